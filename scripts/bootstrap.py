@@ -1,0 +1,110 @@
+"""Set up `.venv` in the checkout, with llama-cpp-python built for this machine."""
+
+import fcntl
+import hashlib
+import os
+import platform
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import venv
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+ENVIRONMENT = ROOT / ".venv"
+CONSTRAINTS = ROOT / "constraints.txt"
+BACKEND_FLAGS = {"cpu": "-DGGML_METAL=OFF", "cuda": "-DGGML_CUDA=ON", "metal": "-DGGML_METAL=ON"}
+
+
+def main() -> None:
+    backend = choose_backend()
+    flags = f"-DLLAVA_BUILD=OFF {BACKEND_FLAGS[backend]} {os.environ.get('CMAKE_ARGS', '')}".strip()
+    pins = CONSTRAINTS.read_text()
+    requirement = next(line for line in pins.splitlines() if line.startswith("llama"))
+    # The build is tuned to the processor, and a cache folder may be shared between machines.
+    build = f"{backend}-{digest(requirement, flags, processor())}"
+    wanted = digest(build, pins, (ROOT / "pyproject.toml").read_text(), str(ROOT))
+    stamp = ENVIRONMENT / "ghostfill-stamp"
+    with Path(__file__).open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if stamp.exists() and stamp.read_text() == wanted:
+            return
+        say(f"Setting up {ENVIRONMENT}")
+        venv.create(ENVIRONMENT, clear=True, symlinks=True, with_pip=True)
+        wheel = cached_wheel(requirement, build, flags)
+        pip("install", "--constraint", str(CONSTRAINTS), str(wheel), "--editable", f"{ROOT}[dev]")
+        stamp.write_text(wanted)
+
+
+def choose_backend() -> str:
+    if named := os.environ.get("GHOSTFILL_BUILD"):
+        if named not in BACKEND_FLAGS:
+            sys.exit(f"GHOSTFILL_BUILD must be one of {', '.join(BACKEND_FLAGS)}, not {named!r}.")
+        return named
+    if (platform.system(), platform.machine()) == ("Darwin", "arm64"):
+        return "metal"
+    if "GPU " not in output_of("nvidia-smi", "--list-gpus"):
+        return "cpu"
+    if shutil.which("nvcc"):
+        return "cuda"
+    say("There is an NVIDIA GPU but no nvcc on the PATH, so the CPU will be used.")
+    return "cpu"
+
+
+def cached_wheel(requirement: str, build: str, flags: str) -> Path:
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ghostfill"
+    folder = cache / "wheels" / build
+    if wheel := next(folder.glob("*.whl"), None):
+        return wheel
+    if not (os.environ.get("CXX") or shutil.which("c++")):
+        sys.exit(
+            "Building llama-cpp-python needs a C++ compiler. Install build-essential on Debian or "
+            "Ubuntu, or run `xcode-select --install` on macOS."
+        )
+    say(f"Compiling {requirement} ({flags}). This takes minutes, once; it is kept in {folder}")
+    folder.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(dir=folder) as work:
+        # pip's own cache would hand back a wheel that was built with other flags.
+        options = ("--no-deps", "--no-cache-dir", "--no-binary", "llama-cpp-python")
+        pip("wheel", *options, "--wheel-dir", work, requirement, CMAKE_ARGS=flags)
+        built = next(Path(work).glob("*.whl"))
+        return built.replace(folder / built.name)
+
+
+def pip(*arguments: str, **variables: str) -> None:
+    command = [f"{ENVIRONMENT}/bin/python", "-m", "pip", "--disable-pip-version-check", "--quiet"]
+    # Standard output belongs to the command that the user ran.
+    run = subprocess.run([*command, *arguments], env=os.environ | variables, stdout=sys.stderr)
+    if run.returncode != 0:
+        sys.exit(f"Set-up failed in `pip {arguments[0]}`; its output is above.")
+
+
+def processor() -> str:
+    cpuinfo = Path("/proc/cpuinfo")
+    text = cpuinfo.read_text() if cpuinfo.exists() else ""
+    features = re.search(r"^(?:flags|Features)\s*:(.*)", text, re.MULTILINE)
+    name = features[1] if features else output_of("sysctl", "-n", "machdep.cpu.brand_string")
+    return f"{platform.system()} {platform.machine()} {name}"
+
+
+def output_of(*command: str) -> str:
+    if not shutil.which(command[0]):
+        return ""
+    run = subprocess.run(command, capture_output=True, text=True)
+    return run.stdout if run.returncode == 0 else ""
+
+
+def digest(*parts: str) -> str:
+    return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:12]
+
+
+def say(message: str) -> None:
+    print(message, file=sys.stderr)
+
+
+if __name__ == "__main__":
+    if sys.version_info < (3, 11):  # noqa: UP036 - this runs before anything checks the version
+        sys.exit("Ghostfill needs Python 3.11 or newer. Set PYTHON to such an interpreter.")
+    main()
