@@ -1,0 +1,125 @@
+"""A pushdown automaton over bytes: which brackets, strings and comments are open.
+
+Each open region is a frame with one regular expression for all that matters inside it, so a scan
+jumps from delimiter to delimiter. A scan may resume at any line start from the stack alone.
+"""
+
+import re
+from dataclasses import dataclass
+from functools import lru_cache
+
+from ghostfill.grammars.language import PAIRS, Kind, Language, Region
+
+_ANY_CLOSER = b"[" + re.escape(b"".join(PAIRS.values())) + b"]"
+_LOOKBEHIND_BYTES = 80
+# Broken text can nest without limit, and a search of the whole stack would then be quadratic.
+_RECOVERY_DEPTH = 8
+_TOP_LEVEL = Region(Kind.CODE)
+
+
+@dataclass(frozen=True)
+class Frame:
+    region: Region
+    close: bytes | None
+
+    def is_closed_by(self, closer: bytes) -> bool:
+        return self.region.holds_code and self.close == b"\\" + closer
+
+
+Stack = tuple[Frame, ...]
+
+
+@dataclass(frozen=True)
+class Scan:
+    stack: Stack
+    # Frames cut short: a string by the end of its line, a bracket by an outer closer.
+    abandoned: Stack
+    # Closers that closed nothing, each with its offset.
+    strays: tuple[tuple[bytes, int], ...]
+
+    @property
+    def faults(self) -> int:
+        return len(self.abandoned) + len(self.strays)
+
+
+def in_code(stack: Stack) -> bool:
+    return not stack or stack[-1].region.holds_code
+
+
+def scan(language: Language, stack: Stack, text: bytes) -> Scan:
+    """Run `text`, which starts at a line start, from the state `stack`."""
+    frames = list(stack)
+    abandoned: list[Frame] = []
+    strays: list[tuple[bytes, int]] = []
+    position = 0
+    while True:
+        region, close = (frames[-1].region, frames[-1].close) if frames else (_TOP_LEVEL, None)
+        pattern, inner = _rules(language, region, close)
+        match = pattern.search(text, position)
+        if match is None:
+            return Scan(tuple(frames), tuple(abandoned), tuple(strays))
+        position = match.end()
+        rule = match.lastgroup or "skip"
+        if rule == "close":
+            frames.pop()
+        elif rule in inner:
+            if region.holds_code and not _may_open(inner[rule], text, match.start()):
+                position = match.start() + 1
+            else:
+                frames.append(_open(inner[rule], text, match.start()))
+        elif rule == "newline":
+            position = match.start()  # the frame below may end here too
+            ended = frames.pop()
+            if ended.close is not None:
+                abandoned.append(ended)
+        elif rule == "becomes" and region.becomes:
+            successor = language.regions[region.becomes[1]]
+            frames[-1] = Frame(successor, successor.close)
+        elif rule == "stray" and not close_outer(frames, match.group(), abandoned):
+            strays.append((match.group(), match.start()))
+
+
+def close_outer(frames: list[Frame], closer: bytes, abandoned: list[Frame]) -> bool:
+    """Pop the innermost frame that `closer` closes, abandoning the brackets inside it."""
+    for index in range(len(frames) - 1, max(len(frames) - _RECOVERY_DEPTH, 0) - 1, -1):
+        if frames[index].is_closed_by(closer):
+            abandoned += frames[index + 1 :]
+            del frames[index:]
+            return True
+        if frames[index].region.kind is not Kind.BRACKET:
+            break
+    return False
+
+
+def _may_open(region: Region, text: bytes, start: int) -> bool:
+    if region.after is None:
+        return True
+    before = text[max(start - _LOOKBEHIND_BYTES, 0) : start].rpartition(b"\n")[2]
+    return region.after.search(before) is not None
+
+
+def _open(region: Region, text: bytes, start: int) -> Frame:
+    if region.open and region.open.groups and region.close:
+        opener = region.open.match(text, start)
+        assert opener is not None
+        return Frame(region, region.close.replace(rb"\1", re.escape(opener.group(1))))
+    return Frame(region, region.close)
+
+
+@lru_cache(maxsize=512)
+def _rules(
+    language: Language, region: Region, close: bytes | None
+) -> tuple[re.Pattern[bytes], dict[str, Region]]:
+    """The pattern to search for inside a frame, and the region that each of its groups opens."""
+    names = language.code if region.holds_code else region.contains
+    inner = {f"open{number}": language.regions[name] for number, name in enumerate(names)}
+    rules = {
+        "skip": region.skip or (language.skip if region.holds_code else None),
+        "close": close,
+        **{rule: each.open.pattern for rule, each in inner.items() if each.open},
+        "becomes": region.becomes[0] if region.becomes else None,
+        "stray": _ANY_CLOSER if region.holds_code else None,
+        "newline": None if region.multiline else b"\n",
+    }
+    groups = (b"(?P<%b>%b)" % (rule.encode(), text) for rule, text in rules.items() if text)
+    return re.compile(b"|".join(groups)), inner

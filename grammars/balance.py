@@ -1,0 +1,131 @@
+"""Whether an insertion leaves brackets and quotes in balance with the text around it.
+
+The buffer may be broken, or be only a window of its file. So an insertion is judged against the
+buffer without it: it may leave no opener unclosed and no closer unmatched that was not so before.
+"""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import lru_cache
+
+from ghostfill.grammars.automaton import Frame, Scan, Stack, close_outer, scan
+from ghostfill.grammars.language import PAIRS, Kind, Language
+from ghostfill.grammars.text import first_filled_line, indent_of, line_at, line_end, line_start
+
+_BLOCK_BYTES = 8192
+_CLOSERS = tuple(PAIRS.values())
+
+
+@dataclass(frozen=True)
+class _Damage:
+    unclosed: Counter[Frame]
+    strays: Counter[bytes]
+
+
+class Balance:
+    def __init__(self, language: Language, prefix: bytes, suffix: bytes) -> None:
+        self._language = language
+        start, end = line_start(prefix, len(prefix)), line_end(suffix, 0)
+        self._line, self._rest = prefix[start:], suffix[:end]
+        # Without a language the guesses about strings are too poor to carry across lines.
+        above, self._below = (
+            (prefix[:start], suffix[end + 1 :]) if language.is_known else (b"", b"")
+        )
+        self._line_stack, has_strays = _scan_above(language, above)
+        at_cursor = self.scan(b"")
+        self.stack = at_cursor.stack
+        self._faults = at_cursor.faults
+        self._before = self._damage(self._rest)
+        starts_mid_file = has_strays or indent_of(first_filled_line(prefix)) > 0
+        self._hidden_openers = self._count_hidden_openers() if starts_mid_file else 0
+        self._tolerated = self._before.unclosed - self._owed()
+
+    def scan(self, text: bytes) -> Scan:
+        """The state after `text`.
+
+        It rescans from the start of the cursor's line, since a delimiter may arrive in pieces.
+        """
+        return scan(self._language, self._line_stack, self._line + text)
+
+    def allows(self, text: bytes) -> bool:
+        """Whether an insertion may begin with `text`: it closes only what is open, and rightly."""
+        return not self._language.is_known or self.scan(text).faults <= self._faults
+
+    def fits(self, text: bytes, replaces: int = 0) -> bool:
+        """Whether inserting `text`, over `replaces` bytes, leaves the balance no worse."""
+        after = self._damage(text + self._rest[replaces:])
+        if not self._language.is_known and not self._rest.strip():
+            return after.unclosed <= self._before.unclosed
+        return (
+            after.unclosed <= self._before.unclosed
+            and after.strays <= self._before.strays
+            and after.strays.total() >= self._hidden_openers
+            and self.allows(text)
+            and not self._ends_unseen_block(text)
+        )
+
+    def settles(self, text: bytes) -> bool:
+        """Whether `text` fits and also closes what the cursor's own line has left open."""
+        if not self._language.is_known:
+            return True
+        return self.fits(text) and self._damage(text + self._rest).unclosed <= self._tolerated
+
+    def _damage(self, to_line_end: bytes) -> _Damage:
+        line = self.scan(to_line_end + b"\n")
+        outer, below = self._scan_below(line.stack)
+        unclosed = [*line.abandoned, *below.abandoned, *below.stack]
+        strays = [closer for closer, _ in line.strays]
+        strays += [closer for closer, _ in below.strays if not close_outer(outer, closer, unclosed)]
+        return _Damage(Counter(unclosed + outer), Counter(strays))
+
+    def _scan_below(self, stack: Stack) -> tuple[list[Frame], Scan]:
+        """Plain brackets do not change how text is read, so one scan serves all stacks of them."""
+        plain = next(
+            (depth for depth, frame in enumerate(stack) if frame.region.kind is not Kind.BRACKET),
+            len(stack),
+        )
+        return list(stack[:plain]), _cached_suffix_scan(self._language, stack[plain:], self._below)
+
+    def _count_hidden_openers(self) -> int:
+        """Surplus closers indented less than the cursor's line end blocks above the window."""
+        _, below = self._scan_below(self.scan(self._rest + b"\n").stack)
+        surplus = below.strays[max(len(below.strays) - self._before.strays.total(), 0) :]
+        indent = indent_of(self._line)
+        return sum(indent_of(line_at(self._below, offset)) < indent for _, offset in surplus)
+
+    def _owed(self) -> Counter[Frame]:
+        """What the cursor's line opens, unless the next line looks like its contents or its end."""
+        line = self.scan(self._rest + b"\n")
+        owed = Counter(line.abandoned)
+        following = first_filled_line(self._below)
+        indent = indent_of(self._line)
+        is_end = following.lstrip().startswith(_CLOSERS) and indent_of(following) == indent
+        if indent_of(following) <= indent and not is_end:
+            owed += Counter(line.stack) - Counter(self._line_stack)
+        return owed
+
+    def _ends_unseen_block(self, text: bytes) -> bool:
+        """Whether `text` closes a block that goes on below it and ends beyond the window."""
+        last = (self._line + text).rpartition(b"\n")[2]
+        return (
+            last.strip() == b"}"
+            and bool(self._before.unclosed)
+            and len(self.scan(text).stack) < len(self.stack)
+            and indent_of(last) < indent_of(first_filled_line(self._below))
+        )
+
+
+def _scan_above(language: Language, above: bytes) -> tuple[Stack, bool]:
+    """Scan in blocks, so that a new line in a long file costs one block."""
+    stack: Stack = ()
+    has_strays = False
+    start = 0
+    while start < len(above):
+        end = line_end(above, start + _BLOCK_BYTES) + 1
+        block = _cached_block_scan(language, stack, above[start:end])
+        stack, has_strays, start = block.stack, has_strays or bool(block.strays), end
+    return stack, has_strays
+
+
+_cached_block_scan = lru_cache(maxsize=512)(scan)
+_cached_suffix_scan = lru_cache(maxsize=16)(scan)

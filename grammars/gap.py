@@ -1,0 +1,109 @@
+"""Everything that is read from the buffer before a completion starts."""
+
+import re
+from dataclasses import dataclass
+from enum import StrEnum
+
+from ghostfill.grammars.balance import Balance
+from ghostfill.grammars.language import Language
+from ghostfill.grammars.syntax import SyntaxCheck
+from ghostfill.grammars.text import first_filled_line, indent_of, line_at, line_end, line_start
+from ghostfill.grammars.trees import Parsed, parse
+
+_AUTO_CLOSED = re.compile(rb"""[)\]}"'`,;: \t]*""")
+
+
+class Strictness(StrEnum):
+    """How much is enforced. Anything below `FULL` is a loosening, and is recorded."""
+
+    FULL = "full"
+    BRACKETS = "brackets"  # there is no tree to check against
+    LOOSE = "loose"  # the language is unknown
+    OFF = "off"
+
+
+@dataclass(frozen=True)
+class Gap:
+    language: Language
+    prefix: bytes
+    suffix: bytes
+    # The cursor's line, left and right of the cursor.
+    line: bytes
+    rest: bytes
+    # The rest of the line, where it only closes what is open; else empty.
+    auto_closed: bytes
+    strictness: Strictness
+    balance: Balance
+    parsed: Parsed | None
+    syntax: SyntaxCheck | None
+    # The indentation of the header of the outermost function around the cursor.
+    function_indent: int | None
+
+    @property
+    def next_line(self) -> bytes:
+        return first_filled_line(self.suffix[len(self.rest) :])
+
+    @property
+    def starts_empty_block(self) -> bool:
+        if self.line.strip() or self.rest.strip():
+            return False
+        header = self.prefix.rstrip().rpartition(b"\n")[2]
+        return header.endswith((b":", b"{")) and indent_of(self.next_line) <= indent_of(header)
+
+    def fits(self, text: bytes, replaces: int = 0) -> bool:
+        return self.strictness is Strictness.OFF or self.balance.fits(text, replaces)
+
+
+def read_gap(
+    language: Language,
+    prefix: bytes,
+    suffix: bytes,
+    *,
+    earlier: Parsed | None = None,
+    constrained: bool = True,
+) -> Gap:
+    """`earlier` is any former parse of the document; it only saves time."""
+    balance = Balance(language, prefix, suffix)
+    rest = suffix[: line_end(suffix, 0)]
+    parsed = parse(language, prefix + suffix, earlier)
+    if not constrained:
+        strictness = Strictness.OFF
+    elif not language.is_known:
+        strictness = Strictness.LOOSE
+    else:
+        strictness = Strictness.FULL if parsed else Strictness.BRACKETS
+    return Gap(
+        language=language,
+        prefix=prefix,
+        suffix=suffix,
+        line=prefix[line_start(prefix, len(prefix)) :],
+        rest=rest,
+        auto_closed=rest.rstrip() if _is_auto_closed(rest, balance) else b"",
+        strictness=strictness,
+        balance=balance,
+        parsed=parsed,
+        syntax=SyntaxCheck(parsed, len(prefix)) if parsed and constrained else None,
+        function_indent=_function_indent(parsed, prefix) if parsed else None,
+    )
+
+
+def _is_auto_closed(rest: bytes, balance: Balance) -> bool:
+    if not _AUTO_CLOSED.fullmatch(rest):
+        return False
+    after = balance.scan(rest)
+    only_closes = after.stack == balance.stack[: len(after.stack)]
+    return only_closes and after.faults == balance.scan(b"").faults
+
+
+def _function_indent(parsed: Parsed, prefix: bytes) -> int | None:
+    last_written = max(len(prefix.rstrip()) - 1, 0)
+    cursor_line = line_start(prefix, len(prefix))
+    node = parsed.tree.root_node.descendant_for_byte_range(last_written, last_written)
+    found = None
+    while node is not None:
+        if node.type in parsed.language.functions:
+            indent = indent_of(line_at(parsed.source, node.start_byte))
+            if indent < indent_of(prefix[cursor_line:]):
+                found = indent
+        node = node.parent
+    return found

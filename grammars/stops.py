@@ -1,0 +1,149 @@
+"""Signs that a completion has run past the end of its gap."""
+
+import re
+from dataclasses import dataclass
+from enum import Enum, StrEnum, auto
+
+from ghostfill.grammars.automaton import in_code
+from ghostfill.grammars.gap import Gap
+from ghostfill.grammars.text import indent_of, line_end, line_start
+
+# This much repeated text is no coincidence.
+_JOIN_BYTES = 12
+_LONGEST_JOIN_BYTES = 60
+_FENCE = re.compile(rb"[ \t]*```")
+_CLOSING = (b")", b"]", b"}")
+# The same lines three times over, or the same few bytes many times.
+_LOOPS = (re.compile(rb"\n((?:.*\n){1,6}?)\1{2}\Z"), re.compile(rb"(\S.{0,19}?)\1{15}\Z"))
+
+
+class Extent(Enum):
+    """How far a completion may go."""
+
+    PAIR = auto()  # to the auto-closed text, or else to the end of the line
+    LINE = auto()
+    SCOPE = auto()
+
+
+class Boundary(StrEnum):
+    AUTO_CLOSED = "auto_closed"
+    LINE_END = "line_end"
+    SCOPE_END = "scope_end"
+    JOINED_SUFFIX = "joined_suffix"
+    FENCE = "fence"
+    LOOP = "loop"
+
+
+@dataclass(frozen=True)
+class Stop:
+    boundary: Boundary
+    # Text from here on is not part of the completion.
+    offset: int
+
+
+def find_stop(gap: Gap, extent: Extent, text: bytes, checked: int) -> Stop | None:
+    """Look for a boundary in `text`, of which the first `checked` bytes are known to hold none."""
+    return (
+        _fence(gap, text)
+        or (_auto_closed(gap, text, checked) if extent is Extent.PAIR else None)
+        or _line_end(gap, extent, text, checked)
+        or _join(gap, text)
+        or _scope_end(gap, text)
+        or _loop(text)
+    )
+
+
+def join_target(gap: Gap) -> bytes:
+    """The text that a model writes when it runs on into the suffix, blank lines aside."""
+    if gap.rest.strip():
+        return gap.suffix[:_LONGEST_JOIN_BYTES]
+    following = gap.suffix.find(gap.next_line, len(gap.rest))
+    return b"\n" + gap.suffix[following:][:_LONGEST_JOIN_BYTES] if gap.next_line else b""
+
+
+def _auto_closed(gap: Gap, text: bytes, checked: int) -> Stop | None:
+    if not gap.auto_closed:
+        return None
+    first = gap.auto_closed.lstrip()[:1]
+    for offset in range(checked, len(text)):
+        byte = text[offset : offset + 1]
+        if (byte == first or byte in _CLOSING) and gap.fits(text[:offset]):
+            closes = len(gap.balance.scan(text[: offset + 1]).stack) < len(gap.balance.stack)
+            if closes or (
+                byte == first and gap.balance.scan(text[:offset]).stack == gap.balance.stack
+            ):
+                return Stop(Boundary.AUTO_CLOSED, offset)
+    return None
+
+
+def _line_end(gap: Gap, extent: Extent, text: bytes, checked: int) -> Stop | None:
+    for newline in re.finditer(rb"\n", text[checked:]):
+        offset = checked + newline.start()
+        depth = len(gap.balance.scan(text[: offset + 1]).stack)
+        if extent is Extent.SCOPE:
+            # The pair that the editor closed is the scope, and its last line has been written.
+            if gap.auto_closed and depth < len(gap.balance.stack):
+                return Stop(Boundary.LINE_END, offset)
+        elif depth <= len(gap.balance.stack) or gap.fits(text[:offset], len(gap.auto_closed)):
+            return Stop(Boundary.LINE_END, offset)
+    return None
+
+
+def _join(gap: Gap, text: bytes) -> Stop | None:
+    target = join_target(gap)
+    size = line_end(target, 1) + 1
+    while size < len(target) and len(b"".join(target[:size].split())) < _JOIN_BYTES:
+        size = line_end(target, size) + 1
+    repeated = target[:size]
+    if len(b"".join(repeated.split())) < _JOIN_BYTES:
+        return None
+    offset = text.rfind(repeated)
+    if offset >= 0 and gap.fits(text[:offset]):
+        return Stop(Boundary.JOINED_SUFFIX, offset)
+    return None
+
+
+def _fence(gap: Gap, text: bytes) -> Stop | None:
+    start = line_start(text, len(text.rstrip()))
+    if start == 0 and gap.line.strip():
+        return None
+    if gap.language.is_prose or not _FENCE.match(text, start):
+        return None
+    if in_code(gap.balance.scan(text[:start]).stack):
+        return Stop(Boundary.FENCE, max(start - 1, 0))
+    return None
+
+
+def _scope_end(gap: Gap, text: bytes) -> Stop | None:
+    """A new statement that starts left of the scope, or that follows a finished top-level block."""
+    start = line_start(text, len(text))
+    line = text[start:]
+    continuation = gap.language.continuation
+    # Wait for the byte after the first word, which may still turn out to be `else`.
+    if start == 0 or not re.match(rb"\s*(?:\w+\W|[^\w\s])", line):
+        return None
+    if line.lstrip().startswith(_CLOSING) or (continuation and continuation.match(line.lstrip())):
+        return None
+    written = [each for each in (gap.line + text[:start]).split(b"\n") if each.strip()]
+    if gap.function_indent is not None:
+        has_left = indent_of(line) <= gap.function_indent
+    elif written:
+        level = min(indent_of(written[0]), indent_of(gap.next_line))
+        was_deeper = any(indent_of(each) > level for each in written)
+        has_left = indent_of(line) < level or (indent_of(line) == level and was_deeper)
+    else:
+        has_left = False
+    if not has_left:
+        return None
+    stack = gap.balance.scan(text[:start]).stack
+    if in_code(stack) and stack == gap.balance.stack[: len(stack)]:
+        return Stop(Boundary.SCOPE_END, start - 1)
+    return None
+
+
+def _loop(text: bytes) -> Stop | None:
+    for pattern in _LOOPS:
+        match = pattern.search(text, max(len(text) - 1000, 0))
+        if match and re.search(rb"[A-Za-z\n]", match.group(1)):
+            return Stop(Boundary.LOOP, match.end(1))
+    return None

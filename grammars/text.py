@@ -1,0 +1,59 @@
+"""Small questions about UTF-8 source text with LF line ends."""
+
+import re
+
+_NON_BLANK = re.compile(rb"\S")
+_WORD_BYTE = re.compile(rb"[\w\x80-\xff]")
+
+
+def indent_of(line: bytes) -> int:
+    return len(line) - len(line.lstrip(b" \t"))
+
+
+def line_start(text: bytes, offset: int) -> int:
+    return text.rfind(b"\n", 0, offset) + 1
+
+
+def line_end(text: bytes, offset: int) -> int:
+    found = text.find(b"\n", offset)
+    return len(text) if found < 0 else found
+
+
+def line_at(text: bytes, offset: int) -> bytes:
+    return text[line_start(text, offset) : line_end(text, offset)]
+
+
+def next_non_blank(text: bytes, offset: int = 0) -> int:
+    match = _NON_BLANK.search(text, offset)
+    return match.start() if match else len(text)
+
+
+def first_filled_line(text: bytes) -> bytes:
+    offset = next_non_blank(text)
+    return line_at(text, offset) if offset < len(text) else b""
+
+
+def is_inside_word(text: bytes, offset: int) -> bool:
+    return offset > 0 and bool(
+        _WORD_BYTE.match(text, offset - 1) and _WORD_BYTE.match(text, offset)
+    )
+
+
+def is_whole_characters(text: bytes) -> bool:
+    try:
+        text.decode()
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
+def shared_start(first: bytes, second: bytes) -> int:
+    """The length of the common prefix, by bisection so that the comparing is done in C."""
+    low, high = 0, min(len(first), len(second))
+    while low < high:
+        middle = (low + high + 1) // 2
+        if first[low:middle] == second[low:middle]:
+            low = middle
+        else:
+            high = middle - 1
+    return low

@@ -1,0 +1,87 @@
+"""Incremental, time-bounded parsing with tree-sitter."""
+
+import importlib
+import logging
+import time
+from dataclasses import dataclass
+from functools import cache
+
+import tree_sitter
+
+from ghostfill.grammars.language import Language
+from ghostfill.grammars.text import line_start, shared_start
+
+# A first parse runs at about 3 MB/s, so only huge or pathological text reaches this.
+_PARSE_LIMIT_S = 0.5
+_READ_BYTES = 16384
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Parsed:
+    language: Language
+    source: bytes
+    tree: tree_sitter.Tree
+
+    def errors(self) -> list[tuple[int, int]]:
+        """The byte range of each outermost error."""
+        found = []
+        pending = [self.tree.root_node] if self.tree.root_node.has_error else []
+        while pending:
+            node = pending.pop()
+            inner = [] if node.is_error else [child for child in node.children if child.has_error]
+            pending += inner
+            if not inner:
+                found.append((node.start_byte, node.end_byte))
+        return found
+
+
+def parse(language: Language, source: bytes, earlier: Parsed | None = None) -> Parsed | None:
+    """Parse `source`, reusing what it shares with `earlier`. None if that cannot be done."""
+    grammar = _grammar(language)
+    if grammar is None:
+        return None
+    if earlier is not None and earlier.language is not language:
+        earlier = None
+    if earlier is not None and earlier.source == source:
+        return earlier
+    deadline = time.thread_time() + _PARSE_LIMIT_S
+
+    def read(offset: int, _point: tree_sitter.Point) -> bytes:
+        # Feigning the end of the text winds the parser up.
+        return b"" if time.thread_time() > deadline else source[offset : offset + _READ_BYTES]
+
+    parser = tree_sitter.Parser(grammar)
+    tree = parser.parse(read, _edited(earlier, source)) if earlier else parser.parse(read)
+    return None if time.thread_time() > deadline else Parsed(language, source, tree)
+
+
+def _edited(earlier: Parsed, source: bytes) -> tree_sitter.Tree:
+    old = earlier.source
+    start = shared_start(old, source)
+    kept = shared_start(old[start:][::-1], source[start:][::-1])
+    old_end, new_end = len(old) - kept, len(source) - kept
+    tree = earlier.tree.copy()
+    tree.edit(
+        start, old_end, new_end, _point(old, start), _point(old, old_end), _point(source, new_end)
+    )
+    return tree
+
+
+def _point(source: bytes, offset: int) -> tuple[int, int]:
+    return source.count(b"\n", 0, offset), offset - line_start(source, offset)
+
+
+@cache
+def _grammar(language: Language) -> tree_sitter.Language | None:
+    if language.grammar is None:
+        return None
+    module, _, function = language.grammar.partition(":")
+    try:
+        grammar = tree_sitter.Language(getattr(importlib.import_module(module), function)())
+        tree_sitter.Parser(grammar)  # raises if the grammar's ABI does not match
+    except (ImportError, AttributeError, ValueError) as error:
+        _log.warning("No syntax check for %s: its grammar failed to load: %s", language.name, error)
+        return None
+    return grammar
