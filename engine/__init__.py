@@ -1,0 +1,1 @@
+"""From a completion request to a completion. Knows nothing of HTTP or LSP."""

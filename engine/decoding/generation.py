@@ -1,0 +1,103 @@
+"""One completion being written: it says which tokens it wants evaluated, and takes the logits."""
+
+import math
+from collections.abc import Generator
+from dataclasses import dataclass
+
+from ghostfill.engine.decoding.healing import heal
+from ghostfill.engine.decoding.prompt import Prompt
+from ghostfill.engine.decoding.sampling import Sampler, log_probabilities
+from ghostfill.engine.model.backend import Logits, Tokens
+from ghostfill.engine.model.vocabulary import Vocabulary
+from ghostfill.engine.request import Halt
+from ghostfill.grammars.constraint import Constraint
+
+# In place of a refused token, anything less likely than this is noise.
+_LEAST_SUBSTITUTE = math.log(1e-4)
+
+
+@dataclass(frozen=True)
+class Limits:
+    max_tokens: int
+    # Stop when the probability of all the text falls below this. Zero never stops.
+    min_confidence: float
+
+
+class Generation:
+    def __init__(
+        self,
+        prompt: Prompt,
+        vocabulary: Vocabulary,
+        constraint: Constraint,
+        sampler: Sampler,
+        limits: Limits,
+    ) -> None:
+        self.prompt = prompt
+        self.halt: Halt | None = None
+        self.trusted: int | None = None
+        self.generated_tokens = 0
+        self.rejected: list[bytes] = []
+        self.end_scores: dict[int, float] = {}
+        self._vocabulary = vocabulary
+        self._constraint = constraint
+        self._sampler = sampler
+        self._limits = limits
+        self._confidence = 1.0
+        self._steps = self._write()
+        # The whole sequence after which logits are needed; None once the generation is over.
+        self.wanted: Tokens | None = next(self._steps, None)
+
+    def take(self, logits: Logits) -> None:
+        try:
+            self.wanted = self._steps.send(log_probabilities(logits))
+        except StopIteration:
+            self.wanted = None
+
+    def _write(self) -> Generator[Tokens, Logits, None]:
+        tokens = self.prompt.tokens
+        if self.prompt.healed and self._limits.max_tokens > 0:
+            healed = yield from heal(self.prompt, self._vocabulary, self._sampler, self._allows)
+            tokens += healed.tokens
+            self._append(healed.overhang, healed.score)
+        while self.halt is None and self._constraint.stop is None:
+            if self.generated_tokens >= self._limits.max_tokens:
+                self.halt = Halt.TOKEN_LIMIT
+                return
+            scores = yield tokens
+            ending = float(scores[self._vocabulary.end_tokens].max(initial=-math.inf))
+            self.end_scores[len(self._constraint.text)] = ending
+            token = self._choose(scores)
+            if token is None:
+                self.halt = Halt.BLOCKED
+            elif piece := self._vocabulary.pieces[token]:
+                tokens += (token,)
+                self.generated_tokens += 1
+                self._append(piece, float(scores[token]))
+            else:
+                self.halt = Halt.END_TOKEN
+
+    def _choose(self, scores: Logits) -> int | None:
+        for rank, token in enumerate(self._sampler.order(scores)):
+            if rank > 0 and scores[token] < _LEAST_SUBSTITUTE:
+                break
+            if piece := self._vocabulary.pieces[token]:
+                if self._allows(piece):
+                    return token
+            elif self._constraint.allows_end():
+                return token
+            else:
+                self.rejected.append(b"")
+        return None
+
+    def _allows(self, piece: bytes) -> bool:
+        is_allowed = self._constraint.allows(piece)
+        if not is_allowed:
+            self.rejected.append(piece)
+        return is_allowed
+
+    def _append(self, piece: bytes, score: float) -> None:
+        self._confidence *= math.exp(score)
+        if self._confidence < self._limits.min_confidence:
+            self.halt, self.trusted = Halt.UNSURE, len(self._constraint.text)
+        # Even an unsure piece tells whether the word before it is whole.
+        self._constraint.append(piece)

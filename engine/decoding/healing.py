@@ -1,0 +1,66 @@
+"""Token healing: the model writes the last bytes of the prefix again, in its own tokens.
+
+A prompt that ends in the middle of a token is one that the model has never seen. Taking the best
+token at each step is not enough either: after ` re` was typed, the likeliest start may be ` r`,
+which leads nowhere. So paths are searched best first, until one covers all the typed bytes.
+"""
+
+import heapq
+import math
+from collections.abc import Callable, Generator
+from dataclasses import dataclass
+
+import numpy as np
+
+from ghostfill.engine.decoding.prompt import Prompt
+from ghostfill.engine.decoding.sampling import Sampler
+from ghostfill.engine.model.backend import Logits, Tokens
+from ghostfill.engine.model.vocabulary import Vocabulary
+
+# Steps spent off the tokenizer's own path. Each costs a call of the model.
+_DETOURS = 1
+# A start that the tokenizer would not choose rarely goes on into the typed bytes.
+_DETOUR_PENALTY = math.log(0.01)
+
+
+@dataclass(frozen=True)
+class Healed:
+    tokens: Tokens
+    # What the last token holds beyond the typed bytes.
+    overhang: bytes
+    # Its log-probability, given what was typed.
+    score: float
+
+
+def heal(
+    prompt: Prompt, vocabulary: Vocabulary, sampler: Sampler, allows: Callable[[bytes], bool]
+) -> Generator[Tokens, Logits, Healed]:
+    """Yields each sequence whose log-probabilities it needs."""
+    typed = vocabulary.decode(prompt.healed)
+    best = Healed(prompt.healed, b"", -math.inf)
+    total = -math.inf
+    detours = 0
+    frontier: list[tuple[float, float, Tokens]] = [(0.0, 0.0, ())]
+    while frontier and -frontier[0][0] > best.score:
+        _, score, path = heapq.heappop(frontier)
+        if path != prompt.healed[: len(path)] and (detours := detours + 1) > _DETOURS:
+            continue
+        scores = yield prompt.tokens + path
+        left = typed[len(vocabulary.decode(path)) :]
+
+        covering = vocabulary.starting_with(left)
+        if len(covering):
+            total = float(np.logaddexp(total, score + np.logaddexp.reduce(scores[covering])))
+        for index in sampler.order(scores[covering]):
+            token = int(covering[index])
+            if score + scores[token] <= best.score:
+                break
+            if allows(overhang := vocabulary.pieces[token][len(left) :]):
+                best = Healed((*path, token), overhang, score + float(scores[token]))
+                break
+
+        for token in vocabulary.starts_of(left[:-1]):
+            longer, longer_score = (*path, token), score + float(scores[token])
+            penalty = 0 if longer == prompt.healed[: len(longer)] else _DETOUR_PENALTY
+            heapq.heappush(frontier, (-longer_score - penalty, longer_score, longer))
+    return Healed(best.tokens, best.overhang, best.score - total if best.score > -math.inf else 0.0)

@@ -1,0 +1,1 @@
+"""A GGUF model: its runtime, device, vocabulary and prompt format."""

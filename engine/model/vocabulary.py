@@ -1,0 +1,92 @@
+"""Tokens as bytes: encoding text exactly, and finding the tokens that start a certain way."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+class Vocabulary:
+    def __init__(
+        self,
+        pieces: Sequence[bytes],
+        specials: Mapping[str, int],
+        tokenize: Callable[[bytes], list[int]],
+        *,
+        bos: int | None = None,
+        adds_bos: bool = False,
+        declared_fim: tuple[int, int, int] | None = None,
+        metadata: Mapping[str, str] | None = None,
+    ) -> None:
+        """`specials` spells the control tokens: they end a generation, and hold no text."""
+        self.pieces = list(pieces)
+        self.specials = specials
+        self.bos = bos
+        self.adds_bos = adds_bos
+        self.declared_fim = declared_fim
+        self.metadata = metadata or {}
+        self._tokenize = tokenize
+        self._spellings = {token: text.encode() for text, token in specials.items()}
+        for token in specials.values():
+            self.pieces[token] = b""
+        text_tokens = sorted(
+            (token for token, piece in enumerate(self.pieces) if piece), key=self.pieces.__getitem__
+        )
+        self._sorted_tokens = np.array(text_tokens, dtype=np.intp)
+        self._sorted_pieces = [self.pieces[token] for token in text_tokens]
+        self._longest = max(map(len, self._sorted_pieces), default=0)
+        self.end_tokens = np.setdiff1d(np.arange(len(self.pieces)), self._sorted_tokens)
+        self.adds_space = self.decode(self._tokenize(b"a")) == b" a"
+
+    def __len__(self) -> int:
+        return len(self.pieces)
+
+    def decode(self, tokens: Sequence[int]) -> bytes:
+        return b"".join(self.pieces[token] for token in tokens)
+
+    def spell(self, tokens: Sequence[int]) -> str:
+        """The text of `tokens` with markers spelled out, for the log."""
+        spelled = (self._spellings.get(token, self.pieces[token]) for token in tokens)
+        return b"".join(spelled).decode(errors="replace")
+
+    def encode(self, text: bytes) -> list[int]:
+        """Tokens for exactly `text`: no space is added, and no spelling becomes a marker."""
+        if not text:
+            return []
+        if self.adds_space:
+            # SentencePiece's leading space stays apart from a newline, and so can be dropped.
+            tokens = self._tokenize(b"\n" + text)[len(self._tokenize(b"\n")) :]
+        else:
+            tokens = self._tokenize(text)
+        if self.decode(tokens) == text:
+            return tokens
+        lines = text.splitlines(keepends=True)
+        if len(lines) > 1:
+            return [token for line in lines for token in self.encode(line)]
+        return self._encode_by_longest_match(text)
+
+    def starting_with(self, text: bytes) -> NDArray[np.intp]:
+        """The tokens whose bytes begin with `text`."""
+        low = bisect_left(self._sorted_pieces, text)
+        high = bisect_left(self._sorted_pieces, text + b"\xff" * self._longest, low)
+        return self._sorted_tokens[low:high]
+
+    def starts_of(self, text: bytes) -> list[int]:
+        """The tokens whose bytes `text` begins with, shortest first."""
+        found = []
+        for length in range(1, min(len(text), self._longest) + 1):
+            index = bisect_left(self._sorted_pieces, text[:length])
+            while self._sorted_pieces[index : index + 1] == [text[:length]]:
+                found.append(int(self._sorted_tokens[index]))
+                index += 1
+        return found
+
+    def _encode_by_longest_match(self, text: bytes) -> list[int]:
+        tokens = []
+        while text:
+            starts = self.starts_of(text)
+            tokens += starts[-1:]
+            # A byte that the vocabulary lacks is hidden from the model.
+            text = text[len(self.pieces[starts[-1]]) if starts else 1 :]
+        return tokens
