@@ -1,0 +1,1 @@
+"""The process around the engine: command line, settings, HTTP, events log and model store."""

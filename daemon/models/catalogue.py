@@ -1,0 +1,48 @@
+"""The models that have a short name, and how any model is named."""
+
+import re
+from dataclasses import dataclass
+
+from ghostfill.engine.model.devices import Device
+
+_HUB_NAME = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?::(\w[\w.+-]*(?:/\w[\w.+-]*)*))?", re.ASCII)
+
+
+@dataclass(frozen=True)
+class HubModel:
+    repo: str
+    # None until the repository's files have been listed.
+    file: str | None
+    # Whether `file` is made here, from the repository's safetensors.
+    is_converted: bool = False
+
+
+def _qwen(size: str) -> HubModel:
+    return HubModel(
+        f"ggml-org/Qwen2.5-Coder-{size.upper()}-Q8_0-GGUF", f"qwen2.5-coder-{size}-q8_0.gguf"
+    )
+
+
+FALLBACK = "granite-4.0-350m"
+CATALOGUE = {
+    FALLBACK: HubModel("ibm-granite/granite-4.0-350m", f"{FALLBACK}-q8_0.gguf", is_converted=True),
+    **{f"qwen2.5-coder-{size}": _qwen(size) for size in ("0.5b", "1.5b", "3b", "7b")},
+}
+
+
+def default_model(device: Device) -> str:
+    return "qwen2.5-coder-0.5b" if device is Device.CPU else "qwen2.5-coder-1.5b"
+
+
+def parse_hub_name(name: str) -> HubModel | None:
+    """A catalogue name or `owner/repo[:file]`; None for anything else."""
+    if name.lower() in CATALOGUE:
+        return CATALOGUE[name.lower()]
+    match = _HUB_NAME.fullmatch(name)
+    if match is None or (match[2] is None and name.lower().endswith(".gguf")):
+        return None
+    repo, file = match.groups()
+    listed = (
+        each for each in CATALOGUE.values() if each.repo == repo and file in (None, each.file)
+    )
+    return next(listed, HubModel(repo, file))

@@ -1,0 +1,67 @@
+"""Which model a run uses: the one that was named, else the default, else the fallback."""
+
+import contextlib
+import logging
+import threading
+from dataclasses import dataclass
+from pathlib import Path
+
+from ghostfill.daemon.errors import UserError
+from ghostfill.daemon.models.catalogue import FALLBACK, default_model, parse_hub_name
+from ghostfill.daemon.models.progress import Progress
+from ghostfill.daemon.models.store import ModelStore
+from ghostfill.engine.model.devices import Device
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Choice:
+    name: str
+    path: Path
+    # The default model, if it is missing and has not been tried in this run.
+    to_retry: str | None = None
+
+
+def choose_model(
+    store: ModelStore, named: str | None, device: Device, progress: Progress
+) -> Choice:
+    if named is not None:
+        path = store.pull(named, progress)
+        return Choice(named if parse_hub_name(named) else path.stem, path)
+    default = default_model(device)
+    if found := store.find(default):
+        return Choice(default, found)
+    failed_before = store.folder / f".{default}.unavailable"
+    if failed_before.exists() and (fallback := store.find(FALLBACK)):
+        _log.warning(
+            "The default model, %s, has not been fetched yet. Using %s.", default, FALLBACK
+        )
+        return Choice(FALLBACK, fallback, to_retry=default)
+    try:
+        return Choice(default, store.pull(default, progress))
+    except UserError as error:
+        _log.warning("%s", error)
+        _log.warning(
+            "The default model, %s, is unavailable. Using %s for this run.", default, FALLBACK
+        )
+    fallback = store.pull(FALLBACK, progress)
+    with contextlib.suppress(OSError):
+        failed_before.touch()
+    return Choice(FALLBACK, fallback)
+
+
+def fetch_in_background(store: ModelStore, name: str) -> threading.Thread:
+    """The thread dies with the process, and the next start resumes its download."""
+
+    def fetch() -> None:
+        try:
+            store.pull(name, lambda *_: None)
+        except UserError as error:
+            _log.info("The default model is still unavailable. %s", error)
+        else:
+            _log.info("Fetched the default model, %s. The next start will use it.", name)
+
+    thread = threading.Thread(target=fetch, name="default-model", daemon=True)
+    thread.start()
+    return thread

@@ -1,0 +1,101 @@
+"""Downloads from Hugging Face. Its library finds the files, but cannot resume after a restart."""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from http import HTTPStatus
+from pathlib import Path
+
+import httpx2
+import huggingface_hub
+from huggingface_hub import constants
+from huggingface_hub.errors import HfHubHTTPError, OfflineModeIsEnabled
+
+from ghostfill.daemon.errors import UserError
+from ghostfill.daemon.models.progress import Progress
+
+_SHA256_DIGITS = 64
+_GIT_SHA1_DIGITS = 40
+_REFUSALS = {
+    401: "it does not exist, or needs a token in HF_TOKEN",
+    403: "access was refused",
+    404: "it does not exist",
+}
+
+
+def list_gguf_files(repo: str) -> list[str]:
+    with _explained(repo):
+        siblings = huggingface_hub.model_info(repo, timeout=constants.HF_HUB_ETAG_TIMEOUT).siblings
+    return sorted(each.rfilename for each in siblings or () if each.rfilename.endswith(".gguf"))
+
+
+def download(repo: str, file: str, folder: Path, progress: Progress) -> Path:
+    """Fetch into `folder`, going on from an earlier attempt. Returns the verified file."""
+    with _explained(f"{repo}:{file}"):
+        remote = huggingface_hub.get_hf_file_metadata(huggingface_hub.hf_hub_url(repo, file))
+        if remote.etag is None or remote.size is None:
+            raise UserError(f"Cannot fetch {repo}:{file}: the server gave no size or checksum.")
+        # Named after its content, so that parts of two revisions are never joined.
+        part = folder / hashlib.sha256(f"{file} {remote.etag}".encode()).hexdigest()
+        part.touch()
+        if part.stat().st_size < remote.size:
+            url = huggingface_hub.hf_hub_url(repo, file, revision=remote.commit_hash)
+            _append_rest(
+                url, part, lambda done: progress(f"Fetching {file}", done, remote.size or 0)
+            )
+    if part.stat().st_size < remote.size:
+        raise UserError(f"The download of {repo}:{file} broke off. Try again to resume it.")
+    if part.stat().st_size > remote.size or not _matches(part, remote.etag):
+        part.unlink()
+        raise UserError(f"The download of {repo}:{file} has the wrong checksum. Try again.")
+    return part
+
+
+def _append_rest(url: str, part: Path, report: Callable[[int], None]) -> None:
+    done = part.stat().st_size
+    headers = {"Accept-Encoding": "identity"}
+    if token := huggingface_hub.get_token():
+        headers["Authorization"] = f"Bearer {token}"
+    if done:
+        headers["Range"] = f"bytes={done}-"
+    with huggingface_hub.get_session().stream(
+        "GET",
+        url,
+        headers=headers,
+        follow_redirects=True,
+        timeout=constants.HF_HUB_DOWNLOAD_TIMEOUT,
+    ) as reply:
+        huggingface_hub.hf_raise_for_status(reply)
+        with part.open("ab" if reply.status_code == HTTPStatus.PARTIAL_CONTENT else "wb") as output:
+            for chunk in reply.iter_bytes():
+                output.write(chunk)
+                report(output.tell())
+            output.flush()
+            os.fsync(output.fileno())
+
+
+def _matches(path: Path, etag: str) -> bool:
+    """The hub's tag is a SHA-256 for a large file, and git's blob hash for a small one."""
+    if len(etag) == _SHA256_DIGITS:
+        start = hashlib.sha256()
+    elif len(etag) == _GIT_SHA1_DIGITS:
+        start = hashlib.sha1(b"blob %d\0" % path.stat().st_size, usedforsecurity=False)
+    else:
+        return True
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, lambda: start).hexdigest() == etag
+
+
+@contextmanager
+def _explained(what: str) -> Iterator[None]:
+    try:
+        yield
+    except HfHubHTTPError as error:
+        status = error.response.status_code
+        reason = _REFUSALS.get(status, "the server failed")
+        raise UserError(
+            f"Cannot fetch {what} from Hugging Face: {reason} (HTTP {status})."
+        ) from error
+    except (httpx2.HTTPError, OfflineModeIsEnabled, OSError, ValueError) as error:
+        raise UserError(f"Cannot fetch {what} from Hugging Face: {error}") from error

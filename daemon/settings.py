@@ -1,0 +1,70 @@
+"""Settings: flags, then GHOSTFILL_* variables, then config.toml."""
+
+import difflib
+import logging
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
+
+from ghostfill.daemon.errors import UserError, describe
+from ghostfill.engine.decoding.local import Options
+from ghostfill.engine.decoding.prompt import Layout
+from ghostfill.engine.model.devices import Device
+from ghostfill.engine.request import Trigger
+
+_log = logging.getLogger(__name__)
+
+
+class Settings(BaseSettings):
+    """docs/settings.md describes each one."""
+
+    model_config = SettingsConfigDict(env_prefix="GHOSTFILL_", env_ignore_empty=True, frozen=True)
+
+    model: str | None = Field(default=None, min_length=1)
+    host: str = Field(default="127.0.0.1", min_length=1)
+    port: int = Field(default=8012, ge=0, le=65535)
+    device: Device = Device.AUTO
+    threads: int | None = Field(default=None, ge=1, le=512)
+    api_key: SecretStr | None = Field(default=None, min_length=1)
+    trigger: Trigger | None = None
+    min_confidence: float = Field(default=Options.min_confidence, ge=0, le=1)
+    layout: Layout = Layout.AUTO
+    constraint: bool = True
+
+
+def load_settings(config_file: Path, **flags: Any) -> Settings:
+    """A flag that is None was not given."""
+    given = {name: value for name, value in flags.items() if value is not None}
+    variables = EnvSettingsSource(Settings)()
+    stored = _read_config(config_file)
+    try:
+        return Settings(**(stored | variables | given))
+    except ValidationError as error:
+        name = str(error.errors()[0]["loc"][0])
+        if name in given:
+            source = "--" + name.replace("_", "-")
+        else:
+            source = f"GHOSTFILL_{name.upper()}" if name in variables else str(config_file)
+        raise UserError(f"Bad setting in {source}: {describe(error)}") from None
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    try:
+        table = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except FileNotFoundError:
+        return {}
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise UserError(f"{path} is not valid TOML: {error}") from error
+    known = Settings.model_fields
+    for name in table.keys() - known.keys():
+        nearest = difflib.get_close_matches(name.lower(), known, n=1)
+        hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+        _log.warning("Ignoring the unknown setting %r in %s.%s", name, path, hint)
+    return {name: value for name, value in table.items() if name in known}
