@@ -25,14 +25,18 @@ def main() -> None:
     requirement = next(line for line in pins.splitlines() if line.startswith("llama"))
     # The build is tuned to the processor, and a cache folder may be shared between machines.
     build = f"{backend}-{digest(requirement, flags, processor())}"
-    wanted = digest(build, pins, (ROOT / "pyproject.toml").read_text(), str(ROOT))
+    base = digest(build, str(ROOT), sys.version)
+    wanted = base + digest(pins, (ROOT / "pyproject.toml").read_text())
     stamp = ENVIRONMENT / "ghostfill-stamp"
     with Path(__file__).open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        if stamp.exists() and stamp.read_text() == wanted:
+        found = stamp.read_text() if stamp.exists() else ""
+        if found == wanted:
             return
         say(f"Setting up {ENVIRONMENT}")
-        venv.create(ENVIRONMENT, clear=True, symlinks=True, with_pip=True)
+        # pip would keep a llama-cpp-python of the same version that was built another way.
+        if not found.startswith(base):
+            venv.create(ENVIRONMENT, clear=True, symlinks=True, with_pip=True)
         wheel = cached_wheel(requirement, build, flags)
         pip("install", "--constraint", str(CONSTRAINTS), str(wheel), "--editable", f"{ROOT}[dev]")
         stamp.write_text(wanted)

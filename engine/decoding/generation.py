@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ghostfill.engine.decoding.healing import heal
 from ghostfill.engine.decoding.prompt import Prompt
-from ghostfill.engine.decoding.sampling import Sampler, log_probabilities
+from ghostfill.engine.decoding.sampling import Sampler
 from ghostfill.engine.model.backend import Logits, Tokens
 from ghostfill.engine.model.vocabulary import Vocabulary
 from ghostfill.engine.request import Halt
@@ -49,7 +49,7 @@ class Generation:
 
     def take(self, logits: Logits) -> None:
         try:
-            self.wanted = self._steps.send(log_probabilities(logits))
+            self.wanted = self._steps.send(logits)
         except StopIteration:
             self.wanted = None
 
@@ -66,28 +66,28 @@ class Generation:
             scores = yield tokens
             ending = float(scores[self._vocabulary.end_tokens].max(initial=-math.inf))
             self.end_scores[len(self._constraint.text)] = ending
-            token = self._choose(scores)
+            token, score = self._choose(scores)
             if token is None:
                 self.halt = Halt.BLOCKED
             elif piece := self._vocabulary.pieces[token]:
                 tokens += (token,)
                 self.generated_tokens += 1
-                self._append(piece, float(scores[token]))
+                self._append(piece, score)
             else:
                 self.halt = Halt.END_TOKEN
 
-    def _choose(self, scores: Logits) -> int | None:
+    def _choose(self, scores: Logits) -> tuple[int | None, float]:
+        """The token, and its log-probability among those that were not refused."""
+        left = 1.0
         for rank, token in enumerate(self._sampler.order(scores)):
             if rank > 0 and scores[token] < _LEAST_SUBSTITUTE:
                 break
-            if piece := self._vocabulary.pieces[token]:
-                if self._allows(piece):
-                    return token
-            elif self._constraint.allows_end():
-                return token
-            else:
-                self.rejected.append(b"")
-        return None
+            piece, chance = self._vocabulary.pieces[token], math.exp(scores[token])
+            if self._constraint.allows(piece) if piece else self._constraint.allows_end():
+                return token, float(scores[token]) - math.log(max(left, chance, 1e-9))
+            self.rejected.append(piece)
+            left -= chance
+        return None, 0.0
 
     def _allows(self, piece: bytes) -> bool:
         is_allowed = self._constraint.allows(piece)

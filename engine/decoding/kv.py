@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from ghostfill.engine.decoding.sampling import log_probabilities
 from ghostfill.engine.model.backend import Backend, Logits, Tokens
 from ghostfill.engine.recent import Recent
 
@@ -40,6 +41,7 @@ class KvState:
         logits = self._backend.evaluate(wanted[reused:end], reused, want_logits=end == len(wanted))
         self._owner, self._tokens = caller, wanted[:end]
         if logits is not None:
+            logits = log_probabilities(logits)
             self._logits.put((caller, wanted), logits)
         return Progress(reused, end - reused, logits)
 

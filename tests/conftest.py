@@ -1,0 +1,38 @@
+import os
+
+import pytest
+
+from ghostfill.daemon.folders import find_folders
+from ghostfill.daemon.models.store import ModelStore
+from tests.support.hub import running_hub
+
+pytest.register_assert_rewrite("tests.support.serving")
+
+# Read before any test replaces the folders, so that the model is fetched once for all runs.
+_USER_MODELS = find_folders().models
+
+
+@pytest.fixture(autouse=True)
+def home(tmp_path, monkeypatch):
+    """Keeps each test away from the user's own settings, log and daemon."""
+    for name in [name for name in os.environ if name.startswith("GHOSTFILL_")]:
+        monkeypatch.delenv(name)
+    folder = tmp_path / "home"
+    folder.mkdir()
+    monkeypatch.setenv("GHOSTFILL_HOME", str(folder))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def granite():
+    return ModelStore(_USER_MODELS).pull("granite-4.0-350m", lambda *_: None)
+
+
+@pytest.fixture
+def hub(monkeypatch):
+    """Child processes fetch their models from this."""
+    with running_hub() as server:
+        monkeypatch.setenv("HF_ENDPOINT", server.url)
+        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+        monkeypatch.setenv("HF_TOKEN", "made-up")
+        yield server

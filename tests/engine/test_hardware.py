@@ -1,0 +1,71 @@
+"""The choice of device and of the number of threads."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+from ghostfill.engine import loading
+from ghostfill.engine.decoding.local import Options
+from ghostfill.engine.model import llama
+from ghostfill.engine.model.backend import ModelError
+from ghostfill.engine.model.devices import Device, device_in_use
+from ghostfill.engine.model.threads import usable_threads
+from tests.support.model import ScriptedModel
+
+
+async def load_with(monkeypatch, requested, *, gpus, offloaded_layers=29):
+    def fake_backend(_path, device, _threads):
+        model = ScriptedModel()
+        model.device = device_in_use(device, offloaded_layers)
+        return model
+
+    monkeypatch.setattr(llama, "available_gpus", lambda: gpus)
+    monkeypatch.setattr(llama, "LlamaBackend", fake_backend)
+    generator = await loading.load_model(Path(), loading.find_device(requested), None, Options())
+    await generator.close()
+    return generator.device
+
+
+@pytest.mark.parametrize(
+    ("requested", "gpus", "used"),
+    [
+        (Device.AUTO, set(), "cpu"),
+        (Device.AUTO, {Device.CUDA}, "cuda"),
+        (Device.AUTO, {Device.METAL}, "metal"),
+        (Device.CPU, {Device.CUDA}, "cpu"),
+    ],
+)
+async def test_a_gpu_is_used_where_the_build_has_one(monkeypatch, requested, gpus, used):
+    assert await load_with(monkeypatch, requested, gpus=gpus) == used
+
+
+async def test_the_device_really_in_use_is_reported(monkeypatch, caplog):
+    used = await load_with(monkeypatch, Device.AUTO, gpus={Device.CUDA}, offloaded_layers=0)
+    assert used == "cpu"
+    assert "runs on the CPU" in caplog.text
+
+
+async def test_a_missing_device_is_named_with_the_way_to_get_it(monkeypatch):
+    with pytest.raises(ModelError, match="-DGGML_CUDA=ON"):
+        await load_with(monkeypatch, Device.CUDA, gpus=set())
+
+
+@pytest.mark.parametrize(
+    ("cpus", "cgroup", "files", "threads"),
+    [
+        (16, "0::/", {"cpu.max": "200000 100000"}, 2),
+        (16, "0::/a/b", {"a/cpu.max": "350000 100000", "a/b/cpu.max": "max 100000"}, 3),
+        (16, "0::/", {"cpu.max": "50000 100000"}, 1),
+        (16, "3:cpu:/", {"cpu/cpu.cfs_quota_us": "200", "cpu/cpu.cfs_period_us": "100"}, 2),
+        (3, "3:cpu:/", {"cpu/cpu.cfs_quota_us": "-1", "cpu/cpu.cfs_period_us": "100"}, 3),
+        (3, "0::/", {"cpu.max": "800000 100000"}, 3),
+    ],
+)
+def test_threads_follow_affinity_and_quota(tmp_path, monkeypatch, cpus, cgroup, files, threads):
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(cpus)), raising=False)
+    contents = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
+    for name, text in (contents | {"proc/self/cgroup": cgroup}).items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+    assert usable_threads(tmp_path) == threads

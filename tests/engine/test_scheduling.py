@@ -1,0 +1,106 @@
+"""One thread owns the model, reuses its state, and drops stale work within a chunk."""
+
+import asyncio
+import threading
+
+import numpy as np
+import pytest
+
+from ghostfill.engine.model.backend import ModelError
+from tests.support.model import Gate, ScriptedModel
+from tests.support.serving import body, complete, completions_in, serving, until
+
+LONG_FILE = "".join(f"value_{number} = g({number})\n" for number in range(2000))
+
+
+async def test_concurrent_clients_get_their_own_answers_from_one_thread(tmp_path):
+    model = ScriptedModel("a = [1, 2]", ("b = {3: 4}", 1))
+    gate = Gate(model)
+    async with serving(model, tmp_path) as client:
+        both = asyncio.gather(
+            complete(client, "python", "a = [█]"), complete(client, "python", "b = {█}")
+        )
+        await until(gate.reached.is_set)
+        assert (await client.get("/v1/health")).status == 200
+        gate.open()
+        assert await both == ["1, 2", "3: 4"]
+    assert model.is_closed
+    assert len(model.threads) == 1
+    assert threading.main_thread() not in model.threads
+
+
+async def test_a_disconnect_stops_the_prompt_within_a_chunk(tmp_path):
+    model = ScriptedModel("b = 2")
+    gate = Gate(model)
+    async with serving(model, tmp_path) as client:
+        stale = asyncio.create_task(complete(client, "python", LONG_FILE + "a = █"))
+        await until(gate.reached.is_set)
+        stale.cancel()
+        await until(lambda: not client.server.handler.connections)
+        await asyncio.sleep(0)
+        gate.open()
+        assert await complete(client, "python", "b = █") == "2"
+    cancelled, _ = completions_in(tmp_path)
+    assert cancelled["silence"] == "cancelled"
+    assert cancelled["tokens"]["evaluated"] == model.batches[0] < cancelled["tokens"]["prompt"] / 4
+
+
+async def test_the_newest_request_for_a_document_wins(tmp_path):
+    model = ScriptedModel(LONG_FILE + "ab = 2")
+    gate = Gate(model)
+    async with serving(model, tmp_path) as client:
+        stale = asyncio.create_task(complete(client, "python", LONG_FILE + "a█", "f.py"))
+        await until(gate.reached.is_set)
+        fresh = asyncio.create_task(complete(client, "python", LONG_FILE + "ab█", "f.py"))
+        await until(lambda: client.server.handler.requests_count == 2)
+        await client.get("/v1/health")
+        gate.open()
+        assert (await stale, await fresh) == ("", " = 2")
+    superseded, _ = completions_in(tmp_path)
+    assert superseded["silence"] == "superseded"
+    assert superseded["tokens"]["evaluated"] == model.batches[0]
+
+
+async def test_a_keystroke_evaluates_a_few_tokens(tmp_path):
+    lines = "total = sum(a)\nprint(total)"
+    model = ScriptedModel()
+    async with serving(model, tmp_path) as client:
+        for typed in range(len(lines)):
+            closer = ")" * (lines[:typed].count("(") - lines[:typed].count(")"))
+            marked = f"{LONG_FILE}{lines[:typed]}█{closer}\n{LONG_FILE}"
+            await complete(client, "python", marked, trigger="automatic")
+    first, *later = (record["tokens"] for record in completions_in(tmp_path))
+    assert first["evaluated"] > 100
+    assert max(tokens["evaluated"] for tokens in later) <= 4
+
+
+async def test_nothing_cached_passes_between_callers(tmp_path):
+    async with serving(ScriptedModel("a = 1"), tmp_path) as client:
+        for user in ("first", "first", "second"):
+            assert await complete(client, "python", "a = █", user=user) == "1"
+    _, repeat, other = completions_in(tmp_path)
+    assert repeat["cached"]
+    assert (other["cached"], other["tokens"]["reused"]) == (False, 0)
+
+
+def _fail():
+    raise ModelError("Decoding failed with status 1")
+
+
+@pytest.mark.parametrize(
+    ("attribute", "fault", "cause"),
+    [
+        ("before_evaluating", _fail, "status 1"),
+        ("logits", lambda: np.full(300, np.nan, np.float32), "not a number"),
+    ],
+)
+async def test_a_failed_step_costs_one_request(tmp_path, monkeypatch, attribute, fault, cause):
+    model = ScriptedModel("a = 1", "b = 2")
+    async with serving(model, tmp_path) as client:
+        with monkeypatch.context() as patch:
+            patch.setattr(model, attribute, fault)
+            reply = await client.post("/v1/completions", json=body("python", "a = █"))
+        assert reply.status == 500
+        assert cause in (await reply.json())["error"]["message"]
+        assert await complete(client, "python", "a = █") == "1"
+    assert [record["stop"] for record in completions_in(tmp_path)] == ["failed", "end_token"]

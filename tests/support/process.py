@@ -1,0 +1,54 @@
+"""The real `ghostfill` command, in a process of its own."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import urllib.request
+from contextlib import contextmanager
+from pathlib import Path
+
+from tests.support.serving import body
+
+GHOSTFILL = str(Path(sys.executable).with_name("ghostfill"))
+_DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+def run(*arguments, **variables):
+    command = [GHOSTFILL, *map(str, arguments)]
+    return subprocess.run(
+        command, env=os.environ | variables, capture_output=True, text=True, timeout=300
+    )
+
+
+class Daemon:
+    def __init__(self, process):
+        self.process = process
+        self.said = ""
+        for line in process.stderr:
+            self.said += line
+            if ready := re.match(r"Ready at (\S+)", line):
+                self.url = ready[1]
+                return
+        raise AssertionError(f"The daemon did not start:\n{self.said}")
+
+    def call(self, route, payload=None):
+        data = None if payload is None else json.dumps(payload).encode()
+        with _DIRECT.open(self.url + route, data, timeout=120) as reply:
+            return json.load(reply)
+
+    def complete(self, language, marked, **fields):
+        return self.call("/v1/completions", body(language, marked, **fields))["choices"][0]["text"]
+
+
+@contextmanager
+def daemon(*arguments, **variables):
+    command = [GHOSTFILL, "serve", "--port", "0", *map(str, arguments)]
+    with subprocess.Popen(
+        command, env=os.environ | variables, stderr=subprocess.PIPE, text=True
+    ) as process:
+        try:
+            yield Daemon(process)
+        finally:
+            process.terminate()

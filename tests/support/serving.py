@@ -1,0 +1,94 @@
+"""The daemon in this process, with a scripted model, asked over HTTP."""
+
+import asyncio
+import json
+import tempfile
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from aiohttp.test_utils import TestClient, TestServer
+
+from ghostfill.daemon.events.log import EventLog
+from ghostfill.daemon.http.server import build_app
+from ghostfill.daemon.service import Service
+from ghostfill.daemon.settings import Settings
+from ghostfill.engine.decoding.local import LocalGenerator, Options
+from tests.support.model import ScriptedModel
+
+CURSOR = "█"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    text: str
+    source: str
+    record: dict
+
+
+def check(language, marked, *, expect, **options):
+    assert ask(language, marked, **options).source == expect
+
+
+def ask(language, marked, *, model_says, vocabulary=None, settings=None, **fields):
+    """`model_says` is the model's text after the cursor, or several such, best first."""
+    prefix, suffix = marked.split(CURSOR)
+    wishes = [model_says] if isinstance(model_says, str) else model_says
+    seen = prefix.replace("\r\n", "\n")
+    model = ScriptedModel(
+        *((seen + each[0], each[1]) if isinstance(each, tuple) else seen + each for each in wishes),
+        vocabulary=vocabulary,
+    )
+
+    async def run(folder):
+        async with serving(model, folder, **(settings or {})) as client:
+            return await complete(client, language, marked, **fields)
+
+    with tempfile.TemporaryDirectory() as folder:
+        text = asyncio.run(run(Path(folder)))
+        (record,) = completions_in(Path(folder))
+    return Outcome(text, prefix + text + suffix, record)
+
+
+async def complete(client, language, marked, filepath=None, **fields):
+    reply = await client.post("/v1/completions", json=body(language, marked, filepath, **fields))
+    assert reply.status == 200, await reply.text()
+    return (await reply.json())["choices"][0]["text"]
+
+
+def body(language, marked, filepath=None, **fields):
+    prefix, suffix = marked.split(CURSOR)
+    segments = {"prefix": prefix, "suffix": suffix, "filepath": filepath}
+    return {"language": language, "segments": segments, **fields}
+
+
+@asynccontextmanager
+async def serving(model, events_folder, **settings):
+    events = EventLog(events_folder)
+    service = Service(Settings(**settings), events)
+    if model:
+        service.use("scripted", await LocalGenerator.start(model.load, Options()))
+    try:
+        async with TestClient(TestServer(build_app(service))) as client:
+            yield client
+    finally:
+        await service.close()
+        events.close()
+
+
+def records_in(folder):
+    files = sorted(folder.glob("*.json"))
+    return [json.loads(line) for file in files for line in file.read_bytes().splitlines()]
+
+
+def completions_in(folder):
+    events = (record["event"] for record in records_in(folder))
+    return [event["completion"] for event in events if "completion" in event]
+
+
+async def until(condition):
+    """Polls. The limit only turns a hang into a failure."""
+    async with asyncio.timeout(120):
+        while not (found := condition()):
+            await asyncio.sleep(0.01)
+    return found
