@@ -8,14 +8,48 @@ from ghostfill.engine.request import CompletionRequest, Halt, Usage
 from ghostfill.grammars.constraint import Constraint
 
 
-class Cancellation:
-    """Set from any thread. The work notices between two chunks."""
+class Interest:
+    """Whether a result is still wanted, and how soon. The work looks between two chunks."""
 
-    def __init__(self) -> None:
-        self.reason: Halt | None = None
+    def __init__(self, *, is_background: bool = False) -> None:
+        self._is_background = is_background
+        self._reason: Halt | None = None
+
+    @property
+    def is_background(self) -> bool:
+        """Nobody waits for the result yet, so other work goes first."""
+        return self._is_background
+
+    @property
+    def reason(self) -> Halt | None:
+        """Why the result is no longer wanted."""
+        return self._reason
 
     def cancel(self, reason: Halt = Halt.CANCELLED) -> None:
-        self.reason = self.reason or reason
+        self._reason = self._reason or reason
+
+
+class SharedInterest(Interest):
+    """Lasts as long as any of its members."""
+
+    def __init__(self, first: Interest) -> None:
+        super().__init__()
+        self._members = [first]
+
+    @property
+    def is_background(self) -> bool:
+        return all(each.is_background or each.reason for each in self._members)
+
+    @property
+    def reason(self) -> Halt | None:
+        return self._members[-1].reason if all(each.reason for each in self._members) else None
+
+    def add(self, member: Interest) -> None:
+        self._members.append(member)
+
+    def cancel(self, reason: Halt = Halt.CANCELLED) -> None:
+        for each in self._members:
+            each.cancel(reason)
 
 
 @dataclass(frozen=True)
@@ -28,12 +62,14 @@ class Draft:
     # How many bytes came before the generator turned unsure, if it did.
     trusted: int | None = None
     end_scores: Mapping[int, float] = field(default_factory=dict)
+    # Starts of the text whose last token had a likely rival, the likeliest first.
+    doubts: tuple[bytes, ...] = ()
     usage: Usage = field(default_factory=Usage)
     error: str | None = None
 
 
 class Generator(Protocol):
     async def generate(
-        self, request: CompletionRequest, constraint: Constraint, cancellation: Cancellation
+        self, request: CompletionRequest, constraint: Constraint, interest: Interest
     ) -> Draft:
         """Append to `constraint` only what it allows, until it stops or there is a `Halt`."""

@@ -19,7 +19,11 @@ class Halt(StrEnum):
     CANCELLED = "cancelled"
     SUPERSEDED = "superseded"
     LINE_TOO_LONG = "line_too_long"
+    AHEAD_OF_CODE = "ahead_of_code"
     FAILED = "failed"
+
+
+ABORTED = (Halt.CANCELLED, Halt.SUPERSEDED, Halt.FAILED)
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,8 @@ class CompletionRequest:
     seed: int | None = None
     # Whether the caller can replace text right of the cursor, as an editor can.
     may_replace: bool = False
+    # The text may not start with any of these. Another completion's `doubts` give an alternative.
+    avoid: tuple[bytes, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -67,5 +73,10 @@ class Completion:
     strictness: str | None = None
     prompt: str = ""
     generated: str = ""
+    doubts: tuple[bytes, ...] = ()
     usage: Usage = field(default_factory=Usage)
     syntax_ms: float = 0.0
+
+
+def silent(reason: str, error: str | None = None) -> Completion:
+    return Completion(stop=reason, silence=reason, error=error)

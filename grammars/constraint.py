@@ -19,7 +19,11 @@ class Constraint:
     """
 
     def __init__(
-        self, gap: Gap, extent: Extent, on_commit: Callable[[str], None] | None = None
+        self,
+        gap: Gap,
+        extent: Extent,
+        on_commit: Callable[[str], None] | None = None,
+        avoid: tuple[bytes, ...] = (),
     ) -> None:
         self.gap = gap
         self.text = b""
@@ -27,12 +31,15 @@ class Constraint:
         self.committed = 0
         self._extent = extent
         self._on_commit = on_commit
+        self._avoid = avoid
         # Bytes that may yet turn out to be the cursor marker.
         self._withheld = b""
 
     def allows(self, piece: bytes) -> bool:
         text = self.text + self._withheld + piece
         if b"\r" in piece or b"\0" in piece or not _can_become_utf8(text):
+            return False
+        if text.startswith(self._avoid):
             return False
         return self.gap.strictness is Strictness.OFF or self.gap.balance.allows(text)
 

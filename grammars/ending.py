@@ -9,7 +9,12 @@ from ghostfill.grammars.constraint import Constraint
 from ghostfill.grammars.gap import Gap, Strictness
 from ghostfill.grammars.stops import Boundary, join_target
 from ghostfill.grammars.syntax import Verdict
-from ghostfill.grammars.text import is_inside_word, is_whole_characters, shared_start
+from ghostfill.grammars.text import (
+    contains_in_order,
+    is_inside_word,
+    is_whole_characters,
+    shared_start,
+)
 
 # Each try is an incremental parse, of a millisecond or two.
 _TRIES_WHILE_TYPING = 6
@@ -145,6 +150,5 @@ def _is_telling(gap: Gap, repeated: bytes) -> bool:
 
 
 def _runs_past_auto_closed(gap: Gap, text: bytes) -> bool:
-    remaining = iter(text.partition(b"\n")[0])
-    contains_it = all(byte in remaining for byte in gap.auto_closed)
+    contains_it = contains_in_order(text, gap.auto_closed)
     return contains_it and not gap.fits(text) and not text.endswith(gap.auto_closed)

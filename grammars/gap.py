@@ -1,16 +1,20 @@
 """Everything that is read from the buffer before a completion starts."""
 
-import re
 from dataclasses import dataclass
 from enum import StrEnum
 
 from ghostfill.grammars.balance import Balance
 from ghostfill.grammars.language import Language
 from ghostfill.grammars.syntax import SyntaxCheck
-from ghostfill.grammars.text import first_filled_line, indent_of, line_at, line_end, line_start
+from ghostfill.grammars.text import (
+    first_filled_line,
+    indent_of,
+    is_only_closers,
+    line_at,
+    line_end,
+    line_start,
+)
 from ghostfill.grammars.trees import Parsed, parse
-
-_AUTO_CLOSED = re.compile(rb"""[)\]}"'`,;: \t]*""")
 
 
 class Strictness(StrEnum):
@@ -50,6 +54,12 @@ class Gap:
         header = self.prefix.rstrip().rpartition(b"\n")[2]
         return header.endswith((b":", b"{")) and indent_of(self.next_line) <= indent_of(header)
 
+    @property
+    def is_ahead_of_code(self) -> bool:
+        """Whether the cursor is in the indentation of a line that is already written."""
+        is_in_pair = bool(self.auto_closed) and not self.rest.lstrip().startswith(b"}")
+        return not self.line.strip() and bool(self.rest.strip()) and not is_in_pair
+
     def fits(self, text: bytes, replaces: int = 0) -> bool:
         return self.strictness is Strictness.OFF or self.balance.fits(text, replaces)
 
@@ -88,7 +98,7 @@ def read_gap(
 
 
 def _is_auto_closed(rest: bytes, balance: Balance) -> bool:
-    if not _AUTO_CLOSED.fullmatch(rest):
+    if not is_only_closers(rest):
         return False
     after = balance.scan(rest)
     only_closes = after.stack == balance.stack[: len(after.stack)]

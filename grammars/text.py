@@ -1,6 +1,7 @@
 """Small questions about UTF-8 source text with LF line ends."""
 
 import re
+from collections.abc import Sequence
 
 _NON_BLANK = re.compile(rb"\S")
 _WORD_BYTE = re.compile(rb"[\w\x80-\xff]")
@@ -39,6 +40,17 @@ def is_inside_word(text: bytes, offset: int) -> bool:
     )
 
 
+def is_only_closers(text: bytes) -> bool:
+    """Whether `text` is the kind that an editor adds by itself: closers, quotes and separators."""
+    return not text.strip(b")]}\"'`,;: \t")
+
+
+def contains_in_order(text: bytes, wanted: bytes) -> bool:
+    """Whether the first line of `text` holds each byte of `wanted`, in that order."""
+    remaining = iter(text.partition(b"\n")[0])
+    return all(byte in remaining for byte in wanted)
+
+
 def is_whole_characters(text: bytes) -> bool:
     try:
         text.decode()
@@ -47,7 +59,7 @@ def is_whole_characters(text: bytes) -> bool:
     return True
 
 
-def shared_start(first: bytes, second: bytes) -> int:
+def shared_start(first: Sequence[object], second: Sequence[object]) -> int:
     """The length of the common prefix, by bisection so that the comparing is done in C."""
     low, high = 0, min(len(first), len(second))
     while low < high:

@@ -1,5 +1,6 @@
 """One completion being written: it says which tokens it wants evaluated, and takes the logits."""
 
+import heapq
 import math
 from collections.abc import Generator
 from dataclasses import dataclass
@@ -14,6 +15,8 @@ from ghostfill.grammars.constraint import Constraint
 
 # In place of a refused token, anything less likely than this is noise.
 _LEAST_SUBSTITUTE = math.log(1e-4)
+_DOUBTS = 3
+_LEAST_RIVAL = 0.005
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,8 @@ class Generation:
         self._sampler = sampler
         self._limits = limits
         self._confidence = 1.0
+        # How likely the text is to go another way at the token that ends at each offset.
+        self._rivals: dict[int, float] = {}
         self._steps = self._write()
         # The whole sequence after which logits are needed; None once the generation is over.
         self.wanted: Tokens | None = next(self._steps, None)
@@ -52,6 +57,11 @@ class Generation:
             self.wanted = self._steps.send(logits)
         except StopIteration:
             self.wanted = None
+
+    def doubts(self) -> tuple[bytes, ...]:
+        likeliest = heapq.nlargest(_DOUBTS, self._rivals, key=self._rivals.__getitem__)
+        text = self._constraint.text
+        return tuple(text[:end] for end in likeliest if self._rivals[end] > _LEAST_RIVAL)
 
     def _write(self) -> Generator[Tokens, Logits, None]:
         tokens = self.prompt.tokens
@@ -96,6 +106,9 @@ class Generation:
         return is_allowed
 
     def _append(self, piece: bytes, score: float) -> None:
+        if piece:
+            end = len(self._constraint.text) + len(piece)
+            self._rivals[end] = self._confidence * (1 - math.exp(score))
         self._confidence *= math.exp(score)
         if self._confidence < self._limits.min_confidence:
             self.halt, self.trusted = Halt.UNSURE, len(self._constraint.text)

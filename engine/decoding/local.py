@@ -10,7 +10,7 @@ from ghostfill.engine.decoding.generation import Generation, Limits
 from ghostfill.engine.decoding.prompt import Budget, Layout, Planner
 from ghostfill.engine.decoding.sampling import Sampler
 from ghostfill.engine.decoding.scheduler import Job, Scheduler
-from ghostfill.engine.generator import Cancellation, Draft
+from ghostfill.engine.generator import Draft, Interest
 from ghostfill.engine.model.backend import Backend
 from ghostfill.engine.model.devices import Device
 from ghostfill.engine.model.fim import detect_fim
@@ -61,14 +61,14 @@ class LocalGenerator:
         await asyncio.wrap_future(self._scheduler.closed)
 
     async def generate(
-        self, request: CompletionRequest, constraint: Constraint, cancellation: Cancellation
+        self, request: CompletionRequest, constraint: Constraint, interest: Interest
     ) -> Draft:
-        job = Job(request.caller, partial(self._begin, request, constraint), cancellation)
+        job = Job(request.caller, partial(self._begin, request, constraint), interest)
         self._scheduler.submit(job)
         try:
             await asyncio.wrap_future(job.done)
         except asyncio.CancelledError:
-            cancellation.cancel()
+            interest.cancel()
             raise
         return self._draft(job)
 
@@ -106,6 +106,7 @@ class LocalGenerator:
             prompt=self._vocabulary.spell(prompt),
             trusted=generation.trusted,
             end_scores=generation.end_scores,
+            doubts=generation.doubts(),
             error=job.error,
             usage=Usage(
                 prompt_tokens=len(prompt),

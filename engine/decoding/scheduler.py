@@ -9,7 +9,7 @@ from queue import SimpleQueue
 
 from ghostfill.engine.decoding.generation import Generation
 from ghostfill.engine.decoding.kv import KvState
-from ghostfill.engine.generator import Cancellation
+from ghostfill.engine.generator import Interest
 from ghostfill.engine.model.backend import Backend, ModelError
 from ghostfill.engine.model.devices import Device
 from ghostfill.engine.request import Halt
@@ -24,7 +24,7 @@ class Job:
     caller: str
     # Called when the job's turn comes, so that its prompt is planned against the current state.
     start: Callable[[], Generation]
-    cancellation: Cancellation
+    interest: Interest
     done: Future[None] = field(default_factory=Future)
     generation: Generation | None = None
     aborted: Halt | None = None
@@ -83,8 +83,8 @@ class Scheduler:
                     return
                 jobs.append(arrived)
             for job in jobs:
-                if job.cancellation.reason:
-                    _abort(job, job.cancellation.reason)
+                if job.interest.reason:
+                    _abort(job, job.interest.reason)
             jobs = [job for job in jobs if not job.done.done()]
             if jobs:
                 _step_or_fail(jobs[0], state)
