@@ -1,10 +1,11 @@
 """Where the config, the events log and the models are kept."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
 import platformdirs
+
+from ghostfill.daemon.link.runtime import home_folder
 
 
 @dataclass(frozen=True)
@@ -15,9 +16,6 @@ class Folders:
 
 
 def find_folders() -> Folders:
-    if home := os.environ.get("GHOSTFILL_HOME"):
-        config = data = Path(home).expanduser().absolute()
-    else:
-        config = platformdirs.user_config_path("ghostfill", appauthor=False)
-        data = platformdirs.user_data_path("ghostfill", appauthor=False)
+    config = home_folder() or platformdirs.user_config_path("ghostfill", appauthor=False)
+    data = home_folder() or platformdirs.user_data_path("ghostfill", appauthor=False)
     return Folders(config / "config.toml", data / "events", data / "models")

@@ -2,12 +2,13 @@
 
 import difflib
 import logging
+import os
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import Field, SecretStr, ValidationError
-from pydantic_settings import BaseSettings, EnvSettingsSource, SettingsConfigDict
+from pydantic import Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
 
 from ghostfill.daemon.errors import UserError, describe
 from ghostfill.engine.decoding.local import Options
@@ -33,6 +34,18 @@ class Settings(BaseSettings):
     min_confidence: float = Field(default=Options.min_confidence, ge=0, le=1)
     layout: Layout = Layout.AUTO
     constraint: bool = True
+    paused: bool = False
+    manual_only: bool = False
+    disabled_languages: Annotated[frozenset[str], NoDecode] = frozenset()
+    debounce_ms: int = Field(default=0, ge=0, le=10_000)
+    low_power: bool = False
+    unload_after_s: float = Field(default=1800, ge=0, le=10**7)
+    exit_after_s: float = Field(default=120, ge=1, le=10**7)
+
+    @field_validator("disabled_languages", mode="before")
+    @classmethod
+    def _split(cls, value: object) -> object:
+        return value.replace(",", " ").split() if isinstance(value, str) else value
 
 
 def load_settings(config_file: Path, **flags: Any) -> Settings:
@@ -62,6 +75,9 @@ def _read_config(path: Path) -> dict[str, Any]:
         raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     except tomllib.TOMLDecodeError as error:
         raise UserError(f"{path} is not valid TOML: {error}") from error
+    # The daemon's working folder depends on who started it.
+    if isinstance(model := table.get("model"), str) and os.path.isfile(path.parent / model):
+        table["model"] = str(path.parent / model)
     known = Settings.model_fields
     for name in table.keys() - known.keys():
         nearest = difflib.get_close_matches(name.lower(), known, n=1)

@@ -5,8 +5,7 @@ import pytest
 from ghostfill.daemon.folders import find_folders
 from ghostfill.daemon.models.store import ModelStore
 from tests.support.hub import running_hub
-
-pytest.register_assert_rewrite("tests.support.serving")
+from tests.support.process import run
 
 # Read before any test replaces the folders, so that the model is fetched once for all runs.
 _USER_MODELS = find_folders().models
@@ -36,3 +35,15 @@ def hub(monkeypatch):
         monkeypatch.setenv("NO_PROXY", "127.0.0.1")
         monkeypatch.setenv("HF_TOKEN", "made-up")
         yield server
+
+
+@pytest.fixture
+def editors_start_the_daemon(home, granite, monkeypatch):
+    monkeypatch.setenv("GHOSTFILL_PORT", "0")
+    (home / "config.toml").write_text(f'model = "{granite}"\n')
+    yield
+    run("stop")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--require-editors", action="store_true", help="fail where one is missing")

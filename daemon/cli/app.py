@@ -3,19 +3,21 @@
 import asyncio
 import logging
 import sys
+from collections.abc import Callable
+from functools import partial
 from importlib.metadata import version
 from typing import Annotated
 
 import typer
 
 from ghostfill.daemon import lifecycle
-from ghostfill.daemon.cli import models
+from ghostfill.daemon.cli import control, models
 from ghostfill.daemon.cli.cursor import split_at
 from ghostfill.daemon.cli.progress import ProgressDisplay
+from ghostfill.daemon.editors.documents import OWNER
 from ghostfill.daemon.errors import UserError
 from ghostfill.daemon.events.records import Origin
 from ghostfill.daemon.folders import Folders, find_folders
-from ghostfill.daemon.models.store import ModelStore
 from ghostfill.daemon.settings import Settings, load_settings
 from ghostfill.engine.model.backend import ModelError
 from ghostfill.engine.model.devices import Device
@@ -23,6 +25,8 @@ from ghostfill.engine.request import Completion, CompletionRequest, Halt, Trigge
 
 # Rich's tracebacks would print local variables, and so the user's code.
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app.command()(control.status)
+app.command()(control.stop)
 app.add_typer(models.app, name="models")
 
 _Model = Annotated[
@@ -35,7 +39,10 @@ _Threads = Annotated[int | None, typer.Option(help="CPU threads.", show_default=
 _log = logging.getLogger("ghostfill")
 
 
-def run() -> None:
+def run(language_server: Callable[[], None]) -> None:
+    app.command("lsp", help="Run the language server on standard input and output.")(
+        language_server
+    )
     _log.addHandler(logging.StreamHandler())
     _log.setLevel(logging.INFO)
     try:
@@ -67,10 +74,12 @@ def serve(
     device: _Device = None,
     threads: _Threads = None,
     api_key: Annotated[str | None, typer.Option(help="A key that clients must send.")] = None,
+    for_editors: Annotated[bool, typer.Option("--for-editors", hidden=True)] = False,
 ) -> None:
     """Serve completions over HTTP."""
     folders = find_folders()
-    settings = load_settings(
+    settings = partial(
+        load_settings,
         folders.config_file,
         model=model,
         host=host,
@@ -80,7 +89,7 @@ def serve(
         api_key=api_key,
     )
     with ProgressDisplay() as progress:
-        asyncio.run(lifecycle.serve(settings, folders, progress))
+        asyncio.run(lifecycle.serve(settings, folders, progress.follow, for_editors=for_editors))
 
 
 @app.command()
@@ -100,7 +109,7 @@ def complete(
     folders = find_folders()
     settings = load_settings(folders.config_file, model=model, device=device, threads=threads)
     request = CompletionRequest(
-        "owner", prefix, suffix, language, str(path), trigger=trigger, max_tokens=max_tokens
+        OWNER, prefix, suffix, language, str(path), trigger=trigger, max_tokens=max_tokens
     )
     completion = asyncio.run(_complete_once(request, settings, folders))
     if completion.stop == Halt.FAILED:
@@ -115,7 +124,8 @@ def complete(
 async def _complete_once(
     request: CompletionRequest, settings: Settings, folders: Folders
 ) -> Completion:
-    async with lifecycle.running_service(settings, folders) as service:
+    async with lifecycle.running_service(settings, folders, retry_default=False) as service:
         with ProgressDisplay() as progress:
-            await service.load(ModelStore(folders.models), progress, retry_default=False)
+            progress.follow(service)
+            await lifecycle.load_or_fail(service)
         return (await service.complete(request, Origin("cli"))).completion

@@ -4,8 +4,7 @@ from rich.console import Console
 from rich.markup import escape
 from rich.progress import Progress
 
-# Below this a step is over before it can be read.
-_SMALL_BYTES = 10 * 2**20
+from ghostfill.daemon.service import Service
 
 
 class ProgressDisplay:
@@ -24,8 +23,15 @@ class ProgressDisplay:
             self._bar.stop()
         self._bar = None
 
+    def follow(self, service: Service) -> None:
+        def show() -> None:
+            if progress := service.host.progress:
+                self(*progress, 100)
+
+        service.watchers.add(show)
+
     def __call__(self, step: str, done: int, total: int) -> None:
-        label = escape(f"{step} ({total / 1e6:.0f} MB)" if total >= _SMALL_BYTES else step)
+        label = escape(step)
         if not self._console.is_terminal:
             quarter = (step, 4 * done // max(total, 1))
             if quarter != self._shown:

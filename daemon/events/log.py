@@ -11,6 +11,8 @@ from typing import Any
 
 import orjson
 
+from ghostfill.daemon.link.runtime import open_owner_only
+
 FORMAT_VERSION = 1
 # If the disk hangs, records are dropped rather than memory filled.
 _BACKLOG = 10_000
@@ -58,7 +60,7 @@ class EventLog:
         day = datetime.fromtimestamp(record["ts"] / 1000, UTC).date()
         self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         # Opened for each record, so that the file may be deleted or shared with another process.
-        with open(self._folder / f"{day}.json", "a+b", opener=_open_owner_only) as file:
+        with open(self._folder / f"{day}.json", "a+b", opener=open_owner_only) as file:
             if file.tell() > 0:
                 file.seek(-1, os.SEEK_END)
                 # A line torn by a crash must not take this record with it.
@@ -69,7 +71,3 @@ class EventLog:
         if not self._is_failing:
             _log.warning("Cannot write the events log in %s: %r", self._folder, error)
         self._is_failing = True
-
-
-def _open_owner_only(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)

@@ -8,6 +8,9 @@ from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
 from ghostfill.daemon.http.replies import RequestError
+from ghostfill.daemon.service import Service
+
+_OWNER_ROUTES = "/ghostfill/"
 
 
 def is_loopback(host: str) -> bool:
@@ -17,25 +20,28 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
-def guard(api_key: str | None) -> Middleware:
+def guard(service: Service, owner_token: str | None) -> Middleware:
     @web.middleware
     async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
+        api_key = service.settings.api_key
+        if owner_token is not None and _bears(request, owner_token):
+            return await handler(request)
         if api_key is None:
             _check_is_local(request)
-        else:
-            _check_key(request, api_key)
+        elif not _bears(request, api_key.get_secret_value()):
+            raise RequestError(401, "Send the API key as `Authorization: Bearer KEY`.")
+        if request.path.startswith(_OWNER_ROUTES):
+            raise RequestError(403, "This route is for the user who started the daemon.")
         return await handler(request)
 
     return check
 
 
-def _check_key(request: web.Request, api_key: str) -> None:
+def _bears(request: web.Request, secret: str) -> bool:
     scheme, _, offered = request.headers.get("Authorization", "").partition(" ")
-    is_right = hmac.compare_digest(
-        offered.strip().encode(errors="surrogateescape"), api_key.encode(errors="surrogateescape")
+    return scheme.lower() == "bearer" and hmac.compare_digest(
+        offered.strip().encode(errors="surrogateescape"), secret.encode(errors="surrogateescape")
     )
-    if scheme.lower() != "bearer" or not is_right:
-        raise RequestError(401, "Send the API key as `Authorization: Bearer KEY`.")
 
 
 def _check_is_local(request: web.Request) -> None:

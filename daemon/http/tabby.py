@@ -10,6 +10,7 @@ from pydantic import BaseModel, Field
 
 from ghostfill.daemon.events.records import Origin
 from ghostfill.daemon.http.replies import RequestError, json_reply, read_body
+from ghostfill.daemon.link.messages import State
 from ghostfill.daemon.service import NOT_READY, Service
 from ghostfill.engine.request import CompletionRequest, Halt, Trigger
 
@@ -76,7 +77,7 @@ class TabbyRoutes:
         answer = await self._service.complete(wanted, origin)
         completion = answer.completion
         if completion.stop == NOT_READY:
-            raise RequestError(503, _LOADING)
+            raise RequestError(503, completion.error or _LOADING)
         if completion.stop == Halt.FAILED:
             raise RequestError(500, f"The completion failed: {completion.error}")
         reply = {
@@ -121,16 +122,17 @@ class TabbyRoutes:
         return web.Response()
 
     async def _health(self, _request: web.Request) -> web.Response:
-        model = self._service.model
-        if model is None:
-            raise RequestError(503, _LOADING)
+        # An unloaded model counts as healthy, and is not woken: the next completion loads it.
+        status = self._service.status
+        if status.model is None or status.state is State.FAILED:
+            raise RequestError(503, status.problem or _LOADING)
         return json_reply(
             {
                 "status": "ok",
                 "server": "ghostfill",
-                "model": model.name,
-                "device": model.generator.device,
-                "fim": model.generator.fim.family,
+                "model": status.model,
+                "device": status.device,
+                "state": status.state,
                 "arch": platform.machine(),
                 "cpu_count": os.cpu_count(),
                 "version": {"ghostfill": self._version, "git_describe": _TABBY_VERSION},

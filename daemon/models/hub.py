@@ -41,9 +41,9 @@ def download(repo: str, file: str, folder: Path, progress: Progress) -> Path:
         part.touch()
         if part.stat().st_size < remote.size:
             url = huggingface_hub.hf_hub_url(repo, file, revision=remote.commit_hash)
-            _append_rest(
-                url, part, lambda done: progress(f"Fetching {file}", done, remote.size or 0)
-            )
+            size = remote.size
+            step = f"Fetching {file}" + (f" ({size // 10**6} MB)" if size >= 10**6 else "")
+            _append_rest(url, part, lambda done: progress(step, done, size))
     if part.stat().st_size < remote.size:
         raise UserError(f"The download of {repo}:{file} broke off. Try again to resume it.")
     if part.stat().st_size > remote.size or not _matches(part, remote.etag):

@@ -37,7 +37,6 @@ def test_a_renamed_model_serves_every_language_offline(granite, tmp_path, hub, h
     proxies = dict.fromkeys(["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"], hub.url)
     with daemon("--model", tmp_path / "m.gguf", **proxies) as server:
         assert server.url.startswith("http://127.0.0.1:")
-        assert server.call("/v1/health")["fim"] == "granite-4"
         texts = [server.complete(name, file.format("max(1, █)")) for name, file in FILES.items()]
     assert all(texts)
     assert hub.requests == []
@@ -46,6 +45,7 @@ def test_a_renamed_model_serves_every_language_offline(granite, tmp_path, hub, h
     records = completions_in(home / "events")
     assert [each["choices"][0]["text"] for each in records] == texts
     assert {each["constraint"] for each in records} == {"full"}
+    assert all(each["prompt"].startswith("<|fim_prefix|>") for each in records)
 
 
 def test_a_busy_port_is_named_before_the_model_is_touched(hub):

@@ -1,6 +1,6 @@
 import pytest
 
-from ghostfill.daemon import service
+from ghostfill.daemon.models import host
 from tests.support.model import ScriptedModel
 from tests.support.serving import body, completions_in, records_in, serving
 
@@ -47,7 +47,7 @@ async def test_a_bad_request_is_told_its_fault_and_logged(tmp_path, payload, sta
 
 
 async def test_a_request_during_a_long_load_gets_503(tmp_path, monkeypatch):
-    monkeypatch.setattr(service, "_LOAD_WAIT_S", 0)
+    monkeypatch.setattr(host, "_LOAD_WAIT_S", 0)
     async with serving(None, tmp_path) as client:
         assert (await client.get("/v1/health")).status == 503
         assert (await client.post("/v1/completions", json=body("go", "█"))).status == 503

@@ -9,6 +9,8 @@ import urllib.request
 from contextlib import contextmanager
 from pathlib import Path
 
+import psutil
+
 from tests.support.serving import body
 
 GHOSTFILL = str(Path(sys.executable).with_name("ghostfill"))
@@ -52,3 +54,10 @@ def daemon(*arguments, **variables):
             yield Daemon(process)
         finally:
             process.terminate()
+
+
+def has_ended(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True

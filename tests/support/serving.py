@@ -65,9 +65,10 @@ def body(language, marked, filepath=None, **fields):
 @asynccontextmanager
 async def serving(model, events_folder, **settings):
     events = EventLog(events_folder)
-    service = Service(Settings(**settings), events)
+    service = Service(Settings(**settings), events, loader_of(model))
+    service.host.load()
     if model:
-        service.use("scripted", await LocalGenerator.start(model.load, Options()))
+        await service.host.until_loaded()
     try:
         async with TestClient(TestServer(build_app(service))) as client:
             yield client
@@ -76,9 +77,21 @@ async def serving(model, events_folder, **settings):
         events.close()
 
 
+def loader_of(model):
+    """Without a model, the load never ends."""
+
+    async def load(_settings, _progress):
+        if model is None:
+            await asyncio.Event().wait()
+        return "scripted", await LocalGenerator.start(model.load, Options())
+
+    return load
+
+
 def records_in(folder):
     files = sorted(folder.glob("*.json"))
-    return [json.loads(line) for file in files for line in file.read_bytes().splitlines()]
+    # A record that is still being written has no line end yet.
+    return [json.loads(line) for file in files for line in file.read_bytes().split(b"\n")[:-1]]
 
 
 def completions_in(folder):

@@ -1,0 +1,158 @@
+"""One connected editor."""
+
+import asyncio
+import time
+import uuid
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from ghostfill.daemon.editors.documents import Document, Documents, cursor_after
+from ghostfill.daemon.editors.feedback import Feedback
+from ghostfill.daemon.events.records import Origin
+from ghostfill.daemon.link import messages
+from ghostfill.daemon.link.messages import Ask, Edit, Message, Reply, Suggestion
+from ghostfill.daemon.service import Answer, Service
+from ghostfill.engine.generator import Interest
+from ghostfill.engine.request import CompletionRequest, Halt, Trigger
+
+_MOST_SUGGESTIONS = 3
+# The user waits for the alternatives as well.
+_ALTERNATIVE_TOKENS = 48
+# A cursor that is only passing through is not worth a prompt.
+_CURSOR_REST_S = 0.3
+
+
+class Session:
+    def __init__(
+        self,
+        service: Service,
+        send: Callable[[Message], None],
+        choose_model: Callable[[str], None],
+    ) -> None:
+        self._service = service
+        self._send = send
+        self._choose_model = choose_model
+        self._wishes = messages.Configure()
+        self._documents = Documents(uuid.uuid4().hex)
+        self._feedback = Feedback(service.events)
+        self._status: messages.Status | None = None
+        self._asked: dict[asyncio.Task[None], tuple[Ask, Interest]] = {}
+        self._head_start: tuple[asyncio.TimerHandle, Interest] | None = None
+        self._edited_at = 0.0
+        service.watchers.add(self._send_status)
+        self._send_status()
+
+    def handle(self, message: Message) -> None:
+        documents = self._documents.by_uri
+        match message:
+            case messages.Configure():
+                self._wishes = message
+            case messages.Open(uri, language, text):
+                documents[uri] = Document(language, text)
+            case messages.Change(uri, edits) if uri in documents:
+                self._change(uri, edits)
+            case messages.Close(uri):
+                self._abandon(Halt.CANCELLED, lambda ask: ask.uri == uri)
+                self._stop_head_start()
+                self._feedback.dismiss(uri)
+                documents.pop(uri, None)
+            case messages.Cells(notebook, uris):
+                self._documents.notebooks[notebook] = uris
+            case messages.Cursor(uri, offset) if uri in documents:
+                if time.monotonic() - self._edited_at > _CURSOR_REST_S:
+                    self._start_ahead(uri, offset, _CURSOR_REST_S)
+            case Ask(number, uri) if uri not in documents:
+                self._send(Reply(number, silence="unknown_document"))
+            case Ask(_, uri):
+                self._abandon(Halt.SUPERSEDED, lambda ask: ask.uri == uri)
+                self._ask(message)
+            case messages.Cancel(number):
+                self._abandon(Halt.CANCELLED, lambda ask: ask.id == number)
+            case messages.Accepted(suggestion_id):
+                self._feedback.note_accept(suggestion_id)
+            case messages.ChooseModel(name):
+                self._choose_model(name)
+
+    def close(self) -> None:
+        self._service.watchers.discard(self._send_status)
+        self._abandon(Halt.CANCELLED, lambda _: True)
+        self._stop_head_start()
+        self._feedback.close()
+
+    def _change(self, uri: str, edits: tuple[Edit, ...]) -> None:
+        self._abandon(Halt.SUPERSEDED, lambda ask: ask.uri == uri)
+        self._stop_head_start()
+        self._edited_at = time.monotonic()
+        document = self._documents.by_uri[uri]
+        for edit in edits:
+            document.text = edit.apply(document.text)
+            self._feedback.note_edit(uri, document.text, edit.text)
+        if edits and (cursor := cursor_after(edits[-1])) is not None:
+            self._start_ahead(uri, cursor, self._service.settings.debounce_ms / 1000)
+
+    def _start_ahead(self, uri: str, offset: int, delay_s: float) -> None:
+        self._stop_head_start()
+        interest = Interest(is_background=True)
+        *_, request = self._read(Ask(0, uri, offset, is_invoked=False))
+        start = partial(self._service.warm, request, self._wishes, interest)
+        self._head_start = asyncio.get_running_loop().call_later(delay_s, start), interest
+
+    def _stop_head_start(self) -> None:
+        if self._head_start:
+            for part in self._head_start:
+                part.cancel()
+
+    def _read(self, ask: Ask) -> tuple[str, str, CompletionRequest]:
+        """The text on each side of the cursor, as if the widget's item had been typed."""
+        text = self._documents.by_uri[ask.uri].text
+        typed = ask.selected or Edit(ask.offset, ask.offset, "")
+        before, after = text[: typed.start] + typed.text, text[typed.end :]
+        trigger = Trigger.INVOKED if ask.is_invoked else Trigger.AUTOMATIC
+        may_replace = ask.selected is None and not self._wishes.is_menu
+        request = self._documents.request(ask.uri, before, after, trigger, may_replace=may_replace)
+        return before, after, request
+
+    def _ask(self, ask: Ask) -> None:
+        interest = Interest()
+        task = asyncio.create_task(self._answer(ask, *self._read(ask), interest))
+        self._asked[task] = ask, interest
+        task.add_done_callback(self._asked.pop)
+
+    def _abandon(self, reason: Halt, is_stale: Callable[[Ask], bool]) -> None:
+        for ask, interest in self._asked.values():
+            if is_stale(ask):
+                interest.cancel(reason)
+
+    async def _answer(
+        self, ask: Ask, before: str, after: str, request: CompletionRequest, interest: Interest
+    ) -> None:
+        quiet_in = self._edited_at + self._service.settings.debounce_ms / 1000 - time.monotonic()
+        if quiet_in > 0 and not ask.is_invoked:
+            await asyncio.sleep(quiet_in)
+        first = await self._complete(request, interest)
+        answers = [first]
+        if ask.is_invoked and not interest.reason:
+            others = (
+                replace(request, avoid=(doubt,), max_tokens=_ALTERNATIVE_TOKENS)
+                for doubt in first.completion.doubts[: _MOST_SUGGESTIONS - 1]
+            )
+            answers += await asyncio.gather(*(self._complete(each, interest) for each in others))
+        if interest.reason:
+            self._send(Reply(ask.id, silence=interest.reason))
+            return
+        different: dict[str, Suggestion] = {}
+        for answer in answers:
+            if text := answer.completion.text:
+                different.setdefault(text, Suggestion(answer.id, text, answer.completion.replaces))
+        offered = self._feedback.offer(ask.uri, before, after, list(different.values()))
+        self._send(Reply(ask.id, tuple(offered), None if offered else first.completion.silence))
+
+    async def _complete(self, request: CompletionRequest, interest: Interest) -> Answer:
+        origin = Origin("lsp", self._wishes.editor)
+        return await self._service.complete(request, origin, self._wishes, interest)
+
+    def _send_status(self) -> None:
+        if (status := self._service.status) != self._status:
+            self._status = status
+            self._send(status)

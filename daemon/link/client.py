@@ -1,0 +1,141 @@
+"""Finding the daemon, starting it if there is none, and stopping it."""
+
+import asyncio
+import contextlib
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import AsyncIterator
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import aiohttp
+import filelock
+from packaging.version import Version
+
+from ghostfill.daemon.link import messages
+from ghostfill.daemon.link.runtime import PROOF_HEADER, Address, RuntimeFiles, open_owner_only
+
+_POLL_S = 0.03
+_ANSWER_S = 10
+_START_S = 60
+_STOP_S = 30
+
+
+class LinkError(Exception):
+    """The daemon cannot be reached or started. The message is for the user."""
+
+
+class DaemonClient:
+    """aiohttp ignores proxy variables unless told otherwise, so the link stays on this machine."""
+
+    def __init__(self, http: aiohttp.ClientSession) -> None:
+        self.files = RuntimeFiles()
+        self._http = http
+
+    async def find(self) -> Address | None:
+        """The running daemon, once it has shown that it is ours."""
+        address = self.files.read()
+        if address is None:
+            return None
+        try:
+            async with asyncio.timeout(_ANSWER_S), self._call("HEAD", address) as reply:
+                return address if reply.headers.get(PROOF_HEADER) == address.proof else None
+        except (aiohttp.ClientError, TimeoutError):
+            return None
+
+    async def connect(self) -> aiohttp.ClientWebSocketResponse:
+        try:
+            address = await self.find()
+            if address is None or _is_outdated(address):
+                address = await self._start()
+            if address.link_version != messages.LINK_VERSION:
+                raise LinkError(
+                    f"The running daemon is version {address.version} and this editor's server is "
+                    f"{version('ghostfill')}. Run `ghostfill stop`, and restart your editors."
+                )
+            return await self._http.ws_connect(
+                address.url + messages.LINK_ROUTE,
+                headers=_credentials(address),
+                max_msg_size=messages.LARGEST_MESSAGE_BYTES,
+            )
+        except (aiohttp.ClientError, OSError) as error:
+            raise LinkError(f"Cannot reach the daemon: {error or 'it timed out'}") from error
+
+    async def status(self, address: Address) -> dict[str, Any]:
+        async with self._call("POST", address) as reply:
+            report: dict[str, Any] = await reply.json()
+            return report
+
+    async def stop(self, address: Address) -> None:
+        """Returns once the daemon has flushed its log."""
+        with contextlib.suppress(aiohttp.ClientError):
+            async with self._call("POST", address, messages.STOP_ROUTE):
+                pass
+        try:
+            async with asyncio.timeout(_STOP_S):
+                while (found := self.files.read()) and found.token == address.token:
+                    await asyncio.sleep(_POLL_S)
+        except TimeoutError:
+            raise LinkError(f"The daemon (process {address.pid}) did not stop.") from None
+
+    def _call(
+        self, method: str, address: Address, route: str = messages.STATUS_ROUTE
+    ) -> contextlib.AbstractAsyncContextManager[aiohttp.ClientResponse]:
+        return self._http.request(
+            method, address.url + route, headers=_credentials(address), allow_redirects=False
+        )
+
+    async def _start(self) -> Address:
+        self.files.prepare()
+        async with asyncio.timeout(_START_S), _holding(self.files.start_lock):
+            # Another editor may have started it while we waited for the lock.
+            if address := await self.find():
+                if not _is_outdated(address):
+                    return address
+                await self.stop(address)
+            process = self._spawn()
+            while (address := await self.find()) is None:
+                if process.returncode is not None:
+                    said = self.files.log.read_text(errors="replace").strip().rpartition("\n")[2]
+                    raise LinkError(said.removeprefix("Error: ") or "The daemon died at its start.")
+                await asyncio.sleep(_POLL_S)
+            return address
+
+    def _spawn(self) -> subprocess.Popen[bytes]:
+        environment = dict(os.environ)
+        for name in ("GHOSTFILL_HOME", "GHOSTFILL_MODEL"):
+            if os.path.exists(environment.get(name, "")):
+                environment[name] = os.path.abspath(environment[name])
+        with open(self.files.log, "wb", opener=open_owner_only) as log:
+            process = subprocess.Popen(
+                # The editor's folder must not supply modules, nor be held open.
+                [sys.executable, "-P", "-m", "ghostfill", "serve", "--for-editors"],
+                cwd=self.files.folder,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,
+            )
+        # Reaps it, should it end before this process does.
+        threading.Thread(target=process.wait, daemon=True).start()
+        return process
+
+
+def _is_outdated(address: Address) -> bool:
+    """Only a newer version replaces a daemon, so that two editors cannot take turns at it."""
+    ours = (Version(version("ghostfill")), messages.LINK_VERSION)
+    return address.is_for_editors and (Version(address.version), address.link_version) < ours
+
+
+def _credentials(address: Address) -> dict[str, str]:
+    return {"Authorization": f"Bearer {address.token}"}
+
+
+@contextlib.asynccontextmanager
+async def _holding(path: Path) -> AsyncIterator[None]:
+    async with filelock.AsyncFileLock(path, mode=0o600, run_in_executor=False):
+        yield

@@ -1,0 +1,159 @@
+"""What travels over the link's WebSocket. Offsets count code points."""
+
+import asyncio
+import contextlib
+import json
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import get_args
+
+import cattrs
+
+# Raise this with any change to a message. The runtime file and the stop route never change.
+LINK_VERSION = 1
+LINK_ROUTE = "/ghostfill/link"
+STATUS_ROUTE = "/ghostfill/status"
+STOP_ROUTE = "/ghostfill/stop"
+LARGEST_MESSAGE_BYTES = 64 * 2**20
+
+
+@dataclass(frozen=True)
+class Edit:
+    start: int
+    end: int
+    text: str
+
+    def apply(self, text: str) -> str:
+        return text[: self.start] + self.text + text[self.end :]
+
+
+@dataclass(frozen=True)
+class Configure:
+    """One editor's wishes. They can only narrow what the daemon's settings allow."""
+
+    editor: str = ""
+    paused: bool = False
+    manual_only: bool = False
+    disabled_languages: tuple[str, ...] = ()
+    # A completion menu gives no sign of whether the user asked, and replaces nothing.
+    is_menu: bool = False
+
+
+@dataclass(frozen=True)
+class Open:
+    uri: str
+    language: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Change:
+    uri: str
+    edits: tuple[Edit, ...]
+
+
+@dataclass(frozen=True)
+class Close:
+    uri: str
+
+
+@dataclass(frozen=True)
+class Cells:
+    """The order of a notebook's cells, each of which is a document."""
+
+    notebook: str
+    uris: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Cursor:
+    uri: str
+    offset: int
+
+
+@dataclass(frozen=True)
+class Ask:
+    id: int
+    uri: str
+    offset: int
+    is_invoked: bool
+    # The item that is selected in the editor's suggest widget.
+    selected: Edit | None = None
+
+
+@dataclass(frozen=True)
+class Cancel:
+    id: int
+
+
+@dataclass(frozen=True)
+class Accepted:
+    suggestion_id: str
+
+
+@dataclass(frozen=True)
+class ChooseModel:
+    name: str
+
+
+@dataclass(frozen=True)
+class Suggestion:
+    id: str
+    text: str
+    replaces: int
+
+
+@dataclass(frozen=True)
+class Reply:
+    id: int
+    suggestions: tuple[Suggestion, ...] = ()
+    silence: str | None = None
+
+
+class State(StrEnum):
+    LOADING = "loading"
+    READY = "ready"
+    UNLOADED = "unloaded"
+    FAILED = "failed"
+
+
+@dataclass(frozen=True)
+class Status:
+    state: State
+    model: str | None = None
+    device: str | None = None
+    # What a slow load is doing, and how far it is.
+    step: str | None = None
+    percent: int | None = None
+    problem: str | None = None
+    catalogue: tuple[str, ...] = ()
+
+
+ToDaemon = (
+    Configure | Open | Change | Close | Cells | Cursor | Ask | Cancel | Accepted | ChooseModel
+)
+Message = ToDaemon | Reply | Status
+
+_KINDS: dict[str, type[Message]] = {kind.__name__: kind for kind in get_args(Message)}
+
+
+def encode(message: Message) -> str:
+    return json.dumps([type(message).__name__, cattrs.unstructure(message)])
+
+
+def decode(text: str) -> Message:
+    """Raises ValueError for anything but a message."""
+    try:
+        name, fields = json.loads(text)
+        message: Message = cattrs.structure(fields, _KINDS[name])
+    except (KeyError, TypeError, cattrs.BaseValidationError) as error:
+        raise ValueError("not a link message") from error
+    return message
+
+
+async def send_all(outbox: asyncio.Queue[Message], send: Callable[[str], Awaitable[None]]) -> None:
+    """Sends in order, until the connection ends. Its reader notices that."""
+    with contextlib.suppress(ConnectionError):
+        while True:
+            await send(encode(await outbox.get()))

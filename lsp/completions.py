@@ -1,0 +1,83 @@
+"""Suggestions as LSP items: ghost text, or a menu entry for editors that have none."""
+
+import itertools
+import re
+import time
+
+from lsprotocol import types
+
+from ghostfill.daemon.link.messages import Ask, Edit, Suggestion
+from ghostfill.lsp.buffer import well_formed
+from ghostfill.lsp.connection import Connection
+from ghostfill.lsp.documents import Documents
+from ghostfill.lsp.notices import Notices
+
+ACCEPTED = "ghostfill.accepted"
+_WORD_BEFORE = re.compile(r"\w{0,80}\Z")
+
+
+class Completions:
+    def __init__(self, connection: Connection, documents: Documents, notices: Notices) -> None:
+        self._connection = connection
+        self._buffers = documents.buffers
+        self._notices = notices
+        self._ids = itertools.count()
+
+    async def inline(self, params: types.InlineCompletionParams) -> types.InlineCompletionList:
+        """Never null: Neovim would leave its old ghost text up."""
+        uri, cursor, context = params.text_document.uri, params.position, params.context
+        if (buffer := self._buffers.get(uri)) is None:
+            return types.InlineCompletionList([])
+        widget, selected = context.selected_completion_info, None
+        if widget:
+            start, end = buffer.offset(widget.range.start), buffer.offset(widget.range.end)
+            selected = Edit(start, end, well_formed(widget.text))
+        is_invoked = context.trigger_kind == types.InlineCompletionTriggerKind.Invoked
+        items = []
+        for each in await self._ask(uri, buffer.offset(cursor), is_invoked, selected):
+            # Editors put their own line endings in, and Neovim would keep a CR as text.
+            text = (widget.text if widget else "") + re.sub(r"\r\n?", "\n", each.text)
+            replaced = types.Range(cursor, buffer.moved(cursor, each.replaces))
+            items.append(
+                types.InlineCompletionItem(
+                    insert_text=text,
+                    range=widget.range if widget else replaced,
+                    command=_command(each),
+                )
+            )
+        return types.InlineCompletionList(items)
+
+    async def menu(self, params: types.CompletionParams) -> types.CompletionList:
+        uri, cursor = params.text_document.uri, params.position
+        if (buffer := self._buffers.get(uri)) is None:
+            return types.CompletionList(is_incomplete=True, items=[])
+        # The editor keeps only entries that start with the word before the cursor.
+        match = _WORD_BEFORE.search(buffer.line_before(cursor)[-80:])
+        word = match.group() if match else ""
+        replaced = types.Range(buffer.moved(cursor, -len(word)), cursor)
+        items = [
+            types.CompletionItem(
+                label=(word + each.text).strip().splitlines()[0],
+                kind=types.CompletionItemKind.Text,
+                detail="Ghostfill",
+                documentation=word + each.text if "\n" in each.text else None,
+                filter_text=word + each.text,
+                text_edit=types.TextEdit(replaced, word + each.text),
+                insert_text_mode=types.InsertTextMode.AsIs,
+                command=_command(each),
+            )
+            for each in await self._ask(uri, buffer.offset(cursor), False, None)
+        ]
+        return types.CompletionList(is_incomplete=True, items=items)
+
+    async def _ask(
+        self, uri: str, offset: int, is_invoked: bool, selected: Edit | None
+    ) -> tuple[Suggestion, ...]:
+        started = time.perf_counter()
+        reply = await self._connection.ask(Ask(next(self._ids), uri, offset, is_invoked, selected))
+        self._notices.note_reply(reply, (time.perf_counter() - started) * 1000)
+        return reply.suggestions
+
+
+def _command(suggestion: Suggestion) -> types.Command:
+    return types.Command(title="Accepted", command=ACCEPTED, arguments=[suggestion.id])

@@ -1,0 +1,127 @@
+"""Staying connected to the daemon, whatever happens to it, without ever holding up the editor."""
+
+import asyncio
+import importlib
+import time
+from collections import deque
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
+
+from ghostfill.daemon.link.messages import (
+    Ask,
+    Cancel,
+    Message,
+    Reply,
+    State,
+    Status,
+    decode,
+    send_all,
+)
+
+if TYPE_CHECKING:
+    from aiohttp import ClientWebSocketResponse
+
+_RETRY_S = 5.0
+# This many losses within the window are a crash loop, which is left alone for as long again.
+_CRASHES = 4
+_CRASH_WINDOW_S = 60.0
+
+
+class Connection:
+    def __init__(
+        self, snapshot: Callable[[], Iterable[Message]], on_status: Callable[[Status], None]
+    ) -> None:
+        """`snapshot` gives the messages that bring a new daemon up to date."""
+        self._snapshot = snapshot
+        self._on_status = on_status
+        self._task: asyncio.Task[None] | None = None
+        self._outbox: asyncio.Queue[Message] | None = None
+        self._waiting: dict[Ask, asyncio.Future[Reply]] = {}
+        self._held: list[Message] = []
+        self._retry_at = 0.0
+        self._losses: deque[float] = deque(maxlen=_CRASHES)
+
+    def open(self, *, at_once: bool = False) -> None:
+        if self._task is None and (at_once or time.monotonic() >= self._retry_at):
+            self._task = asyncio.create_task(self._run())
+
+    def send(self, message: Message) -> None:
+        """Without a daemon the message is dropped: the snapshot makes up for it."""
+        if self._outbox is not None:
+            self._outbox.put_nowait(message)
+
+    def send_when_connected(self, message: Message) -> None:
+        self.open(at_once=True)
+        if self._outbox is None:
+            self._held.append(message)
+        self.send(message)
+
+    async def ask(self, ask: Ask) -> Reply:
+        self.open()
+        self.abandon(ask.uri)
+        if self._task is None:
+            return Reply(ask.id, silence="no_daemon")
+        reply = self._waiting[ask] = asyncio.Future[Reply]()
+        self.send(ask)
+        try:
+            return await reply
+        except asyncio.CancelledError:
+            self.send(Cancel(ask.id))
+            raise
+        finally:
+            self._waiting.pop(ask, None)
+
+    def abandon(self, uri: str) -> None:
+        """Answer at once, and with nothing, what was asked about an earlier state of `uri`."""
+        for ask in [each for each in self._waiting if each.uri == uri]:
+            self._resolve(Reply(ask.id, silence="superseded"))
+
+    def _resolve(self, reply: Reply) -> None:
+        for ask in [each for each in self._waiting if each.id == reply.id]:
+            if not (waiter := self._waiting.pop(ask)).done():
+                waiter.set_result(reply)
+
+    async def _run(self) -> None:
+        # Slow to import, and the editor is waiting for other answers.
+        await asyncio.to_thread(importlib.import_module, "ghostfill.daemon.link.client")
+        import aiohttp
+
+        from ghostfill.daemon.link.client import DaemonClient, LinkError
+
+        try:
+            async with aiohttp.ClientSession() as http:
+                client = DaemonClient(http)
+                await self._converse(await client.connect())
+            self._note_loss(f"The daemon keeps ending. Its log is {client.files.log}")
+        except LinkError as error:
+            self._retry_at = time.monotonic() + _RETRY_S
+            self._on_status(Status(State.FAILED, problem=str(error)))
+        finally:
+            self._task = self._outbox = None
+            for ask in list(self._waiting):
+                self._resolve(Reply(ask.id, silence="no_daemon"))
+
+    async def _converse(self, socket: "ClientWebSocketResponse") -> None:
+        outbox = self._outbox = asyncio.Queue()
+        for message in (*self._snapshot(), *self._held, *self._waiting):
+            outbox.put_nowait(message)
+        self._held.clear()
+        sending = asyncio.create_task(send_all(outbox, socket.send_str))
+        try:
+            async for frame in socket:
+                match decode(frame.data) if isinstance(frame.data, str) else None:
+                    case Reply() as reply:
+                        self._resolve(reply)
+                    case Status() as status:
+                        self._on_status(status)
+        finally:
+            sending.cancel()
+
+    def _note_loss(self, loop_problem: str) -> None:
+        now = time.monotonic()
+        self._losses.append(now)
+        if len(self._losses) == _CRASHES and now - self._losses[0] < _CRASH_WINDOW_S:
+            self._retry_at = now + _CRASH_WINDOW_S
+            self._on_status(Status(State.FAILED, problem=loop_problem))
+        else:
+            self._on_status(Status(State.UNLOADED))

@@ -1,0 +1,68 @@
+"""The editor's open buffers and notebooks, mirrored to the daemon."""
+
+from collections.abc import Iterator, Sequence
+
+from lsprotocol import types
+
+from ghostfill.daemon.link.messages import Cells, Change, Close, Message, Open
+from ghostfill.lsp.buffer import Buffer
+from ghostfill.lsp.connection import Connection
+
+
+class Documents:
+    def __init__(self, connection: Connection, encoding: str) -> None:
+        self.buffers: dict[str, Buffer] = {}
+        self._notebooks: dict[str, list[str]] = {}
+        self._connection = connection
+        self._encoding = encoding
+
+    def snapshot(self) -> Iterator[Message]:
+        for uri, buffer in self.buffers.items():
+            yield Open(uri, buffer.language, buffer.text)
+        for uri, cells in self._notebooks.items():
+            yield Cells(uri, tuple(cells))
+
+    def open(self, item: types.TextDocumentItem) -> None:
+        language = str(getattr(item.language_id, "value", item.language_id))
+        buffer = self.buffers[item.uri] = Buffer(language, item.text, self._encoding)
+        self._connection.send(Open(item.uri, language, buffer.text))
+
+    def change(self, uri: str, changes: Sequence[types.TextDocumentContentChangeEvent]) -> None:
+        if buffer := self.buffers.get(uri):
+            self._connection.abandon(uri)
+            self._connection.send(Change(uri, tuple(map(buffer.apply, changes))))
+
+    def close(self, uri: str) -> None:
+        self.buffers.pop(uri, None)
+        self._connection.abandon(uri)
+        self._connection.send(Close(uri))
+
+    def open_notebook(self, params: types.DidOpenNotebookDocumentParams) -> None:
+        for item in params.cell_text_documents:
+            self.open(item)
+        notebook = params.notebook_document
+        self._set_cells(notebook.uri, [cell.document for cell in notebook.cells])
+
+    def change_notebook(self, params: types.DidChangeNotebookDocumentParams) -> None:
+        if (changes := params.change.cells) is None:
+            return
+        if structure := changes.structure:
+            for closed in structure.did_close or ():
+                self.close(closed.uri)
+            for item in structure.did_open or ():
+                self.open(item)
+            cells, splice = self._notebooks.get(params.notebook_document.uri, []), structure.array
+            added = [cell.document for cell in splice.cells or ()]
+            cells[splice.start : splice.start + splice.delete_count] = added
+            self._set_cells(params.notebook_document.uri, cells)
+        for content in changes.text_content or ():
+            self.change(content.document.uri, content.changes)
+
+    def close_notebook(self, params: types.DidCloseNotebookDocumentParams) -> None:
+        for cell in params.cell_text_documents:
+            self.close(cell.uri)
+        self._set_cells(params.notebook_document.uri, [])
+
+    def _set_cells(self, notebook: str, cells: list[str]) -> None:
+        self._notebooks[notebook] = cells
+        self._connection.send(Cells(notebook, tuple(cells)))

@@ -1,0 +1,77 @@
+"""Telling the user how things stand: progress while loading, and each problem once."""
+
+import textwrap
+import uuid
+from dataclasses import asdict
+
+from lsprotocol import types
+from pygls.lsp.server import LanguageServer
+
+from ghostfill.daemon.link.messages import Reply, State, Status
+
+STATUS = "ghostfill/status"
+# Neovim stops for a key press after a message that is wider than its screen.
+_NEOVIM_WIDTH = 50
+_LOADING = "Loading the model"
+
+
+class Notices:
+    def __init__(self, server: LanguageServer, *, is_neovim: bool, wants_status: bool) -> None:
+        self._server = server
+        self._is_terse = is_neovim and not wants_status
+        self._wants_status = wants_status
+        self._status = Status(State.UNLOADED)
+        self._told: str | None = None
+        self._last_answer: dict[str, object] = {}
+        self._token: str | None = None
+        self._has_begun = False
+
+    def note_status(self, status: Status) -> None:
+        self._status = status
+        self._show_progress()
+        if status.problem and status.problem != self._told:
+            self._tell(status.problem)
+        # A retry or a restart is no change of state.
+        if status.problem or status.state is State.READY:
+            self._told = status.problem
+        self._send_status()
+
+    def note_reply(self, reply: Reply, latency_ms: float) -> None:
+        if reply.silence != "superseded":
+            self._last_answer = {"latencyMs": round(latency_ms), "silence": reply.silence}
+            self._send_status()
+
+    def _tell(self, problem: str) -> None:
+        warning = types.MessageType.Warning
+        self._server.window_log_message(types.LogMessageParams(warning, problem))
+        if self._is_terse:
+            problem = textwrap.shorten(problem, _NEOVIM_WIDTH, placeholder="... ghostfill status")
+        self._server.window_show_message(types.ShowMessageParams(warning, problem))
+
+    def _send_status(self) -> None:
+        if self._wants_status:
+            self._server.protocol.notify(STATUS, asdict(self._status) | self._last_answer)
+
+    def _show_progress(self) -> None:
+        window = self._server.client_capabilities.window
+        if not (window and window.work_done_progress):
+            return
+        progress, status = self._server.work_done_progress, self._status
+        if self._token is None:
+            if status.state is State.LOADING:
+                self._token = uuid.uuid4().hex
+                progress.create(self._token, self._begin_progress)
+        elif self._has_begun and status.state is State.LOADING:
+            step = status.step or _LOADING
+            report = types.WorkDoneProgressReport(message=step, percentage=status.percent)
+            progress.report(self._token, report)
+        elif self._has_begun:
+            progress.end(self._token, types.WorkDoneProgressEnd())
+            self._token, self._has_begun = None, False
+
+    def _begin_progress(self, *_: object) -> None:
+        assert self._token is not None
+        begin = types.WorkDoneProgressBegin("Ghostfill", message=_LOADING, percentage=0)
+        self._server.work_done_progress.begin(self._token, begin)
+        self._has_begun = True
+        self._show_progress()

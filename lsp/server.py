@@ -1,0 +1,147 @@
+"""`ghostfill lsp`: the methods that the server answers. It holds no model and no logic."""
+
+import logging
+import os
+import sys
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from importlib.metadata import version
+from typing import Any
+
+from lsprotocol import types
+from pygls.capabilities import ServerCapabilitiesBuilder
+from pygls.lsp.server import LanguageServer
+
+from ghostfill.daemon.link.messages import Accepted, ChooseModel, Configure, Cursor, Message
+from ghostfill.lsp.completions import ACCEPTED, Completions
+from ghostfill.lsp.connection import Connection
+from ghostfill.lsp.documents import Documents
+from ghostfill.lsp.notices import Notices
+
+# For our own extension and plug-in only.
+_CURSOR = "ghostfill/cursor"
+_CHOOSE_MODEL = "ghostfill/chooseModel"
+_ALL_NOTEBOOKS = types.NotebookDocumentSyncOptions(
+    notebook_selector=[types.NotebookDocumentFilterWithNotebook(notebook="*")]
+)
+
+_log = logging.getLogger(__name__)
+
+
+class _Server(LanguageServer):
+    def report_server_error(self, error: Exception, source: object) -> None:
+        """pygls would show a pop-up."""
+        _log.error("%s", type(error).__name__)
+
+
+def run() -> None:
+    # Editors copy standard error into their own logs, and pygls's messages quote the user's code.
+    logging.getLogger("pygls").setLevel(logging.CRITICAL)
+    server = _Server("ghostfill", version("ghostfill"), notebook_document_sync=_ALL_NOTEBOOKS)
+
+    @server.feature(types.INITIALIZE)
+    def initialize(params: types.InitializeParams) -> None:
+        _Editor(server, params)
+
+    @server.feature(types.EXIT)
+    def leave(_params: None) -> None:
+        # An orderly exit would wait for the thread that is blocked on standard input.
+        sys.stdout.flush()
+        os._exit(0)
+
+    server.start_io()
+
+
+class _Editor:
+    """Registers the handlers, which depend on what the editor can do."""
+
+    def __init__(self, server: LanguageServer, params: types.InitializeParams) -> None:
+        name = params.client_info.name if params.client_info else ""
+        options = params.initialization_options
+        abilities = params.capabilities.text_document
+        has_ghost_text = abilities is not None and abilities.inline_completion is not None
+        encoding = ServerCapabilitiesBuilder.choose_position_encoding(params.capabilities)
+
+        self._server = server
+        self._wishes = _with_settings(Configure(name, is_menu=not has_ghost_text), options)
+        wants_status = isinstance(options, dict) and options.get("status") is True
+        notices = Notices(server, is_neovim=name == "Neovim", wants_status=wants_status)
+        self._connection = Connection(self._snapshot, notices.note_status)
+        self._documents = Documents(self._connection, getattr(encoding, "value", encoding))
+        self._register_documents()
+        self._register_controls()
+        completions = Completions(self._connection, self._documents, notices)
+
+        async def inline(params: types.InlineCompletionParams) -> types.InlineCompletionList:
+            return await completions.inline(params)
+
+        async def menu(params: types.CompletionParams) -> types.CompletionList:
+            return await completions.menu(params)
+
+        if has_ghost_text:
+            method = types.TEXT_DOCUMENT_INLINE_COMPLETION
+            server.feature(method, types.InlineCompletionOptions())(inline)
+        else:
+            triggers = types.CompletionOptions(trigger_characters=[".", "(", "[", " "])
+            server.feature(types.TEXT_DOCUMENT_COMPLETION, triggers)(menu)
+
+    def _register_documents(self) -> None:
+        documents = self._documents
+        self._on(types.TEXT_DOCUMENT_DID_OPEN, lambda params: documents.open(params.text_document))
+        self._on(types.TEXT_DOCUMENT_DID_CHANGE, self._change)
+        self._on(
+            types.TEXT_DOCUMENT_DID_CLOSE, lambda each: documents.close(each.text_document.uri)
+        )
+        self._on(types.NOTEBOOK_DOCUMENT_DID_OPEN, documents.open_notebook)
+        self._on(types.NOTEBOOK_DOCUMENT_DID_CHANGE, documents.change_notebook)
+        self._on(types.NOTEBOOK_DOCUMENT_DID_CLOSE, documents.close_notebook)
+
+    def _register_controls(self) -> None:
+        connection = self._connection
+        self._on(types.INITIALIZED, lambda _: self._connect())
+        self._on(types.WORKSPACE_DID_CHANGE_CONFIGURATION, self._configure)
+        self._on(_CURSOR, self._move_cursor)
+        self._on(_CHOOSE_MODEL, lambda each: connection.send_when_connected(ChooseModel(each.name)))
+
+        @self._server.command(ACCEPTED)
+        def accepted(suggestion_id: str) -> None:
+            connection.send(Accepted(suggestion_id))
+
+    def _on(self, method: str, handler: Callable[[Any], None]) -> None:
+        # pygls's handlers would keep a second, drifting copy of each buffer.
+        self._server.protocol.fm.builtin_features.pop(method, None)
+        self._server.feature(method)(lambda params: handler(params))
+
+    def _snapshot(self) -> Iterator[Message]:
+        yield self._wishes
+        yield from self._documents.snapshot()
+
+    def _connect(self) -> None:
+        if not self._wishes.paused:
+            self._connection.open()
+
+    def _change(self, params: types.DidChangeTextDocumentParams) -> None:
+        self._documents.change(params.text_document.uri, params.content_changes)
+        self._connect()
+
+    def _configure(self, params: types.DidChangeConfigurationParams) -> None:
+        if isinstance(params.settings, dict):
+            self._wishes = _with_settings(self._wishes, params.settings.get("ghostfill"))
+            self._connection.send(self._wishes)
+
+    def _move_cursor(self, params: Any) -> None:
+        if buffer := self._documents.buffers.get(params.uri):
+            position = types.Position(params.position.line, params.position.character)
+            self._connection.send(Cursor(params.uri, buffer.offset(position)))
+
+
+def _with_settings(wishes: Configure, settings: object) -> Configure:
+    if not isinstance(settings, dict):
+        return wishes
+    languages = settings.get("disabledLanguages")
+    return replace(
+        wishes,
+        paused=settings.get("paused") is True,
+        manual_only=settings.get("manualOnly") is True,
+        disabled_languages=tuple(map(str, languages)) if isinstance(languages, list) else (),
+    )

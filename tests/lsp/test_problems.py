@@ -1,0 +1,38 @@
+"""A problem is told once for each change of state, and the daemon goes on."""
+
+from ghostfill.engine.model.backend import ModelError
+from tests.support.serving import until
+
+
+def messages(client):
+    return [each["message"] for each in client.heard("window/showMessage")]
+
+
+async def test_a_failing_model_is_reported_once(client, model):
+    def fail():
+        raise ModelError("Decoding failed")
+
+    model.before_evaluating = fail
+    client.open("python", "x = █\n")
+    for key in "abc":
+        client.insert(key)
+        assert await client.suggestions() == []
+    assert messages(client) == ["A completion failed: Decoding failed"]
+
+
+async def test_a_bad_edit_of_the_config_keeps_the_old_settings(client, service, home):
+    (home / "config.toml").write_text("debounce_ms = 5")
+    await until(lambda: service.settings.debounce_ms == 5)
+    (home / "config.toml").write_text('debounce_ms = "soon"')
+    (told,) = await until(lambda: messages(client))
+    assert "config.toml: debounce_ms" in told
+    assert service.settings.debounce_ms == 5
+    (home / "config.toml").unlink()
+    await until(lambda: service.status.problem is None and service.settings.debounce_ms == 0)
+
+
+async def test_choosing_a_model_keeps_the_rest_of_the_config(client, service, home):
+    (home / "config.toml").write_text("# mine\nthreads = 1\n")
+    client.notify("ghostfill/chooseModel", {"name": 'a"\nport = 1'})
+    await until(lambda: service.settings.model == 'a"\nport = 1')
+    assert (home / "config.toml").read_text().startswith("# mine\nthreads = 1\n")

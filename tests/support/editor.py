@@ -1,0 +1,117 @@
+"""A small LSP client, written apart from pygls, that drives the real `ghostfill lsp`."""
+
+import asyncio
+import itertools
+import json
+import os
+from contextlib import asynccontextmanager
+
+from tests.support.process import GHOSTFILL
+from tests.support.serving import CURSOR, until
+
+URI = "file:///project/main"
+GHOST_TEXT = {"textDocument": {"inlineCompletion": {}}, "window": {"workDoneProgress": True}}
+
+
+def position_at(text, offset):
+    """In UTF-16, the protocol's default."""
+    lines = text[:offset].split("\n")
+    return {"line": len(lines) - 1, "character": len(lines[-1].encode("utf-16-le")) // 2}
+
+
+class Editor:
+    def __init__(self, process):
+        self.process = process
+        self.received = []
+        self.uri, self.text, self.cursor = URI, "", 0
+        self._ids = itertools.count()
+        self._replies = {}
+        self._reading = asyncio.create_task(self._read())
+
+    def notify(self, method, params):
+        self._send({"method": method, "params": params})
+
+    def request(self, method, params):
+        self.last_id = next(self._ids)
+        self._replies[self.last_id] = asyncio.get_running_loop().create_future()
+        self._send({"id": self.last_id, "method": method, "params": params})
+        return asyncio.ensure_future(asyncio.wait_for(self._replies[self.last_id], 120))
+
+    def heard(self, method):
+        return [each["params"] for each in self.received if each["method"] == method]
+
+    async def until_state(self, state):
+        await until(
+            lambda: [each["state"] for each in self.heard("ghostfill/status")][-1:] == [state]
+        )
+
+    def open(self, language, marked, uri=URI):
+        self.uri, self.text, self.cursor = uri, marked.replace(CURSOR, ""), marked.index(CURSOR)
+        item = {"uri": uri, "languageId": language, "version": 1, "text": self.text}
+        self.notify("textDocument/didOpen", {"textDocument": item})
+
+    def insert(self, text, replaces=0, closer=""):
+        start, end = self.cursor, self.cursor + replaces
+        span = {"start": position_at(self.text, start), "end": position_at(self.text, end)}
+        self.text = self.text[:start] + text + closer + self.text[end:]
+        self.cursor += len(text)
+        change = {"range": span, "text": text + closer}
+        document = {"uri": self.uri, "version": 2}
+        self.notify(
+            "textDocument/didChange", {"textDocument": document, "contentChanges": [change]}
+        )
+
+    def place(self):
+        return {"textDocument": {"uri": self.uri}, "position": position_at(self.text, self.cursor)}
+
+    def ask(self, *, invoked=False, **context):
+        context["triggerKind"] = 1 if invoked else 2
+        return self.request("textDocument/inlineCompletion", self.place() | {"context": context})
+
+    async def items(self, **options):
+        return (await self.ask(**options))["result"]["items"]
+
+    async def suggestions(self, **options):
+        return [item["insertText"] for item in await self.items(**options)]
+
+    async def accept(self, item):
+        span = item["range"]
+        self.insert(item["insertText"], span["end"]["character"] - span["start"]["character"])
+        command = {name: item["command"][name] for name in ("command", "arguments")}
+        await self.request("workspace/executeCommand", command)
+
+    def _send(self, message):
+        content = json.dumps({"jsonrpc": "2.0"} | message).encode()
+        self.process.stdin.write(b"Content-Length: %d\r\n\r\n%b" % (len(content), content))
+
+    async def _read(self):
+        while header := await self.process.stdout.readline():
+            assert header.startswith(b"Content-Length: "), f"not a protocol frame: {header}"
+            await self.process.stdout.readuntil(b"\r\n\r\n")
+            message = json.loads(await self.process.stdout.readexactly(int(header.split()[1])))
+            if "method" not in message:
+                self._replies.pop(message["id"]).set_result(message)
+                continue
+            self.received.append(message)
+            if "id" in message:
+                self._send({"id": message["id"], "result": None})
+
+
+@asynccontextmanager
+async def editor(capabilities=GHOST_TEXT, options=None, **variables):
+    pipe = asyncio.subprocess.PIPE
+    process = await asyncio.create_subprocess_exec(
+        GHOSTFILL, "lsp", stdin=pipe, stdout=pipe, stderr=pipe, env=os.environ | variables
+    )
+    client = Editor(process)
+    try:
+        options = {"status": True} | (options or {})
+        params = {"capabilities": capabilities, "initializationOptions": options}
+        client.capabilities = (await client.request("initialize", params))["result"]["capabilities"]
+        client.notify("initialized", {})
+        yield client
+    finally:
+        process.stdin.close()
+        await asyncio.wait_for(process.wait(), 60)
+    await client._reading
+    assert await process.stderr.read() == b""
