@@ -1,0 +1,82 @@
+-- Ghost text from `ghostfill lsp`, on the inline completion built into Neovim 0.12.
+local ghost = require('ghostfill.ghost')
+local keys = require('ghostfill.keys')
+
+local M = {
+  accept = ghost.accept,
+  cycle = ghost.cycle,
+  trigger = ghost.trigger,
+}
+
+local defaults = {
+  cmd = { 'ghostfill', 'lsp' },
+  manual_only = false,
+  disabled_languages = {},
+  keys = {
+    accept = '<Tab>',
+    accept_word = '<M-Right>',
+    accept_line = '<M-Down>',
+    next = '<M-]>',
+    previous = '<M-[>',
+    trigger = '<M-\\>',
+  },
+}
+
+local options = defaults
+local is_paused = false
+
+local function settings()
+  return {
+    paused = is_paused,
+    manualOnly = options.manual_only,
+    disabledLanguages = options.disabled_languages,
+  }
+end
+
+-- A long message stops for a key press, so it waits until the user has stopped typing.
+local function show_message(_, message)
+  local function notify()
+    vim.notify('Ghostfill: ' .. message.message, vim.log.levels.WARN)
+  end
+  if vim.startswith(vim.api.nvim_get_mode().mode, 'i') then
+    vim.api.nvim_create_autocmd('InsertLeave', { once = true, callback = vim.schedule_wrap(notify) })
+  else
+    notify()
+  end
+end
+
+function M.toggle()
+  is_paused = not is_paused
+  for _, client in ipairs(vim.lsp.get_clients({ name = 'ghostfill' })) do
+    client:notify('workspace/didChangeConfiguration', { settings = { ghostfill = settings() } })
+  end
+  vim.notify('Ghostfill is ' .. (is_paused and 'paused' or 'on'))
+end
+
+function M.setup(given)
+  if not vim.lsp.inline_completion then
+    return vim.notify('Ghostfill needs Neovim 0.12 or newer.', vim.log.levels.WARN)
+  end
+  options = vim.tbl_deep_extend('force', defaults, given or {})
+  vim.lsp.config('ghostfill', {
+    cmd = options.cmd,
+    -- The daemon starts work as soon as it hears of an edit.
+    flags = { debounce_text_changes = 0 },
+    handlers = { ['window/showMessage'] = show_message, ['ghostfill/status'] = function() end },
+    before_init = function(params)
+      params.initializationOptions = vim.tbl_extend('force', settings(), { status = true })
+    end,
+    on_init = ghost.intercept,
+    on_attach = function(client, buffer)
+      ghost.attach(client, buffer)
+      keys.map(buffer, options.keys)
+    end,
+  })
+  vim.lsp.enable('ghostfill')
+  vim.api.nvim_create_user_command('GhostfillToggle', M.toggle, { desc = 'Pause or resume' })
+  if vim.fn.executable(options.cmd[1]) == 0 then
+    show_message(nil, { message = 'not installed. See :checkhealth ghostfill' })
+  end
+end
+
+return M

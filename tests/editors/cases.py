@@ -1,0 +1,48 @@
+"""Code whose next words are so plain that any build of the real model agrees on them."""
+
+import time
+
+from tests.support.serving import records_in
+
+AREAS = """\
+def area(width, height):
+    return width * height
+
+
+first = area(first_width, first_height)
+second = area(second_width, second_height)
+"""
+CALL_TYPED, CALL_REST = "third = area(", "third_width, third_height"
+ICONS = """\
+fox_label = "🦊 " + fox_name
+owl_label = "🦉 " + owl_name
+"""
+ICON_TYPED, ICON_REST = 'cat_label = "🐱 " + ', "cat_name"
+LOADERS = """\
+def load_users(path):
+    text = read(path)
+    return parse_users(text)
+
+
+def load_groups(path):
+    text = read(path)
+    return parse_groups(text)
+
+
+"""
+BLOCK_TYPED, BLOCK_REST = "def load_roles(path):", "text = read(path)\n    return parse_roles(text)"
+
+
+def wait_for(read, expected):
+    """Polls. The limit only turns a hang into a failure."""
+    deadline = time.monotonic() + 15
+    while (found := read()) != expected and time.monotonic() < deadline:
+        time.sleep(0.05)
+    assert found == expected, f"{found!r} is not {expected!r}"
+
+
+def accepts_in(home):
+    """Whether each accept in the events log was of the `whole` suggestion or of a `part`."""
+    events = (record["event"] for record in records_in(home / "events"))
+    selects = [event["select"] for event in events if "select" in event]
+    return ["part" if "kind" in select else "whole" for select in selects]

@@ -1,0 +1,158 @@
+"""Real Neovim, the real model, and no daemon until Neovim starts one."""
+
+import contextlib
+import os
+from pathlib import Path
+
+import pynvim
+import pytest
+
+from tests.editors import cases
+from tests.editors.cases import accepts_in, wait_for
+from tests.support.process import GHOSTFILL
+
+pytestmark = pytest.mark.usefixtures("editors_start_the_daemon")
+
+PLUGIN = """
+vim.opt.runtimepath:prepend(...)
+vim.keymap.set('i', '(', '()<Left>')
+require('ghostfill').setup()
+"""
+BARE = """
+vim.lsp.config('ghostfill', { cmd = { 'ghostfill', 'lsp' } })
+vim.lsp.enable('ghostfill')
+vim.lsp.inline_completion.enable()
+vim.keymap.set('i', '<Tab>', function()
+  return vim.lsp.inline_completion.get() and '' or '<Tab>'
+end, { expr = true })
+"""
+
+
+class Neovim:
+    def __init__(self, nvim, file):
+        self.nvim, self.file = nvim, file
+        self.press = nvim.input
+
+    def open(self, text, config=PLUGIN):
+        self.file.write_text(text + "\n")
+        self.nvim.exec_lua(config, str(Path(__file__).parents[2]))
+        self.nvim.command(f"edit {self.file}")
+        wait_for(lambda: self.nvim.exec_lua("return #vim.lsp.get_clients({ bufnr = 0 })"), 1)
+        self.press("GA")
+
+    def ghost(self):
+        namespace = self.nvim.api.get_namespaces()["nvim.lsp.inline_completion"]
+        for *_, mark in self.nvim.api.buf_get_extmarks(0, namespace, 0, -1, {"details": True}):
+            return "\n".join(
+                line[0][0] for line in [mark["virt_text"], *mark.get("virt_lines", [])]
+            )
+        return None
+
+    def saved(self):
+        self.press("<Cmd>write<CR>")
+        self.nvim.eval("0")
+        return self.file.read_text().removesuffix("\n")
+
+
+@pytest.fixture
+def neovim(installed, tmp_path, monkeypatch):
+    command = [str(installed("nvim")), "--embed", "--headless", "--clean", "-n"]
+    for kind in ("CONFIG", "DATA", "STATE", "CACHE"):
+        monkeypatch.setenv(f"XDG_{kind}_HOME", str(tmp_path / kind))
+    monkeypatch.setenv("PATH", str(Path(GHOSTFILL).parent), prepend=os.pathsep)
+    nvim = pynvim.attach("child", argv=command)
+    yield Neovim(nvim, tmp_path / "main.py")
+    errors = nvim.vvars["errmsg"]
+    with contextlib.suppress(EOFError):
+        nvim.command("qa!")
+    nvim.close()
+    assert errors == ""
+
+
+def test_inside_an_auto_closed_bracket(neovim, home):
+    neovim.open(cases.AREAS)
+    neovim.press(cases.CALL_TYPED)
+    wait_for(neovim.ghost, cases.CALL_REST)
+    neovim.press("<Tab>")
+    wait_for(neovim.saved, f"{cases.AREAS}{cases.CALL_TYPED}{cases.CALL_REST})")
+    wait_for(lambda: accepts_in(home), ["whole"])
+
+
+@pytest.mark.parametrize("config", [PLUGIN, BARE], ids=["plugin", "bare"])
+def test_after_an_emoji(neovim, home, config):
+    neovim.open(cases.ICONS, config)
+    neovim.press(cases.ICON_TYPED)
+    wait_for(neovim.ghost, cases.ICON_REST)
+    neovim.press("<Tab>")
+    wait_for(neovim.saved, cases.ICONS + cases.ICON_TYPED + cases.ICON_REST)
+    wait_for(lambda: accepts_in(home), ["whole"])
+
+
+@pytest.mark.parametrize(("keys", "accepts"), [("<Tab>", []), ("<M-Down><M-Down>", ["part"])])
+def test_a_block_at_once_or_by_lines(neovim, home, keys, accepts):
+    neovim.open(cases.LOADERS + cases.BLOCK_TYPED)
+    neovim.press("<CR>")
+    wait_for(neovim.ghost, cases.BLOCK_REST)
+    neovim.press(keys)
+    wait_for(neovim.saved, f"{cases.LOADERS}{cases.BLOCK_TYPED}\n    {cases.BLOCK_REST}")
+    wait_for(lambda: accepts_in(home), [*accepts, "whole"])
+
+
+def test_a_word(neovim, home):
+    neovim.open(cases.AREAS)
+    neovim.press(cases.CALL_TYPED)
+    wait_for(neovim.ghost, cases.CALL_REST)
+    neovim.press("<M-Right>")
+    wait_for(neovim.ghost, ", third_height")
+    wait_for(neovim.saved, f"{cases.AREAS}{cases.CALL_TYPED}third_width)")
+    wait_for(lambda: accepts_in(home), ["part"])
+
+
+@pytest.mark.parametrize(
+    ("keys", "line"),
+    [
+        ("th<Tab>, 1", "third = area(third_width, third_height, 1)"),
+        ("x<Tab>", "third = area(x  )"),
+    ],
+)
+def test_accepting_right_after_a_key(neovim, keys, line):
+    neovim.open(cases.AREAS)
+    neovim.press(cases.CALL_TYPED)
+    wait_for(neovim.ghost, cases.CALL_REST)
+    neovim.press(keys)
+    wait_for(neovim.saved, cases.AREAS + line)
+
+
+def test_tab_keeps_its_earlier_meaning(neovim):
+    neovim.nvim.command("inoremap <expr> <Tab> 'mi' . 'ne'")
+    neovim.open("")
+    neovim.press("<Tab>")
+    wait_for(neovim.saved, "mine")
+
+
+def test_cycling_shows_another_suggestion(neovim):
+    neovim.open("import os\nimport ")
+    neovim.press("<M-]>")
+    wait_for(lambda: neovim.nvim.exec_lua(COUNT_SHOWN), True)
+    first = neovim.ghost()
+    neovim.press("<M-]>")
+    wait_for(lambda: neovim.ghost() != first, True)
+    second = neovim.ghost()
+    neovim.press("<Tab>")
+    wait_for(neovim.saved, "import os\nimport " + second)
+
+
+COUNT_SHOWN = """
+local namespace = vim.api.nvim_get_namespaces()['nvim.lsp.inline_completion']
+local marks = vim.api.nvim_buf_get_extmarks(0, namespace, 0, -1, { details = true })
+return vim.inspect(marks):find('%(1/%d%)') ~= nil
+"""
+
+
+def test_checkhealth_runs_a_completion(neovim):
+    neovim.open(cases.ICONS)
+    neovim.press(cases.ICON_TYPED)
+    wait_for(neovim.ghost, cases.ICON_REST)
+    neovim.press("<Esc>")
+    neovim.nvim.command("checkhealth ghostfill")
+    wait_for(lambda: "on cpu answered in" in "\n".join(neovim.nvim.current.buffer), True)

@@ -1,0 +1,117 @@
+"""Real VS Code, the real model, and no daemon until the extension starts one."""
+
+import pytest
+
+from ghostfill.daemon.link.runtime import RuntimeFiles
+from tests.editors import cases
+from tests.editors.cases import accepts_in, wait_for
+from tests.editors.vscode import running_vscode
+from tests.support.process import run
+
+
+@pytest.fixture(scope="module")
+def window(installed, granite, tmp_path_factory):
+    """One window for all the cases, since it is slow to start."""
+    root = tmp_path_factory.mktemp("vscode")
+    (root / "home").mkdir()
+    (root / "home/config.toml").write_text(f'model = "{granite}"\nport = 0\n')
+    # If a workspace could choose the program, nothing below would work.
+    settings = {"ghostfill.path": "/bin/false", "editor.quickSuggestions": {"other": "off"}}
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GHOSTFILL_HOME", str(root / "home"))
+        try:
+            with running_vscode(installed, root, settings) as code:
+                code.home = root / "home"
+                wait_for(lambda: "on cpu" in code.status(), True)
+                yield code
+        finally:
+            run("stop")
+
+
+@pytest.fixture
+def code(window, monkeypatch):
+    monkeypatch.setenv("GHOSTFILL_HOME", str(window.home))
+    earlier = len(accepts_in(window.home))
+    window.accepts = lambda: accepts_in(window.home)[earlier:]
+    return window
+
+
+def test_inside_an_auto_closed_bracket(code):
+    code.open("bracket.py", cases.AREAS)
+    code.type(cases.CALL_TYPED)
+    wait_for(code.ghost, cases.CALL_REST)
+    code.press("Tab")
+    wait_for(code.saved, f"{cases.AREAS}{cases.CALL_TYPED}{cases.CALL_REST})")
+    wait_for(code.accepts, ["whole"])
+    assert " ms" in code.status()
+
+
+def test_running_past_an_auto_closed_bracket(code):
+    checks = "if len(users) > 0:\n    save(users)\nif len(groups) > 0:\n    save(groups)\n"
+    code.open("past.py", "roles = []\n" + checks)
+    code.type("if len(roles")
+    wait_for(code.ghost, " > 0:")
+    code.press("Tab")
+    wait_for(code.saved, f"roles = []\n{checks}if len(roles) > 0:")
+
+
+def test_after_an_emoji(code):
+    code.open("emoji.py", cases.ICONS + cases.ICON_TYPED[:-2])
+    code.type(cases.ICON_TYPED[-2:])
+    wait_for(code.ghost, cases.ICON_REST)
+    code.press("Tab")
+    wait_for(code.saved, cases.ICONS + cases.ICON_TYPED + cases.ICON_REST)
+    wait_for(code.accepts, ["whole"])
+
+
+def test_a_block(code):
+    code.open("block.py", cases.LOADERS + cases.BLOCK_TYPED)
+    code.press("Enter")
+    wait_for(code.ghost, cases.BLOCK_REST)
+    code.press("Tab")
+    wait_for(code.saved, f"{cases.LOADERS}{cases.BLOCK_TYPED}\n    {cases.BLOCK_REST}")
+    wait_for(code.accepts, ["whole"])
+
+
+def test_a_word(code):
+    code.open("word.py", cases.AREAS)
+    code.type(cases.CALL_TYPED)
+    wait_for(code.ghost, cases.CALL_REST)
+    code.press("Control+ArrowRight")
+    wait_for(code.ghost, ", third_height")
+    wait_for(code.saved, f"{cases.AREAS}{cases.CALL_TYPED}third_width)")
+    wait_for(code.accepts, ["part"])
+
+
+def test_accepting_right_after_a_key(code):
+    code.open("fast.py", cases.AREAS)
+    code.type(cases.CALL_TYPED)
+    wait_for(code.ghost, cases.CALL_REST)
+    code.type("th")
+    code.press("Tab")
+    wait_for(code.saved, f"{cases.AREAS}{cases.CALL_TYPED}{cases.CALL_REST})")
+
+
+def test_the_commands(code):
+    code.open("commands.py", cases.ICONS + cases.ICON_TYPED)
+    code.run("Ghostfill: Pause or Resume")
+    wait_for(lambda: "paused" in code.status(), True)
+    code.run("Ghostfill: Pause or Resume")
+    wait_for(lambda: "paused" in code.status(), False)
+
+    first = RuntimeFiles().read().pid
+    code.run("Ghostfill: Restart")
+    wait_for(lambda: getattr(RuntimeFiles().read(), "pid", first) != first, True)
+    wait_for(lambda: "ready" in code.status(), True)
+    code.run("Ghostfill: Suggest Now")
+    wait_for(lambda: code.ghost().startswith(cases.ICON_REST), True)
+
+    code.run("Ghostfill: Open the Log")
+    code.choose("Completions")
+    code.page.locator(".view-lines", has_text='"version":1').wait_for()
+
+    code.run("Ghostfill: Choose a Model")
+    code.choose("Another model")
+    code.page.get_by_text("owner/repo").first.wait_for()
+    code.type("/no/such.gguf\n")
+    wait_for(lambda: "/no/such.gguf does not exist" in code.status(), True)

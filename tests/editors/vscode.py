@@ -1,0 +1,119 @@
+"""Real VS Code, as code-server in Chromium."""
+
+import json
+import os
+import re
+import signal
+import subprocess
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import quote
+
+from playwright.sync_api import sync_playwright
+
+from tests.support.process import GHOSTFILL
+
+VSIX = Path(__file__).parents[2] / "vscode-client/dist/ghostfill.vsix"
+_SETTINGS = {
+    "workbench.startupEditor": "none",
+    "workbench.secondarySideBar.defaultVisibility": "hidden",
+    "workbench.enableExperiments": False,
+    "chat.disableAIFeatures": True,
+    "files.autoSave": "off",
+    "telemetry.telemetryLevel": "off",
+    "extensions.autoCheckUpdates": False,
+    "extensions.autoUpdate": False,
+}
+_QUIET_BROWSER = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+_OUTSIDE = re.compile(r"^(?!\w+://127\.0\.0\.1[:/])")
+
+
+class VsCode:
+    def __init__(self, page, folder):
+        self.page, self.folder = page, folder
+        self.type, self.press = page.keyboard.type, page.keyboard.press
+
+    def open(self, name, text):
+        self.file = self.folder / name
+        self.file.write_text(text)
+        self.press("Control+P")
+        self.type(str(self.file))
+        self.page.locator(".quick-input-list .monaco-list-row", has_text=name).first.click()
+        self.page.locator(f'.monaco-editor[data-uri$="{name}"] .view-lines').first.click()
+        self.press("Control+End")
+
+    def run(self, title):
+        self.press("F1")
+        self.type(title)
+        self.choose(title)
+
+    def choose(self, label):
+        self.page.locator(".quick-input-list .monaco-list-row", has_text=label).first.click()
+
+    def ghost(self):
+        """The first line, then the later ones, which come earlier in the page."""
+        first = self.page.locator(".ghost-text-decoration, .ghost-text-decoration-preview")
+        later = self.page.locator(".view-zones .view-line:has(.ghost-text)")
+        lines = ["".join(first.all_text_contents()), *later.all_text_contents()]
+        return "\n".join(lines).replace("\xa0", " ")
+
+    def saved(self):
+        self.press("Control+S")
+        return self.file.read_text()
+
+    def status(self):
+        """The status-bar item's text and its tooltip."""
+        return self.page.locator('[id="ghostfill.ghostfill.status"]').get_attribute("aria-label")
+
+
+@contextmanager
+def running_vscode(installed, root, workspace_settings):
+    server, folder = installed("code-server"), root / "project"
+    for path, settings in (
+        (root / "user/User", _SETTINGS),
+        (folder / ".vscode", workspace_settings),
+    ):
+        path.mkdir(parents=True)
+        (path / "settings.json").write_text(json.dumps(settings))
+    # Where pipx puts it. A login shell may reset the PATH.
+    (root / ".local/bin").mkdir(parents=True)
+    (root / ".local/bin/ghostfill").symlink_to(GHOSTFILL)
+    path = os.pathsep.join([str(server.parent), os.environ["PATH"]])
+    folders = {f"XDG_{kind}_HOME": str(root / kind) for kind in ("CONFIG", "DATA")}
+    environment = os.environ | folders | {"HOME": str(root), "PATH": path, "EXTENSIONS_GALLERY": "{}"}
+    command = [server, "--user-data-dir", root / "user", "--extensions-dir", root / "extensions"]
+    command += ["--disable-telemetry", "--disable-update-check"]
+    subprocess.run([*command, "--install-extension", installed(VSIX)], env=environment, check=True)
+    command += ["--auth", "none", "--bind-addr", "127.0.0.1:0"]
+    command += ["--disable-workspace-trust", "--disable-proxy"]
+    with subprocess.Popen(
+        command, env=environment, stdout=subprocess.PIPE, text=True, start_new_session=True
+    ) as process:
+        try:
+            ready = (re.search(r"listening on (http\S+)", line) for line in process.stdout)
+            url = next(match[1] for match in ready if match)
+            with _page(installed("chromium")) as page:
+                page.goto(f"{url}?folder={quote(str(folder))}")
+                yield VsCode(page, folder)
+        finally:
+            os.killpg(process.pid, signal.SIGTERM)
+
+
+@contextmanager
+def _page(chromium):
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=_QUIET_BROWSER)
+        context = browser.new_context(
+            service_workers="block", viewport={"width": 960, "height": 520}
+        )
+        context.set_default_timeout(25_000)
+        context.route(_OUTSIDE, lambda route: route.abort())
+        yield context.new_page()
+        browser.close()

@@ -1,0 +1,32 @@
+import { accessSync, constants, statSync } from "node:fs";
+import { homedir } from "node:os";
+import { delimiter, isAbsolute, join } from "node:path";
+
+const NAME = process.platform === "win32" ? "ghostfill.exe" : "ghostfill";
+const INSTALL =
+  "Run `pipx install .` in a clone of Ghostfill, on the machine that holds this workspace, " +
+  "and then the command Ghostfill: Restart.";
+
+/** The program's path. Throws an error that says how to get it. */
+export function findExecutable(configured: string): string {
+  const named = configured.trim().replace(/^~(?=[/\\])/, homedir());
+  if (named) {
+    if (isAbsolute(named) && isProgram(named)) return named;
+    throw new Error(`ghostfill.path is "${configured}", which is not a program's absolute path.`);
+  }
+  // A relative folder on the PATH would let the workspace supply the program.
+  const folders = (process.env.PATH ?? "").split(delimiter).filter((each) => isAbsolute(each));
+  const candidates = [...folders, join(homedir(), ".local", "bin")].map((each) => join(each, NAME));
+  const found = candidates.find(isProgram);
+  if (found) return found;
+  throw new Error(`The ghostfill program was not found. ${INSTALL}`);
+}
+
+function isProgram(path: string): boolean {
+  try {
+    accessSync(path, constants.X_OK);
+    return statSync(path).isFile();
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,91 @@
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import * as vscode from "vscode";
+import { Server } from "./server";
+import { StatusBar } from "./statusBar";
+
+interface Command {
+  command: string;
+  title: string;
+}
+
+let running: Server | undefined;
+
+export async function activate(context: vscode.ExtensionContext): Promise<void> {
+  const log = vscode.window.createOutputChannel("Ghostfill", { log: true });
+  const statusBar = new StatusBar("ghostfill.menu");
+  const server = (running = new Server(statusBar, log));
+  const commands: Record<string, () => unknown> = {
+    menu: () => showMenu(context.extension.packageJSON.contributes.commands as Command[]),
+    toggle,
+    trigger: () => vscode.commands.executeCommand("editor.action.inlineSuggest.trigger"),
+    chooseModel: () => chooseModel(server, statusBar),
+    restart: () => restart(server),
+    openLog: () => openLog(server, log),
+  };
+  context.subscriptions.push(
+    log,
+    statusBar,
+    ...Object.entries(commands).map(([name, run]) => vscode.commands.registerCommand(`ghostfill.${name}`, run)),
+    vscode.workspace.onDidChangeConfiguration(async (change) => {
+      if (!change.affectsConfiguration("ghostfill")) return;
+      statusBar.update();
+      server.sendSettings();
+      if (change.affectsConfiguration("ghostfill.path")) await server.stop().then(() => server.start());
+    }),
+    // The daemon reads the code around a new place before the first key arrives.
+    vscode.window.onDidChangeTextEditorSelection(({ textEditor, selections: [selection] }) => {
+      if (!selection?.isEmpty) return;
+      const position = { line: selection.active.line, character: selection.active.character };
+      server.notify("ghostfill/cursor", { uri: textEditor.document.uri.toString(), position });
+    }),
+  );
+  await server.start();
+}
+
+export async function deactivate(): Promise<void> {
+  await running?.stop();
+}
+
+async function showMenu(commands: Command[]): Promise<void> {
+  const choice = await vscode.window.showQuickPick(commands.map((each) => ({ ...each, label: each.title })));
+  if (choice) await vscode.commands.executeCommand(choice.command);
+}
+
+async function toggle(): Promise<void> {
+  const section = vscode.workspace.getConfiguration("ghostfill");
+  const isGlobal = section.inspect("paused")?.workspaceValue === undefined;
+  await section.update("paused", !section.get<boolean>("paused"), isGlobal);
+}
+
+async function chooseModel(server: Server, statusBar: StatusBar): Promise<void> {
+  const { catalogue = [], model } = statusBar.status;
+  const other = "Another model...";
+  const items = [...catalogue, other].map((label) => ({ label, description: label === model ? "in use" : "" }));
+  let name = (await vscode.window.showQuickPick(items, { title: "Model, for every editor" }))?.label;
+  if (name === other) {
+    const prompt = "owner/repo[:file] on Hugging Face, or the absolute path of a GGUF file";
+    name = (await vscode.window.showInputBox({ prompt }))?.trim();
+  }
+  if (name) server.notify("ghostfill/chooseModel", { name });
+}
+
+async function restart(server: Server): Promise<void> {
+  await server.stop();
+  // If the program is missing, starting says so.
+  await server.run("stop").catch(() => "");
+  await server.start();
+}
+
+async function openLog(server: Server, channel: vscode.LogOutputChannel): Promise<void> {
+  const paths = JSON.parse(await server.run("status", "--json")) as { events: string; log: string };
+  const latest = existsSync(paths.events) ? readdirSync(paths.events).toSorted().at(-1) : undefined;
+  const items = [
+    ...(latest ? [{ label: "Completions", description: join(paths.events, latest) }] : []),
+    ...(existsSync(paths.log) ? [{ label: "Daemon", description: paths.log }] : []),
+    { label: "Extension", description: "" },
+  ];
+  const choice = await vscode.window.showQuickPick(items, { title: "Which log?" });
+  if (choice?.description) await vscode.window.showTextDocument(vscode.Uri.file(choice.description));
+  else if (choice) channel.show();
+}

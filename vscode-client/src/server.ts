@@ -1,0 +1,75 @@
+import { execFile } from "node:child_process";
+import { homedir } from "node:os";
+import * as vscode from "vscode";
+import { LanguageClient, RevealOutputChannelOn } from "vscode-languageclient/node";
+import { findExecutable } from "./executable";
+import type { Status, StatusBar } from "./statusBar";
+
+// Other schemes are output panels, old revisions and input boxes.
+const SCHEMES = ["file", "untitled", "vscode-notebook-cell", "vscode-vfs"];
+
+/** The `ghostfill lsp` process, and the other commands of the same program. */
+export class Server {
+  private client?: LanguageClient;
+
+  constructor(
+    private readonly statusBar: StatusBar,
+    private readonly log: vscode.LogOutputChannel,
+  ) {}
+
+  async start(): Promise<void> {
+    try {
+      const client = new LanguageClient(
+        "ghostfill",
+        "Ghostfill",
+        { command: executable(), args: ["lsp"], options: { cwd: homedir() } },
+        {
+          documentSelector: SCHEMES.map((scheme) => ({ scheme })),
+          initializationOptions: () => ({ ...settings(), status: true }),
+          outputChannel: this.log,
+          revealOutputChannelOn: RevealOutputChannelOn.Never,
+        },
+      );
+      client.onNotification("ghostfill/status", (status: Status) => this.statusBar.update(status));
+      this.client = client;
+      await client.start();
+    } catch (error) {
+      const problem = error instanceof Error ? error.message : String(error);
+      this.statusBar.update({ state: "failed", problem });
+      void vscode.window.showWarningMessage(problem);
+    }
+  }
+
+  async stop(): Promise<void> {
+    const client = this.client;
+    this.client = undefined;
+    await client?.dispose().catch((error: unknown) => this.log.warn(String(error)));
+  }
+
+  sendSettings(): void {
+    this.notify("workspace/didChangeConfiguration", { settings: { ghostfill: settings() } });
+  }
+
+  notify(method: string, params: object): void {
+    if (this.client?.isRunning()) void this.client.sendNotification(method, params);
+  }
+
+  /** What `ghostfill ARGS` prints, whatever its exit status. */
+  run(...args: string[]): Promise<string> {
+    return new Promise((resolve) => {
+      execFile(executable(), args, { cwd: homedir() }, (_error, stdout) => resolve(stdout));
+    });
+  }
+}
+
+function executable(): string {
+  // Only the user's own value: a workspace must never choose what runs.
+  const configured = vscode.workspace.getConfiguration("ghostfill").inspect<string>("path");
+  return findExecutable(configured?.globalValue ?? "");
+}
+
+function settings(): object {
+  const section = vscode.workspace.getConfiguration("ghostfill");
+  const names = ["paused", "manualOnly", "disabledLanguages"];
+  return Object.fromEntries(names.map((name) => [name, section.get(name)]));
+}
