@@ -14,8 +14,14 @@ from ghostfill.daemon.models.catalogue import CATALOGUE
 from ghostfill.daemon.models.host import Loader, ModelHost
 from ghostfill.daemon.settings import Settings
 from ghostfill.engine.generator import Interest
-from ghostfill.engine.request import Completion, CompletionRequest, Halt, Trigger, silent
-from ghostfill.grammars.language import detect_language
+from ghostfill.engine.request import (
+    Completion,
+    CompletionRequest,
+    Halt,
+    Trigger,
+    language_of,
+    silent,
+)
 
 NOT_READY = "not_ready"
 
@@ -113,7 +119,7 @@ class Service:
         return task
 
     def _switched_off(self, request: CompletionRequest, editor: Switches | None) -> str | None:
-        names = {request.language, detect_language(request.language, request.filepath).name}
+        names = {request.language, language_of(request).name}
         for switches in (self.settings, editor or self.settings):
             if switches.paused:
                 return "paused"

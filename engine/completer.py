@@ -6,17 +6,31 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from ghostfill.engine.buffer import Buffer
-from ghostfill.engine.generator import Draft, Generator, Interest
+from ghostfill.engine.generator import Generator, Interest
 from ghostfill.engine.recent import Recent
-from ghostfill.engine.request import ABORTED, Completion, CompletionRequest, Halt, Trigger, silent
+from ghostfill.engine.request import (
+    ABORTED,
+    Completion,
+    CompletionRequest,
+    Doubt,
+    Halt,
+    Trigger,
+    language_of,
+    silent,
+)
 from ghostfill.grammars.constraint import Constraint
-from ghostfill.grammars.ending import Ending, Evidence, Refusal, choose_ending
+from ghostfill.grammars.ending import Demands, Ending, Refusal
 from ghostfill.grammars.gap import Gap, read_gap
-from ghostfill.grammars.language import Language, detect_language
-from ghostfill.grammars.stops import Boundary, Extent
+from ghostfill.grammars.language import Language
+from ghostfill.grammars.stops import Extent
 from ghostfill.grammars.trees import Parsed
 
 _CACHED_TREES = 8
+# When the greedy text has no good end, others are tried from its most doubtful tokens.
+_RETRIES = 2
+_RETRY_TOKENS = 64
+# Code that is complete needs nothing, so an empty answer stands unless it is this doubtful.
+_DOUBT_OF_NOTHING = 0.1
 
 
 class Completer:
@@ -32,7 +46,7 @@ class Completer:
         interest: Interest,
         on_commit: Callable[[str], None] | None,
     ) -> Completion:
-        language = detect_language(request.language, request.filepath)
+        language = language_of(request)
         if buffer.is_line_too_long:
             return replace(silent(Halt.LINE_TOO_LONG), language=language.name)
         started = time.perf_counter()
@@ -43,31 +57,59 @@ class Completer:
             return replace(silent(Halt.AHEAD_OF_CODE), language=language.name)
 
         commit = on_commit and (lambda text: on_commit(buffer.restore(text)))
-        constraint = Constraint(gap, _extent(request, gap), commit, request.avoid)
+        best, ending = await self._try(request, gap, interest, commit)
+        usage, syntax_ms = best.usage, syntax_s * 1000 + best.syntax_ms
+        # A stream cannot take its text back, and an alternative is a second try already.
+        may_retry = request.trigger is Trigger.INVOKED and not (on_commit or request.avoid)
+        for doubt in best.doubts[: _RETRIES if may_retry else 0]:
+            if not _is_worth_retrying(best, ending, doubt):
+                break
+            tokens = min(request.max_tokens or _RETRY_TOKENS, _RETRY_TOKENS)
+            again = replace(request, avoid=(doubt.text,), max_tokens=tokens)
+            other, other_ending = await self._try(again, gap, interest, None)
+            usage, syntax_ms = other.usage.after(usage), syntax_ms + other.syntax_ms
+            if other.stop in ABORTED or _rank(other_ending) > _rank(ending):
+                best, ending = other, other_ending
+        return replace(best, text=buffer.restore(best.text), usage=usage, syntax_ms=syntax_ms)
+
+    async def _try(
+        self,
+        request: CompletionRequest,
+        gap: Gap,
+        interest: Interest,
+        on_commit: Callable[[str], None] | None,
+    ) -> tuple[Completion, Ending | Refusal | None]:
+        demands = Demands(request.trigger is Trigger.INVOKED, request.may_replace)
+        constraint = Constraint(gap, _extent(request, gap), demands, on_commit, request.avoid)
         draft = await self._generator.generate(request, constraint, interest)
 
         started = time.perf_counter()
         ending = None
         if draft.halt not in ABORTED:
-            ending = await asyncio.to_thread(_end, request, constraint, draft)
-        syntax_s += time.perf_counter() - started
-
+            ending = await asyncio.to_thread(
+                constraint.ending,
+                has_ended=draft.halt is Halt.END_TOKEN,
+                trusted=draft.trusted,
+                end_scores=draft.end_scores,
+            )
         stop = draft.halt or (constraint.stop and constraint.stop.boundary) or ""
         completion = Completion(
             stop=stop,
             error=draft.error,
-            language=language.name,
+            language=gap.language.name,
             strictness=gap.strictness,
             prompt=draft.prompt,
             generated=constraint.text.decode(errors="replace"),
             doubts=draft.doubts,
             usage=draft.usage,
-            syntax_ms=syntax_s * 1000,
+            syntax_ms=(time.perf_counter() - started) * 1000,
         )
         if isinstance(ending, Ending):
-            return replace(completion, text=buffer.restore(ending.text), replaces=ending.replaces)
+            return replace(completion, text=ending.text, replaces=ending.replaces), ending
         was_cut_off = ending is Refusal.NOTHING_TO_ADD and draft.halt not in (None, Halt.END_TOKEN)
-        return replace(completion, silence=stop if ending is None or was_cut_off else ending)
+        return replace(
+            completion, silence=stop if ending is None or was_cut_off else ending
+        ), ending
 
     async def _read_gap(
         self, request: CompletionRequest, language: Language, buffer: Buffer
@@ -92,16 +134,13 @@ def _extent(request: CompletionRequest, gap: Gap) -> Extent:
     return Extent.LINE if request.may_replace else Extent.PAIR
 
 
-def _end(request: CompletionRequest, constraint: Constraint, draft: Draft) -> Ending | Refusal:
-    stop = constraint.stop
-    evidence = Evidence(
-        is_finished=stop.boundary is not Boundary.LOOP if stop else draft.halt is Halt.END_TOKEN,
-        trusted=len(constraint.text) if draft.trusted is None else draft.trusted,
-        end_scores=draft.end_scores,
-    )
-    return choose_ending(
-        constraint,
-        evidence,
-        must_finish=request.trigger is Trigger.INVOKED,
-        may_replace=request.may_replace,
-    )
+def _is_worth_retrying(best: Completion, ending: Ending | Refusal | None, doubt: Doubt) -> bool:
+    if best.stop in ABORTED or best.stop == Halt.TOKEN_LIMIT:
+        return False
+    if ending is Refusal.NOTHING_TO_ADD:
+        return doubt.chance >= _DOUBT_OF_NOTHING
+    return not isinstance(ending, Ending) or ending.is_cut
+
+
+def _rank(ending: Ending | Refusal | None) -> int:
+    return 2 - ending.is_cut if isinstance(ending, Ending) else 0

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from ghostfill.engine.request import CompletionRequest, Halt, Usage
+from ghostfill.engine.request import CompletionRequest, Doubt, Halt, Usage
 from ghostfill.grammars.constraint import Constraint
 
 
@@ -62,8 +62,8 @@ class Draft:
     # How many bytes came before the generator turned unsure, if it did.
     trusted: int | None = None
     end_scores: Mapping[int, float] = field(default_factory=dict)
-    # Starts of the text whose last token had a likely rival, the likeliest first.
-    doubts: tuple[bytes, ...] = ()
+    # The likeliest first.
+    doubts: tuple[Doubt, ...] = ()
     usage: Usage = field(default_factory=Usage)
     error: str | None = None
 

@@ -1,7 +1,9 @@
 """What every protocol hands to the pipeline, and what it gets back."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
+
+from ghostfill.grammars.language import Language, detect_language
 
 
 class Trigger(StrEnum):
@@ -47,6 +49,14 @@ class CompletionRequest:
 
 
 @dataclass(frozen=True)
+class Doubt:
+    """A start of the text, and the chance that it goes another way at its last token."""
+
+    text: bytes
+    chance: float
+
+
+@dataclass(frozen=True)
 class Usage:
     prompt_tokens: int = 0
     reused_tokens: int = 0
@@ -57,6 +67,17 @@ class Usage:
     queue_ms: float = 0.0
     model_ms: float = 0.0
     sampling_ms: float = 0.0
+
+    def after(self, earlier: "Usage") -> "Usage":
+        """The work of two tries at one prompt."""
+        return replace(
+            earlier,
+            evaluated_tokens=earlier.evaluated_tokens + self.evaluated_tokens,
+            generated_tokens=earlier.generated_tokens + self.generated_tokens,
+            rejected=earlier.rejected + self.rejected,
+            model_ms=earlier.model_ms + self.model_ms,
+            sampling_ms=earlier.sampling_ms + self.sampling_ms,
+        )
 
 
 @dataclass(frozen=True)
@@ -73,10 +94,14 @@ class Completion:
     strictness: str | None = None
     prompt: str = ""
     generated: str = ""
-    doubts: tuple[bytes, ...] = ()
+    doubts: tuple[Doubt, ...] = ()
     usage: Usage = field(default_factory=Usage)
     syntax_ms: float = 0.0
 
 
 def silent(reason: str, error: str | None = None) -> Completion:
     return Completion(stop=reason, silence=reason, error=error)
+
+
+def language_of(request: CompletionRequest) -> Language:
+    return detect_language(request.language, request.filepath, request.prefix[:200])

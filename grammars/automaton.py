@@ -5,22 +5,27 @@ jumps from delimiter to delimiter. A scan may resume at any line start from the 
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 from ghostfill.grammars.language import PAIRS, Kind, Language, Region
+from ghostfill.grammars.text import line_end
 
 _ANY_CLOSER = b"[" + re.escape(b"".join(PAIRS.values())) + b"]"
 _LOOKBEHIND_BYTES = 80
 # Broken text can nest without limit, and a search of the whole stack would then be quadratic.
 _RECOVERY_DEPTH = 8
 _TOP_LEVEL = Region(Kind.CODE)
+_BRANCH = Region(Kind.BRANCH, may_stay_open=True)
+_DIRECTIVE = rb"(?m:^)[ \t]*#[ \t]*(?:if|el(?:se|if)|endif)"
 
 
 @dataclass(frozen=True)
 class Frame:
     region: Region
     close: bytes | None
+    # Where it opened, in the text of the scan that found it.
+    at: int = field(default=0, compare=False)
 
     def is_closed_by(self, closer: bytes) -> bool:
         return self.region.holds_code and self.close == b"\\" + closer
@@ -51,11 +56,18 @@ def scan(language: Language, stack: Stack, text: bytes) -> Scan:
     frames = list(stack)
     abandoned: list[Frame] = []
     strays: list[tuple[bytes, int]] = []
-    position = 0
+    # Here-documents that were announced on this line, which ends at `line_break`.
+    announced: list[Frame] = []
+    position = line_break = 0
     while True:
         region, close = (frames[-1].region, frames[-1].close) if frames else (_TOP_LEVEL, None)
         pattern, inner = _rules(language, region, close)
         match = pattern.search(text, position)
+        if announced and line_break < (match.start() + 1 if match else len(text)):
+            # A line comment is over, too.
+            frames[len(frames) - (region.kind is Kind.COMMENT) :] = reversed(announced)
+            announced, position = [], line_break + 1
+            continue
         if match is None:
             return Scan(tuple(frames), tuple(abandoned), tuple(strays))
         position = match.end()
@@ -65,16 +77,21 @@ def scan(language: Language, stack: Stack, text: bytes) -> Scan:
         elif rule in inner:
             if region.holds_code and not _may_open(inner[rule], text, match.start()):
                 position = match.start() + 1
+            elif inner[rule].starts_below:
+                announced.append(_open(inner[rule], text, match.start()))
+                line_break = line_end(text, position)
             else:
                 frames.append(_open(inner[rule], text, match.start()))
         elif rule == "newline":
             position = match.start()  # the frame below may end here too
             ended = frames.pop()
-            if ended.close is not None:
+            if not ended.region.may_stay_open:
                 abandoned.append(ended)
         elif rule == "becomes" and region.becomes:
             successor = language.regions[region.becomes[1]]
-            frames[-1] = Frame(successor, successor.close)
+            frames[-1] = Frame(successor, successor.close, frames[-1].at)
+        elif rule == "directive":
+            _follow_directive(frames, match.group(), abandoned)
         elif rule == "stray" and not close_outer(frames, match.group(), abandoned):
             strays.append((match.group(), match.start()))
 
@@ -87,8 +104,20 @@ def close_outer(frames: list[Frame], closer: bytes, abandoned: list[Frame]) -> b
             del frames[index:]
             return True
         if frames[index].region.kind is not Kind.BRACKET:
-            break
+            return frames[index].region.kind is Kind.BRANCH and closer == b"}"
     return False
+
+
+def _follow_directive(frames: list[Frame], directive: bytes, abandoned: list[Frame]) -> None:
+    """Only the first branch of a conditional counts; the braces of the others stay inside them."""
+    branches = [index for index, frame in enumerate(frames) if frame.region is _BRANCH]
+    is_start = b"e" not in directive
+    if branches and not is_start:
+        abandoned += [each for each in frames[branches[-1] + 1 :] if not each.is_closed_by(b"}")]
+        del frames[branches[-1] :]
+    # A conditional nested in a branch gets a frame too, for its `#endif` to end.
+    if b"el" in directive or (is_start and branches):
+        frames.append(Frame(_BRANCH, None))
 
 
 def _may_open(region: Region, text: bytes, start: int) -> bool:
@@ -102,8 +131,9 @@ def _open(region: Region, text: bytes, start: int) -> Frame:
     if region.open and region.open.groups and region.close:
         opener = region.open.match(text, start)
         assert opener is not None
-        return Frame(region, region.close.replace(rb"\1", re.escape(opener.group(1))))
-    return Frame(region, region.close)
+        delimiter = opener.group(opener.lastindex or 0)
+        return Frame(region, region.close.replace(rb"\1", re.escape(delimiter)), start)
+    return Frame(region, region.close, start)
 
 
 @lru_cache(maxsize=512)
@@ -116,8 +146,9 @@ def _rules(
     rules = {
         "skip": region.skip or (language.skip if region.holds_code else None),
         "close": close,
-        **{rule: each.open.pattern for rule, each in inner.items() if each.open},
         "becomes": region.becomes[0] if region.becomes else None,
+        "directive": _DIRECTIVE if language.has_preprocessor and region.holds_code else None,
+        **{rule: each.open.pattern for rule, each in inner.items() if each.open},
         "stray": _ANY_CLOSER if region.holds_code else None,
         "newline": None if region.multiline else b"\n",
     }

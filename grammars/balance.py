@@ -11,6 +11,7 @@ from functools import lru_cache
 from ghostfill.grammars.automaton import Frame, Scan, Stack, close_outer, scan
 from ghostfill.grammars.language import PAIRS, Kind, Language
 from ghostfill.grammars.text import first_filled_line, indent_of, line_at, line_end, line_start
+from ghostfill.grammars.window import Window
 
 _BLOCK_BYTES = 8192
 _CLOSERS = tuple(PAIRS.values())
@@ -31,13 +32,15 @@ class Balance:
         above, self._below = (
             (prefix[:start], suffix[end + 1 :]) if language.is_known else (b"", b"")
         )
-        self._line_stack, has_strays = _scan_above(language, above)
+        first = _stack_at_start(language, (prefix[:_BLOCK_BYTES] + suffix)[:_BLOCK_BYTES])
+        self.starts_in_text = bool(first)
+        self._line_stack = _scan_above(language, first, above)
         at_cursor = self.scan(b"")
         self.stack = at_cursor.stack
         self._faults = at_cursor.faults
         self._before = self._damage(self._rest)
-        starts_mid_file = has_strays or indent_of(first_filled_line(prefix)) > 0
-        self._hidden_openers = self._count_hidden_openers() if starts_mid_file else 0
+        self.window = Window(language, first, prefix, suffix)
+        self._hidden_openers = self._count_hidden_openers() if self._before.strays else 0
         self._tolerated = self._before.unclosed - self._owed()
 
     def scan(self, text: bytes) -> Scan:
@@ -56,19 +59,26 @@ class Balance:
         after = self._damage(text + self._rest[replaces:])
         if not self._language.is_known and not self._rest.strip():
             return after.unclosed <= self._before.unclosed
-        return (
+        is_no_worse = (
             after.unclosed <= self._before.unclosed
             and after.strays <= self._before.strays
             and after.strays.total() >= self._hidden_openers
-            and self.allows(text)
             and not self._ends_unseen_block(text)
         )
+        return self.allows(text) and (is_no_worse or self.window.explains(text, replaces))
 
     def settles(self, text: bytes) -> bool:
         """Whether `text` fits and also closes what the cursor's own line has left open."""
         if not self._language.is_known:
             return True
-        return self.fits(text) and self._damage(text + self._rest).unclosed <= self._tolerated
+        is_settled = self._damage(text + self._rest).unclosed <= self._tolerated
+        return self.fits(text) and (is_settled or self.window.explains(text))
+
+    def is_whole(self, text: bytes, replaces: int = 0) -> bool:
+        """Whether nothing is left unbalanced, as far as one can tell in a window."""
+        after = self._damage(text + self._rest[replaces:])
+        is_clean = not (after.unclosed or after.strays)
+        return is_clean or self.window.explains(text, replaces)
 
     def _damage(self, to_line_end: bytes) -> _Damage:
         line = self.scan(to_line_end + b"\n")
@@ -76,7 +86,8 @@ class Balance:
         unclosed = [*line.abandoned, *below.abandoned, *below.stack]
         strays = [closer for closer, _ in line.strays]
         strays += [closer for closer, _ in below.strays if not close_outer(outer, closer, unclosed)]
-        return _Damage(Counter(unclosed + outer), Counter(strays))
+        left_open = (each for each in unclosed + outer if not each.region.may_stay_open)
+        return _Damage(Counter(left_open), Counter(strays))
 
     def _scan_below(self, stack: Stack) -> tuple[list[Frame], Scan]:
         """Plain brackets do not change how text is read, so one scan serves all stacks of them."""
@@ -88,6 +99,8 @@ class Balance:
 
     def _count_hidden_openers(self) -> int:
         """Surplus closers indented less than the cursor's line end blocks above the window."""
+        if not self.window.is_cut_above:
+            return 0
         _, below = self._scan_below(self.scan(self._rest + b"\n").stack)
         surplus = below.strays[max(len(below.strays) - self._before.strays.total(), 0) :]
         indent = indent_of(self._line)
@@ -110,21 +123,29 @@ class Balance:
         return (
             last.strip() == b"}"
             and bool(self._before.unclosed)
+            and self._rest.strip() == b""
             and len(self.scan(text).stack) < len(self.stack)
             and indent_of(last) < indent_of(first_filled_line(self._below))
         )
 
 
-def _scan_above(language: Language, above: bytes) -> tuple[Stack, bool]:
+@lru_cache(maxsize=16)
+def _stack_at_start(language: Language, start: bytes) -> Stack:
+    """A window may begin inside a long comment or string."""
+    for name in language.code:
+        region = language.regions[name]
+        if region.window_start and region.window_start.match(start):
+            return (Frame(region, region.close),)
+    return ()
+
+
+def _scan_above(language: Language, stack: Stack, above: bytes) -> Stack:
     """Scan in blocks, so that a new line in a long file costs one block."""
-    stack: Stack = ()
-    has_strays = False
     start = 0
     while start < len(above):
         end = line_end(above, start + _BLOCK_BYTES) + 1
-        block = _cached_block_scan(language, stack, above[start:end])
-        stack, has_strays, start = block.stack, has_strays or bool(block.strays), end
-    return stack, has_strays
+        stack, start = _cached_block_scan(language, stack, above[start:end]).stack, end
+    return stack
 
 
 _cached_block_scan = lru_cache(maxsize=512)(scan)

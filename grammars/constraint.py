@@ -1,13 +1,16 @@
 """The constraint that a generator writes under: what may come next, and when to stop."""
 
 import codecs
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
+from ghostfill.grammars.ending import Demands, Ending, Refusal, Written, choose_ending, meant_ending
 from ghostfill.grammars.gap import Gap, Strictness
-from ghostfill.grammars.stops import Extent, Stop, find_stop, join_target
+from ghostfill.grammars.stops import Boundary, Extent, Stop, find_stop, join_target
 from ghostfill.grammars.syntax import Verdict
 from ghostfill.grammars.text import is_whole_characters
 
+# Stands for the end token in a text to avoid. No completion holds this byte.
+END = b"\0"
 # Qwen2.5-Coder sometimes spells this out in ordinary text.
 _CURSOR_MARKER = b"<|cursor|>"
 
@@ -22,6 +25,7 @@ class Constraint:
         self,
         gap: Gap,
         extent: Extent,
+        demands: Demands,
         on_commit: Callable[[str], None] | None = None,
         avoid: tuple[bytes, ...] = (),
     ) -> None:
@@ -30,6 +34,7 @@ class Constraint:
         self.stop: Stop | None = None
         self.committed = 0
         self._extent = extent
+        self._demands = demands
         self._on_commit = on_commit
         self._avoid = avoid
         # Bytes that may yet turn out to be the cursor marker.
@@ -37,15 +42,19 @@ class Constraint:
 
     def allows(self, piece: bytes) -> bool:
         text = self.text + self._withheld + piece
-        if b"\r" in piece or b"\0" in piece or not _can_become_utf8(text):
+        if b"\r" in piece or END in piece or not _can_become_utf8(text):
             return False
         if text.startswith(self._avoid):
             return False
         return self.gap.strictness is Strictness.OFF or self.gap.balance.allows(text)
 
     def allows_end(self) -> bool:
-        if not is_whole_characters(self.text):
+        if not is_whole_characters(self.text) or self.text + END in self._avoid:
             return False
+        if self._demands.must_finish and self.gap.syntax is not None:
+            written = Written(self.text, self.committed, len(self.text), is_finished=True)
+            ending = meant_ending(self.gap, written, self._demands)
+            return isinstance(ending, Ending) or ending is Refusal.NOTHING_TO_ADD
         if self.gap.strictness is Strictness.OFF or self.gap.balance.settles(self.text):
             return True
         # The model does not see auto-closed text, so it ends having written that text itself.
@@ -61,6 +70,24 @@ class Constraint:
         self.stop = find_stop(self.gap, self._extent, self.text, checked)
         if self._on_commit and self.stop is None and b"\n" in self.text[checked:]:
             self._commit(self._on_commit)
+
+    def ending(
+        self, *, has_ended: bool, trusted: int | None, end_scores: Mapping[int, float]
+    ) -> Ending | Refusal:
+        """`has_ended` means by the end token. If given, only `trusted` bytes may be shown."""
+        stop = self.stop
+        end = stop.offset if stop else len(self.text)
+        is_trusted = trusted is None or trusted >= end
+        boundary = stop.boundary if stop and is_trusted else None
+        written = Written(
+            self.text,
+            self.committed,
+            limit=end if trusted is None else min(trusted, end),
+            is_finished=has_ended or boundary not in (None, Boundary.LOOP),
+            has_joined=boundary is Boundary.JOINED_SUFFIX,
+            end_scores=end_scores,
+        )
+        return choose_ending(self.gap, written, self._demands)
 
     def _commit(self, on_commit: Callable[[str], None]) -> None:
         text = self.text[: self.text.rfind(b"\n")].rstrip()

@@ -75,7 +75,11 @@ def read_gap(
     """`earlier` is any former parse of the document; it only saves time."""
     balance = Balance(language, prefix, suffix)
     rest = suffix[: line_end(suffix, 0)]
-    parsed = parse(language, prefix + suffix, earlier)
+    # Text that starts inside a comment or a string would give a tree of nonsense.
+    parsed = None if balance.starts_in_text else parse(language, prefix + suffix, earlier)
+    syntax = None
+    if parsed and constrained:
+        syntax = SyntaxCheck(parsed, len(prefix), balance)
     if not constrained:
         strictness = Strictness.OFF
     elif not language.is_known:
@@ -92,8 +96,8 @@ def read_gap(
         strictness=strictness,
         balance=balance,
         parsed=parsed,
-        syntax=SyntaxCheck(parsed, len(prefix)) if parsed and constrained else None,
-        function_indent=_function_indent(parsed, prefix) if parsed else None,
+        syntax=syntax,
+        function_indent=_function_indent(parsed, prefix, suffix) if parsed else None,
     )
 
 
@@ -105,15 +109,18 @@ def _is_auto_closed(rest: bytes, balance: Balance) -> bool:
     return only_closes and after.faults == balance.scan(b"").faults
 
 
-def _function_indent(parsed: Parsed, prefix: bytes) -> int | None:
+def _function_indent(parsed: Parsed, prefix: bytes, suffix: bytes) -> int | None:
     last_written = max(len(prefix.rstrip()) - 1, 0)
-    cursor_line = line_start(prefix, len(prefix))
+    line = line_at(prefix, len(prefix))
+    # On an empty line, the code below tells how deep we are.
+    depth = max(indent_of(line), 0 if line.strip() else indent_of(first_filled_line(suffix)))
     node = parsed.tree.root_node.descendant_for_byte_range(last_written, last_written)
     found = None
     while node is not None:
-        if node.type in parsed.language.functions:
+        # An error hides what it holds, which may well be a function.
+        if node.type in parsed.language.functions or node.is_error:
             indent = indent_of(line_at(parsed.source, node.start_byte))
-            if indent < indent_of(prefix[cursor_line:]):
+            if indent < depth:
                 found = indent
         node = node.parent
     return found

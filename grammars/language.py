@@ -7,16 +7,19 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache
 from importlib.resources import files
-from pathlib import PurePosixPath
+from pathlib import PureWindowsPath
 from typing import Any
 
 PAIRS = {b"(": b")", b"[": b"]", b"{": b"}"}
 _UNKNOWN = "unknown"
+_NO_LANGUAGE = (_UNKNOWN, "plaintext", "text")
+_SHEBANG = re.compile(r"#! *\S*/(?:env +(?:-\S+ +)*)?([A-Za-z]+)")
 
 
 class Kind(StrEnum):
     BRACKET = "bracket"
     CODE = "code"  # code inside a string, such as an interpolation
+    BRANCH = "branch"  # a preprocessor's `#else`, which may repeat a brace of its `#if`
     STRING = "string"
     COMMENT = "comment"
 
@@ -33,10 +36,13 @@ class Region:
     contains: tuple[str, ...] = ()
     becomes: tuple[bytes, str] | None = None
     multiline: bool = True
+    starts_below: bool = False
+    may_stay_open: bool = False
+    window_start: re.Pattern[bytes] | None = None
 
     @property
     def holds_code(self) -> bool:
-        return self.kind in (Kind.BRACKET, Kind.CODE)
+        return self.kind in (Kind.BRACKET, Kind.CODE, Kind.BRANCH)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,12 +50,16 @@ class Language:
     name: str
     ids: tuple[str, ...]
     extensions: tuple[str, ...]
+    filenames: tuple[str, ...]
+    interpreters: tuple[str, ...]
     grammar: str | None
+    prelude: bytes
     functions: frozenset[str]
     continuation: re.Pattern[bytes] | None
     code: tuple[str, ...]
     skip: bytes | None
     regions: Mapping[str, Region]
+    has_preprocessor: bool
     is_prose: bool
 
     @property
@@ -58,17 +68,29 @@ class Language:
         return self.grammar is not None
 
 
-def detect_language(language_id: str | None, filepath: str | None) -> Language:
-    """The editor's id decides; the file's extension counts only where there is no id."""
-    languages = _languages()
+def detect_language(language_id: str | None, filepath: str | None, start: str = "") -> Language:
+    """By the editor's id, else the file's name, else a shebang at the `start` of the text."""
+    languages = _languages().values()
     wanted = (language_id or _UNKNOWN).lower()
-    extension = PurePosixPath(filepath or "").suffix.lower()
-    by_id = next((each for each in languages.values() if wanted in each.ids), None)
-    by_name = next((each for each in languages.values() if extension in each.extensions), None)
+    path = PureWindowsPath(filepath or "")  # takes either kind of slash
+    shebang = _SHEBANG.match(start)
+    by_id = next((each for each in languages if wanted in each.ids), None)
+    by_name = next(
+        (
+            each
+            for each in languages
+            if path.suffix.lower() in each.extensions or path.name in each.filenames
+        ),
+        None,
+    )
+    by_shebang = next(
+        (each for each in languages if shebang and shebang[1] in each.interpreters), None
+    )
     # Some editors call a .tsx file "typescript".
     if by_id and by_name and (by_id.name, by_name.name) == ("typescript", "tsx"):
         return by_name
-    return by_id or (by_name if wanted == _UNKNOWN else None) or languages[_UNKNOWN]
+    guessed = (by_name or by_shebang) if wanted in _NO_LANGUAGE else None
+    return by_id or guessed or _languages()[_UNKNOWN]
 
 
 @cache
@@ -84,23 +106,33 @@ def _languages() -> dict[str, Language]:
     }
 
 
+@cache
+def _shared_regions() -> dict[str, Any]:
+    return tomllib.loads(files("ghostfill.grammars").joinpath("regions.toml").read_text("utf-8"))
+
+
 def _language(name: str, table: dict[str, Any]) -> Language:
     patterns = table.get("patterns", {})
     brackets = {
         opener.decode(): Region(Kind.BRACKET, re.compile(re.escape(opener)), re.escape(closer))
         for opener, closer in PAIRS.items()
     }
-    regions = {key: _region(value, patterns) for key, value in table["regions"].items()}
+    described = _shared_regions() | table.get("regions", {})
+    regions = {key: _region(value, patterns) for key, value in described.items()}
     return Language(
         name=name,
         ids=tuple(table.get("ids", ())),
         extensions=tuple(table.get("extensions", ())),
+        filenames=tuple(table.get("filenames", ())),
+        interpreters=tuple(table.get("interpreters", ())),
         grammar=table.get("grammar"),
+        prelude=table.get("prelude", "").encode(),
         functions=frozenset(table.get("functions", ())),
         continuation=_compiled(table.get("continuation")),
         code=(*table["code"], *brackets),
         skip=_encoded(table.get("skip")),
         regions=regions | brackets,
+        has_preprocessor=table.get("preprocessor", False),
         is_prose=table.get("prose", False),
     )
 
@@ -116,6 +148,9 @@ def _region(table: dict[str, Any], patterns: dict[str, str]) -> Region:
         contains=tuple(table.get("contains", ())),
         becomes=(becomes["at"].encode(), becomes["region"]) if becomes else None,
         multiline=table.get("multiline", False),
+        starts_below=table.get("starts_below", False),
+        window_start=_compiled(table.get("window_start")),
+        may_stay_open=table.get("may_stay_open", "close" not in table),
     )
 
 

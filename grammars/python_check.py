@@ -5,7 +5,7 @@ import re
 import warnings
 from dataclasses import dataclass
 
-from ghostfill.grammars.text import line_end, line_start, next_non_blank
+from ghostfill.grammars.text import indent_of, line_end, line_start, next_non_blank
 from ghostfill.grammars.trees import Parsed
 
 _EXCERPT_NAME = "<ghostfill excerpt>"
@@ -19,6 +19,12 @@ warnings.filterwarnings("ignore", module=_EXCERPT_NAME)
 class PythonError:
     message: str
     line_offset: int
+    # Whether the end of a window explains it.
+    is_cut_off: bool = False
+
+    @property
+    def is_indentation(self) -> bool:
+        return "indent" in self.message
 
 
 def surrounding_statements(parsed: Parsed, start: int, end: int) -> tuple[int, int]:
@@ -49,15 +55,31 @@ def surrounding_statements(parsed: Parsed, start: int, end: int) -> tuple[int, i
         node = body
 
 
-def first_error(source: bytes, start: int, end: int) -> PythonError | None:
-    excerpt = source[start:end]
-    header = b"if 1:\n" if start > 0 and excerpt.startswith((b" ", b"\t")) else b""
+def first_error(
+    source: bytes, start: int, end: int, *, is_window: bool = False
+) -> PythonError | None:
+    lines = source[start:end].split(b"\n")
+    headers = _headers(lines) if is_window else _headers(lines[:1]) if start > 0 else []
     try:
-        ast.parse((header + excerpt).decode() + "\n", _EXCERPT_NAME)
+        ast.parse(b"\n".join([*headers, *lines, b""]).decode(), _EXCERPT_NAME)
     except SyntaxError as error:
-        lines_above = max((error.lineno or 1) - 1 - bool(header), 0)
-        offset = sum(len(line) + 1 for line in excerpt.split(b"\n")[:lines_above])
-        return PythonError(_LINE_NUMBER.sub("", error.msg), start + offset)
+        above = lines[: max((error.lineno or 1) - 1 - len(headers), 0)]
+        offset = start + sum(len(line) + 1 for line in above)
+        is_last_line = not source[line_end(source, offset) :].strip()
+        is_unclosed = "never closed" in error.msg or "unterminated triple" in error.msg
+        is_cut_off = is_unclosed or (is_last_line and "after" in error.msg)
+        return PythonError(_LINE_NUMBER.sub("", error.msg), offset, is_cut_off and is_window)
     except (ValueError, RecursionError, MemoryError) as error:
         return PythonError(type(error).__name__, start)
     return None
+
+
+def _headers(lines: list[bytes]) -> list[bytes]:
+    """A header for each block that the lines start inside."""
+    indents: list[bytes] = []
+    for line in lines:
+        is_code = line.strip() and not line.lstrip().startswith(b"#")
+        if is_code and (not indents or indent_of(line) < len(indents[-1])):
+            indents.append(line[: indent_of(line)])
+    outer = indents[1:] if not indents or not indents[-1] else [*indents[1:], b""]
+    return [indent + b"if 1:" for indent in reversed(outer)]

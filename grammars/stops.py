@@ -13,8 +13,11 @@ _JOIN_BYTES = 12
 _LONGEST_JOIN_BYTES = 60
 _FENCE = re.compile(rb"[ \t]*```")
 _CLOSING = (b")", b"]", b"}")
-# The same lines three times over, or the same few bytes many times.
-_LOOPS = (re.compile(rb"\n((?:.*\n){1,6}?)\1{2}\Z"), re.compile(rb"(\S.{0,19}?)\1{15}\Z"))
+_SAME_LINES = re.compile(rb"\n((?:.*\n){1,6}?)\1{2}\Z")
+# These two are matched with all numbers made alike. The first group is the part to keep.
+_LIKE_LINES = re.compile(rb"\n((.+\n)\2\2)\2{4}\Z")
+_LIKE_ITEMS = re.compile(rb"((\S.{0,19}?))\2{15}\Z")
+_DIGITS_ALIKE = bytes.maketrans(b"123456789", b"000000000")
 
 
 class Extent(Enum):
@@ -142,8 +145,13 @@ def _scope_end(gap: Gap, text: bytes) -> Stop | None:
 
 
 def _loop(text: bytes) -> Stop | None:
-    for pattern in _LOOPS:
-        match = pattern.search(text, max(len(text) - 1000, 0))
+    shape = text.translate(_DIGITS_ALIKE)
+    is_line_end = text.endswith(b"\n")
+    searches = (
+        [(_SAME_LINES, text), (_LIKE_LINES, shape)] if is_line_end else [(_LIKE_ITEMS, shape)]
+    )
+    for pattern, searched in searches:
+        match = pattern.search(searched, max(len(text) - (1000 if is_line_end else 320), 0))
         if match and re.search(rb"[A-Za-z\n]", match.group(1)):
             return Stop(Boundary.LOOP, match.end(1))
     return None

@@ -1,10 +1,20 @@
 """The last check on a completion: it must leave the file's syntax no worse."""
 
+import re
 from enum import IntEnum
+from functools import cached_property
 
+from ghostfill.grammars.automaton import in_code, scan
+from ghostfill.grammars.balance import Balance
 from ghostfill.grammars.python_check import first_error, surrounding_statements
-from ghostfill.grammars.text import line_end, line_start, next_non_blank
+from ghostfill.grammars.text import indent_of, line_at, line_end, line_start, next_non_blank
 from ghostfill.grammars.trees import Parsed, parse
+
+_STATEMENT_START = re.compile(rb"[\w@]")
+# Parsing a longer block anew would cost more than a step of the model.
+_LONGEST_BLOCK_BYTES = 8000
+# With more errors than its edges account for, the parser has lost its way in a window.
+_MOST_EDGE_ERRORS = 4
 
 
 class Verdict(IntEnum):
@@ -15,28 +25,52 @@ class Verdict(IntEnum):
 
 
 class SyntaxCheck:
-    def __init__(self, before: Parsed, cursor: int) -> None:
+    def __init__(self, before: Parsed, cursor: int, balance: Balance) -> None:
         self._before = before
         self._cursor = cursor
-        self._errors = before.errors()
+        self._balance = balance
+        self._verdicts: dict[tuple[bytes, int], Verdict] = {}
 
     def judge(self, text: bytes, replaces: int = 0) -> Verdict:
+        if (text, replaces) not in self._verdicts:
+            self._verdicts[text, replaces] = self._judge(text, replaces)
+        return self._verdicts[text, replaces]
+
+    @cached_property
+    def _errors(self) -> list[tuple[int, int]]:
+        return self._before.errors()
+
+    def _judge(self, text: bytes, replaces: int) -> Verdict:
         old, cursor = self._before.source, self._cursor
         source = old[:cursor] + text + old[cursor + replaces :]
         after = parse(self._before.language, source, self._before)
         if after is None:
             return Verdict.WORSE
         end = cursor + len(text)
-        verdict = self._by_tree(after, end)
-        if verdict is not Verdict.WORSE and after.language.name == "python":
-            return min(verdict, self._by_python(after, end))
+        window = self._balance.window
+        verdict = self._by_parsers(after, end, is_window=False)
+        if verdict < Verdict.BROKEN_ELSEWHERE and window.is_cut(text, replaces):
+            verdict = self._by_parsers(after, end, is_window=True)
+        # A parser may report a missing bracket far from where it is missing.
+        if verdict is Verdict.BROKEN_ELSEWHERE and not self._balance.is_whole(text, replaces):
+            verdict = Verdict.UNFINISHED
+        is_broken_anyway = self._errors and after.tree.root_node.has_error
+        if verdict < Verdict.BROKEN_ELSEWHERE and is_broken_anyway and self._is_sound(after, end):
+            return Verdict.BROKEN_ELSEWHERE
         return verdict
 
-    def _by_tree(self, after: Parsed, end: int) -> Verdict:
+    def _by_parsers(self, after: Parsed, end: int, *, is_window: bool) -> Verdict:
+        """The errors at a window's edges may swallow all the rest, so less can be asked of it."""
+        verdict = self._by_tree(after, end, is_window)
+        if verdict is not Verdict.WORSE and after.language.name == "python":
+            return min(verdict, self._by_python(after, end, is_window))
+        return verdict
+
+    def _by_tree(self, after: Parsed, end: int, is_window: bool) -> Verdict:
         errors = after.errors()
         if not errors:
             return Verdict.CLEAN
-        if len(errors) > len(self._errors):
+        if not self._errors and not is_window:
             return Verdict.WORSE
         growth = len(after.source) - len(self._before.source)
         earlier = {
@@ -47,31 +81,91 @@ class SyntaxCheck:
         was_broken_here = any(
             self._touches(error, self._before.source, self._cursor) for error in self._errors
         )
-        if near and not was_broken_here and not earlier.issuperset(near):
+        if is_window:
+            is_own = any(start >= self._cursor and stop <= end for start, stop in near)
+            is_readable = len(self._errors) <= _MOST_EDGE_ERRORS and not was_broken_here
+            is_code = in_code(self._balance.stack)
+            return Verdict.WORSE if is_own and is_readable and is_code else Verdict.BROKEN_ELSEWHERE
+        is_new_here = near and not was_broken_here and not earlier.issuperset(near)
+        if is_new_here or len(errors) > len(self._errors):
             return Verdict.WORSE
-        # An error that spans the gap but starts and ends far from it is a window's cut edge.
+        # What the gap leaves open shows as an error at the end of the file.
         is_elsewhere = earlier.issuperset(errors) and not any(
-            self._touches((edge, edge), after.source, end) for error in near for edge in error
+            edge >= len(after.source.rstrip()) or self._touches((edge, edge), after.source, end)
+            for error in errors
+            for edge in error
         )
-        return Verdict.BROKEN_ELSEWHERE if is_elsewhere or not near else Verdict.UNFINISHED
+        return Verdict.BROKEN_ELSEWHERE if is_elsewhere else Verdict.UNFINISHED
 
-    def _by_python(self, after: Parsed, end: int) -> Verdict:
+    def _by_python(self, after: Parsed, end: int, is_window: bool) -> Verdict:
         growth = len(after.source) - len(self._before.source)
         start, stop = surrounding_statements(after, self._cursor, end)
-        error = first_error(after.source, start, stop)
+        error = first_error(after.source, start, stop, is_window=is_window)
         if error is None:
             return Verdict.CLEAN
-        earlier = first_error(self._before.source, start, stop - growth)
+        is_here = self._touches((error.line_offset,) * 2, after.source, end)
+        if error.is_cut_off and error.line_offset > end:
+            return Verdict.BROKEN_ELSEWHERE
+        earlier = first_error(self._before.source, start, stop - growth, is_window=is_window)
         if earlier is None:
             return Verdict.WORSE
         shift = growth * (earlier.line_offset > self._cursor)
-        is_same = (error.message, error.line_offset) == (
+        is_same = (error.message, error.line_offset - shift) == (
             earlier.message,
-            earlier.line_offset + shift,
+            earlier.line_offset,
         )
-        if is_same and not self._touches((error.line_offset,) * 2, after.source, end):
+        if (is_same or is_window) and not is_here:
             return Verdict.BROKEN_ELSEWHERE
-        return Verdict.UNFINISHED
+        # A new header may wait for its body, but no text may stand at the wrong depth.
+        is_header = after.source[:end].endswith(b":") and "after" in error.message
+        is_misplaced = error.is_indentation and not is_header
+        return Verdict.WORSE if is_misplaced else Verdict.UNFINISHED
+
+    def _is_sound(self, after: Parsed, end: int) -> bool:
+        """Whether the function or top-level block around the insertion is free of errors."""
+        source, language = after.source, after.language
+        start, stop = self._enclosing_function(after, end) or self._enclosing_block(after, end)
+        found = scan(language, (), source[start:stop] + b"\n")
+        if found.faults or not all(frame.region.may_stay_open for frame in found.stack):
+            return False
+        if language.name == "python":
+            return first_error(source, start, stop) is None
+        node = after.tree.root_node.descendant_for_byte_range(start, stop)
+        if node is not None and not node.has_error:
+            return True
+        if stop - start > min(_LONGEST_BLOCK_BYTES, len(source.strip()) - 1):
+            return False
+        block = parse(language, language.prelude * (start > 0) + source[start:stop] + b"\n")
+        return block is not None and not block.tree.root_node.has_error
+
+    def _enclosing_function(self, after: Parsed, end: int) -> tuple[int, int] | None:
+        """One that ends level with its header, and so not on a closer meant for something else."""
+        node = after.tree.root_node.descendant_for_byte_range(self._cursor, end)
+        while node is not None and not node.has_error:
+            if node.type in after.language.functions and after.language.name != "python":
+                first, last = (line_at(after.source, at) for at in node.byte_range)
+                if indent_of(first) == indent_of(last):
+                    return node.byte_range
+            node = node.parent
+        return None
+
+    def _enclosing_block(self, after: Parsed, end: int) -> tuple[int, int]:
+        source, continuation = after.source, after.language.continuation
+
+        def starts_block(offset: int) -> bool:
+            goes_on = continuation and continuation.match(source, offset)
+            return bool(_STATEMENT_START.match(source, offset)) and not goes_on
+
+        start = line_start(source, self._cursor)
+        # The lines above may be waiting for this one.
+        if source[:start].rstrip().endswith((b":", b"\\", b",", b"=", b"(", b"[", b"{")):
+            start = line_start(source, start - 1)
+        while start > 0 and not starts_block(start):
+            start = line_start(source, start - 1)
+        stop = line_end(source, end)
+        while stop < len(source) and not starts_block(stop + 1):
+            stop = line_end(source, stop + 1)
+        return start, stop
 
     def _touches(self, error: tuple[int, int], source: bytes, end: int) -> bool:
         """Whether `error` lies on the insertion's lines or at the start of the line after them."""

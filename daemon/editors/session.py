@@ -134,7 +134,7 @@ class Session:
         answers = [first]
         if ask.is_invoked and not interest.reason:
             others = (
-                replace(request, avoid=(doubt,), max_tokens=_ALTERNATIVE_TOKENS)
+                replace(request, avoid=(doubt.text,), max_tokens=_ALTERNATIVE_TOKENS)
                 for doubt in first.completion.doubts[: _MOST_SUGGESTIONS - 1]
             )
             answers += await asyncio.gather(*(self._complete(each, interest) for each in others))

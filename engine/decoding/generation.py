@@ -10,8 +10,8 @@ from ghostfill.engine.decoding.prompt import Prompt
 from ghostfill.engine.decoding.sampling import Sampler
 from ghostfill.engine.model.backend import Logits, Tokens
 from ghostfill.engine.model.vocabulary import Vocabulary
-from ghostfill.engine.request import Halt
-from ghostfill.grammars.constraint import Constraint
+from ghostfill.engine.request import Doubt, Halt
+from ghostfill.grammars.constraint import END, Constraint
 
 # In place of a refused token, anything less likely than this is noise.
 _LEAST_SUBSTITUTE = math.log(1e-4)
@@ -46,8 +46,7 @@ class Generation:
         self._sampler = sampler
         self._limits = limits
         self._confidence = 1.0
-        # How likely the text is to go another way at the token that ends at each offset.
-        self._rivals: dict[int, float] = {}
+        self._doubts: list[Doubt] = []
         self._steps = self._write()
         # The whole sequence after which logits are needed; None once the generation is over.
         self.wanted: Tokens | None = next(self._steps, None)
@@ -58,10 +57,8 @@ class Generation:
         except StopIteration:
             self.wanted = None
 
-    def doubts(self) -> tuple[bytes, ...]:
-        likeliest = heapq.nlargest(_DOUBTS, self._rivals, key=self._rivals.__getitem__)
-        text = self._constraint.text
-        return tuple(text[:end] for end in likeliest if self._rivals[end] > _LEAST_RIVAL)
+    def doubts(self) -> tuple[Doubt, ...]:
+        return tuple(heapq.nlargest(_DOUBTS, self._doubts, key=lambda doubt: doubt.chance))
 
     def _write(self) -> Generator[Tokens, Logits, None]:
         tokens = self.prompt.tokens
@@ -84,6 +81,7 @@ class Generation:
                 self.generated_tokens += 1
                 self._append(piece, score)
             else:
+                self._doubt(END, score)
                 self.halt = Halt.END_TOKEN
 
     def _choose(self, scores: Logits) -> tuple[int | None, float]:
@@ -105,10 +103,13 @@ class Generation:
             self.rejected.append(piece)
         return is_allowed
 
+    def _doubt(self, piece: bytes, score: float) -> None:
+        if (chance := self._confidence * (1 - math.exp(score))) > _LEAST_RIVAL:
+            self._doubts.append(Doubt(self._constraint.text + piece, chance))
+
     def _append(self, piece: bytes, score: float) -> None:
         if piece:
-            end = len(self._constraint.text) + len(piece)
-            self._rivals[end] = self._confidence * (1 - math.exp(score))
+            self._doubt(piece, score)
         self._confidence *= math.exp(score)
         if self._confidence < self._limits.min_confidence:
             self.halt, self.trusted = Halt.UNSURE, len(self._constraint.text)

@@ -87,7 +87,9 @@ def running_vscode(installed, root, workspace_settings):
     (root / ".local/bin/ghostfill").symlink_to(GHOSTFILL)
     path = os.pathsep.join([str(server.parent), os.environ["PATH"]])
     folders = {f"XDG_{kind}_HOME": str(root / kind) for kind in ("CONFIG", "DATA")}
-    environment = os.environ | folders | {"HOME": str(root), "PATH": path, "EXTENSIONS_GALLERY": "{}"}
+    environment = (
+        os.environ | folders | {"HOME": str(root), "PATH": path, "EXTENSIONS_GALLERY": "{}"}
+    )
     command = [server, "--user-data-dir", root / "user", "--extensions-dir", root / "extensions"]
     command += ["--disable-telemetry", "--disable-update-check"]
     subprocess.run([*command, "--install-extension", installed(VSIX)], env=environment, check=True)

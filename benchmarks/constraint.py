@@ -1,0 +1,109 @@
+"""Is the constraint sound (it lets true text through) and tight (it refuses a wrong bracket)?
+
+Run as `python -m benchmarks.constraint`. Prints a Markdown table.
+"""
+
+import argparse
+import random
+import sys
+from collections import Counter
+
+from benchmarks import corpus
+from benchmarks.spans import Cutter, Span, mutated
+from ghostfill.grammars.constraint import Constraint
+from ghostfill.grammars.ending import Demands
+from ghostfill.grammars.gap import Gap, read_gap
+from ghostfill.grammars.language import detect_language
+from ghostfill.grammars.stops import Extent
+from ghostfill.grammars.syntax import Verdict
+from ghostfill.grammars.trees import parse
+
+_MODES = ("whole", "auto_closed", "windowed")
+_SPANS_PER_FILE = 2
+
+
+def refusal(gap: Gap, text: bytes, replaces: int) -> str | None:
+    """Which part refuses `text` as the answer to an invoked request, whatever its tokens."""
+    constraint = Constraint(gap, Extent.SCOPE, Demands(must_finish=True))
+    if not all(constraint.allows(text[: size + 1]) for size in range(len(text))):
+        return "sampling"
+    if not gap.fits(text, replaces):
+        return "balance"
+    if gap.syntax and gap.syntax.judge(text, replaces) < Verdict.BROKEN_ELSEWHERE:
+        return "syntax"
+    return None
+
+
+def measure(name: str, wanted: int, rng: random.Random, is_verbose: bool) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    packages = corpus.files_of(name)
+
+    def explain(what: str, span: Span, text: bytes) -> None:
+        if is_verbose:
+            shown = (span.prefix[-50:], text, span.suffix[:50])
+            print(what, path.name, *(repr(each)[1:] for each in shown), sep=" | ", file=sys.stderr)
+
+    while min(counts[mode] for mode in _MODES) < wanted:
+        path = rng.choice(rng.choice(packages))
+        language = detect_language(name, str(path))
+        source = corpus.read(path)
+        parsed = parse(language, source) if source else None
+        counts["files"] += parsed is not None
+        # Only a file that the grammar reads can say which of its brackets are code.
+        if parsed is None or parsed.errors():
+            counts["unread"] += parsed is not None
+            continue
+        cutter = Cutter(parsed, rng)
+        for mode in _MODES * _SPANS_PER_FILE:
+            span = next(filter(None, (getattr(cutter, mode)() for _ in range(10))), None)
+            if span is None or counts[mode] >= wanted:
+                continue
+            gap = read_gap(language, span.prefix, span.suffix, earlier=parsed)
+            counts[mode] += 1
+            if why := refusal(gap, span.text, span.replaces):
+                counts[f"{mode} refused"] += 1
+                explain(f"REFUSED {mode} by {why}", span, span.text)
+            if (wrong := mutated(span, b'"', rng)) is not None:
+                kind = "windowed " if mode == "windowed" else ""
+                counts[f"{kind}mutations"] += 1
+                if refusal(gap, wrong, span.replaces):
+                    counts[f"{kind}caught"] += 1
+                else:
+                    explain(f"MISSED {mode}", span, wrong)
+    return counts
+
+
+def row(name: str, counts: Counter[str]) -> str:
+    cells = [
+        name,
+        sum(counts[mode] for mode in _MODES),
+        " + ".join(str(counts[f"{mode} refused"]) for mode in _MODES),
+        f"{counts['caught']} of {counts['mutations']}",
+        f"{counts['windowed caught']} of {counts['windowed mutations']}",
+        f"{counts['unread'] / counts['files']:.0%}",
+    ]
+    return "| " + " | ".join(map(str, cells)) + " |"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("languages", nargs="*", default=list(corpus.SOURCES))
+    parser.add_argument("--spans", type=int, default=100, help="for each language and mode")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--verbose", action="store_true", help="show each miss")
+    options = parser.parse_args()
+    print(
+        "| Language | True spans | Refused: whole + auto-closed + windowed | Mutations refused |",
+        end="",
+    )
+    print(" The same in windows | Files left out |\n" + "|---" * 6 + "|")
+    total: Counter[str] = Counter()
+    for name in options.languages:
+        counts = measure(name, options.spans, random.Random(options.seed), options.verbose)
+        print(row(name, counts), flush=True)
+        total += counts
+    print(row("All", total))
+
+
+if __name__ == "__main__":
+    main()

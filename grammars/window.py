@@ -1,0 +1,143 @@
+"""Telling a window of a file from a broken file. Most HTTP clients send only a window.
+
+A window has closers whose openers lie above it, and openers whose closers lie below. Indentation
+tells those from faults: such a bracket stands left of all the lines on its far side.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+from ghostfill.grammars.automaton import Frame, Stack, in_code, scan
+from ghostfill.grammars.language import PAIRS, Kind, Language
+from ghostfill.grammars.text import first_filled_line, indent_of, line_at, line_end, line_start
+
+# Clients send 20 to 64 lines below the cursor. A shorter suffix is the real end of the file.
+_LINES_BELOW = range(12, 200)
+_LARGEST_BYTES = 100_000
+_CLOSERS = tuple(PAIRS.values())
+# Blocks whose contents are usually not indented.
+_FLAT_BLOCK = re.compile(rb"(?:inline )?namespace\b|extern \"")
+_FLAT_BLOCK_END = re.compile(rb"}\s*/[/*]")
+_JOINS = (b",", b":", b"=", b"&&", b"||")
+_COMMENT_LINES = (b"#", b"/", b"*", b"--")
+
+
+class Window:
+    def __init__(self, language: Language, first: Stack, prefix: bytes, suffix: bytes) -> None:
+        """`first` is the state in which the text starts."""
+        self._language, self._first = language, first
+        self._prefix, self._suffix = prefix, suffix
+        self._is_small = len(prefix) + len(suffix) <= _LARGEST_BYTES and language.is_known
+        self.may_be_cut_below = self._is_small and suffix.count(b"\n") in _LINES_BELOW
+
+    @cached_property
+    def is_cut_above(self) -> bool:
+        if not self._is_small:
+            return False
+        line = first_filled_line(self._prefix)
+        if self._first or (indent_of(line) > 0 and not line.lstrip().startswith(b"/*")):
+            return True
+        continuation = self._language.continuation
+        if continuation and line[:1].isalpha() and continuation.match(line):
+            return True
+        above = self._prefix[: line_start(self._prefix, len(self._prefix))]
+        strays = scan(self._language, (), above).strays
+        return any(line_at(above, at).lstrip().startswith(closer) for closer, at in strays)
+
+    def is_cut(self, text: bytes, replaces: int = 0) -> bool:
+        """Whether the buffer, with `text` inserted, looks like a window."""
+        if self.is_cut_above or not self.may_be_cut_below:
+            return self.is_cut_above
+        last = line_at(self._suffix, len(self._suffix.rstrip()))
+        if indent_of(last) > 0 or last.rstrip().endswith((b":", b",", b"\\", *PAIRS)):
+            return True
+        if not self._suffix.endswith(b"\n") and not last.startswith((*_CLOSERS, b"end", b"fi")):
+            return True
+        source = self._prefix + text + self._suffix[replaces:] + b"\n"
+        return bool(scan(self._language, self._first, source).stack) and self.explains(
+            text, replaces
+        )
+
+    def explains(self, text: bytes, replaces: int = 0) -> bool:
+        """Whether, with `text` inserted, the window's edges account for all that is unbalanced."""
+        if not self._is_small:
+            return False
+        source = self._prefix + text + self._suffix[replaces:] + b"\n"
+        start, end = len(self._prefix), len(self._prefix) + len(text)
+        found = scan(self._language, self._first, source)
+        known = scan(self._language, self._first, self._prefix).abandoned
+        return (
+            len(found.abandoned) == len(known)
+            and all(
+                at < start or (at >= end and self._is_opened_above(source, at))
+                for _, at in found.strays
+            )
+            and all(self._is_closed_below(source, end, frame) for frame in found.stack)
+        )
+
+    def _is_opened_above(self, source: bytes, at: int) -> bool:
+        top = line_start(source, at)
+        if self._prefix.count(b"\n") >= _LINES_BELOW.start and _FLAT_BLOCK_END.match(source, top):
+            return True
+        indent = indent_of(line_at(source, at))
+        # Where closers share a line, or end a continued one, the lines above may be level with it.
+        slack = 0 if source[top:at].isspace() or top == at else 1
+        return self.is_cut_above and all(each + slack > indent for each in _indents(source[:top]))
+
+    def _is_closed_below(self, source: bytes, end: int, frame: Frame) -> bool:
+        if frame.region.may_stay_open:
+            return True
+        if not self.may_be_cut_below:
+            return False
+        line, below = line_at(source, frame.at), source[line_end(source, frame.at) :]
+        # A short quote that the insertion leaves open turns every later string inside out.
+        if (frame.close or b"").lstrip(b"\\") in (b"'", b'"'):
+            return False
+        if frame.region.kind is Kind.COMMENT:
+            is_starred = all(each.lstrip()[:1] in b"*" for each in below.split(b"\n"))
+            return is_starred or not len(self._prefix) <= frame.at < end
+        if frame.at >= end:
+            return (
+                frame.region.holds_code
+                or in_code(self._stack_at(source, end))
+                or (self._stack_at(source, end) == self._stack_at(source, len(self._prefix)))
+            )
+        if _FLAT_BLOCK.match(line) or (
+            not frame.region.holds_code and frame.at < len(self._prefix)
+        ):
+            return True
+        is_mid_line = (
+            frame.region.kind is Kind.BRACKET
+            and not frame.is_closed_by(b"}")
+            and not (
+                line.rstrip().endswith((*PAIRS, b",", b">"))
+                or line.lstrip().startswith(tuple(PAIRS))
+            )
+        )
+        indent = _statement_indent(source, frame.at)
+        return not is_mid_line and all(each > indent for each in _indents(below))
+
+    def _stack_at(self, source: bytes, offset: int) -> Stack:
+        return scan(self._language, self._first, source[:offset]).stack
+
+
+def _indents(text: bytes) -> Iterator[int]:
+    """Of each line of code. Comments, directives and labels may stand anywhere."""
+    for line in text.split(b"\n"):
+        code = line.strip()
+        is_label = code.endswith(b":") and (b" " not in code or code.startswith(b"case "))
+        if code and not code.startswith(_COMMENT_LINES) and not is_label:
+            yield indent_of(line)
+
+
+def _statement_indent(source: bytes, at: int) -> int:
+    """The indentation of the first line of a header that may span several."""
+    top = line_start(source, at)
+    indent, before = indent_of(source[top : at + 1]), source[top:at]
+    is_continued = before.count(b")") > before.count(b"(") or source[:top].rstrip().endswith(_JOINS)
+    if not is_continued or before.lstrip().startswith(_CLOSERS):
+        return indent
+    below = next(_indents(source[line_end(source, at) :]), 0)
+    outer = (each for each in reversed(list(_indents(source[:top]))) if each < indent)
+    return indent if below > indent else next(outer, indent)
