@@ -49,6 +49,7 @@ class Completer:
         language = language_of(request)
         if buffer.is_line_too_long:
             return replace(silent(Halt.LINE_TOO_LONG), language=language.name)
+        self._generator.make_way()
         started = time.perf_counter()
         gap = await self._read_gap(request, language, buffer)
         syntax_s = time.perf_counter() - started
@@ -70,6 +71,8 @@ class Completer:
             usage, syntax_ms = other.usage.after(usage), syntax_ms + other.syntax_ms
             if other.stop in ABORTED or _rank(other_ending) > _rank(ending):
                 best, ending = other, other_ending
+        if request.trigger is Trigger.AUTOMATIC and best.stop not in ABORTED:
+            self._generator.prepare(request.caller, gap)
         return replace(best, text=buffer.restore(best.text), usage=usage, syntax_ms=syntax_ms)
 
     async def _try(
@@ -139,8 +142,8 @@ def _is_worth_retrying(best: Completion, ending: Ending | Refusal | None, doubt:
         return False
     if ending is Refusal.NOTHING_TO_ADD:
         return doubt.chance >= _DOUBT_OF_NOTHING
-    return not isinstance(ending, Ending) or ending.is_cut
+    return not isinstance(ending, Ending) or ending.is_poor
 
 
 def _rank(ending: Ending | Refusal | None) -> int:
-    return 2 - ending.is_cut if isinstance(ending, Ending) else 0
+    return 2 - ending.is_poor if isinstance(ending, Ending) else 0

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from ghostfill.engine.request import CompletionRequest, Doubt, Halt, Usage
 from ghostfill.grammars.constraint import Constraint
+from ghostfill.grammars.gap import Gap
 
 
 class Interest:
@@ -69,6 +70,12 @@ class Draft:
 
 
 class Generator(Protocol):
+    def make_way(self) -> None:
+        """A request is on its way, so preparations end."""
+
+    def prepare(self, caller: str, gap: Gap) -> None:
+        """The user is typing at `gap`: until the next request, get ready for it."""
+
     async def generate(
         self, request: CompletionRequest, constraint: Constraint, interest: Interest
     ) -> Draft:

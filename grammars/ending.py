@@ -1,11 +1,12 @@
 """Choosing where generated text ends, so that it joins the suffix and leaves the file no worse."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from itertools import islice
 
 from ghostfill.grammars.gap import Gap, Strictness
+from ghostfill.grammars.seams import has_stray_space, ignores_suffix
 from ghostfill.grammars.stops import join_target
 from ghostfill.grammars.syntax import Verdict
 from ghostfill.grammars.text import (
@@ -53,17 +54,20 @@ class Ending:
     text: str
     # Characters right of the cursor that the text contains, and so replaces.
     replaces: int = 0
-    # Whether we cut the text back to this end, where the writer had meant to go on.
-    is_cut: bool = False
+    # It is valid, but we had to cut it back, or it sits badly with the suffix.
+    is_poor: bool = False
 
 
 def choose_ending(gap: Gap, written: Written, demands: Demands) -> Ending | Refusal:
     meant = meant_ending(gap, written, demands)
-    if isinstance(meant, Ending) or (meant is Refusal.NOTHING_TO_ADD and written.is_finished):
+    if isinstance(meant, Ending):
+        is_poor = demands.must_finish and ignores_suffix(gap, meant.text.encode(), meant.replaces)
+        return replace(meant, is_poor=is_poor)
+    if meant is Refusal.NOTHING_TO_ADD and written.is_finished:
         return meant
     cut = _first_good(gap, written, demands, _cuts(gap, written))
     if isinstance(cut, Ending):
-        return Ending(cut.text, cut.replaces, is_cut=True)
+        return replace(cut, is_poor=True)
     return meant if cut is Refusal.NOTHING_TO_ADD else cut
 
 
@@ -147,6 +151,8 @@ def _candidates(
             if _runs_past_auto_closed(gap, text):
                 yield text, len(gap.auto_closed)
     for text in texts:
+        if not written.committed and has_stray_space(gap, text):
+            yield text[1:].rstrip(), 0
         # Space is needed only where it leads up to text on the cursor's line.
         needs_space = gap.rest.strip() and (not gap.auto_closed or b"\n" in text)
         yield text if needs_space else text.rstrip(), 0

@@ -1,5 +1,6 @@
 """The last check on a completion: it must leave the file's syntax no worse."""
 
+import math
 import re
 from enum import IntEnum
 from functools import cached_property
@@ -89,9 +90,11 @@ class SyntaxCheck:
         is_new_here = near and not was_broken_here and not earlier.issuperset(near)
         if is_new_here or len(errors) > len(self._errors):
             return Verdict.WORSE
-        # What the gap leaves open shows as an error at the end of the file.
+        # A block that the gap leaves open shows as an error at the end of the file. So does a
+        # brace in two branches of a preprocessor, where the automaton is the better judge.
+        last = len(after.source.rstrip()) if not after.language.has_preprocessor else math.inf
         is_elsewhere = earlier.issuperset(errors) and not any(
-            edge >= len(after.source.rstrip()) or self._touches((edge, edge), after.source, end)
+            edge >= last or self._touches((edge, edge), after.source, end)
             for error in errors
             for edge in error
         )

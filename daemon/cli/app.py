@@ -107,7 +107,10 @@ def complete(
     """Print the text to insert before that column. The file is not changed."""
     path, prefix, suffix = split_at(place)
     folders = find_folders()
-    settings = load_settings(folders.config_file, model=model, device=device, threads=threads)
+    # No second request will come, so nothing is prepared for one.
+    settings = load_settings(
+        folders.config_file, model=model, device=device, threads=threads, low_power=True
+    )
     request = CompletionRequest(
         OWNER, prefix, suffix, language, str(path), trigger=trigger, max_tokens=max_tokens
     )

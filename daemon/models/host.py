@@ -24,7 +24,15 @@ from ghostfill.engine.pipeline import Pipeline
 _LOAD_WAIT_S = 30.0
 # A failed load is tried again at a request, but not at every key.
 _RETRY_S = 30.0
-_MODEL_SETTINGS = {"model", "device", "threads", "layout", "min_confidence", "constraint"}
+_MODEL_SETTINGS = {
+    "model",
+    "device",
+    "threads",
+    "layout",
+    "min_confidence",
+    "constraint",
+    "low_power",
+}
 
 _Result = TypeVar("_Result")
 _log = logging.getLogger(__name__)
@@ -164,7 +172,7 @@ def store_loader(store: ModelStore, *, retry_default: bool) -> Loader:
         choice = await _in_abandonable_thread(
             lambda: choose_model(store, settings.model, device, progress)
         )
-        options = Options(settings.layout, settings.min_confidence)
+        options = Options(settings.layout, settings.min_confidence, not settings.low_power)
         generator = await load_model(choice.path, device, settings.threads, options)
         if retry_default and choice.to_retry and not settings.low_power:
             retry_default = False

@@ -2,13 +2,14 @@
 
 import heapq
 import math
-from collections.abc import Generator
 from dataclasses import dataclass
 
+from ghostfill.engine.decoding.drafts import Drafter
 from ghostfill.engine.decoding.healing import heal
 from ghostfill.engine.decoding.prompt import Prompt
 from ghostfill.engine.decoding.sampling import Sampler
-from ghostfill.engine.model.backend import Logits, Tokens
+from ghostfill.engine.decoding.steps import Need, Steps
+from ghostfill.engine.model.backend import Logits
 from ghostfill.engine.model.vocabulary import Vocabulary
 from ghostfill.engine.request import Doubt, Halt
 from ghostfill.grammars.constraint import END, Constraint
@@ -34,6 +35,7 @@ class Generation:
         constraint: Constraint,
         sampler: Sampler,
         limits: Limits,
+        drafter: Drafter | None,
     ) -> None:
         self.prompt = prompt
         self.halt: Halt | None = None
@@ -45,32 +47,25 @@ class Generation:
         self._constraint = constraint
         self._sampler = sampler
         self._limits = limits
+        self._drafter = drafter
         self._confidence = 1.0
         self._doubts: list[Doubt] = []
-        self._steps = self._write()
-        # The whole sequence after which logits are needed; None once the generation is over.
-        self.wanted: Tokens | None = next(self._steps, None)
-
-    def take(self, logits: Logits) -> None:
-        try:
-            self.wanted = self._steps.send(logits)
-        except StopIteration:
-            self.wanted = None
 
     def doubts(self) -> tuple[Doubt, ...]:
         return tuple(heapq.nlargest(_DOUBTS, self._doubts, key=lambda doubt: doubt.chance))
 
-    def _write(self) -> Generator[Tokens, Logits, None]:
+    def steps(self) -> Steps[None]:
         tokens = self.prompt.tokens
         if self.prompt.healed and self._limits.max_tokens > 0:
             healed = yield from heal(self.prompt, self._vocabulary, self._sampler, self._allows)
             tokens += healed.tokens
             self._append(healed.overhang, healed.score)
         while self.halt is None and self._constraint.stop is None:
-            if self.generated_tokens >= self._limits.max_tokens:
+            if (room := self._limits.max_tokens - self.generated_tokens) <= 0:
                 self.halt = Halt.TOKEN_LIMIT
                 return
-            scores = yield tokens
+            guess = self._drafter and self._drafter.guess(tokens, room - 1)
+            scores = yield Need(tokens, guess.draft if guess else ())
             ending = float(scores[self._vocabulary.end_tokens].max(initial=-math.inf))
             self.end_scores[len(self._constraint.text)] = ending
             token, score = self._choose(scores)
@@ -83,6 +78,9 @@ class Generation:
             else:
                 self._doubt(END, score)
                 self.halt = Halt.END_TOKEN
+            if guess and self._drafter:
+                goes_on = self.halt is None and self._constraint.stop is None
+                self._drafter.learn(guess, is_hit=token == guess.first and goes_on)
 
     def _choose(self, scores: Logits) -> tuple[int | None, float]:
         """The token, and its log-probability among those that were not refused."""

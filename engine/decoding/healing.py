@@ -7,14 +7,15 @@ which leads nowhere. So paths are searched best first, until one covers all the 
 
 import heapq
 import math
-from collections.abc import Callable, Generator
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from ghostfill.engine.decoding.prompt import Prompt
 from ghostfill.engine.decoding.sampling import Sampler
-from ghostfill.engine.model.backend import Logits, Tokens
+from ghostfill.engine.decoding.steps import Need, Steps
+from ghostfill.engine.model.backend import Tokens
 from ghostfill.engine.model.vocabulary import Vocabulary
 
 # Steps spent off the tokenizer's own path. Each costs a call of the model.
@@ -34,8 +35,7 @@ class Healed:
 
 def heal(
     prompt: Prompt, vocabulary: Vocabulary, sampler: Sampler, allows: Callable[[bytes], bool]
-) -> Generator[Tokens, Logits, Healed]:
-    """Yields each sequence whose log-probabilities it needs."""
+) -> Steps[Healed]:
     typed = vocabulary.decode(prompt.healed)
     best = Healed(prompt.healed, b"", -math.inf)
     total = -math.inf
@@ -45,7 +45,8 @@ def heal(
         _, score, path = heapq.heappop(frontier)
         if path != prompt.healed[: len(path)] and (detours := detours + 1) > _DETOURS:
             continue
-        scores = yield prompt.tokens + path
+        is_usual = path == prompt.healed[: len(path)]
+        scores = yield Need(prompt.tokens + path, prompt.healed[len(path) : -1] if is_usual else ())
         left = typed[len(vocabulary.decode(path)) :]
 
         covering = vocabulary.starting_with(left)

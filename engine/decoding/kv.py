@@ -1,51 +1,156 @@
-"""Bookkeeping for the model's KV state, so that no token is evaluated twice without need."""
+"""Bookkeeping for the model's KV state and logits, so that no step is taken twice."""
 
-from dataclasses import dataclass
+import itertools
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 
 from ghostfill.engine.decoding.sampling import log_probabilities
-from ghostfill.engine.model.backend import Backend, Logits, Tokens
+from ghostfill.engine.model.backend import Backend, Logits, Span, Tokens
 from ghostfill.engine.recent import Recent
+from ghostfill.grammars.text import shared_start
 
-# Healing and the next key go back over recent steps. An entry takes about half a megabyte.
-_REMEMBERED_LOGITS = 32
+_LOGITS_BYTES = 48 * 2**20
+# A sequence with no more than this of its own is a guess at one line, and cheap to lose.
+_BRANCH_TOKENS = 48
 
 
-@dataclass(frozen=True)
-class Progress:
-    reused: int
-    evaluated: int
-    # None while more chunks are to come.
-    logits: Logits | None
+@dataclass(eq=False)
+class _Sequence:
+    number: int
+    caller: str | None = None
+    tokens: Tokens = ()
+    # A name for each token's KV cell. Copies share cells.
+    cells: Tokens = ()
+    # The tokens before this are some other sequence's too.
+    fork: int = 0
+
+
+@dataclass
+class Batch:
+    """The spans of one call of the model."""
+
+    spans: dict[_Sequence, Span] = field(default_factory=dict)
+
+    @property
+    def size(self) -> int:
+        return sum(len(span.tokens) for span in self.spans.values())
 
 
 class KvState:
-    def __init__(self, backend: Backend, chunk_tokens: int) -> None:
+    def __init__(self, backend: Backend) -> None:
         self._backend = backend
-        self._chunk_tokens = chunk_tokens
-        self._owner: str | None = None
-        self._tokens: Tokens = ()
-        self._logits = Recent[tuple[str, Tokens], Logits](_REMEMBERED_LOGITS)
+        # The one that was used longest ago comes first.
+        self._sequences = [_Sequence(number) for number in range(backend.sequences)]
+        self._cell_names = itertools.count()
+        rows = min(_LOGITS_BYTES // (4 * len(backend.vocabulary)), 512)
+        self._logits = Recent[tuple[str, Tokens], Logits](rows)
 
-    def advance(self, caller: str, wanted: Tokens) -> Progress:
-        """Evaluate at most one chunk towards the logits that follow `wanted`."""
-        if (known := self._logits.get((caller, wanted))) is not None:
-            return Progress(len(wanted), 0, known)
-        held = self._tokens if caller == self._owner else ()
-        # The last token is always evaluated, since its logits are not kept.
-        reused = _shared_tokens(held, wanted[:-1])
-        # After a failure the backend's state is unknown, and none of it is trusted.
-        self._owner = None
-        if reused < len(held) or not held:
-            reused = self._backend.truncate(reused)
-        end = min(reused + self._chunk_tokens, len(wanted))
-        logits = self._backend.evaluate(wanted[reused:end], reused, want_logits=end == len(wanted))
-        self._owner, self._tokens = caller, wanted[:end]
-        if logits is not None:
-            logits = log_probabilities(logits)
-            self._logits.put((caller, wanted), logits)
-        return Progress(reused, end - reused, logits)
+    def known(self, caller: str, tokens: Tokens) -> Logits | None:
+        """The log-probabilities after `tokens`, if they are remembered."""
+        return self._logits.get((caller, tokens))
+
+    def missing(self, caller: str, tokens: Tokens) -> int:
+        return len(tokens) - self._nearest(caller, tokens)[1]
+
+    def add(self, batch: Batch, caller: str, wanted: Tokens, most: int) -> Span | None:
+        """Put up to `most` tokens towards the logits after `wanted` in the batch.
+
+        None if that must wait: for another job's tokens, or for a free sequence.
+        """
+        # The last token is evaluated in any case, since its logits are not known.
+        source, shared = self._nearest(caller, wanted[:-1])
+        for sequence, span in batch.spans.items():
+            coming = sequence.tokens + span.tokens
+            if sequence.caller == caller and shared_start(coming, wanted) > shared:
+                return None
+        target = self._claim(batch, caller, source, shared)
+        if target is None:
+            return None
+        start = len(target.tokens)
+        tokens = wanted[start : start + most]
+        span = Span(target.number, start, tokens, outputs=int(start + len(tokens) == len(wanted)))
+        batch.spans[target] = span
+        return span
+
+    def run(self, batch: Batch, *, may_interrupt: bool) -> bool:
+        """False if the batch was interrupted."""
+        self._make_room(batch)
+        try:
+            rows = self._backend.evaluate(list(batch.spans.values()), may_interrupt=may_interrupt)
+        except BaseException:
+            # The backend's state is now unknown, and none of it is trusted.
+            for sequence in self._sequences:
+                self._truncate(sequence, 0)
+            raise
+        if rows is None:
+            return False
+        keys = []
+        for sequence, span in batch.spans.items():
+            sequence.tokens += span.tokens
+            sequence.cells += tuple(itertools.islice(self._cell_names, len(span.tokens)))
+            ends = range(len(sequence.tokens) - span.outputs + 1, len(sequence.tokens) + 1)
+            keys += [(sequence.caller or "", sequence.tokens[:end]) for end in ends]
+        for key, logits in zip(keys, rows, strict=True):
+            self._logits.put(key, log_probabilities(logits))
+        return True
+
+    def _nearest(self, caller: str, tokens: Tokens) -> tuple[_Sequence | None, int]:
+        best, most = None, 0
+        for sequence in reversed(self._sequences):
+            held = sequence.tokens
+            # Most sequences part from this one before the best so far does.
+            if sequence.caller == caller and held[most : most + 1] == tokens[most : most + 1]:
+                shared = shared_start(held, tokens)
+                best, most = (sequence, shared) if shared > most else (best, most)
+        return best, most
+
+    def _claim(
+        self, batch: Batch, caller: str, source: _Sequence | None, shared: int
+    ) -> _Sequence | None:
+        """A sequence that holds just the first `shared` tokens of `source`. Copies are free."""
+        free = [each for each in self._sequences if each not in batch.spans]
+        if not free:
+            return None
+        if source in free and source is not None and shared == len(source.tokens):
+            target = source
+        else:
+            branches = (each for each in free if len(each.tokens) - each.fork <= _BRANCH_TOKENS)
+            target = next((each for each in branches if each is not source), free[0])
+        if target is source:
+            self._truncate(target, shared)
+        else:
+            self._truncate(target, 0)
+            if source is not None:
+                self._backend.copy(source.number, target.number, shared)
+                target.tokens, target.cells = source.tokens[:shared], source.cells[:shared]
+                target.fork = shared
+                # The newer of two near twins is the one to keep for its document.
+                if len(source.tokens) - shared <= _BRANCH_TOKENS and source.fork < shared:
+                    target.fork, source.fork = source.fork, shared
+        target.caller = caller
+        self._sequences.remove(target)
+        self._sequences.append(target)
+        return target
+
+    def _make_room(self, batch: Batch) -> None:
+        room = self._backend.capacity_tokens - batch.size
+        for sequence in self._sequences:
+            if sum(len(each.cells) for each in self._sequences) <= room:
+                return
+            if _count_cells(self._sequences) <= room:
+                return
+            if sequence not in batch.spans:
+                self._truncate(sequence, 0)
+        # What is left is all in use. Those who came last start again later.
+        while len(batch.spans) > 1 and _count_cells(self._sequences) > room:
+            self._truncate(batch.spans.popitem()[0], 0)
+
+    def _truncate(self, sequence: _Sequence, length: int) -> None:
+        if length < len(sequence.tokens) or length == 0:
+            kept = self._backend.truncate(sequence.number, length)
+            sequence.tokens, sequence.cells = sequence.tokens[:kept], sequence.cells[:kept]
+            sequence.fork = min(sequence.fork, kept)
 
 
-def _shared_tokens(held: Tokens, wanted: Tokens) -> int:
-    pairs = enumerate(zip(held, wanted, strict=False))
-    return next((index for index, (old, new) in pairs if old != new), min(len(held), len(wanted)))
+def _count_cells(sequences: Iterable[_Sequence]) -> int:
+    return len(set().union(*(each.cells for each in sequences)))

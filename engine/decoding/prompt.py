@@ -5,8 +5,10 @@ is `PRE head SUF tail MID typed`: `head` ends at a line start above the cursor, 
 stay as they are while the user types on.
 """
 
+from collections import deque
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import lru_cache
 
 from ghostfill.engine.model.backend import Tokens
 from ghostfill.engine.model.fim import FimFormat
@@ -19,7 +21,8 @@ _ANCHOR_LINES = 6
 _TYPED_BYTES = 2000
 # Clip before tokenizing: a long run of one character can overflow a tokenizer's stack.
 _BYTES_PER_TOKEN = 8
-_REMEMBERED_CALLERS = 64
+_REMEMBERED_CALLERS = 256
+_REMEMBERED_PLACES = 8
 
 
 class Layout(StrEnum):
@@ -43,7 +46,6 @@ class Prompt:
 
 @dataclass(frozen=True)
 class _Window:
-    budget: Budget
     # The text from the window's top to the cursor's line, when it was laid.
     seen: bytes
     starts_file: bool
@@ -58,19 +60,17 @@ class Planner:
         self._is_anchored = (
             not fim.suffix_first if layout is Layout.AUTO else layout is Layout.ANCHORED
         )
-        self._windows = Recent[str, _Window](_REMEMBERED_CALLERS)
+        self._windows = Recent[tuple[str, Budget], deque[_Window]](_REMEMBERED_CALLERS)
+        # The same pieces of text come at every key.
+        self._encode = lru_cache(maxsize=64)(lambda text: tuple(vocabulary.encode(text)))
 
     def plan(self, caller: str, prefix: bytes, suffix: bytes, budget: Budget) -> Prompt:
-        window = self._windows.get(caller)
-        typed = self._typed_in(window, prefix, budget) if window else None
-        if window is None or typed is None:
-            window, typed = self._lay_window(prefix, budget)
-            self._windows.put(caller, window)
+        window, typed = self._find_window(caller, prefix, budget)
         head, (kept, healed) = window.head, self._take_back(self._encode(typed))
         if not self._is_anchored:
             head, kept = head + kept, ()
         fim = self._fim
-        tail = self._tail(suffix, window.budget.suffix_tokens) if fim.sees_suffix else ()
+        tail = self._tail(suffix, budget.suffix_tokens) if fim.sees_suffix else ()
         parts = (fim.prefix + head, fim.suffix + tail)
         first, second = reversed(parts) if fim.suffix_first else parts
         tokens = fim.start + first + second + fim.middle + kept
@@ -79,10 +79,21 @@ class Planner:
         # A model without markers needs one token to start from.
         return Prompt(healed or self._encode(b"\n"), ())
 
+    def _find_window(self, caller: str, prefix: bytes, budget: Budget) -> tuple[_Window, bytes]:
+        """A document is known by its text, so that clients without state are warm too."""
+        windows = self._windows.get((caller, budget)) or deque(maxlen=_REMEMBERED_PLACES)
+        self._windows.put((caller, budget), windows)
+        for window in windows:
+            if (typed := self._typed_in(window, prefix, budget)) is not None:
+                windows.remove(window)
+                break
+        else:
+            window, typed = self._lay_window(prefix, budget)
+        windows.appendleft(window)
+        return window, typed
+
     def _typed_in(self, window: _Window, prefix: bytes, budget: Budget) -> bytes | None:
         """The text since the anchor, if `prefix` continues what `window` was laid on."""
-        if budget.prefix_tokens > window.budget.prefix_tokens:
-            return None
         if window.starts_file:
             top = 0 if prefix.startswith(window.seen) else -1
         else:
@@ -109,7 +120,7 @@ class Planner:
         for _ in range(_ANCHOR_LINES):
             anchor = line_start(text, len(text[:anchor].rstrip()))
         head = self._encode((b" " if self._fim.spaced_prefix else b"") + text[:anchor])
-        return _Window(budget, text[:cursor_line], top == 0, anchor, head), text[anchor:]
+        return _Window(text[:cursor_line], top == 0, anchor, head), text[anchor:]
 
     def _tail(self, suffix: bytes, budget: int) -> Tokens:
         clipped = suffix[: budget * _BYTES_PER_TOKEN].decode(errors="ignore").encode()
@@ -132,6 +143,3 @@ class Planner:
                 break
             count += 1
         return tokens[:-count], tokens[-count:]
-
-    def _encode(self, text: bytes) -> Tokens:
-        return tuple(self._vocabulary.encode(text))

@@ -1,4 +1,4 @@
-"""The one thread that owns the model: it loads it, steps the generations, and unloads it."""
+"""The one thread that owns the model: it loads it, steps the jobs in batches, and unloads it."""
 
 import threading
 import time
@@ -7,8 +7,8 @@ from concurrent.futures import Future
 from dataclasses import dataclass, field
 from queue import SimpleQueue
 
-from ghostfill.engine.decoding.generation import Generation
-from ghostfill.engine.decoding.kv import KvState
+from ghostfill.engine.decoding.kv import Batch, KvState
+from ghostfill.engine.decoding.steps import Need, Steps
 from ghostfill.engine.generator import Interest
 from ghostfill.engine.model.backend import Backend, ModelError
 from ghostfill.engine.model.devices import Device
@@ -16,17 +16,25 @@ from ghostfill.engine.request import Halt
 
 # A cancelled request stops within one chunk. A CPU gains nothing from larger ones.
 _CPU_CHUNK_TOKENS = 32
-_GPU_CHUNK_TOKENS = 512
+_GPU_CHUNK_TOKENS = 448
+# An interrupted chunk is lost, so background work takes small ones.
+_BACKGROUND_SHARE = 0.5
+# What a long prompt gets of a chunk in which keystrokes are waiting.
+_PROMPT_SHARE = 0.25
+_MOST_JOBS_IN_BATCH = 8
 
 
 @dataclass(eq=False)
 class Job:
     caller: str
     # Called when the job's turn comes, so that its prompt is planned against the current state.
-    start: Callable[[], Generation]
+    start: Callable[[KvState], Steps[None]]
     interest: Interest
+    # A chore prepares for requests to come, and gives way even to background requests.
+    is_chore: bool = False
     done: Future[None] = field(default_factory=Future)
-    generation: Generation | None = None
+    steps: Steps[None] | None = None
+    need: Need | None = None
     aborted: Halt | None = None
     error: str | None = None
     reused_tokens: int | None = None
@@ -35,6 +43,10 @@ class Job:
     queue_s: float = 0.0
     model_s: float = 0.0
     sampling_s: float = 0.0
+
+    @property
+    def rank(self) -> int:
+        return self.interest.is_background + self.is_chore
 
 
 class Scheduler:
@@ -67,12 +79,11 @@ class Scheduler:
         else:
             self.loaded.set_result(backend)
             chunk = _CPU_CHUNK_TOKENS if backend.device == Device.CPU else _GPU_CHUNK_TOKENS
-            self._serve(KvState(backend, chunk))
+            self._serve(KvState(backend), chunk)
             backend.close()
         self.closed.set_result(None)
 
-    def _serve(self, state: KvState) -> None:
-        # Jobs run in order of arrival: there is one KV sequence, and taking turns would thrash it.
+    def _serve(self, state: KvState, chunk: int) -> None:
         jobs: list[Job] = []
         while True:
             while not jobs or not self._inbox.empty():
@@ -83,42 +94,91 @@ class Scheduler:
                     return
                 jobs.append(arrived)
             for job in jobs:
-                if job.interest.reason:
-                    _abort(job, job.interest.reason)
-            jobs = [job for job in jobs if not job.done.done()]
-            if jobs:
-                _step_or_fail(jobs[0], state)
+                if reason := job.interest.reason:
+                    _abort(job, reason)
+            if jobs := [job for job in jobs if not job.done.done()]:
+                first = min(job.rank for job in jobs)
+                turn = [job for job in jobs if job.rank == first][:_MOST_JOBS_IN_BATCH]
+                _step(turn, state, chunk if first < 2 else int(chunk * _BACKGROUND_SHARE))
                 jobs = [job for job in jobs if not job.done.done()]
 
 
-def _step_or_fail(job: Job, state: KvState) -> None:
+def _step(jobs: list[Job], state: KvState, chunk: int) -> None:
+    for job in jobs:
+        _advance(job, state)
+    waiting = [(job, job.need) for job in jobs if job.need and not job.done.done()]
+    started = time.perf_counter()
+    batch, shares = _fill(waiting, state, chunk)
+    if not shares:
+        return
     try:
-        _step(job, state)
-    except ModelError as error:
+        is_run = state.run(batch, may_interrupt=jobs[0].is_chore)
+    except Exception as error:
+        for job in shares:
+            _fail(job, error)
+        return
+    for job, tokens in shares.items():
+        job.model_s += time.perf_counter() - started
+        job.evaluated_tokens += tokens * is_run
+
+
+def _advance(job: Job, state: KvState) -> None:
+    """Take every step whose logits are known."""
+    started = time.perf_counter()
+    try:
+        if job.steps is None:
+            job.queue_s = started - job.submitted_at
+            job.steps = job.start(state)
+            job.need = next(job.steps)
+        while job.need and (known := state.known(job.caller, job.need.tokens)) is not None:
+            job.need = job.steps.send(known)
+            if job.is_chore:  # it must not keep a request waiting
+                break
+    except StopIteration:
+        job.need = None
+    except Exception as error:
+        _fail(job, error)
+        return
+    job.sampling_s += time.perf_counter() - started
+    if job.need is None:
+        job.done.set_result(None)
+
+
+def _fill(
+    waiting: list[tuple[Job, Need]], state: KvState, chunk: int
+) -> tuple[Batch, dict[Job, int]]:
+    """Every short need, and part of the oldest long one. Returns each job's number of tokens."""
+    batch, shares = Batch(), {}
+    waiting = [each for each in waiting if state.known(each[0].caller, each[1].tokens) is None]
+    short = [
+        each for each in waiting if state.missing(each[0].caller, each[1].tokens) <= chunk // 2
+    ]
+    for job, need in short + [each for each in waiting if each not in short][:1]:
+        before = batch.size
+        is_crowding = short and (job, need) not in short
+        span = state.add(
+            batch, job.caller, need.tokens, int(chunk * _PROMPT_SHARE) if is_crowding else chunk
+        )
+        if span is None:
+            continue
+        if job.reused_tokens is None or span.position < job.reused_tokens:
+            job.reused_tokens = span.position
+        if span.outputs and batch.size < chunk:
+            span.tokens += need.draft
+            span.outputs += len(need.draft)
+            for sibling in need.siblings:
+                if state.known(job.caller, sibling) is None and batch.size < chunk // 2:
+                    state.add(batch, job.caller, sibling, chunk // 2)
+        shares[job] = batch.size - before
+    return batch, shares
+
+
+def _fail(job: Job, error: Exception) -> None:
+    if isinstance(error, ModelError):
         job.error = str(error)
         _abort(job, Halt.FAILED)
-    except Exception as error:
+    else:
         job.done.set_exception(error)
-
-
-def _step(job: Job, state: KvState) -> None:
-    if job.generation is None:
-        job.queue_s = time.perf_counter() - job.submitted_at
-        job.generation = job.start()
-    generation = job.generation
-    if generation.wanted is not None:
-        started = time.perf_counter()
-        progress = state.advance(job.caller, generation.wanted)
-        evaluated_at = time.perf_counter()
-        job.model_s += evaluated_at - started
-        job.evaluated_tokens += progress.evaluated
-        if job.reused_tokens is None or progress.reused < job.reused_tokens:
-            job.reused_tokens = progress.reused
-        if progress.logits is not None:
-            generation.take(progress.logits)
-            job.sampling_s += time.perf_counter() - evaluated_at
-    if generation.wanted is None:
-        job.done.set_result(None)
 
 
 def _abort(job: Job, reason: Halt) -> None:

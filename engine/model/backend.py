@@ -1,11 +1,13 @@
 """What the engine needs from a model runtime."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ghostfill.engine.model.costs import Costs
 from ghostfill.engine.model.vocabulary import Vocabulary
 
 Logits = NDArray[np.float32]
@@ -16,17 +18,37 @@ class ModelError(Exception):
     """The model cannot be loaded or run. The message is for the user."""
 
 
+@dataclass
+class Span:
+    """Tokens to append to a sequence. Logits are wanted after each of the last `outputs`."""
+
+    sequence: int
+    position: int
+    tokens: Tokens
+    outputs: int
+
+
 class Backend(Protocol):
-    """One sequence of evaluated tokens. Only the scheduler's thread calls these methods."""
+    """Sequences of evaluated tokens. Only the scheduler's thread calls it, save `interrupt`."""
 
     vocabulary: Vocabulary
     device: str
+    costs: Costs
+    sequences: int
+    # For one sequence, and for all together. Sequences share the tokens that were copied.
     context_tokens: int
+    capacity_tokens: int
 
-    def evaluate(self, tokens: Sequence[int], position: int, *, want_logits: bool) -> Logits | None:
-        """Append `tokens` at `position`, and return the logits after the last if wanted."""
+    def evaluate(self, spans: Sequence[Span], *, may_interrupt: bool) -> list[Logits] | None:
+        """One batch. None if it was interrupted, which leaves the sequences as they were."""
 
-    def truncate(self, length: int) -> int:
+    def interrupt(self) -> None:
+        """End the batch under way, if it allows that."""
+
+    def truncate(self, sequence: int, length: int) -> int:
         """Keep at most `length` tokens and return how many were kept."""
+
+    def copy(self, source: int, target: int, length: int) -> None:
+        """Give the empty sequence `target` the first `length` tokens of `source`."""
 
     def close(self) -> None: ...

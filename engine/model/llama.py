@@ -2,6 +2,8 @@
 
 import ctypes
 import re
+import sys
+import time
 from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,13 +13,19 @@ import llama_cpp
 import numpy as np
 from llama_cpp._ggml import libggml
 
-from ghostfill.engine.model.backend import Logits, ModelError
+from ghostfill.engine.model.backend import Logits, ModelError, Span
+from ghostfill.engine.model.costs import Costs
 from ghostfill.engine.model.devices import Device, device_in_use
 from ghostfill.engine.model.fim import is_marker
 from ghostfill.engine.model.vocabulary import Vocabulary
 
 _CONTEXT_TOKENS = 4096
-_BATCH_TOKENS = 512
+_CAPACITY_TOKENS = 8192
+_SEQUENCES = 24
+_BATCH_TOKENS = 2048
+_CPU_BATCH_TOKENS = 128
+_GPU_BATCH_TOKENS = 512
+_ABORTED = 2
 _ALL_LAYERS = 999
 _GGML_ERROR = 4
 _BACKEND_NAMES = {b"CUDA": Device.CUDA, b"ROCm": Device.CUDA, b"MTL": Device.METAL}
@@ -70,10 +78,20 @@ class LlamaBackend:
         self._model = _load_model(path, parameters)
         self.device: str = device_in_use(device, _native_log.offloaded_layers)
         self.context_tokens = min(llama_cpp.llama_model_n_ctx_train(self._model), _CONTEXT_TOKENS)
+        self.costs = Costs.guess(is_gpu=self.device != Device.CPU)
+        # A recurrent model keeps one state, which cannot be shared in part.
+        is_recurrent = llama_cpp.llama_model_is_recurrent(self._model)
+        is_recurrent = is_recurrent or llama_cpp.llama_model_is_hybrid(self._model)
+        self.sequences = 1 if is_recurrent else _SEQUENCES
+        self.capacity_tokens = self.context_tokens if is_recurrent else _CAPACITY_TOKENS
 
         options = llama_cpp.llama_context_default_params()
-        options.n_ctx = self.context_tokens
-        options.n_batch = options.n_ubatch = _BATCH_TOKENS
+        options.n_ctx = self.capacity_tokens
+        options.n_seq_max = self.sequences
+        # In one buffer, sequences share cells and a copy costs nothing.
+        options.kv_unified = True
+        options.n_batch = _BATCH_TOKENS
+        options.n_ubatch = _CPU_BATCH_TOKENS if self.device == Device.CPU else _GPU_BATCH_TOKENS
         options.n_threads = options.n_threads_batch = threads
         options.offload_kqv = options.op_offload = self.device != Device.CPU
         # A sliding-window model can go back over its last tokens only with a full cache.
@@ -83,41 +101,81 @@ class LlamaBackend:
             llama_cpp.llama_model_free(self._model)
             raise ModelError(f"Cannot run {path} on {device}: {_native_log.first_error()}")
         self._context = context
+        self._memory: Any = llama_cpp.llama_get_memory(context)
+        self._may_interrupt = False
+        self._interruption = ctypes.create_string_buffer(2)
+        self._asker = _is_not_empty()
+        llama_cpp.llama_set_abort_callback(
+            context, self._asker, ctypes.cast(self._interruption, ctypes.c_void_p)
+        )
         self._batch = llama_cpp.llama_batch_init(_BATCH_TOKENS, 0, 1)
         self.vocabulary = _read_vocabulary(self._model)
 
-    def evaluate(self, tokens: Sequence[int], position: int, *, want_logits: bool) -> Logits | None:
-        if len(tokens) > _BATCH_TOKENS:
-            raise ValueError(f"A batch holds at most {_BATCH_TOKENS} tokens")
-        batch: Any = self._batch
-        batch.n_tokens = len(tokens)
-        for index, token in enumerate(tokens):
-            batch.token[index] = token
-            batch.pos[index] = position + index
-            batch.n_seq_id[index] = 1
-            batch.seq_id[index][0] = 0
-            batch.logits[index] = want_logits and index == len(tokens) - 1
+    def evaluate(self, spans: Sequence[Span], *, may_interrupt: bool) -> list[Logits] | None:
+        outputs = self._fill_batch(spans)
         _native_log.errors.clear()
-        if status := llama_cpp.llama_decode(self._context, batch):
-            raise ModelError(f"Decoding failed with status {status}: {_native_log.first_error()}")
-        if not want_logits:
+        self._interruption.value = b""
+        self._may_interrupt = may_interrupt
+        started = time.perf_counter()
+        status = llama_cpp.llama_decode(self._context, self._batch)
+        self._may_interrupt = False
+        if status == _ABORTED:
+            for span in spans:
+                self.truncate(span.sequence, span.position)
             return None
-        logits: Any = llama_cpp.llama_get_logits_ith(self._context, -1)
-        return np.array(np.ctypeslib.as_array(logits, (len(self.vocabulary),)), dtype=np.float32)
+        if status:
+            raise ModelError(f"Decoding failed with status {status}: {_native_log.first_error()}")
+        llama_cpp.llama_synchronize(self._context)
+        self.costs.note(self._batch.n_tokens, len(outputs), time.perf_counter() - started)
+        rows: list[Any] = [llama_cpp.llama_get_logits_ith(self._context, each) for each in outputs]
+        return [np.ctypeslib.as_array(row, (len(self.vocabulary),)).copy() for row in rows]
 
-    def truncate(self, length: int) -> int:
-        memory = llama_cpp.llama_get_memory(self._context)
-        assert memory is not None
-        if length > 0 and llama_cpp.llama_memory_seq_rm(memory, 0, length, -1):
+    def interrupt(self) -> None:
+        if self._may_interrupt:
+            self._interruption.value = b"!"
+
+    def truncate(self, sequence: int, length: int) -> int:
+        if length > 0 and llama_cpp.llama_memory_seq_rm(self._memory, sequence, length, -1):
             return length
         # A recurrent model cannot drop only its last tokens.
-        llama_cpp.llama_memory_clear(memory, False)
+        llama_cpp.llama_memory_seq_rm(self._memory, sequence, -1, -1)
         return 0
+
+    def copy(self, source: int, target: int, length: int) -> None:
+        llama_cpp.llama_memory_seq_cp(self._memory, source, target, 0, length)
 
     def close(self) -> None:
         llama_cpp.llama_batch_free(self._batch)
         llama_cpp.llama_free(self._context)
         llama_cpp.llama_model_free(self._model)
+
+    def _fill_batch(self, spans: Sequence[Span]) -> list[int]:
+        """Returns the places in the batch that give logits."""
+        batch: Any = self._batch
+        if sum(len(span.tokens) for span in spans) > _BATCH_TOKENS:
+            raise ValueError(f"A batch holds at most {_BATCH_TOKENS} tokens")
+        index, outputs = 0, []
+        for span in spans:
+            for offset, token in enumerate(span.tokens):
+                is_output = offset >= len(span.tokens) - span.outputs
+                batch.token[index] = token
+                batch.pos[index] = span.position + offset
+                batch.n_seq_id[index] = 1
+                batch.seq_id[index][0] = span.sequence
+                batch.logits[index] = is_output
+                outputs += [index] * is_output
+                index += 1
+        batch.n_tokens = index
+        return outputs
+
+
+def _is_not_empty() -> Any:
+    """A C function for llama.cpp to ask, between any two operations, whether to give up.
+
+    One written in Python would take the interpreter's lock a thousand times a step.
+    """
+    library = ctypes.cdll.msvcrt if sys.platform == "win32" else ctypes.CDLL(None)
+    return llama_cpp.ggml_abort_callback(("strlen", library))
 
 
 def _ggml(name: str, result: type, *arguments: type) -> Any:

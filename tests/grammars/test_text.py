@@ -18,15 +18,10 @@ BLOCKS = {
 @every_language
 @both_triggers
 @pytest.mark.parametrize("indent", ["    ", "   ", "\t"])
-def test_the_first_line_keeps_the_typed_indentation(language, trigger, indent):
-    outcome = ask(language, BLOCKS[language].format(indent), model_says="print(n)", trigger=trigger)
+@pytest.mark.parametrize("says", ["print(n)", " print(n)"])
+def test_the_first_line_keeps_the_typed_indentation(language, trigger, indent, says):
+    outcome = ask(language, BLOCKS[language].format(indent), model_says=says, trigger=trigger)
     assert outcome.text == "print(n)"
-
-
-@both_triggers
-def test_a_stray_space_cannot_break_a_python_block(trigger):
-    marked = "for n in nums:\n    g(n)\n    █\n"
-    assert not ask("python", marked, model_says=" print(n)", trigger=trigger).text.startswith(" ")
 
 
 @every_language

@@ -137,7 +137,7 @@ async def test_work_starts_at_the_edit_and_is_recorded_once(client, model, home)
     model.wishes = ["a = g(b)"]
     client.open("python", "a = g█\n")
     client.insert("(", closer=")")
-    await until(lambda: model.vocabulary.decode(model.tokens).endswith(b"g(b)"))
+    await until(lambda: any(each.endswith(b"g(b)") for each in model.answered))
     batches = list(model.batches)
     assert await client.suggestions() == ["b"]
     assert model.batches[: len(batches)] == batches

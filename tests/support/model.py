@@ -1,9 +1,11 @@
 """A model whose logits are scripted."""
 
 import threading
+from collections import defaultdict
 
 import numpy as np
 
+from ghostfill.engine.model.costs import Costs
 from ghostfill.engine.model.fim import detect_fim
 from tests.support.vocabulary import small_vocabulary
 
@@ -13,11 +15,19 @@ class ScriptedModel:
 
     device = "cpu"
     context_tokens = 4096
+    capacity_tokens = 8192
+    sequences = 24
+    works_when_idle = False
 
     def __init__(self, *wishes, vocabulary=None):
         self.vocabulary = vocabulary or small_vocabulary()
         self.wishes = list(wishes)
+        self.costs = Costs.guess(is_gpu=False)
+        self.held = defaultdict(list)
+        # The sequence whose logits were last asked for.
         self.tokens = []
+        self.answered = []
+        self.widest = 0
         self.batches = []
         self.threads = set()
         self.is_closed = False
@@ -28,17 +38,32 @@ class ScriptedModel:
         self.threads.add(threading.current_thread())
         return self
 
-    def evaluate(self, tokens, position, *, want_logits):
+    def evaluate(self, spans, *, may_interrupt):
         self.threads.add(threading.current_thread())
         self.before_evaluating()
-        assert position == len(self.tokens), "the KV record and the model disagree"
-        self.tokens += tokens
-        self.batches.append(len(tokens))
-        return self.logits() if want_logits else None
+        rows = []
+        for span in spans:
+            held = self.held[span.sequence]
+            assert span.position == len(held), "the KV record and the model disagree"
+            held += span.tokens
+            for end in range(len(held) - span.outputs + 1, len(held) + 1):
+                self.tokens = held[:end]
+                self.answered.append(self.vocabulary.decode(self.tokens))
+                rows.append(self.logits())
+        self.batches.append(sum(len(span.tokens) for span in spans))
+        self.widest = max(self.widest, len(spans))
+        return rows
 
-    def truncate(self, length):
-        del self.tokens[length:]
-        return len(self.tokens)
+    def interrupt(self):
+        pass
+
+    def truncate(self, sequence, length):
+        del self.held[sequence][length if self.sequences > 1 else 0 :]
+        return len(self.held[sequence])
+
+    def copy(self, source, target, length):
+        assert not self.held[target]
+        self.held[target] = self.held[source][:length]
 
     def close(self):
         self.threads.add(threading.current_thread())

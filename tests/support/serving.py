@@ -78,12 +78,13 @@ async def serving(model, events_folder, **settings):
 
 
 def loader_of(model):
-    """Without a model, the load never ends."""
+    """Without a model, the load never ends. Idle work would blur a count of tokens."""
 
     async def load(_settings, _progress):
         if model is None:
             await asyncio.Event().wait()
-        return "scripted", await LocalGenerator.start(model.load, Options())
+        options = Options(works_when_idle=model.works_when_idle)
+        return "scripted", await LocalGenerator.start(model.load, options)
 
     return load
 
@@ -101,7 +102,7 @@ def completions_in(folder):
 
 async def until(condition):
     """Polls. The limit only turns a hang into a failure."""
-    async with asyncio.timeout(120):
+    async with asyncio.timeout(60):
         while not (found := condition()):
             await asyncio.sleep(0.01)
     return found

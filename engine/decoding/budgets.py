@@ -1,0 +1,30 @@
+"""How much of the file a prompt holds.
+
+After a jump, reading the prompt is nearly all of the wait. So the first answer comes from a small
+window, larger ones are read while the user pauses, and each key uses the largest that is ready.
+"""
+
+from ghostfill.engine.decoding.prompt import Budget
+from ghostfill.engine.model.backend import Backend
+
+_LADDER = (Budget(64, 16), Budget(224, 48), Budget(512, 160), Budget(1024, 384))
+# A window that can be read in this time needs no smaller one before it.
+_UNNOTICED_S = 0.25
+_LARGEST_WINDOW_S = 1.0
+
+
+def ladder(backend: Backend) -> list[Budget]:
+    """The windows that suit this machine's measured speed, smallest first."""
+
+    def seconds(budget: Budget) -> float:
+        return (budget.prefix_tokens + budget.suffix_tokens) * backend.costs.prompt_token_s
+
+    useful = _LADDER if seconds(_LADDER[-1]) <= _LARGEST_WINDOW_S else _LADDER[:-1]
+    quick = max((at for at, each in enumerate(useful) if seconds(each) <= _UNNOTICED_S), default=0)
+    # Typing on may double the prefix, and the completion needs room too.
+    context = backend.context_tokens
+    fitted = (
+        Budget(min(each.prefix_tokens, context // 4), min(each.suffix_tokens, context // 8))
+        for each in useful[quick:]
+    )
+    return list(dict.fromkeys(fitted))

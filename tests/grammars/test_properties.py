@@ -1,0 +1,75 @@
+"""For any logits and any token limit, the result is whole characters and the file no worse."""
+
+import ast
+import random
+
+import numpy as np
+import pytest
+
+from ghostfill.engine.decoding.local import LocalGenerator, Options
+from ghostfill.engine.pipeline import Pipeline
+from ghostfill.engine.request import CompletionRequest, Trigger
+from ghostfill.grammars.language import detect_language
+from ghostfill.grammars.trees import parse
+from tests.grammars.test_languages import BODIES, TRICKY
+from tests.support.model import ScriptedModel
+
+
+class WildModel(ScriptedModel):
+    """It likes brackets, quotes, line ends and halves of characters, in no order."""
+
+    def __init__(self, seed):
+        super().__init__()
+        self._seed = seed
+        liked = [*b"()[]{}\"'`\n\n #/*\\:;,=a1 ", *range(256, len(self.vocabulary))]
+        self._bias = 3.0 * np.isin(np.arange(len(self.vocabulary)), liked)
+
+    def logits(self):
+        rng = np.random.default_rng([self._seed, *self.tokens[-40:]])
+        return (3 * (rng.gumbel(size=len(self._bias)) + self._bias)).astype(np.float32)
+
+
+def errors(name, source):
+    if name != "python":
+        return len(parse(detect_language(name, None), source.encode()).errors())
+    try:
+        ast.parse(source)
+    except SyntaxError:
+        return 1
+    return 0
+
+
+@pytest.mark.filterwarnings("ignore:invalid")
+@pytest.mark.parametrize("name", BODIES)
+async def test_any_logits_leave_the_file_no_worse(name):
+    rng = random.Random(name)
+    marked, statement, _ = BODIES[name]
+    files = [marked.replace("█", statement), TRICKY[name].replace("█", "1")]
+    generator = await LocalGenerator.start(
+        WildModel(rng.getrandbits(32)).load, Options(min_confidence=0)
+    )
+    pipeline, shown = Pipeline(generator), 0
+    for _ in range(80):
+        whole = rng.choice(files)
+        start = rng.randrange(len(whole))
+        prefix, suffix = whole[:start], whole[start + rng.choice([0, 0, 1, 5]) :]
+        trigger = rng.choice(list(Trigger))
+        request = CompletionRequest(
+            "",
+            prefix,
+            suffix,
+            name,
+            None,
+            None,
+            trigger,
+            rng.randrange(12),
+            may_replace=rng.random() < 0.5,
+        )
+        completion = await pipeline.complete(request)
+        assert completion.stop != "failed"
+        assert "\ufffd" not in completion.text
+        result = prefix + completion.text + suffix[completion.replaces :]
+        assert errors(name, result) <= errors(name, prefix + suffix), (prefix, completion.text)
+        shown += bool(completion.text)
+    await generator.close()
+    assert shown >= 5
