@@ -58,7 +58,7 @@ def measure(name: str, wanted: int, rng: random.Random, is_verbose: bool) -> Cou
             span = next(filter(None, (getattr(cutter, mode)() for _ in range(10))), None)
             if span is None or counts[mode] >= wanted:
                 continue
-            gap = read_gap(language, span.prefix, span.suffix, earlier=parsed)
+            gap = read_gap(language, span.prefix, span.suffix)
             counts[mode] += 1
             if why := refusal(gap, span.text, span.replaces):
                 counts[f"{mode} refused"] += 1

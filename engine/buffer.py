@@ -52,7 +52,8 @@ class Buffer:
 
 
 def _normal(text: str) -> bytes:
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
     try:
         return text.encode()
     except UnicodeEncodeError:

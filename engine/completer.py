@@ -125,6 +125,7 @@ class Completer:
             buffer.suffix,
             earlier=self._trees.get(key),
             constrained=self._constrained,
+            is_whole_file=request.is_whole_file,
         )
         if gap.parsed:
             self._trees.put(key, gap.parsed)

@@ -44,6 +44,8 @@ class CompletionRequest:
     seed: int | None = None
     # Whether the caller can replace text right of the cursor, as an editor can.
     may_replace: bool = False
+    # Whether the text is known to be all of the file, rather than perhaps a window of it.
+    is_whole_file: bool = False
     # The text may not start with any of these. Another completion's `doubts` give an alternative.
     avoid: tuple[bytes, ...] = ()
 

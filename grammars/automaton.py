@@ -13,6 +13,7 @@ from ghostfill.grammars.text import line_end
 
 _ANY_CLOSER = b"[" + re.escape(b"".join(PAIRS.values())) + b"]"
 _LOOKBEHIND_BYTES = 80
+_BLOCK_BYTES = 8192
 # Broken text can nest without limit, and a search of the whole stack would then be quadratic.
 _RECOVERY_DEPTH = 8
 _TOP_LEVEL = Region(Kind.CODE)
@@ -94,6 +95,19 @@ def scan(language: Language, stack: Stack, text: bytes) -> Scan:
             _follow_directive(frames, match.group(), abandoned)
         elif rule == "stray" and not close_outer(frames, match.group(), abandoned):
             strays.append((match.group(), match.start()))
+
+
+def scan_lines(language: Language, stack: Stack, text: bytes) -> tuple[Stack, int]:
+    """The last state and the number of faults. In blocks, so that an edit costs one block."""
+    start = faults = 0
+    while start < len(text):
+        end = line_end(text, start + _BLOCK_BYTES) + 1
+        block = _remembered_scan(language, stack, text[start:end])
+        stack, faults, start = block.stack, faults + block.faults, end
+    return stack, faults
+
+
+_remembered_scan = lru_cache(maxsize=512)(scan)
 
 
 def close_outer(frames: list[Frame], closer: bytes, abandoned: list[Frame]) -> bool:

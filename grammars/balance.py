@@ -8,12 +8,12 @@ from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
 
-from ghostfill.grammars.automaton import Frame, Scan, Stack, close_outer, scan
+from ghostfill.grammars.automaton import Frame, Scan, Stack, close_outer, in_code, scan, scan_lines
 from ghostfill.grammars.language import PAIRS, Kind, Language
 from ghostfill.grammars.text import first_filled_line, indent_of, line_at, line_end, line_start
-from ghostfill.grammars.window import Window
+from ghostfill.grammars.window import Edges, Window
 
-_BLOCK_BYTES = 8192
+_START_BYTES = 8192
 _CLOSERS = tuple(PAIRS.values())
 
 
@@ -24,7 +24,7 @@ class _Damage:
 
 
 class Balance:
-    def __init__(self, language: Language, prefix: bytes, suffix: bytes) -> None:
+    def __init__(self, language: Language, prefix: bytes, suffix: bytes, edges: Edges) -> None:
         self._language = language
         start, end = line_start(prefix, len(prefix)), line_end(suffix, 0)
         self._line, self._rest = prefix[start:], suffix[:end]
@@ -32,14 +32,15 @@ class Balance:
         above, self._below = (
             (prefix[:start], suffix[end + 1 :]) if language.is_known else (b"", b"")
         )
-        first = _stack_at_start(language, (prefix[:_BLOCK_BYTES] + suffix)[:_BLOCK_BYTES])
+        opening = (prefix[:_START_BYTES] + suffix[:_START_BYTES])[:_START_BYTES]
+        first = _stack_at_start(language, opening) if edges.may_be_cut_above else ()
         self.starts_in_text = bool(first)
-        self._line_stack = _scan_above(language, first, above)
+        self._line_stack, _ = scan_lines(language, first, above)
         at_cursor = self.scan(b"")
         self.stack = at_cursor.stack
         self._faults = at_cursor.faults
         self._before = self._damage(self._rest)
-        self.window = Window(language, first, prefix, suffix)
+        self.window = Window(language, first, prefix, suffix, edges)
         self._hidden_openers = self._count_hidden_openers() if self._before.strays else 0
         self._tolerated = self._before.unclosed - self._owed()
 
@@ -67,12 +68,12 @@ class Balance:
         )
         return self.allows(text) and (is_no_worse or self.window.explains(text, replaces))
 
-    def settles(self, text: bytes) -> bool:
+    def settles(self, text: bytes, replaces: int = 0) -> bool:
         """Whether `text` fits and also closes what the cursor's own line has left open."""
         if not self._language.is_known:
             return True
-        is_settled = self._damage(text + self._rest).unclosed <= self._tolerated
-        return self.fits(text) and (is_settled or self.window.explains(text))
+        is_settled = self._damage(text + self._rest[replaces:]).unclosed <= self._tolerated
+        return self.fits(text, replaces) and (is_settled or self.window.explains(text, replaces))
 
     def is_whole(self, text: bytes, replaces: int = 0) -> bool:
         """Whether nothing is left unbalanced, as far as one can tell in a window."""
@@ -113,8 +114,11 @@ class Balance:
         following = first_filled_line(self._below)
         indent = indent_of(self._line)
         is_end = following.lstrip().startswith(_CLOSERS) and indent_of(following) == indent
-        if indent_of(following) <= indent and not is_end:
-            owed += Counter(line.stack) - Counter(self._line_stack)
+        opened = Counter(line.stack) - Counter(self._line_stack)
+        # A body may follow a bracket, but a quote that closes nothing is astray.
+        is_astray = not in_code(line.stack) and in_code(self.stack)
+        if is_astray or (indent_of(following) <= indent and not is_end):
+            owed += opened
         return owed
 
     def _ends_unseen_block(self, text: bytes) -> bool:
@@ -139,14 +143,4 @@ def _stack_at_start(language: Language, start: bytes) -> Stack:
     return ()
 
 
-def _scan_above(language: Language, stack: Stack, above: bytes) -> Stack:
-    """Scan in blocks, so that a new line in a long file costs one block."""
-    start = 0
-    while start < len(above):
-        end = line_end(above, start + _BLOCK_BYTES) + 1
-        stack, start = _cached_block_scan(language, stack, above[start:end]).stack, end
-    return stack
-
-
-_cached_block_scan = lru_cache(maxsize=512)(scan)
 _cached_suffix_scan = lru_cache(maxsize=16)(scan)

@@ -163,6 +163,13 @@ def _is_balanced(gap: Gap, written: Written, text: bytes, replaces: int) -> bool
     # Prose may end on `:-(`: guesses about brackets only guide a cut that we make.
     if gap.strictness is Strictness.LOOSE and is_whole and not gap.rest.strip():
         return True
+    # With text after the cursor, the line is as long as it will get: nothing may stay open on it.
+    if (
+        gap.strictness in (Strictness.FULL, Strictness.BRACKETS)
+        and gap.rest.strip()
+        and text.strip()
+    ):
+        return gap.balance.settles(text, replaces)
     return gap.fits(text, replaces)
 
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from ghostfill.grammars.balance import Balance
+from ghostfill.grammars.excerpt import excerpt_bounds
 from ghostfill.grammars.language import Language
 from ghostfill.grammars.syntax import SyntaxCheck
 from ghostfill.grammars.text import (
@@ -15,6 +16,7 @@ from ghostfill.grammars.text import (
     line_start,
 )
 from ghostfill.grammars.trees import Parsed, parse
+from ghostfill.grammars.window import Edges
 
 
 class Strictness(StrEnum):
@@ -45,13 +47,13 @@ class Gap:
 
     @property
     def next_line(self) -> bytes:
-        return first_filled_line(self.suffix[len(self.rest) :])
+        return first_filled_line(self.suffix, len(self.rest))
 
     @property
     def starts_empty_block(self) -> bool:
         if self.line.strip() or self.rest.strip():
             return False
-        header = self.prefix.rstrip().rpartition(b"\n")[2]
+        header = self.prefix[-2000:].rstrip().rpartition(b"\n")[2]
         return header.endswith((b":", b"{")) and indent_of(self.next_line) <= indent_of(header)
 
     @property
@@ -71,15 +73,19 @@ def read_gap(
     *,
     earlier: Parsed | None = None,
     constrained: bool = True,
+    is_whole_file: bool = False,
 ) -> Gap:
     """`earlier` is any former parse of the document; it only saves time."""
-    balance = Balance(language, prefix, suffix)
+    top, bottom = excerpt_bounds(language, prefix, suffix)
+    above, below = prefix[top:], suffix[:bottom]
+    edges = Edges(not is_whole_file and top == 0, not is_whole_file and bottom == len(suffix))
+    balance = Balance(language, above, below, edges)
     rest = suffix[: line_end(suffix, 0)]
     # Text that starts inside a comment or a string would give a tree of nonsense.
-    parsed = None if balance.starts_in_text else parse(language, prefix + suffix, earlier)
+    parsed = None if balance.starts_in_text else parse(language, above + below, earlier)
     syntax = None
     if parsed and constrained:
-        syntax = SyntaxCheck(parsed, len(prefix), balance)
+        syntax = SyntaxCheck(parsed, len(above), balance)
     if not constrained:
         strictness = Strictness.OFF
     elif not language.is_known:
@@ -97,7 +103,7 @@ def read_gap(
         balance=balance,
         parsed=parsed,
         syntax=syntax,
-        function_indent=_function_indent(parsed, prefix, suffix) if parsed else None,
+        function_indent=_function_indent(parsed, above, below) if parsed else None,
     )
 
 

@@ -59,6 +59,7 @@ class Language:
     code: tuple[str, ...]
     skip: bytes | None
     regions: Mapping[str, Region]
+    splits: bool
     has_preprocessor: bool
     is_prose: bool
 
@@ -132,6 +133,7 @@ def _language(name: str, table: dict[str, Any]) -> Language:
         code=(*table["code"], *brackets),
         skip=_encoded(table.get("skip")),
         regions=regions | brackets,
+        splits=table.get("splits", False),
         has_preprocessor=table.get("preprocessor", False),
         is_prose=table.get("prose", False),
     )

@@ -61,7 +61,7 @@ def join_target(gap: Gap) -> bytes:
     if gap.rest.strip():
         return gap.suffix[:_LONGEST_JOIN_BYTES]
     following = gap.suffix.find(gap.next_line, len(gap.rest))
-    return b"\n" + gap.suffix[following:][:_LONGEST_JOIN_BYTES] if gap.next_line else b""
+    return b"\n" + gap.suffix[following : following + _LONGEST_JOIN_BYTES] if gap.next_line else b""
 
 
 def _auto_closed(gap: Gap, text: bytes, checked: int) -> Stop | None:

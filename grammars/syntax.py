@@ -63,9 +63,17 @@ class SyntaxCheck:
     def _by_parsers(self, after: Parsed, end: int, *, is_window: bool) -> Verdict:
         """The errors at a window's edges may swallow all the rest, so less can be asked of it."""
         verdict = self._by_tree(after, end, is_window)
-        if verdict is not Verdict.WORSE and after.language.name == "python":
-            return min(verdict, self._by_python(after, end, is_window))
-        return verdict
+        if after.language.name != "python":
+            return verdict
+        # tree-sitter takes a lone `if` for a name, and so sees a new error in `if a`.
+        if verdict is Verdict.WORSE and self._was_python_unfinished():
+            verdict = Verdict.UNFINISHED
+        return verdict and min(verdict, self._by_python(after, end, is_window))
+
+    def _was_python_unfinished(self) -> bool:
+        before, cursor = self._before, self._cursor
+        error = first_error(before.source, *surrounding_statements(before, cursor, cursor))
+        return error is not None and error.line_offset == line_start(before.source, cursor)
 
     def _by_tree(self, after: Parsed, end: int, is_window: bool) -> Verdict:
         errors = after.errors()

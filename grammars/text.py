@@ -29,8 +29,8 @@ def next_non_blank(text: bytes, offset: int = 0) -> int:
     return match.start() if match else len(text)
 
 
-def first_filled_line(text: bytes) -> bytes:
-    offset = next_non_blank(text)
+def first_filled_line(text: bytes, start: int = 0) -> bytes:
+    offset = next_non_blank(text, start)
     return line_at(text, offset) if offset < len(text) else b""
 
 

@@ -12,7 +12,7 @@ from ghostfill.grammars.language import Language
 from ghostfill.grammars.text import line_start, shared_start
 
 # A first parse runs at about 3 MB/s, so only huge or pathological text reaches this.
-_PARSE_LIMIT_S = 0.5
+_PARSE_LIMIT_S = 1.0
 _READ_BYTES = 16384
 
 _log = logging.getLogger(__name__)
@@ -46,15 +46,15 @@ def parse(language: Language, source: bytes, earlier: Parsed | None = None) -> P
         earlier = None
     if earlier is not None and earlier.source == source:
         return earlier
-    deadline = time.thread_time() + _PARSE_LIMIT_S
+    deadline = time.monotonic() + _PARSE_LIMIT_S
 
     def read(offset: int, _point: tree_sitter.Point) -> bytes:
         # Feigning the end of the text winds the parser up.
-        return b"" if time.thread_time() > deadline else source[offset : offset + _READ_BYTES]
+        return b"" if time.monotonic() > deadline else source[offset : offset + _READ_BYTES]
 
     parser = tree_sitter.Parser(grammar)
     tree = parser.parse(read, _edited(earlier, source)) if earlier else parser.parse(read)
-    return None if time.thread_time() > deadline else Parsed(language, source, tree)
+    return None if time.monotonic() > deadline else Parsed(language, source, tree)
 
 
 def _edited(earlier: Parsed, source: bytes) -> tree_sitter.Tree:

@@ -6,6 +6,7 @@ tells those from faults: such a bracket stands left of all the lines on its far 
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
 
 from ghostfill.grammars.automaton import Frame, Stack, in_code, scan
@@ -23,17 +24,30 @@ _JOINS = (b",", b":", b"=", b"&&", b"||")
 _COMMENT_LINES = (b"#", b"/", b"*", b"--")
 
 
+@dataclass(frozen=True)
+class Edges:
+    """Which ends of the text may not be those of the file."""
+
+    may_be_cut_above: bool
+    may_be_cut_below: bool
+
+
 class Window:
-    def __init__(self, language: Language, first: Stack, prefix: bytes, suffix: bytes) -> None:
+    def __init__(
+        self, language: Language, first: Stack, prefix: bytes, suffix: bytes, edges: Edges
+    ) -> None:
         """`first` is the state in which the text starts."""
         self._language, self._first = language, first
         self._prefix, self._suffix = prefix, suffix
-        self._is_small = len(prefix) + len(suffix) <= _LARGEST_BYTES and language.is_known
-        self.may_be_cut_below = self._is_small and suffix.count(b"\n") in _LINES_BELOW
+        is_small = len(prefix) + len(suffix) <= _LARGEST_BYTES and language.is_known
+        self._may_be_cut_above = is_small and edges.may_be_cut_above
+        self.may_be_cut_below = (
+            is_small and edges.may_be_cut_below and suffix.count(b"\n") in _LINES_BELOW
+        )
 
     @cached_property
     def is_cut_above(self) -> bool:
-        if not self._is_small:
+        if not self._may_be_cut_above:
             return False
         line = first_filled_line(self._prefix)
         if self._first or (indent_of(line) > 0 and not line.lstrip().startswith(b"/*")):
@@ -61,7 +75,7 @@ class Window:
 
     def explains(self, text: bytes, replaces: int = 0) -> bool:
         """Whether, with `text` inserted, the window's edges account for all that is unbalanced."""
-        if not self._is_small:
+        if not (self._may_be_cut_above or self.may_be_cut_below):
             return False
         source = self._prefix + text + self._suffix[replaces:] + b"\n"
         start, end = len(self._prefix), len(self._prefix) + len(text)

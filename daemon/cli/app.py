@@ -112,7 +112,14 @@ def complete(
         folders.config_file, model=model, device=device, threads=threads, low_power=True
     )
     request = CompletionRequest(
-        OWNER, prefix, suffix, language, str(path), trigger=trigger, max_tokens=max_tokens
+        OWNER,
+        prefix,
+        suffix,
+        language,
+        str(path),
+        trigger=trigger,
+        max_tokens=max_tokens,
+        is_whole_file=True,
     )
     completion = asyncio.run(_complete_once(request, settings, folders))
     if completion.stop == Halt.FAILED:

@@ -38,6 +38,7 @@ class Documents:
             document=f"{self._editor_id} {uri}",
             trigger=trigger,
             may_replace=may_replace,
+            is_whole_file=True,
         )
 
     def _earlier_cells(self, uri: str) -> str:

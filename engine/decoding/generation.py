@@ -2,6 +2,7 @@
 
 import heapq
 import math
+import re
 from dataclasses import dataclass
 
 from ghostfill.engine.decoding.drafts import Drafter
@@ -17,6 +18,9 @@ from ghostfill.grammars.constraint import END, Constraint
 # In place of a refused token, anything less likely than this is noise.
 _LEAST_SUBSTITUTE = math.log(1e-4)
 _DOUBTS = 3
+_ONE_WORD = re.compile(rb"\s*(?:\w*|\W)")
+# A wrong first word makes the whole suggestion useless. Later ones are held to less.
+_LATER_WORDS = 0.5
 _LEAST_RIVAL = 0.005
 
 
@@ -109,7 +113,8 @@ class Generation:
         if piece:
             self._doubt(piece, score)
         self._confidence *= math.exp(score)
-        if self._confidence < self._limits.min_confidence:
+        is_first_word = _ONE_WORD.fullmatch(self._constraint.text + piece[:1])
+        if self._confidence < self._limits.min_confidence * (1 if is_first_word else _LATER_WORDS):
             self.halt, self.trusted = Halt.UNSURE, len(self._constraint.text)
         # Even an unsure piece tells whether the word before it is whole.
         self._constraint.append(piece)

@@ -32,7 +32,7 @@ _log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Options:
     layout: Layout = Layout.AUTO
-    min_confidence: float = 0.2
+    min_confidence: float = 0.25
     works_when_idle: bool = True
 
 

@@ -75,3 +75,9 @@ def test_a_window_may_open_a_block_that_ends_out_of_sight():
 def test_a_window_may_start_inside_a_docstring():
     marked = '    It\'s long (and odd.\n    """\n    a = g(█)\n'
     assert ask("python", marked, model_says=["1]", "1)"]).text == "1"
+
+
+def test_a_suggestion_closes_what_is_open_before_the_rest_of_the_line():
+    marked = "const a = `sum: ${█`;\ng();\n"
+    assert ask("javascript", marked, model_says="b + c", trigger="automatic").text == ""
+    assert ask("javascript", marked, model_says="b}", trigger="automatic").text == "b}"

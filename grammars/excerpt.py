@@ -1,0 +1,55 @@
+"""Narrowing a long file to the top-level statements around the cursor, to keep a key cheap."""
+
+import re
+
+from ghostfill.grammars.automaton import scan_lines
+from ghostfill.grammars.language import Language
+from ghostfill.grammars.text import line_end, line_start
+
+_SHORT_FILE_BYTES = 4000
+_STATEMENT = re.compile(rb"\n\n(?=[A-Za-z_@])")
+_FARTHEST_BYTES = 200_000
+_TRIES = 3
+
+
+def excerpt_bounds(language: Language, prefix: bytes, suffix: bytes) -> tuple[int, int]:
+    """An offset into each. What they leave out is balanced, and has no bearing on the cursor."""
+    if not language.splits or len(prefix) + len(suffix) < _SHORT_FILE_BYTES:
+        return 0, len(suffix)
+    return _top(language, prefix), _bottom(language, suffix)
+
+
+def _top(language: Language, prefix: bytes) -> int:
+    # The statement above the cursor's line may be waiting for it, so that one stays in.
+    at, tries = line_start(prefix, len(prefix)), 0
+    while at > 0 and prefix[at - 1 : at].isspace():
+        at -= 1
+    while tries < _TRIES and (at := prefix.rfind(b"\n\n", max(at - _FARTHEST_BYTES, 0), at)) > 0:
+        if _starts_statement(language, prefix, at):
+            if _is_balanced(language, prefix[: at + 2]):
+                return at + 2
+            tries += 1
+    return 0
+
+
+def _bottom(language: Language, suffix: bytes) -> int:
+    at = line_end(suffix, 0)
+    for _ in range(_TRIES):
+        if (match := _STATEMENT.search(suffix, at, at + _FARTHEST_BYTES)) is None:
+            break
+        at = match.end()
+        if _starts_statement(language, suffix, match.start()) and _is_balanced(
+            language, suffix[at:]
+        ):
+            return at
+    return len(suffix)
+
+
+def _starts_statement(language: Language, text: bytes, at: int) -> bool:
+    goes_on = language.continuation and language.continuation.match(text, at + 2)
+    return bool(_STATEMENT.match(text, at)) and not goes_on
+
+
+def _is_balanced(language: Language, text: bytes) -> bool:
+    stack, faults = scan_lines(language, (), text)
+    return not faults and all(frame.region.may_stay_open for frame in stack)
