@@ -42,11 +42,12 @@ class Cutter:
                 self._marks.append(start)
             elif text[-1:] in _CLOSERS:
                 opened.append(end - 1)
-                self._marks.append(end - 1)
+                # Without its brace, `${a}` is a string's own text, and no fault.
+                self._marks += [end - 1] * (text not in (b"${", b"#{", b"#["))
             elif text[:1] in _CLOSERS.values() and opened and node.parent.type != "case_item":
                 self._pairs.append((opened.pop(), start))
                 self._marks.append(start)
-            elif text in (b",", b"=", b";"):
+            elif text in (b",", b"=", b";") and node.parent.type != "expansion":
                 self._tokens.append(end)
 
     def whole(self) -> Span:

@@ -1,6 +1,7 @@
 """The constraint that a generator writes under: what may come next, and when to stop."""
 
 import codecs
+import re
 from collections.abc import Callable, Mapping
 
 from ghostfill.grammars.ending import Demands, Ending, Refusal, Written, choose_ending, meant_ending
@@ -11,6 +12,7 @@ from ghostfill.grammars.text import is_whole_characters
 
 # Stands for the end token in a text to avoid. No completion holds this byte.
 END = b"\0"
+_INNER_SPACE = re.compile(rb"(?<=\S) +(?=[^ ])")
 # Qwen2.5-Coder sometimes spells this out in ordinary text.
 _CURSOR_MARKER = b"<|cursor|>"
 
@@ -36,7 +38,7 @@ class Constraint:
         self._extent = extent
         self._demands = demands
         self._on_commit = on_commit
-        self._avoid = avoid
+        self._avoid = tuple(map(_unspaced, avoid))
         # Bytes that may yet turn out to be the cursor marker.
         self._withheld = b""
 
@@ -44,12 +46,12 @@ class Constraint:
         text = self.text + self._withheld + piece
         if b"\r" in piece or END in piece or not _can_become_utf8(text):
             return False
-        if text.startswith(self._avoid):
+        if self._avoid and _unspaced(text).startswith(self._avoid):
             return False
         return self.gap.strictness is Strictness.OFF or self.gap.balance.allows(text)
 
     def allows_end(self) -> bool:
-        if not is_whole_characters(self.text) or self.text + END in self._avoid:
+        if not is_whole_characters(self.text) or _unspaced(self.text + END) in self._avoid:
             return False
         if self._demands.must_finish and self.gap.syntax is not None:
             written = Written(self.text, self.committed, len(self.text), is_finished=True)
@@ -100,6 +102,11 @@ class Constraint:
         if self.gap.syntax is None or self.gap.syntax.judge(text) >= Verdict.BROKEN_ELSEWHERE:
             on_commit(text[self.committed :].decode())
             self.committed = len(text)
+
+
+def _unspaced(text: bytes) -> bytes:
+    """A space more or less, other than in indentation, does not make another text."""
+    return _INNER_SPACE.sub(b"", text)
 
 
 def _can_become_utf8(text: bytes) -> bool:

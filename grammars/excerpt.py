@@ -1,8 +1,9 @@
 """Narrowing a long file to the top-level statements around the cursor, to keep a key cheap."""
 
 import re
+from itertools import dropwhile
 
-from ghostfill.grammars.automaton import scan_lines
+from ghostfill.grammars.automaton import Stack, in_code, scan_lines
 from ghostfill.grammars.language import Language
 from ghostfill.grammars.text import line_end, line_start
 
@@ -16,7 +17,10 @@ def excerpt_bounds(language: Language, prefix: bytes, suffix: bytes) -> tuple[in
     """An offset into each. What they leave out is balanced, and has no bearing on the cursor."""
     if not language.splits or len(prefix) + len(suffix) < _SHORT_FILE_BYTES:
         return 0, len(suffix)
-    return _top(language, prefix), _bottom(language, suffix)
+    top = _top(language, prefix)
+    stack, _ = scan_lines(language, (), prefix[top:] + suffix[: line_end(suffix, 0) + 1])
+    in_text = tuple(dropwhile(lambda frame: frame.region.holds_code, stack))
+    return top, _bottom(language, suffix, in_text)
 
 
 def _top(language: Language, prefix: bytes) -> int:
@@ -32,14 +36,18 @@ def _top(language: Language, prefix: bytes) -> int:
     return 0
 
 
-def _bottom(language: Language, suffix: bytes) -> int:
+def _bottom(language: Language, suffix: bytes, in_text: Stack) -> int:
+    """`in_text` is the comment or string that the cursor's line ends in, if any."""
     at = line_end(suffix, 0)
+    start = at + 1
     for _ in range(_TRIES):
         if (match := _STATEMENT.search(suffix, at, at + _FARTHEST_BYTES)) is None:
             break
         at = match.end()
-        if _starts_statement(language, suffix, match.start()) and _is_balanced(
-            language, suffix[at:]
+        if (
+            _starts_statement(language, suffix, match.start())
+            and in_code(scan_lines(language, in_text, suffix[start:at])[0])
+            and _is_balanced(language, suffix[at:])
         ):
             return at
     return len(suffix)

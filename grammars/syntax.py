@@ -14,8 +14,6 @@ from ghostfill.grammars.trees import Parsed, parse
 _STATEMENT_START = re.compile(rb"[\w@]")
 # Parsing a longer block anew would cost more than a step of the model.
 _LONGEST_BLOCK_BYTES = 8000
-# With more errors than its edges account for, the parser has lost its way in a window.
-_MOST_EDGE_ERRORS = 4
 
 
 class Verdict(IntEnum):
@@ -92,7 +90,8 @@ class SyntaxCheck:
         )
         if is_window:
             is_own = any(start >= self._cursor and stop <= end for start, stop in near)
-            is_readable = len(self._errors) <= _MOST_EDGE_ERRORS and not was_broken_here
+            # Above a cut the parser may be in the wrong state, and take good code for bad.
+            is_readable = not (was_broken_here or self._balance.window.is_cut_above)
             is_code = in_code(self._balance.stack)
             return Verdict.WORSE if is_own and is_readable and is_code else Verdict.BROKEN_ELSEWHERE
         is_new_here = near and not was_broken_here and not earlier.issuperset(near)

@@ -26,14 +26,14 @@ class Parsed:
 
     def errors(self) -> list[tuple[int, int]]:
         """The byte range of each outermost error."""
-        found = []
+        found, size = [], len(self.source)
         pending = [self.tree.root_node] if self.tree.root_node.has_error else []
         while pending:
             node = pending.pop()
             inner = [] if node.is_error else [child for child in node.children if child.has_error]
             pending += inner
             if not inner:
-                found.append((node.start_byte, node.end_byte))
+                found.append((min(node.start_byte, size), min(node.end_byte, size)))
         return found
 
 
@@ -48,9 +48,17 @@ def parse(language: Language, source: bytes, earlier: Parsed | None = None) -> P
         return earlier
     deadline = time.monotonic() + _PARSE_LIMIT_S
 
+    end = len(source)
+
     def read(offset: int, _point: tree_sitter.Point) -> bytes:
+        nonlocal end
         # Feigning the end of the text winds the parser up.
-        return b"" if time.monotonic() > deadline else source[offset : offset + _READ_BYTES]
+        if time.monotonic() > deadline:
+            end = min(end, offset)
+        # Kotlin's scanner never returns from an `@` on a last line that has no line end.
+        return source[offset : min(offset + _READ_BYTES, end)] + b"\n" * (
+            offset <= end < offset + _READ_BYTES
+        )
 
     parser = tree_sitter.Parser(grammar)
     tree = parser.parse(read, _edited(earlier, source)) if earlier else parser.parse(read)

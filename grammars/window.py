@@ -18,8 +18,8 @@ _LINES_BELOW = range(12, 200)
 _LARGEST_BYTES = 100_000
 _CLOSERS = tuple(PAIRS.values())
 # Blocks whose contents are usually not indented.
-_FLAT_BLOCK = re.compile(rb"(?:inline )?namespace\b|extern \"")
-_FLAT_BLOCK_END = re.compile(rb"}\s*/[/*]")
+_FLAT_BLOCK = re.compile(rb'(?m)^(?:(?:inline )?namespace\b|extern ").*\{')
+_FLAT_BLOCK_END = re.compile(rb"(?m)^} */[/*]")
 _JOINS = (b",", b":", b"=", b"&&", b"||")
 _COMMENT_LINES = (b"#", b"/", b"*", b"--")
 
@@ -64,7 +64,7 @@ class Window:
         if self.is_cut_above or not self.may_be_cut_below:
             return self.is_cut_above
         last = line_at(self._suffix, len(self._suffix.rstrip()))
-        if indent_of(last) > 0 or last.rstrip().endswith((b":", b",", b"\\", *PAIRS)):
+        if indent_of(last) > 0 or last.rstrip().endswith((*_JOINS, b"\\", *PAIRS)):
             return True
         if not self._suffix.endswith(b"\n") and not last.startswith((*_CLOSERS, b"end", b"fi")):
             return True
@@ -93,7 +93,7 @@ class Window:
     def _is_opened_above(self, source: bytes, at: int) -> bool:
         top = line_start(source, at)
         if self._prefix.count(b"\n") >= _LINES_BELOW.start and _FLAT_BLOCK_END.match(source, top):
-            return True
+            return _open_flat_blocks(source) < 0
         indent = indent_of(line_at(source, at))
         # Where closers share a line, or end a continued one, the lines above may be level with it.
         slack = 0 if source[top:at].isspace() or top == at else 1
@@ -110,16 +110,16 @@ class Window:
             return False
         if frame.region.kind is Kind.COMMENT:
             is_starred = all(each.lstrip()[:1] in b"*" for each in below.split(b"\n"))
-            return is_starred or not len(self._prefix) <= frame.at < end
+            return is_starred or line.strip() == b"/*" or not len(self._prefix) <= frame.at < end
         if frame.at >= end:
             return (
                 frame.region.holds_code
                 or in_code(self._stack_at(source, end))
                 or (self._stack_at(source, end) == self._stack_at(source, len(self._prefix)))
             )
-        if _FLAT_BLOCK.match(line) or (
-            not frame.region.holds_code and frame.at < len(self._prefix)
-        ):
+        if _FLAT_BLOCK.match(line):
+            return _open_flat_blocks(source) > 0
+        if not frame.region.holds_code and frame.at < len(self._prefix):
             return True
         is_mid_line = (
             frame.region.kind is Kind.BRACKET
@@ -134,6 +134,11 @@ class Window:
 
     def _stack_at(self, source: bytes, offset: int) -> Stack:
         return scan(self._language, self._first, source[:offset]).stack
+
+
+def _open_flat_blocks(source: bytes) -> int:
+    """Going by the custom of naming such a block in a comment at its end."""
+    return len(_FLAT_BLOCK.findall(source)) - len(_FLAT_BLOCK_END.findall(source))
 
 
 def _indents(text: bytes) -> Iterator[int]:

@@ -1,5 +1,8 @@
 """What fools a bracket counter, in every language."""
 
+import subprocess
+import sys
+
 import pytest
 
 from ghostfill.grammars import trees
@@ -140,3 +143,17 @@ def test_a_grammar_that_fails_to_load_degrades_only_its_language(monkeypatch, ca
         "full",
     )
     assert "No syntax check for lua" in caplog.text
+
+
+def test_an_annotation_at_the_very_end_does_not_hang_the_parser():
+    """In a process of its own, since such a hang holds the interpreter's lock."""
+    program = (
+        "from tests.support.serving import ask; ask('kotlin', 'val a = 1\\n@█', model_says='')"
+    )
+    assert subprocess.run([sys.executable, "-c", program], timeout=60).returncode == 0
+
+
+def test_a_character_may_straddle_two_reads_of_the_parser():
+    for padding in range(3):
+        source = ("#" * padding + "\n" + "東" * 12_000 + " = 1\n").encode()
+        assert trees.parse(detect_language("python", None), source).errors() == []
