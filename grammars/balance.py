@@ -79,7 +79,10 @@ class Balance:
         """Whether nothing is left unbalanced, as far as one can tell in a window."""
         after = self._damage(text + self._rest[replaces:])
         is_clean = not (after.unclosed or after.strays)
-        return is_clean or self.window.explains(text, replaces)
+        if is_clean or self.window.explains(text, replaces):
+            return True
+        # Below a cut the lexer may have started in the wrong state, so only the line can be blamed.
+        return self.window.is_cut_above and self.settles(text, replaces)
 
     def _damage(self, to_line_end: bytes) -> _Damage:
         line = self.scan(to_line_end + b"\n")

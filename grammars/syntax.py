@@ -14,6 +14,8 @@ from ghostfill.grammars.trees import Parsed, parse
 _STATEMENT_START = re.compile(rb"[\w@]")
 # Parsing a longer block anew would cost more than a step of the model.
 _LONGEST_BLOCK_BYTES = 8000
+# With more errors than its two edges account for, the parser has lost its way in a window.
+_MOST_EDGE_ERRORS = 2
 
 
 class Verdict(IntEnum):
@@ -90,8 +92,7 @@ class SyntaxCheck:
         )
         if is_window:
             is_own = any(start >= self._cursor and stop <= end for start, stop in near)
-            # Above a cut the parser may be in the wrong state, and take good code for bad.
-            is_readable = not (was_broken_here or self._balance.window.is_cut_above)
+            is_readable = len(self._errors) <= _MOST_EDGE_ERRORS and not was_broken_here
             is_code = in_code(self._balance.stack)
             return Verdict.WORSE if is_own and is_readable and is_code else Verdict.BROKEN_ELSEWHERE
         is_new_here = near and not was_broken_here and not earlier.issuperset(near)

@@ -50,7 +50,7 @@ class Window:
         if not self._may_be_cut_above:
             return False
         line = first_filled_line(self._prefix)
-        if self._first or (indent_of(line) > 0 and not line.lstrip().startswith(b"/*")):
+        if self._first or (indent_of(line) > 0 and not line.startswith(b" /*")):
             return True
         continuation = self._language.continuation
         if continuation and line[:1].isalpha() and continuation.match(line):
@@ -121,16 +121,16 @@ class Window:
             return _open_flat_blocks(source) > 0
         if not frame.region.holds_code and frame.at < len(self._prefix):
             return True
-        is_mid_line = (
-            frame.region.kind is Kind.BRACKET
-            and not frame.is_closed_by(b"}")
-            and not (
-                line.rstrip().endswith((*PAIRS, b",", b">"))
-                or line.lstrip().startswith(tuple(PAIRS))
-            )
-        )
-        indent = _statement_indent(source, frame.at)
-        return not is_mid_line and all(each > indent for each in _indents(below))
+        if frame.is_closed_by(b"}"):
+            # A header may span lines, so it is the body that tells where the closer would stand.
+            body = next(_indents(below), indent_of(line) + 1)
+            closers = (each for each in below.split(b"\n") if each.lstrip().startswith(b"}"))
+            return body > 0 and all(indent_of(each) >= body for each in closers)
+        code = line.strip()
+        has_body = code.endswith((*PAIRS, b",", b">", b"=")) or code.startswith(tuple(PAIRS))
+        if frame.region.kind is Kind.BRACKET and not has_body:
+            return False
+        return all(each > indent_of(line) for each in _indents(below))
 
     def _stack_at(self, source: bytes, offset: int) -> Stack:
         return scan(self._language, self._first, source[:offset]).stack
@@ -148,15 +148,3 @@ def _indents(text: bytes) -> Iterator[int]:
         is_label = code.endswith(b":") and (b" " not in code or code.startswith(b"case "))
         if code and not code.startswith(_COMMENT_LINES) and not is_label:
             yield indent_of(line)
-
-
-def _statement_indent(source: bytes, at: int) -> int:
-    """The indentation of the first line of a header that may span several."""
-    top = line_start(source, at)
-    indent, before = indent_of(source[top : at + 1]), source[top:at]
-    is_continued = before.count(b")") > before.count(b"(") or source[:top].rstrip().endswith(_JOINS)
-    if not is_continued or before.lstrip().startswith(_CLOSERS):
-        return indent
-    below = next(_indents(source[line_end(source, at) :]), 0)
-    outer = (each for each in reversed(list(_indents(source[:top]))) if each < indent)
-    return indent if below > indent else next(outer, indent)

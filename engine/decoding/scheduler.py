@@ -17,8 +17,8 @@ from ghostfill.engine.request import Halt
 # A cancelled request stops within one chunk. A CPU gains nothing from larger ones.
 _CPU_CHUNK_TOKENS = 32
 _GPU_CHUNK_TOKENS = 448
-# An interrupted chunk is lost, so background work takes small ones.
-_BACKGROUND_SHARE = 0.5
+# An interrupted chunk is lost, so chores take small ones.
+_CHORE_SHARE = 0.25
 # What a long prompt gets of a chunk in which keystrokes are waiting.
 _PROMPT_SHARE = 0.25
 _MOST_JOBS_IN_BATCH = 8
@@ -99,7 +99,7 @@ class Scheduler:
             if jobs := [job for job in jobs if not job.done.done()]:
                 first = min(job.rank for job in jobs)
                 turn = [job for job in jobs if job.rank == first][:_MOST_JOBS_IN_BATCH]
-                _step(turn, state, chunk if first < 2 else int(chunk * _BACKGROUND_SHARE))
+                _step(turn, state, int(chunk * _CHORE_SHARE) if turn[0].is_chore else chunk)
                 jobs = [job for job in jobs if not job.done.done()]
 
 
