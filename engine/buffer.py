@@ -43,8 +43,10 @@ class Buffer:
         return before + line_end(self.suffix, 0) > _LONGEST_LINE_BYTES
 
     def digest(self) -> bytes:
-        parts = (self.newline.encode(), self.prefix, self.suffix)
-        return hashlib.sha256(b"\xff".join(parts)).digest()
+        digest = hashlib.sha256(self.prefix)
+        digest.update(b"\xff")
+        digest.update(self.suffix)
+        return digest.digest()
 
     def restore(self, text: str) -> str:
         """`text` in the caller's line endings."""

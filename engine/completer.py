@@ -73,7 +73,7 @@ class Completer:
                 best, ending = other, other_ending
         if request.trigger is Trigger.AUTOMATIC and best.stop not in ABORTED:
             self._generator.prepare(request.caller, gap)
-        return replace(best, text=buffer.restore(best.text), usage=usage, syntax_ms=syntax_ms)
+        return replace(best, usage=usage, syntax_ms=syntax_ms)
 
     async def _try(
         self,

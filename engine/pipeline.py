@@ -60,7 +60,7 @@ class Pipeline:
                 self._suggestions.note_shown(key, buffer, completion)
         if interest.reason:
             return replace(completion, text="", stop=interest.reason, silence=interest.reason)
-        return completion
+        return replace(completion, text=buffer.restore(completion.text))
 
     def _join(self, key: Key, interest: Interest) -> asyncio.Task[Completion] | None:
         for task, flight in self._flights.items():

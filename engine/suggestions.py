@@ -51,7 +51,7 @@ class Suggestions:
 
 def _rest_of(offer: _Offer, buffer: Buffer) -> Completion | None:
     """What is left of the offer, if accepting that gives the very file that was verified."""
-    old, text = offer.buffer, offer.completion.text.replace(offer.buffer.newline, "\n").encode()
+    old, text = offer.buffer, offer.completion.text.encode()
     typed, tail = buffer.prefix[len(old.prefix) :], old.suffix[offer.completion.replaces :]
     if not (typed and text.startswith(typed) and buffer.prefix.startswith(old.prefix)):
         return None
@@ -64,4 +64,4 @@ def _rest_of(offer: _Offer, buffer: Buffer) -> Completion | None:
         return None
     if not rest.strip():
         return None
-    return replace(offer.completion, text=buffer.restore(rest.decode()), replaces=len(closers))
+    return replace(offer.completion, text=rest.decode(), replaces=len(closers))

@@ -6,7 +6,7 @@ from enum import StrEnum
 from itertools import islice
 
 from ghostfill.grammars.gap import Gap, Strictness
-from ghostfill.grammars.seams import has_stray_space, ignores_suffix
+from ghostfill.grammars.seams import has_stray_space, ignores_suffix, is_misplaced_closer
 from ghostfill.grammars.stops import join_target
 from ghostfill.grammars.syntax import Verdict
 from ghostfill.grammars.text import (
@@ -146,6 +146,8 @@ def _candidates(
     """Possible completions, each with the number of bytes that it replaces, best first."""
     starts = (written.text[:offset] for offset in offsets if offset >= written.committed)
     texts = [text for text in starts if is_whole_characters(text)]
+    if not demands.must_finish and is_misplaced_closer(gap, written.text):
+        return
     if demands.may_replace and gap.auto_closed:
         for text in sorted((each.rstrip() for each in texts), key=len, reverse=True):
             if _runs_past_auto_closed(gap, text):

@@ -21,6 +21,14 @@ def has_stray_space(gap: Gap, text: bytes) -> bool:
     return not depth.search(_nearby(gap)) and in_code(gap.balance.stack)
 
 
+def is_misplaced_closer(gap: Gap, text: bytes) -> bool:
+    """An editor moves a typed `}` left, to its block's depth. It leaves an accepted one alone."""
+    if not (gap.line.isspace() and text.startswith(b"}")):
+        return False
+    above = gap.prefix[-_NEARBY_BYTES:].rstrip().rpartition(b"\n")[2]
+    return len(gap.line) >= indent_of(above) + above.endswith(b"{")
+
+
 def ignores_suffix(gap: Gap, text: bytes, replaces: int) -> bool:
     """Whether the writer seems not to have seen what follows."""
     last_line = (gap.line + text).rpartition(b"\n")[2]

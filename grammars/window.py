@@ -125,7 +125,10 @@ class Window:
             # A header may span lines, so it is the body that tells where the closer would stand.
             body = next(_indents(below), indent_of(line) + 1)
             closers = (each for each in below.split(b"\n") if each.lstrip().startswith(b"}"))
-            return body > 0 and all(indent_of(each) >= body for each in closers)
+            is_typed = frame.at >= line_start(self._prefix, len(self._prefix))
+            return body > indent_of(line) * is_typed and all(
+                indent_of(each) >= body for each in closers
+            )
         code = line.strip()
         has_body = code.endswith((*PAIRS, b",", b">", b"=")) or code.startswith(tuple(PAIRS))
         if frame.region.kind is Kind.BRACKET and not has_body:

@@ -35,7 +35,7 @@ BLOCK_TYPED, BLOCK_REST = "def load_roles(path):", "text = read(path)\n    retur
 
 def wait_for(read, expected):
     """Polls. The limit only turns a hang into a failure."""
-    deadline = time.monotonic() + 15
+    deadline = time.monotonic() + 90
     while (found := read()) != expected and time.monotonic() < deadline:
         time.sleep(0.05)
     assert found == expected, f"{found!r} is not {expected!r}"

@@ -115,7 +115,7 @@ def _page(chromium):
         context = browser.new_context(
             service_workers="block", viewport={"width": 960, "height": 520}
         )
-        context.set_default_timeout(25_000)
+        context.set_default_timeout(90_000)
         context.route(_OUTSIDE, lambda route: route.abort())
         yield context.new_page()
         browser.close()

@@ -135,3 +135,12 @@ def test_the_constraint_looks_at_one_token_a_step_unless_it_refuses(monkeypatch)
     assert outcome.text == "'key': value_of_it"
     assert len(looked_at) <= outcome.record["tokens"]["generated"] + 8
     assert outcome.record["timings_ms"]["sampling"] > 0
+
+
+async def test_a_crlf_twin_shares_the_cached_suggestion(tmp_path):
+    async with serving(ScriptedModel("if a:\n    g()\n    h()"), tmp_path) as client:
+        texts = [
+            await complete(client, "python", f"if a:{end}    █{end}") for end in ("\n", "\r\n")
+        ]
+    assert texts == ["g()\n    h()", "g()\r\n    h()"]
+    assert completions_in(tmp_path)[1]["cached"]

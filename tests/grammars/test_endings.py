@@ -81,3 +81,14 @@ def test_a_suggestion_closes_what_is_open_before_the_rest_of_the_line():
     marked = "const a = `sum: ${█`;\ng();\n"
     assert ask("javascript", marked, model_says="b + c", trigger="automatic").text == ""
     assert ask("javascript", marked, model_says="b}", trigger="automatic").text == "b}"
+
+
+def test_a_long_suffix_is_no_excuse_for_an_open_brace():
+    marked = "def f():\n    a = █\n" + "    g()\n" * 19
+    assert ask("python", marked, model_says="{b", trigger="automatic").text == ""
+
+
+@pytest.mark.parametrize(("indent", "text"), [("    ", ""), ("  ", "}")])
+def test_a_closer_is_suggested_only_at_its_own_depth(indent, text):
+    marked = f"function f() {{\n  if (a) {{\n    g();\n{indent}█\n}}\n"
+    assert ask("javascript", marked, model_says="}", trigger="automatic").text == text
