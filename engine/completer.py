@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 from ghostfill.engine.buffer import Buffer
 from ghostfill.engine.generator import Generator, Interest
@@ -26,6 +27,7 @@ from ghostfill.grammars.stops import Extent
 from ghostfill.grammars.trees import Parsed
 
 _CACHED_TREES = 8
+_SMALL_BYTES = 100_000
 # When the greedy text has no good end, others are tried from its most doubtful tokens.
 _RETRIES = 2
 _RETRY_TOKENS = 64
@@ -89,12 +91,14 @@ class Completer:
         started = time.perf_counter()
         ending = None
         if draft.halt not in ABORTED:
-            ending = await asyncio.to_thread(
+            choose = partial(
                 constraint.ending,
                 has_ended=draft.halt is Halt.END_TOKEN,
                 trusted=draft.trusted,
                 end_scores=draft.end_scores,
             )
+            is_quick = request.trigger is Trigger.AUTOMATIC and _is_small(gap.parsed)
+            ending = choose() if is_quick else await asyncio.to_thread(choose)
         stop = draft.halt or (constraint.stop and constraint.stop.boundary) or ""
         completion = Completion(
             stop=stop,
@@ -118,18 +122,25 @@ class Completer:
         self, request: CompletionRequest, language: Language, buffer: Buffer
     ) -> Gap:
         key = (request.caller, request.document or request.filepath, language.name)
-        gap = await asyncio.to_thread(
+        earlier = self._trees.get(key)
+        read = partial(
             read_gap,
             language,
             buffer.prefix,
             buffer.suffix,
-            earlier=self._trees.get(key),
+            earlier=earlier,
             constrained=self._constrained,
             is_whole_file=request.is_whole_file,
         )
+        gap = read() if _is_small(earlier) else await asyncio.to_thread(read)
         if gap.parsed:
             self._trees.put(key, gap.parsed)
         return gap
+
+
+def _is_small(parsed: Parsed | None) -> bool:
+    """Handing so little work to another thread takes longer than doing it."""
+    return parsed is not None and len(parsed.source) <= _SMALL_BYTES
 
 
 def _extent(request: CompletionRequest, gap: Gap) -> Extent:

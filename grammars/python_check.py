@@ -4,6 +4,7 @@ import ast
 import re
 import warnings
 from dataclasses import dataclass
+from functools import lru_cache
 
 from ghostfill.grammars.text import indent_of, line_end, line_start, next_non_blank
 from ghostfill.grammars.trees import Parsed
@@ -60,17 +61,25 @@ def first_error(
 ) -> PythonError | None:
     lines = source[start:end].split(b"\n")
     headers = _headers(lines) if is_window else _headers(lines[:1]) if start > 0 else []
+    if (found := _complaint(b"\n".join([*headers, *lines, b""]))) is None:
+        return None
+    message, line_number = found
+    offset = start + sum(len(line) + 1 for line in lines[: max(line_number - 1 - len(headers), 0)])
+    is_last_line = not source[line_end(source, offset) :].strip()
+    is_unclosed = "never closed" in message or "unterminated triple" in message
+    is_cut_off = is_unclosed or (is_last_line and "after" in message)
+    return PythonError(message, offset, is_cut_off and is_window)
+
+
+@lru_cache(maxsize=8)
+def _complaint(program: bytes) -> tuple[str, int] | None:
+    """The first error's message and line. The buffer without the insertion is asked about often."""
     try:
-        ast.parse(b"\n".join([*headers, *lines, b""]).decode(), _EXCERPT_NAME)
+        ast.parse(program.decode(), _EXCERPT_NAME)
     except SyntaxError as error:
-        above = lines[: max((error.lineno or 1) - 1 - len(headers), 0)]
-        offset = start + sum(len(line) + 1 for line in above)
-        is_last_line = not source[line_end(source, offset) :].strip()
-        is_unclosed = "never closed" in error.msg or "unterminated triple" in error.msg
-        is_cut_off = is_unclosed or (is_last_line and "after" in error.msg)
-        return PythonError(_LINE_NUMBER.sub("", error.msg), offset, is_cut_off and is_window)
+        return _LINE_NUMBER.sub("", error.msg), error.lineno or 1
     except (ValueError, RecursionError, MemoryError) as error:
-        return PythonError(type(error).__name__, start)
+        return type(error).__name__, 1
     return None
 
 

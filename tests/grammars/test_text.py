@@ -2,6 +2,11 @@
 
 import pytest
 
+from ghostfill.grammars.constraint import Constraint
+from ghostfill.grammars.ending import Demands
+from ghostfill.grammars.gap import read_gap
+from ghostfill.grammars.language import detect_language
+from ghostfill.grammars.stops import Extent
 from tests.grammars.test_brackets import FILES, both_triggers, check_expression, every_language
 from tests.support.serving import ask, check
 from tests.support.vocabulary import small_vocabulary
@@ -107,3 +112,9 @@ def test_a_model_without_markers_says_so_and_completes_from_the_prefix(language,
     assert outcome.text == "1"
     assert outcome.record["prompt"].endswith("g(")
     assert "no fill-in-the-middle tokens" in caplog.text
+
+
+def test_a_byte_that_starts_no_character_is_never_sampled():
+    gap = read_gap(detect_language("python", None), b"a = '", b"'\n")
+    constraint = Constraint(gap, Extent.LINE, Demands())
+    assert [constraint.allows(each) for each in (b"\xf0\x9f", b"\x9f")] == [True, False]

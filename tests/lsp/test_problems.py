@@ -36,3 +36,13 @@ async def test_choosing_a_model_keeps_the_rest_of_the_config(client, service, ho
     client.notify("ghostfill/chooseModel", {"name": 'a"\nport = 1'})
     await until(lambda: service.settings.model == 'a"\nport = 1')
     assert (home / "config.toml").read_text().startswith("# mine\nthreads = 1\n")
+
+
+async def test_a_reload_of_the_model_does_not_repeat_a_problem(client, service):
+    service.note_bad_settings("A bad setting")
+    service.host.load()
+    await until(
+        lambda: [each["state"] for each in client.heard("ghostfill/status")].count("loading")
+    )
+    await client.until_state("ready")
+    assert messages(client) == ["A bad setting"]
