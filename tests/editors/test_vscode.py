@@ -115,3 +115,9 @@ def test_the_commands(code):
     code.page.get_by_text("owner/repo").first.wait_for()
     code.type("/no/such.gguf\n")
     wait_for(lambda: "/no/such.gguf does not exist" in code.status(), True)
+
+
+def test_a_missing_program_is_told_with_the_way_to_install_it(code):
+    (code.home.parent / ".local/bin/ghostfill").unlink()
+    code.run("Ghostfill: Restart")
+    wait_for(lambda: "pipx install ." in code.status(), True)

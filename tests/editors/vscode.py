@@ -85,7 +85,8 @@ def running_vscode(installed, root, workspace_settings):
     # Where pipx puts it. A login shell may reset the PATH.
     (root / ".local/bin").mkdir(parents=True)
     (root / ".local/bin/ghostfill").symlink_to(GHOSTFILL)
-    path = os.pathsep.join([str(server.parent), os.environ["PATH"]])
+    others = (each for each in os.get_exec_path() if not Path(each, "ghostfill").exists())
+    path = os.pathsep.join([str(server.parent), *others])
     folders = {f"XDG_{kind}_HOME": str(root / kind) for kind in ("CONFIG", "DATA")}
     environment = (
         os.environ | folders | {"HOME": str(root), "PATH": path, "EXTENSIONS_GALLERY": "{}"}

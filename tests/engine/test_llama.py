@@ -1,0 +1,57 @@
+"""The KV bookkeeping against the real runtime."""
+
+import threading
+
+import numpy as np
+import pytest
+
+from ghostfill.engine.decoding.kv import Batch, KvState
+from ghostfill.engine.model.devices import Device
+from ghostfill.engine.model.llama import LlamaBackend
+
+START = b"def mean(values):\n    total = sum(values)\n    "
+
+
+@pytest.fixture(scope="module")
+def backend(granite):
+    loaded = LlamaBackend(granite, Device.CPU, 1)
+    yield loaded
+    loaded.close()
+
+
+def chances(state, caller, *sequences):
+    batch = Batch()
+    for tokens in sequences:
+        assert state.add(batch, caller, tokens, len(tokens))
+    assert state.run(batch, may_interrupt=False)
+    return [np.exp(state.known(caller, tokens)) for tokens in sequences]
+
+
+def test_copied_and_batched_state_agrees_with_a_cold_start(backend):
+    state = KvState(backend)
+    first, *branches = (
+        tuple(backend.vocabulary.encode(START + end))
+        for end in (b"count = len", b"return total /", b"if not", b"count = total")
+    )
+    chances(state, "warm", first)
+    for number, warm in enumerate(chances(state, "warm", *branches)):
+        (cold,) = chances(state, f"cold {number}", branches[number])
+        # Batches of different sizes round differently.
+        assert np.abs(warm - cold).max() < 0.06
+
+
+def test_an_interrupted_batch_leaves_the_state_as_it_was(backend):
+    state, tokens = KvState(backend), tuple(backend.vocabulary.encode(START * 8 + b"return"))
+    batch, is_over = Batch(), threading.Event()
+    state.add(batch, "a", tokens, len(tokens))
+
+    def interrupt():
+        while not is_over.wait(0.001):
+            backend.interrupt()
+
+    threading.Thread(target=interrupt).start()
+    try:
+        assert not state.run(batch, may_interrupt=True)
+    finally:
+        is_over.set()
+    assert np.abs(chances(state, "a", tokens)[0] - chances(state, "b", tokens)[0]).max() < 0.06
