@@ -67,7 +67,7 @@ def first_error(
     offset = start + sum(len(line) + 1 for line in lines[: max(line_number - 1 - len(headers), 0)])
     is_last_line = not source[line_end(source, offset) :].strip()
     is_unclosed = "never closed" in message or "unterminated triple" in message
-    is_cut_off = is_unclosed or (is_last_line and "after" in message)
+    is_cut_off = is_unclosed or is_last_line
     return PythonError(message, offset, is_cut_off and is_window)
 
 

@@ -79,7 +79,8 @@ class SyntaxCheck:
         errors = after.errors()
         if not errors:
             return Verdict.CLEAN
-        if not self._errors and not is_window:
+        # Text that parsed is no window with a block cut open, unless the insertion opened one.
+        if not self._errors and not (is_window and self._opens_block(after, end)):
             return Verdict.WORSE
         growth = len(after.source) - len(self._before.source)
         earlier = {
@@ -94,7 +95,14 @@ class SyntaxCheck:
             is_own = any(start >= self._cursor and stop <= end for start, stop in near)
             is_readable = len(self._errors) <= _MOST_EDGE_ERRORS and not was_broken_here
             is_code = in_code(self._balance.stack)
-            return Verdict.WORSE if is_own and is_readable and is_code else Verdict.BROKEN_ELSEWHERE
+            if is_own and is_readable and is_code:
+                return Verdict.WORSE
+            # If every error is at the gap, and ends there, no edge is to blame.
+            is_local = len(near) == len(errors) and all(
+                stop < line_end(after.source, end) + 2 for _, stop in near
+            )
+            is_the_gaps = is_local and not self._balance.window.is_cut_above
+            return Verdict.UNFINISHED if is_the_gaps else Verdict.BROKEN_ELSEWHERE
         is_new_here = near and not was_broken_here and not earlier.issuperset(near)
         if is_new_here or len(errors) > len(self._errors):
             return Verdict.WORSE
@@ -107,6 +115,12 @@ class SyntaxCheck:
             for edge in error
         )
         return Verdict.BROKEN_ELSEWHERE if is_elsewhere else Verdict.UNFINISHED
+
+    def _opens_block(self, after: Parsed, end: int) -> bool:
+        """Whether all that follows the insertion is indented, and so may be a body cut short."""
+        below = after.source[line_end(after.source, end) :].split(b"\n")
+        is_open_comment = not in_code(self._balance.scan(after.source[self._cursor : end]).stack)
+        return is_open_comment or all(indent_of(line) > 0 for line in below if line.strip())
 
     def _by_python(self, after: Parsed, end: int, is_window: bool) -> Verdict:
         growth = len(after.source) - len(self._before.source)
@@ -125,7 +139,7 @@ class SyntaxCheck:
             earlier.message,
             earlier.line_offset,
         )
-        if (is_same or is_window) and not is_here:
+        if (is_same or self._balance.window.is_cut_above) and not is_here:
             return Verdict.BROKEN_ELSEWHERE
         # A new header may wait for its body, but no text may stand at the wrong depth.
         is_header = after.source[:end].endswith(b":") and "after" in error.message

@@ -112,8 +112,10 @@ class Window:
             is_starred = all(each.lstrip()[:1] in b"*" for each in below.split(b"\n"))
             return is_starred or line.strip() == b"/*" or not len(self._prefix) <= frame.at < end
         if frame.at >= end:
+            is_docstring = source[: frame.at].rstrip().endswith(b":")
             return (
                 frame.region.holds_code
+                or is_docstring
                 or in_code(self._stack_at(source, end))
                 or (self._stack_at(source, end) == self._stack_at(source, len(self._prefix)))
             )

@@ -1,10 +1,8 @@
 """The llama.cpp runtime, through llama-cpp-python's low-level API."""
 
 import ctypes
-import re
 import sys
 import time
-from collections import deque
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -16,8 +14,7 @@ from llama_cpp._ggml import libggml
 from ghostfill.engine.model.backend import Logits, ModelError, Span
 from ghostfill.engine.model.costs import Costs
 from ghostfill.engine.model.devices import Device, device_in_use
-from ghostfill.engine.model.fim import is_marker
-from ghostfill.engine.model.vocabulary import Vocabulary
+from ghostfill.engine.model.gguf_file import load_model, native_log, read_vocabulary
 
 _CONTEXT_TOKENS = 4096
 _CAPACITY_TOKENS = 8192
@@ -27,31 +24,7 @@ _CPU_BATCH_TOKENS = 128
 _GPU_BATCH_TOKENS = 512
 _ABORTED = 2
 _ALL_LAYERS = 999
-_GGML_ERROR = 4
 _BACKEND_NAMES = {b"CUDA": Device.CUDA, b"ROCm": Device.CUDA, b"MTL": Device.METAL}
-_METADATA_KEYS = ("general.architecture", "general.name", "general.basename")
-
-
-class _NativeLog:
-    """Keeps what we need of llama.cpp's log. Its own quiet mode would mute the whole process."""
-
-    def __init__(self) -> None:
-        self.errors: deque[str] = deque(maxlen=8)
-        self.offloaded_layers = 0
-        self._callback = llama_cpp.llama_log_callback(self._receive)
-        llama_cpp.llama_log_set(self._callback, ctypes.c_void_p(0))
-
-    def first_error(self) -> str:
-        return self.errors[0] if self.errors else "llama.cpp gave no reason"
-
-    def _receive(self, level: int, text: bytes, _user_data: object) -> None:
-        if level == _GGML_ERROR:
-            self.errors.append(text.decode(errors="replace").strip())
-        elif offloaded := re.search(rb"offloaded (\d+)/\d+ layers", text):
-            self.offloaded_layers = int(offloaded.group(1))
-
-
-_native_log = _NativeLog()
 
 
 def available_gpus() -> set[Device]:
@@ -64,19 +37,12 @@ def available_gpus() -> set[Device]:
     return {gpu for known, gpu in _BACKEND_NAMES.items() if known in names}
 
 
-def load_vocabulary(path: Path) -> Vocabulary:
-    """Only the tokenizer of a GGUF file. It stays in memory until the process ends."""
-    parameters = llama_cpp.llama_model_default_params()
-    parameters.vocab_only = True
-    return _read_vocabulary(_load_model(path, parameters))
-
-
 class LlamaBackend:
     def __init__(self, path: Path, device: Device, threads: int) -> None:
         parameters = llama_cpp.llama_model_default_params()
         parameters.n_gpu_layers = 0 if device is Device.CPU else _ALL_LAYERS
-        self._model = _load_model(path, parameters)
-        self.device: str = device_in_use(device, _native_log.offloaded_layers)
+        self._model = load_model(path, parameters)
+        self.device: str = device_in_use(device, native_log.offloaded_layers)
         self.context_tokens = min(llama_cpp.llama_model_n_ctx_train(self._model), _CONTEXT_TOKENS)
         self.costs = Costs.guess(is_gpu=self.device != Device.CPU)
         # A recurrent model keeps one state, which cannot be shared in part.
@@ -99,7 +65,7 @@ class LlamaBackend:
         context = llama_cpp.llama_init_from_model(self._model, options)
         if not context:
             llama_cpp.llama_model_free(self._model)
-            raise ModelError(f"Cannot run {path} on {device}: {_native_log.first_error()}")
+            raise ModelError(f"Cannot run {path} on {device}: {native_log.first_error()}")
         self._context = context
         self._memory: Any = llama_cpp.llama_get_memory(context)
         self._may_interrupt = False
@@ -109,11 +75,11 @@ class LlamaBackend:
             context, self._asker, ctypes.cast(self._interruption, ctypes.c_void_p)
         )
         self._batch = llama_cpp.llama_batch_init(_BATCH_TOKENS, 0, 1)
-        self.vocabulary = _read_vocabulary(self._model)
+        self.vocabulary = read_vocabulary(self._model)
 
     def evaluate(self, spans: Sequence[Span], *, may_interrupt: bool) -> list[Logits] | None:
         outputs = self._fill_batch(spans)
-        _native_log.errors.clear()
+        native_log.errors.clear()
         self._interruption.value = b""
         self._may_interrupt = may_interrupt
         started = time.perf_counter()
@@ -124,7 +90,7 @@ class LlamaBackend:
                 self.truncate(span.sequence, span.position)
             return None
         if status:
-            raise ModelError(f"Decoding failed with status {status}: {_native_log.first_error()}")
+            raise ModelError(f"Decoding failed with status {status}: {native_log.first_error()}")
         llama_cpp.llama_synchronize(self._context)
         self.costs.note(self._batch.n_tokens, len(outputs), time.perf_counter() - started)
         rows: list[Any] = [llama_cpp.llama_get_logits_ith(self._context, each) for each in outputs]
@@ -180,64 +146,3 @@ def _is_not_empty() -> Any:
 
 def _ggml(name: str, result: type, *arguments: type) -> Any:
     return ctypes.CFUNCTYPE(result, *arguments)((name, libggml))
-
-
-def _load_model(path: Path, parameters: llama_cpp.llama_model_params) -> llama_cpp.llama_model_p:
-    try:
-        with path.open("rb") as file:
-            magic = file.read(4)
-    except OSError as error:
-        raise ModelError(f"Cannot read the model {path}: {error.strerror}") from error
-    if magic != b"GGUF":
-        raise ModelError(f"{path} is not a GGUF file: it does not start with the GGUF signature.")
-    llama_cpp.llama_backend_init()
-    _native_log.errors.clear()
-    _native_log.offloaded_layers = 0
-    model: llama_cpp.llama_model_p | None
-    model = llama_cpp.llama_model_load_from_file(bytes(path), parameters)
-    if not model:
-        raise ModelError(
-            f"Cannot load {path}; it may be corrupt or incomplete: {_native_log.first_error()}"
-        )
-    return model
-
-
-def _read_vocabulary(model: llama_cpp.llama_model_p) -> Vocabulary:
-    vocab = llama_cpp.llama_model_get_vocab(model)
-    assert vocab is not None
-    buffer = ctypes.create_string_buffer(4096)
-    pieces, specials = [], {}
-    for token in range(llama_cpp.llama_vocab_n_tokens(vocab)):
-        length = llama_cpp.llama_token_to_piece(vocab, token, buffer, len(buffer), 0, False)
-        piece = ctypes.string_at(buffer, max(length, 0))
-        pieces.append(piece)
-        if not piece or piece.endswith((b">", b"]")):
-            spelling = llama_cpp.llama_vocab_get_text(vocab, token).decode(errors="replace")
-            if not piece or is_marker(spelling) or llama_cpp.llama_vocab_is_eog(vocab, token):
-                specials[spelling] = token
-
-    def tokenize(text: bytes) -> list[int]:
-        tokens = (llama_cpp.llama_token * (len(text) * 3 + 8))()
-        count = llama_cpp.llama_tokenize(vocab, text, len(text), tokens, len(tokens), False, False)
-        return list(tokens[: max(count, 0)])
-
-    metadata = {
-        key: buffer.value.decode(errors="replace")
-        for key in _METADATA_KEYS
-        if llama_cpp.llama_model_meta_val_str(model, key.encode(), buffer, len(buffer)) >= 0
-    }
-    fim = (
-        llama_cpp.llama_vocab_fim_pre(vocab),
-        llama_cpp.llama_vocab_fim_suf(vocab),
-        llama_cpp.llama_vocab_fim_mid(vocab),
-    )
-    bos = llama_cpp.llama_vocab_bos(vocab)
-    return Vocabulary(
-        pieces,
-        specials,
-        tokenize,
-        bos=bos if bos >= 0 else None,
-        adds_bos=llama_cpp.llama_vocab_get_add_bos(vocab),
-        declared_fim=fim if min(fim) >= 0 else None,
-        metadata=metadata,
-    )

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from ghostfill.engine.model.fim import detect_fim
-from ghostfill.engine.model.llama import load_vocabulary
+from ghostfill.engine.model.gguf_file import load_vocabulary
 from tests.support.serving import ask
 
 FOLDER = Path(__file__).parents[3] / "shared/data/vocab"

@@ -92,3 +92,22 @@ def test_a_long_suffix_is_no_excuse_for_an_open_brace():
 def test_a_closer_is_suggested_only_at_its_own_depth(indent, text):
     marked = f"function f() {{\n  if (a) {{\n    g();\n{indent}█\n}}\n"
     assert ask("javascript", marked, model_says="}", trigger="automatic").text == text
+
+
+@pytest.mark.parametrize(
+    ("language", "marked", "says"),
+    [
+        ("javascript", "let a = 1█;\n" + "g();\n" * 15 + "h();", " +"),
+        ("javascript", "let a = █;\n" + "g();\n" * 15 + "h();", "1 +"),
+        ("lua", "local a = 1\n█\n" + "g()\n" * 15 + "h()", "if a then"),
+        (
+            "python",
+            "def f():\n    if █\n"
+            + "        g()\n" * 15
+            + "    else:\n        h()\n    k()\n    k()\n",
+            "a:\n        g()\n    with b:",
+        ),
+    ],
+)
+def test_a_whole_file_that_might_be_a_window_is_still_checked(language, marked, says):
+    assert ask(language, marked, model_says=says).text != says

@@ -1,0 +1,105 @@
+"""Opening a GGUF file with llama.cpp, and reading its vocabulary."""
+
+import ctypes
+import re
+from collections import deque
+from pathlib import Path
+
+import llama_cpp
+
+from ghostfill.engine.model.backend import ModelError
+from ghostfill.engine.model.fim import is_marker
+from ghostfill.engine.model.vocabulary import Vocabulary
+
+_GGML_ERROR = 4
+_METADATA_KEYS = ("general.architecture", "general.name", "general.basename")
+
+
+class _NativeLog:
+    """Keeps what we need of llama.cpp's log. Its own quiet mode would mute the whole process."""
+
+    def __init__(self) -> None:
+        self.errors: deque[str] = deque(maxlen=8)
+        self.offloaded_layers = 0
+        self._callback = llama_cpp.llama_log_callback(self._receive)
+        llama_cpp.llama_log_set(self._callback, ctypes.c_void_p(0))
+
+    def first_error(self) -> str:
+        return self.errors[0] if self.errors else "llama.cpp gave no reason"
+
+    def _receive(self, level: int, text: bytes, _user_data: object) -> None:
+        if level == _GGML_ERROR:
+            self.errors.append(text.decode(errors="replace").strip())
+        elif offloaded := re.search(rb"offloaded (\d+)/\d+ layers", text):
+            self.offloaded_layers = int(offloaded.group(1))
+
+
+native_log = _NativeLog()
+
+
+def load_vocabulary(path: Path) -> Vocabulary:
+    """Only the tokenizer of a GGUF file. It stays in memory until the process ends."""
+    parameters = llama_cpp.llama_model_default_params()
+    parameters.vocab_only = True
+    return read_vocabulary(load_model(path, parameters))
+
+
+def load_model(path: Path, parameters: llama_cpp.llama_model_params) -> llama_cpp.llama_model_p:
+    try:
+        with path.open("rb") as file:
+            magic = file.read(4)
+    except OSError as error:
+        raise ModelError(f"Cannot read the model {path}: {error.strerror}") from error
+    if magic != b"GGUF":
+        raise ModelError(f"{path} is not a GGUF file: it does not start with the GGUF signature.")
+    llama_cpp.llama_backend_init()
+    native_log.errors.clear()
+    native_log.offloaded_layers = 0
+    model: llama_cpp.llama_model_p | None
+    model = llama_cpp.llama_model_load_from_file(bytes(path), parameters)
+    if not model:
+        raise ModelError(
+            f"Cannot load {path}; it may be corrupt or incomplete: {native_log.first_error()}"
+        )
+    return model
+
+
+def read_vocabulary(model: llama_cpp.llama_model_p) -> Vocabulary:
+    vocab = llama_cpp.llama_model_get_vocab(model)
+    assert vocab is not None
+    buffer = ctypes.create_string_buffer(4096)
+    pieces, specials = [], {}
+    for token in range(llama_cpp.llama_vocab_n_tokens(vocab)):
+        length = llama_cpp.llama_token_to_piece(vocab, token, buffer, len(buffer), 0, False)
+        piece = ctypes.string_at(buffer, max(length, 0))
+        pieces.append(piece)
+        if not piece or piece.endswith((b">", b"]")):
+            spelling = llama_cpp.llama_vocab_get_text(vocab, token).decode(errors="replace")
+            if not piece or is_marker(spelling) or llama_cpp.llama_vocab_is_eog(vocab, token):
+                specials[spelling] = token
+
+    def tokenize(text: bytes) -> list[int]:
+        tokens = (llama_cpp.llama_token * (len(text) * 3 + 8))()
+        count = llama_cpp.llama_tokenize(vocab, text, len(text), tokens, len(tokens), False, False)
+        return list(tokens[: max(count, 0)])
+
+    metadata = {
+        key: buffer.value.decode(errors="replace")
+        for key in _METADATA_KEYS
+        if llama_cpp.llama_model_meta_val_str(model, key.encode(), buffer, len(buffer)) >= 0
+    }
+    fim = (
+        llama_cpp.llama_vocab_fim_pre(vocab),
+        llama_cpp.llama_vocab_fim_suf(vocab),
+        llama_cpp.llama_vocab_fim_mid(vocab),
+    )
+    bos = llama_cpp.llama_vocab_bos(vocab)
+    return Vocabulary(
+        pieces,
+        specials,
+        tokenize,
+        bos=bos if bos >= 0 else None,
+        adds_bos=llama_cpp.llama_vocab_get_add_bos(vocab),
+        declared_fim=fim if min(fim) >= 0 else None,
+        metadata=metadata,
+    )

@@ -1,0 +1,14 @@
+from ghostfill.engine.decoding.local import LocalGenerator, Options
+from ghostfill.engine.pipeline import Pipeline
+from ghostfill.engine.request import CompletionRequest
+from tests.support.model import ScriptedModel
+
+
+async def test_each_verified_line_is_committed_and_never_taken_back():
+    model = ScriptedModel("def f(a):\n    b = 1\n    if a:\n        g()\n    h(")
+    generator, commits = await LocalGenerator.start(model.load, Options()), []
+    request = CompletionRequest("", "def f(a):\n    ", "\n", "python")
+    completion = await Pipeline(generator).complete(request, on_commit=commits.append)
+    await generator.close()
+    assert commits == ["b = 1", "\n    if a:\n        g()"]
+    assert completion.text.startswith("".join(commits))
