@@ -110,6 +110,11 @@ def scan_lines(language: Language, stack: Stack, text: bytes) -> tuple[Stack, in
 _remembered_scan = lru_cache(maxsize=512)(scan)
 
 
+def is_balanced(language: Language, text: bytes) -> bool:
+    stack, faults = scan_lines(language, (), text)
+    return not faults and all(frame.region.may_stay_open for frame in stack)
+
+
 def close_outer(frames: list[Frame], closer: bytes, abandoned: list[Frame]) -> bool:
     """Pop the innermost frame that `closer` closes, abandoning the brackets inside it."""
     for index in range(len(frames) - 1, max(len(frames) - _RECOVERY_DEPTH, 0) - 1, -1):

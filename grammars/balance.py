@@ -9,12 +9,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from ghostfill.grammars.automaton import Frame, Scan, Stack, close_outer, in_code, scan, scan_lines
-from ghostfill.grammars.language import PAIRS, Kind, Language
+from ghostfill.grammars.language import CLOSERS, Kind, Language
 from ghostfill.grammars.text import first_filled_line, indent_of, line_at, line_end, line_start
 from ghostfill.grammars.window import Edges, Window
 
 _START_BYTES = 8192
-_CLOSERS = tuple(PAIRS.values())
 
 
 @dataclass(frozen=True)
@@ -116,7 +115,7 @@ class Balance:
         owed = Counter(line.abandoned)
         following = first_filled_line(self._below)
         indent = indent_of(self._line)
-        is_end = following.lstrip().startswith(_CLOSERS) and indent_of(following) == indent
+        is_end = following.lstrip().startswith(CLOSERS) and indent_of(following) == indent
         opened = Counter(line.stack) - Counter(self._line_stack)
         # A body may follow a bracket, but a quote that closes nothing is astray.
         is_astray = not in_code(line.stack) and in_code(self.stack)

@@ -3,7 +3,7 @@
 import re
 from itertools import dropwhile
 
-from ghostfill.grammars.automaton import Stack, in_code, scan_lines
+from ghostfill.grammars.automaton import Stack, in_code, is_balanced, scan_lines
 from ghostfill.grammars.language import Language
 from ghostfill.grammars.text import line_end, line_start
 
@@ -30,7 +30,7 @@ def _top(language: Language, prefix: bytes) -> int:
         at -= 1
     while tries < _TRIES and (at := prefix.rfind(b"\n\n", max(at - _FARTHEST_BYTES, 0), at)) > 0:
         if _starts_statement(language, prefix, at):
-            if _is_balanced(language, prefix[: at + 2]):
+            if is_balanced(language, prefix[: at + 2]):
                 return at + 2
             tries += 1
     return 0
@@ -47,7 +47,7 @@ def _bottom(language: Language, suffix: bytes, in_text: Stack) -> int:
         if (
             _starts_statement(language, suffix, match.start())
             and in_code(scan_lines(language, in_text, suffix[start:at])[0])
-            and _is_balanced(language, suffix[at:])
+            and is_balanced(language, suffix[at:])
         ):
             return at
     return len(suffix)
@@ -56,8 +56,3 @@ def _bottom(language: Language, suffix: bytes, in_text: Stack) -> int:
 def _starts_statement(language: Language, text: bytes, at: int) -> bool:
     goes_on = language.continuation and language.continuation.match(text, at + 2)
     return bool(_STATEMENT.match(text, at)) and not goes_on
-
-
-def _is_balanced(language: Language, text: bytes) -> bool:
-    stack, faults = scan_lines(language, (), text)
-    return not faults and all(frame.region.may_stay_open for frame in stack)

@@ -11,6 +11,7 @@ from pathlib import PureWindowsPath
 from typing import Any
 
 PAIRS = {b"(": b")", b"[": b"]", b"{": b"}"}
+CLOSERS = tuple(PAIRS.values())
 _UNKNOWN = "unknown"
 _NO_LANGUAGE = (_UNKNOWN, "plaintext", "text")
 _SHEBANG = re.compile(r"#! *\S*/(?:env +(?:-\S+ +)*)?([A-Za-z]+)")

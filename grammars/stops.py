@@ -6,13 +6,13 @@ from enum import Enum, StrEnum, auto
 
 from ghostfill.grammars.automaton import in_code
 from ghostfill.grammars.gap import Gap
+from ghostfill.grammars.language import CLOSERS
 from ghostfill.grammars.text import indent_of, line_end, line_start
 
 # This much repeated text is no coincidence.
 _JOIN_BYTES = 12
 _LONGEST_JOIN_BYTES = 60
 _FENCE = re.compile(rb"[ \t]*```")
-_CLOSING = (b")", b"]", b"}")
 _SAME_LINES = re.compile(rb"\n((?:.*\n){1,6}?)\1{2}\Z")
 # These two are matched with all numbers made alike. The first group is the part to keep.
 _LIKE_LINES = re.compile(rb"\n((.+\n)\2\2)\2{4}\Z")
@@ -70,7 +70,7 @@ def _auto_closed(gap: Gap, text: bytes, checked: int) -> Stop | None:
     first = gap.auto_closed.lstrip()[:1]
     for offset in range(checked, len(text)):
         byte = text[offset : offset + 1]
-        if (byte == first or byte in _CLOSING) and gap.fits(text[:offset]):
+        if (byte == first or byte in CLOSERS) and gap.fits(text[:offset]):
             closes = len(gap.balance.scan(text[: offset + 1]).stack) < len(gap.balance.stack)
             if closes or (
                 byte == first and gap.balance.scan(text[:offset]).stack == gap.balance.stack
@@ -125,7 +125,7 @@ def _scope_end(gap: Gap, text: bytes) -> Stop | None:
     # Wait for the byte after the first word, which may still turn out to be `else`.
     if start == 0 or not re.match(rb"\s*(?:\w+\W|[^\w\s])", line):
         return None
-    if line.lstrip().startswith(_CLOSING) or (continuation and continuation.match(line.lstrip())):
+    if line.lstrip().startswith(CLOSERS) or (continuation and continuation.match(line.lstrip())):
         return None
     written = [each for each in (gap.line + text[:start]).split(b"\n") if each.strip()]
     if gap.function_indent is not None:

@@ -5,7 +5,7 @@ import re
 from enum import IntEnum
 from functools import cached_property
 
-from ghostfill.grammars.automaton import in_code, scan
+from ghostfill.grammars.automaton import in_code, is_balanced
 from ghostfill.grammars.balance import Balance
 from ghostfill.grammars.python_check import first_error, surrounding_statements
 from ghostfill.grammars.text import indent_of, line_at, line_end, line_start, next_non_blank
@@ -150,8 +150,7 @@ class SyntaxCheck:
         """Whether the function or top-level block around the insertion is free of errors."""
         source, language = after.source, after.language
         start, stop = self._enclosing_function(after, end) or self._enclosing_block(after, end)
-        found = scan(language, (), source[start:stop] + b"\n")
-        if found.faults or not all(frame.region.may_stay_open for frame in found.stack):
+        if not is_balanced(language, source[start:stop] + b"\n"):
             return False
         if language.name == "python":
             return first_error(source, start, stop) is None

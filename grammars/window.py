@@ -10,13 +10,12 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from ghostfill.grammars.automaton import Frame, Stack, in_code, scan
-from ghostfill.grammars.language import PAIRS, Kind, Language
+from ghostfill.grammars.language import CLOSERS, PAIRS, Kind, Language
 from ghostfill.grammars.text import first_filled_line, indent_of, line_at, line_end, line_start
 
 # Clients send 20 to 64 lines below the cursor. A shorter suffix is the real end of the file.
 _LINES_BELOW = range(12, 200)
 _LARGEST_BYTES = 100_000
-_CLOSERS = tuple(PAIRS.values())
 # Blocks whose contents are usually not indented.
 _FLAT_BLOCK = re.compile(rb'(?m)^(?:(?:inline )?namespace\b|extern ").*\{')
 _FLAT_BLOCK_END = re.compile(rb"(?m)^} */[/*]")
@@ -66,7 +65,7 @@ class Window:
         last = line_at(self._suffix, len(self._suffix.rstrip()))
         if indent_of(last) > 0 or last.rstrip().endswith((*_JOINS, b"\\", *PAIRS)):
             return True
-        if not self._suffix.endswith(b"\n") and not last.startswith((*_CLOSERS, b"end", b"fi")):
+        if not self._suffix.endswith(b"\n") and not last.startswith((*CLOSERS, b"end", b"fi")):
             return True
         source = self._prefix + text + self._suffix[replaces:] + b"\n"
         return bool(scan(self._language, self._first, source).stack) and self.explains(

@@ -45,7 +45,8 @@ class Buffer:
             return edit
         ends = (change.range.start, change.range.end)
         (first, start), (last, end) = sorted(map(self._place, ends))
-        edit = Edit(min(map(self.offset, ends)), max(map(self.offset, ends)), text)
+        low, high = sorted(map(self.offset, ends))
+        edit = Edit(low, high, text)
         # The line above comes along, since its CR may meet a new LF.
         above = max(first - 1, 0)
         head = "".join(self._lines[above:first]) + self._lines[first][:start]

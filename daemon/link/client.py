@@ -6,9 +6,7 @@ import os
 import subprocess
 import sys
 import threading
-from collections.abc import AsyncIterator
 from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 import aiohttp
@@ -90,7 +88,8 @@ class DaemonClient:
 
     async def _start(self) -> Address:
         self.files.prepare()
-        async with asyncio.timeout(_START_S), _holding(self.files.start_lock):
+        lock = filelock.AsyncFileLock(self.files.start_lock, mode=0o600, run_in_executor=False)
+        async with asyncio.timeout(_START_S), lock:
             # Another editor may have started it while we waited for the lock.
             if address := await self.find():
                 if not _is_outdated(address):
@@ -133,9 +132,3 @@ def _is_outdated(address: Address) -> bool:
 
 def _credentials(address: Address) -> dict[str, str]:
     return {"Authorization": f"Bearer {address.token}"}
-
-
-@contextlib.asynccontextmanager
-async def _holding(path: Path) -> AsyncIterator[None]:
-    async with filelock.AsyncFileLock(path, mode=0o600, run_in_executor=False):
-        yield

@@ -42,7 +42,6 @@ Loader = Callable[[Settings, Progress], Awaitable[tuple[str, LocalGenerator]]]
 
 @dataclass(frozen=True)
 class LoadedModel:
-    name: str
     generator: LocalGenerator
     pipeline: Pipeline
     settings: Settings = field(repr=False)
@@ -136,7 +135,7 @@ class ModelHost:
         else:
             self.name, self.device, self.problem = name, generator.device, None
             pipeline = Pipeline(generator, constrained=settings.constraint)
-            self._replace(LoadedModel(name, generator, pipeline, settings))
+            self._replace(LoadedModel(generator, pipeline, settings))
         self._loading = self.progress = None
         self._on_change()
 

@@ -43,9 +43,9 @@ def heal(
     frontier: list[tuple[float, float, Tokens]] = [(0.0, 0.0, ())]
     while frontier and -frontier[0][0] > best.score:
         _, score, path = heapq.heappop(frontier)
-        if path != prompt.healed[: len(path)] and (detours := detours + 1) > _DETOURS:
-            continue
         is_usual = path == prompt.healed[: len(path)]
+        if not is_usual and (detours := detours + 1) > _DETOURS:
+            continue
         scores = yield Need(prompt.tokens + path, prompt.healed[len(path) : -1] if is_usual else ())
         left = typed[len(vocabulary.decode(path)) :]
 

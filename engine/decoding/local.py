@@ -39,16 +39,16 @@ class Options:
 class LocalGenerator:
     def __init__(self, scheduler: Scheduler, backend: Backend, options: Options) -> None:
         self.device = backend.device
-        self.fim = detect_fim(backend.vocabulary)
+        fim = detect_fim(backend.vocabulary)
         self._scheduler = scheduler
         self._backend = backend
         self._options = options
         # With one sequence, a second window would push out the first.
         self._works_when_idle = options.works_when_idle and backend.sequences > 1
-        self._planner = Planner(backend.vocabulary, self.fim, options.layout)
+        self._planner = Planner(backend.vocabulary, fim, options.layout)
         self._drafter = Drafter(backend.costs) if backend.sequences > 1 else None
         self._chore = Interest(is_background=True)
-        if not self.fim.sees_suffix:
+        if not fim.sees_suffix:
             _log.warning(
                 "This model has no fill-in-the-middle tokens, so it completes from the text before "
                 "the cursor alone. A code model does far better: see `ghostfill models list`."
