@@ -35,7 +35,7 @@ _LONGEST_LINE = 500
 
 def files_of(language: str) -> list[list[Path]]:
     """The files of each package."""
-    found = [sorted(_fetched(package).rglob(pattern)) for package, pattern in SOURCES[language]]
+    found = [sorted(fetched(package).rglob(pattern)) for package, pattern in SOURCES[language]]
     return [
         [
             path
@@ -58,7 +58,7 @@ def read(path: Path) -> bytes | None:
     return text.encode() if max(map(len, text.split("\n"))) <= _LONGEST_LINE else None
 
 
-def _fetched(package: str) -> Path:
+def fetched(package: str) -> Path:
     folder = CACHE / package.replace(":", "-")
     if folder.exists():
         return folder

@@ -7,8 +7,8 @@ import os
 import sys
 
 from ghostfill.__main__ import main
-from ghostfill.engine import completer
-from ghostfill.engine.decoding.prompt import Planner
+from ghostfill.engine import attempt, rivals
+from ghostfill.engine.prompts.planner import Planner
 from ghostfill.grammars import constraint
 from ghostfill.grammars.ending import Ending
 
@@ -25,10 +25,14 @@ def take_out_all_after(stage: str) -> None:
         os.environ["GHOSTFILL_CONSTRAINT"] = "0"
     if "end" in missing:
         # The text runs to the end token or the limit, and is returned as it is.
-        completer._RETRIES = 0
-        completer.Demands = lambda *_: constraint.Demands()
+        rivals.Rivals.best = _first_attempt
+        attempt.Demands = lambda *_: constraint.Demands()
         constraint.find_stop = lambda *_: None
         constraint.choose_ending = lambda gap, written, _: Ending(_before_auto_closed(gap, written))
+
+
+async def _first_attempt(_rivals, first):
+    return first.completion
 
 
 def _before_auto_closed(gap, written) -> str:

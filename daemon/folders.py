@@ -5,7 +5,7 @@ from pathlib import Path
 
 import platformdirs
 
-from ghostfill.daemon.link.runtime import home_folder
+from ghostfill.daemon.link.runtime import config_file, home_folder
 
 
 @dataclass(frozen=True)
@@ -13,9 +13,12 @@ class Folders:
     config_file: Path
     events: Path
     models: Path
+    keys_file: Path
+    checks_file: Path
 
 
 def find_folders() -> Folders:
-    config = home_folder() or platformdirs.user_config_path("ghostfill", appauthor=False)
     data = home_folder() or platformdirs.user_data_path("ghostfill", appauthor=False)
-    return Folders(config / "config.toml", data / "events", data / "models")
+    return Folders(
+        config_file(), data / "events", data / "models", data / "keys.json", data / "checks.json"
+    )

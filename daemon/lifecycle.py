@@ -13,25 +13,37 @@ from importlib.metadata import version
 
 import filelock
 from aiohttp import web
+from aiohttp.http import HttpProcessingError
 
+from ghostfill.daemon import limits
 from ghostfill.daemon.config_file import ConfigFile
+from ghostfill.daemon.dashboard.routes import DashboardRoutes
 from ghostfill.daemon.errors import UserError
 from ghostfill.daemon.events.log import EventLog
 from ghostfill.daemon.folders import Folders
+from ghostfill.daemon.http.access import Access
+from ghostfill.daemon.http.app import build_app
+from ghostfill.daemon.http.links import Links
 from ghostfill.daemon.http.owner import OwnerRoutes
-from ghostfill.daemon.http.server import build_app, listen, local_url_of, url_of
+from ghostfill.daemon.http.sockets import accept, listen, local_url_of, url_of
+from ghostfill.daemon.keys import KeyStore
 from ghostfill.daemon.link.messages import LINK_VERSION
 from ghostfill.daemon.link.runtime import Address, RuntimeFiles
-from ghostfill.daemon.models.host import store_loader
-from ghostfill.daemon.models.store import ModelStore
+from ghostfill.daemon.models.loaders import make_loader
 from ghostfill.daemon.service import Service
 from ghostfill.daemon.settings import Settings
+from ghostfill.daemon.watchdog import Watchdog
 
 _GOODBYE_S = 2.0
 # An editor's daemon waits this long for one that is on its way out.
 _HANDOVER_S = 10.0
 
 _log = logging.getLogger(__name__)
+_http_log = logging.getLogger(f"{__name__}.http")
+# aiohttp's complaint about a malformed request quotes it, key and all.
+_http_log.addFilter(
+    lambda record: not isinstance((record.exc_info or (0, 0))[1], HttpProcessingError)
+)
 
 
 @contextlib.asynccontextmanager
@@ -39,8 +51,8 @@ async def running_service(
     settings: Settings, folders: Folders, *, retry_default: bool
 ) -> AsyncIterator[Service]:
     """On the way out, every request is recorded and the log is flushed."""
-    events = EventLog(folders.events)
-    loader = store_loader(ModelStore(folders.models), retry_default=retry_default)
+    events = EventLog(folders.events, settings.log_policy)
+    loader = make_loader(folders, retry_default=retry_default)
     service = Service(settings, events, loader)
     try:
         yield service
@@ -64,23 +76,34 @@ async def serve(
     for_editors: bool,
 ) -> None:
     """Runs until it is told to stop. The port is taken before the model is touched."""
-    settings = load_settings()
+    settings, keys = load_settings(), KeyStore(folders.keys_file)
     stop = _stop_on_signals()
     with (
-        listen(settings, takes_any_port=for_editors) as listener,
+        listen(settings, takes_any_port=for_editors, has_named_keys=keys.is_in_use) as listener,
         _findable(listener, for_editors) as (address, publish),
+        Watchdog() as watchdog,
         contextlib.suppress(asyncio.CancelledError),
     ):
         async with running_service(settings, folders, retry_default=True) as service:
             watch(service)
             config = ConfigFile(folders.config_file, load_settings, service)
-            owner = OwnerRoutes(service, config, address, stop)
-            async with _answering(service, owner, listener), _following(config):
+            service.on_work = watchdog.arm
+            access = Access(service, keys, address)
+            links = Links(service, access, config.choose_model)
+            app = build_app(service, access)
+            for routes in (
+                links,
+                OwnerRoutes(service, links, address, stop),
+                DashboardRoutes(service),
+            ):
+                app.add_routes(routes.table())
+            app.on_shutdown.append(links.close)
+            async with _answering(service, app, listener), _following(config):
                 publish()
                 if for_editors:
                     # It stays up without a model, to tell editors why and to see the fix.
                     service.host.load()
-                    await _until_deserted(service, owner)
+                    await _until_deserted(service, links)
                 else:
                     await load_or_fail(service)
                     host = service.host
@@ -141,11 +164,11 @@ def _findable(
         lock.release()
 
 
-async def _until_deserted(service: Service, owner: OwnerRoutes) -> None:
+async def _until_deserted(service: Service, links: Links) -> None:
     while True:
         grace = service.settings.exit_after_s
-        is_needed = bool(owner.editors)
-        left = max(owner.last_editor_at, service.last_request_at) + grace - time.monotonic()
+        is_needed = bool(links.open)
+        left = max(links.last_open_at, service.last_request_at) + grace - time.monotonic()
         if left <= 0 and not is_needed:
             return
         await asyncio.sleep(max(grace, 1) if is_needed else left)
@@ -162,18 +185,23 @@ async def _following(config: ConfigFile) -> AsyncIterator[None]:
 
 @contextlib.asynccontextmanager
 async def _answering(
-    service: Service, owner: OwnerRoutes, listener: socket.socket
+    service: Service, app: web.Application, listener: socket.socket
 ) -> AsyncIterator[None]:
     runner = web.AppRunner(
-        build_app(service, owner),
+        app,
         handler_cancellation=True,
         access_log=None,
+        logger=_http_log,
+        # This also bounds the wait for a request's headers.
+        keepalive_timeout=limits.STALL_S,
         shutdown_timeout=_GOODBYE_S,
     )
     await runner.setup()
+    assert runner.server is not None
+    accepting = await accept(listener, runner.server)
     try:
-        await web.SockSite(runner, listener).start()
         yield
     finally:
+        accepting.close()
         await service.close()
         await runner.cleanup()

@@ -38,6 +38,10 @@ class Buffer:
         return cls(_normal(prefix.removeprefix(_BYTE_ORDER_MARK)), _normal(suffix), newline)
 
     @property
+    def size(self) -> int:
+        return len(self.prefix) + len(self.suffix)
+
+    @property
     def is_line_too_long(self) -> bool:
         before = len(self.prefix) - line_start(self.prefix, len(self.prefix))
         return before + line_end(self.suffix, 0) > _LONGEST_LINE_BYTES

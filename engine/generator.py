@@ -1,10 +1,18 @@
 """The seam between the pipeline and whatever writes the text."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from ghostfill.engine.request import CompletionRequest, Doubt, Halt, Usage
+from ghostfill.engine.request import (
+    CompletionRequest,
+    Continuation,
+    Doubt,
+    Halt,
+    TokenScore,
+    Usage,
+)
+from ghostfill.engine.transcript import Transcript
 from ghostfill.grammars.constraint import Constraint
 from ghostfill.grammars.gap import Gap
 
@@ -34,7 +42,6 @@ class SharedInterest(Interest):
     """Lasts as long as any of its members."""
 
     def __init__(self, first: Interest) -> None:
-        super().__init__()
         self._members = [first]
 
     @property
@@ -65,18 +72,35 @@ class Draft:
     end_scores: Mapping[int, float] = field(default_factory=dict)
     # The likeliest first.
     doubts: tuple[Doubt, ...] = ()
+    scores: tuple[TokenScore, ...] = ()
+    prompt_scores: tuple[TokenScore, ...] = ()
+    is_provisional: bool = False
     usage: Usage = field(default_factory=Usage)
     error: str | None = None
 
 
 class Generator(Protocol):
+    device: str
+
     def make_way(self) -> None:
         """A request is on its way, so preparations end."""
 
-    def prepare(self, caller: str, gap: Gap) -> None:
+    def prepare(self, request: CompletionRequest, gap: Gap) -> None:
         """The user is typing at `gap`: until the next request, get ready for it."""
 
     async def generate(
         self, request: CompletionRequest, constraint: Constraint, interest: Interest
     ) -> Draft:
         """Append to `constraint` only what it allows, until it stops or there is a `Halt`."""
+
+    async def rate(
+        self, caller: str, gap: Gap, texts: Sequence[bytes], interest: Interest
+    ) -> tuple[list[float], Usage]:
+        """How well each text leads into the suffix. Fewer ratings than texts means none."""
+
+    async def carry_on(
+        self, request: Continuation, transcript: Transcript, interest: Interest
+    ) -> Draft:
+        """Append to `transcript` until it has stopped or there is a `Halt`."""
+
+    async def close(self) -> None: ...

@@ -1,11 +1,33 @@
 """The daemon's way in to llama.cpp. Importing the library is slow, so it waits until here."""
 
-from functools import partial
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ghostfill.engine.decoding.local import LocalGenerator, Options
+from ghostfill.engine.decoding.scheduler import Scheduler
+from ghostfill.engine.diagnosis import Diagnosis, open_checked
+from ghostfill.engine.model.backend import Backend, ModelError
 from ghostfill.engine.model.devices import Device, choose_device
 from ghostfill.engine.model.threads import usable_threads
+from ghostfill.engine.prompts.planner import Layout
+
+# Less than this holds too few lines to complete from.
+_SMALL_CONTEXT_TOKENS = 256
+
+
+@dataclass(frozen=True)
+class Runtime:
+    device: Device
+    threads: int | None = None
+    context_tokens: int | None = None
+
+
+@dataclass(frozen=True)
+class Loaded:
+    generator: LocalGenerator
+    # None if it does not hold for the device that was asked for.
+    diagnosis: Diagnosis | None
+    warnings: tuple[str, ...]
 
 
 def find_device(requested: Device) -> Device:
@@ -14,10 +36,61 @@ def find_device(requested: Device) -> Device:
     return choose_device(requested, llama.available_gpus())
 
 
-async def load_model(
-    path: Path, device: Device, threads: int | None, options: Options
-) -> LocalGenerator:
+def build_of_runtime() -> str:
+    """Changes with anything about llama.cpp that could change its results."""
     from ghostfill.engine.model import llama
 
-    backend = partial(llama.LlamaBackend, path, device, threads or usable_threads())
-    return await LocalGenerator.start(backend, options)
+    return llama.describe_build()
+
+
+async def load_model(
+    path: Path, runtime: Runtime, options: Options, known: Diagnosis | None
+) -> Loaded:
+    """With a `known` diagnosis no self-check is run."""
+    from ghostfill.engine.model import llama
+
+    warnings: list[str] = []
+    diagnosis = Diagnosis()
+
+    def open_on(device: Device) -> Backend:
+        sizes = (runtime.threads or usable_threads(), runtime.context_tokens)
+        try:
+            return llama.LlamaBackend(path, device, *sizes)
+        except ModelError as error:
+            if device is Device.CPU:
+                raise
+            # If the file is at fault, this fails as well.
+            fallback = llama.LlamaBackend(path, Device.CPU, *sizes)
+            warnings.append(
+                f"The model runs on the CPU. On {device}, which may be out of memory: {error}"
+            )
+            return fallback
+
+    def load() -> Backend:
+        nonlocal diagnosis
+        backend, diagnosis = open_checked(open_on, runtime.device, known)
+        return backend
+
+    scheduler = Scheduler(load)
+    backend = await scheduler.until_loaded()
+    is_usual = diagnosis.needs_usual_layout and options.layout is Layout.AUTO
+    layout = Layout.USUAL if is_usual else options.layout
+    options = replace(options, layout=layout, marker_order=diagnosis.marker_order)
+    # A user who chose the layout needs no notice about it.
+    is_chosen = diagnosis.needs_usual_layout and not is_usual
+    findings = diagnosis.findings[: -1 if is_chosen else None]
+    return Loaded(
+        LocalGenerator(scheduler, backend, options),
+        None if warnings else diagnosis,
+        (*warnings, *findings, *_context_warnings(runtime.context_tokens, backend)),
+    )
+
+
+def _context_warnings(wanted: int | None, backend: Backend) -> list[str]:
+    used = backend.context_tokens
+    if wanted is not None and wanted > used:
+        return [f"context_tokens = {wanted} is larger than the model's context, so {used} is used."]
+    if used < _SMALL_CONTEXT_TOKENS:
+        fix = "Raise context_tokens" if wanted == used else "Choose another model"
+        return [f"A context of {used} tokens is too small for useful completions. {fix}."]
+    return []

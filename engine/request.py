@@ -11,6 +11,9 @@ class Trigger(StrEnum):
     INVOKED = "invoked"
 
 
+_USUAL_TOKENS = {Trigger.AUTOMATIC: 48, Trigger.INVOKED: 192}
+
+
 class Halt(StrEnum):
     """Why a generator stopped, where the text itself gave no reason."""
 
@@ -22,14 +25,55 @@ class Halt(StrEnum):
     SUPERSEDED = "superseded"
     LINE_TOO_LONG = "line_too_long"
     AHEAD_OF_CODE = "ahead_of_code"
+    STOP_TEXT = "stop_text"
+    TIMED_OUT = "timed_out"
+    INVALID = "invalid_request"
+    GARBAGE = "garbage"
+    UNREACHABLE = "upstream_failed"
     FAILED = "failed"
 
 
-ABORTED = (Halt.CANCELLED, Halt.SUPERSEDED, Halt.FAILED)
+ABORTED = (
+    Halt.CANCELLED,
+    Halt.SUPERSEDED,
+    Halt.TIMED_OUT,
+    Halt.INVALID,
+    Halt.GARBAGE,
+    Halt.UNREACHABLE,
+    Halt.FAILED,
+)
+
+
+class InvalidRequestError(Exception):
+    """The request cannot be honoured. The message is for its sender, and quotes none of it."""
+
+
+@dataclass(frozen=True)
+class Sampling:
+    temperature: float = 0.0
+    seed: int | None = None
+    top_p: float = 1.0
+    top_k: int = 0
+    min_p: float = 0.0
+    presence_penalty: float = 0.0
+    frequency_penalty: float = 0.0
+    logit_bias: tuple[tuple[int, float], ...] = ()
+    # Report each token's log-probability, and those of this many rivals.
+    logprobs: int | None = None
+
+
+@dataclass(frozen=True)
+class Snippet:
+    """Code from outside the prompt's window."""
+
+    path: str
+    text: str
 
 
 @dataclass(frozen=True)
 class CompletionRequest:
+    """A gap in code to fill."""
+
     # Nothing that is cached passes from one caller to another.
     caller: str
     prefix: str
@@ -40,14 +84,79 @@ class CompletionRequest:
     document: str | None = None
     trigger: Trigger = Trigger.INVOKED
     max_tokens: int | None = None
-    temperature: float = 0.0
-    seed: int | None = None
+    sampling: Sampling = Sampling()
+    stop: tuple[str, ...] = ()
+    # The most useful first.
+    context: tuple[Snippet, ...] = ()
+    # Whether each verified line is final, as it must be where the caller might stream it.
+    commits_lines: bool = False
+    # Whether the text overwrites a rest of the line that `suffix` leaves out.
+    overwrites_rest: bool = False
     # Whether the caller can replace text right of the cursor, as an editor can.
     may_replace: bool = False
     # Whether the text is known to be all of the file, rather than perhaps a window of it.
     is_whole_file: bool = False
     # The text may not start with any of these. Another completion's `doubts` give an alternative.
     avoid: tuple[bytes, ...] = ()
+
+    @property
+    def token_limit(self) -> int:
+        return _USUAL_TOKENS[self.trigger] if self.max_tokens is None else self.max_tokens
+
+
+@dataclass(frozen=True)
+class ChatMessage:
+    role: str
+    content: str
+
+
+@dataclass(frozen=True)
+class Chat:
+    messages: tuple[ChatMessage, ...]
+    # Whether a model without a template may just carry the text on.
+    may_be_plain: bool = False
+
+
+class Notation(StrEnum):
+    CHOICE = "choice"  # a JSON list of strings
+    JSON_SCHEMA = "json_schema"
+    GBNF = "gbnf"
+
+
+@dataclass(frozen=True)
+class Shape:
+    """What structured output must look like."""
+
+    notation: Notation
+    source: str
+
+
+@dataclass(frozen=True)
+class Continuation:
+    """Text to carry on. It is never healed, balanced or trimmed."""
+
+    caller: str
+    prompt: str | tuple[int, ...] | Chat
+    # Only with a shape, which then takes the place of the bracket constraint.
+    suffix: str | None = None
+    # None runs to the end of the context.
+    max_tokens: int | None = None
+    sampling: Sampling = Sampling()
+    stop: tuple[str, ...] = ()
+    shape: Shape | None = None
+    # Whether `logprobs` covers the prompt as well.
+    scores_prompt: bool = False
+
+
+Request = CompletionRequest | Continuation
+
+
+@dataclass(frozen=True)
+class TokenScore:
+    piece: bytes
+    # None for a prompt's first token.
+    logprob: float | None
+    rivals: tuple[tuple[bytes, float], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -97,6 +206,10 @@ class Completion:
     prompt: str = ""
     generated: str = ""
     doubts: tuple[Doubt, ...] = ()
+    scores: tuple[TokenScore, ...] = ()
+    prompt_scores: tuple[TokenScore, ...] = ()
+    # The prompt did not hold the request's context yet, so asking again may do better.
+    is_provisional: bool = False
     usage: Usage = field(default_factory=Usage)
     syntax_ms: float = 0.0
 

@@ -32,20 +32,23 @@ class Suggestions:
         self._offers: deque[_Offer] = deque(maxlen=_TYPED_ALONG)
 
     def add(self, key: Key, completion: Completion) -> None:
-        self._repeats.put(key, replace(completion, is_cached=True))
+        if not completion.is_provisional:
+            self._repeats.put(key, replace(completion, is_cached=True))
 
     def note_shown(self, key: Key, buffer: Buffer, completion: Completion) -> None:
         """The work is now on record, so a repeat reports none."""
-        options = key[0]
+        options = replace(key[0], context=())
         completion = replace(completion, is_cached=True, usage=Usage(), syntax_ms=0.0)
-        self._repeats.put(key, completion)
-        if completion.text and options.trigger is Trigger.AUTOMATIC:
+        self.add(key, completion)
+        if completion.text and options.trigger is Trigger.AUTOMATIC and not completion.scores:
             self._offers.appendleft(_Offer(options, buffer, completion))
 
     def find(self, key: Key, buffer: Buffer) -> Completion | None:
         if repeat := self._repeats.get(key):
             return repeat
-        rests = (_rest_of(each, buffer) for each in self._offers if each.options == key[0])
+        # New context does not take away what the user is typing along.
+        options = replace(key[0], context=())
+        rests = (_rest_of(each, buffer) for each in self._offers if each.options == options)
         return next((rest for rest in rests if rest), None)
 
 

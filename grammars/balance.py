@@ -25,6 +25,7 @@ class _Damage:
 class Balance:
     def __init__(self, language: Language, prefix: bytes, suffix: bytes, edges: Edges) -> None:
         self._language = language
+        self._damages: dict[bytes, _Damage] = {}
         start, end = line_start(prefix, len(prefix)), line_end(suffix, 0)
         self._line, self._rest = prefix[start:], suffix[:end]
         # Without a language the guesses about strings are too poor to carry across lines.
@@ -84,6 +85,11 @@ class Balance:
         return self.window.is_cut_above and self.settles(text, replaces)
 
     def _damage(self, to_line_end: bytes) -> _Damage:
+        if to_line_end not in self._damages:
+            self._damages[to_line_end] = self._assess(to_line_end)
+        return self._damages[to_line_end]
+
+    def _assess(self, to_line_end: bytes) -> _Damage:
         line = self.scan(to_line_end + b"\n")
         outer, below = self._scan_below(line.stack)
         unclosed = [*line.abandoned, *below.abandoned, *below.stack]

@@ -6,9 +6,10 @@ from collections.abc import Callable, Mapping
 
 from ghostfill.grammars.ending import Demands, Ending, Refusal, Written, choose_ending, meant_ending
 from ghostfill.grammars.gap import Gap, Strictness
+from ghostfill.grammars.seams import has_stray_space
 from ghostfill.grammars.stops import Boundary, Extent, Stop, find_stop, join_target
 from ghostfill.grammars.syntax import Verdict
-from ghostfill.grammars.text import is_whole_characters
+from ghostfill.grammars.text import first_of, is_whole_characters, undecided_from
 
 # Stands for the end token in a text to avoid. No completion holds this byte.
 END = b"\0"
@@ -30,6 +31,7 @@ class Constraint:
         demands: Demands,
         on_commit: Callable[[str], None] | None = None,
         avoid: tuple[bytes, ...] = (),
+        stop_texts: tuple[bytes, ...] = (),
     ) -> None:
         self.gap = gap
         self.text = b""
@@ -39,6 +41,7 @@ class Constraint:
         self._demands = demands
         self._on_commit = on_commit
         self._avoid = tuple(map(_unspaced, avoid))
+        self._stop_texts = stop_texts
         # Bytes that may yet turn out to be the cursor marker.
         self._withheld = b""
 
@@ -70,6 +73,9 @@ class Constraint:
         checked = min(len(self.text), kept)
         self.text, self._withheld = text[:kept], text[kept:]
         self.stop = find_stop(self.gap, self._extent, self.text, checked)
+        at = first_of(self._stop_texts, self.text)
+        if at is not None and (self.stop is None or at < self.stop.offset):
+            self.stop = Stop(Boundary.STOP_TEXT, at)
         if self._on_commit and self.stop is None and b"\n" in self.text[checked:]:
             self._commit(self._on_commit)
 
@@ -89,7 +95,11 @@ class Constraint:
             has_joined=boundary is Boundary.JOINED_SUFFIX,
             end_scores=end_scores,
         )
-        return choose_ending(self.gap, written, self._demands)
+        ending = choose_ending(self.gap, written, self._demands)
+        committed = self.text[: self.committed].decode()
+        if committed and not (isinstance(ending, Ending) and ending.text.startswith(committed)):
+            return Ending(committed, is_poor=True)
+        return ending
 
     def _commit(self, on_commit: Callable[[str], None]) -> None:
         text = self.text[: self.text.rfind(b"\n")].rstrip()
@@ -97,7 +107,10 @@ class Constraint:
         may_be_suffix = any(
             target.startswith(self.text[offset:]) for offset in range(self.committed, len(text))
         )
-        if len(text) <= self.committed or may_be_suffix or not self.gap.fits(text):
+        may_be_stop = undecided_from(self._stop_texts, self.text) < len(text)
+        if len(text) <= self.committed or may_be_suffix or may_be_stop:
+            return
+        if has_stray_space(self.gap, text) or not self.gap.fits(text):
             return
         if self.gap.syntax is None or self.gap.syntax.judge(text) >= Verdict.BROKEN_ELSEWHERE:
             on_commit(text[self.committed :].decode())

@@ -33,6 +33,8 @@ class Demands:
     must_finish: bool = False
     # It may run on past auto-closed text, and replace that.
     may_replace: bool = False
+    # The client overwrites a rest of the line that we cannot see, so the text must stand for it.
+    must_end_line: bool = False
 
 
 @dataclass(frozen=True)
@@ -60,6 +62,8 @@ class Ending:
 
 def choose_ending(gap: Gap, written: Written, demands: Demands) -> Ending | Refusal:
     meant = meant_ending(gap, written, demands)
+    if demands.must_end_line and not _ends_line(gap, written, meant):
+        return meant if isinstance(meant, Refusal) else Refusal.UNBALANCED
     if isinstance(meant, Ending):
         is_poor = demands.must_finish and ignores_suffix(gap, meant.text.encode(), meant.replaces)
         return replace(meant, is_poor=is_poor)
@@ -86,6 +90,12 @@ def meant_ending(gap: Gap, written: Written, demands: Demands) -> Ending | Refus
         if gap.rest.strip():
             offsets += [offset for offset, text in joins.items() if offset + len(text) >= reached]
     return _first_good(gap, written, demands, offsets)
+
+
+def _ends_line(gap: Gap, written: Written, ending: Ending | Refusal) -> bool:
+    if not (written.is_finished and isinstance(ending, Ending)):
+        return False
+    return gap.strictness is Strictness.OFF or gap.balance.settles(ending.text.encode())
 
 
 def _cuts(gap: Gap, written: Written) -> Iterator[int]:

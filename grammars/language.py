@@ -53,6 +53,9 @@ class Language:
     extensions: tuple[str, ...]
     filenames: tuple[str, ...]
     interpreters: tuple[str, ...]
+    signs: tuple[re.Pattern[str], ...]
+    base: str | None
+    comment: str
     grammar: str | None
     prelude: bytes
     functions: frozenset[str]
@@ -72,7 +75,7 @@ class Language:
 
 def detect_language(language_id: str | None, filepath: str | None, start: str = "") -> Language:
     """By the editor's id, else the file's name, else a shebang at the `start` of the text."""
-    languages = _languages().values()
+    languages = all_languages().values()
     wanted = (language_id or _UNKNOWN).lower()
     path = PureWindowsPath(filepath or "")  # takes either kind of slash
     shebang = _SHEBANG.match(start)
@@ -92,11 +95,11 @@ def detect_language(language_id: str | None, filepath: str | None, start: str = 
     if by_id and by_name and (by_id.name, by_name.name) == ("typescript", "tsx"):
         return by_name
     guessed = (by_name or by_shebang) if wanted in _NO_LANGUAGE else None
-    return by_id or guessed or _languages()[_UNKNOWN]
+    return by_id or guessed or all_languages()[_UNKNOWN]
 
 
 @cache
-def _languages() -> dict[str, Language]:
+def all_languages() -> dict[str, Language]:
     tables = {
         file.name.removesuffix(".toml"): tomllib.loads(file.read_text(encoding="utf-8"))
         for file in files("ghostfill.grammars").joinpath("languages").iterdir()
@@ -127,6 +130,9 @@ def _language(name: str, table: dict[str, Any]) -> Language:
         extensions=tuple(table.get("extensions", ())),
         filenames=tuple(table.get("filenames", ())),
         interpreters=tuple(table.get("interpreters", ())),
+        signs=tuple(re.compile(each, re.MULTILINE) for each in table.get("signs", ())),
+        base=table.get("extends"),
+        comment=table.get("comment", ""),
         grammar=table.get("grammar"),
         prelude=table.get("prelude", "").encode(),
         functions=frozenset(table.get("functions", ())),

@@ -35,6 +35,7 @@ class Boundary(StrEnum):
     JOINED_SUFFIX = "joined_suffix"
     FENCE = "fence"
     LOOP = "loop"
+    STOP_TEXT = "stop_text"
 
 
 @dataclass(frozen=True)
@@ -153,5 +154,7 @@ def _loop(text: bytes) -> Stop | None:
     for pattern, searched in searches:
         match = pattern.search(searched, max(len(text) - (1000 if is_line_end else 320), 0))
         if match and re.search(rb"[A-Za-z\n]", match.group(1)):
-            return Stop(Boundary.LOOP, match.end(1))
+            # A text that stutters from its start has nothing worth keeping.
+            is_all = not is_line_end and not text[: match.start()].strip()
+            return Stop(Boundary.LOOP, 0 if is_all else match.end(1))
     return None

@@ -59,6 +59,18 @@ def is_whole_characters(text: bytes) -> bool:
     return True
 
 
+def first_of(wanted: Sequence[bytes], text: bytes, start: int = 0) -> int | None:
+    """Where the first of `wanted` begins in `text`."""
+    return min((at for each in wanted if (at := text.find(each, start)) >= 0), default=None)
+
+
+def undecided_from(wanted: Sequence[bytes], text: bytes) -> int:
+    """From where on `text` may still grow into one of `wanted`."""
+    first = max(len(text) - max(map(len, wanted), default=0), 0)
+    starts = (at for at in range(first, len(text)) if any(e.startswith(text[at:]) for e in wanted))
+    return next(starts, len(text))
+
+
 def shared_start(first: Sequence[object], second: Sequence[object]) -> int:
     """The length of the common prefix, by bisection so that the comparing is done in C."""
     low, high = 0, min(len(first), len(second))

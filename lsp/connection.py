@@ -83,16 +83,18 @@ class Connection:
 
     async def _run(self) -> None:
         # Slow to import, and the editor is waiting for other answers.
-        await asyncio.to_thread(importlib.import_module, "ghostfill.daemon.link.client")
+        await asyncio.to_thread(importlib.import_module, "ghostfill.daemon.link.remote")
         import aiohttp
 
         from ghostfill.daemon.link.client import DaemonClient, LinkError
+        from ghostfill.daemon.link.remote import find_remote
 
         try:
             async with aiohttp.ClientSession() as http:
-                client = DaemonClient(http)
-                await self._converse(await client.connect())
-            self._note_loss(f"The daemon keeps ending. Its log is {client.files.log}")
+                local, remote = DaemonClient(http), find_remote()
+                await self._converse(await (remote.connect(http) if remote else local.connect()))
+            ending = f"The daemon keeps ending. Its log is {local.files.log}"
+            self._note_loss(f"{remote.url} keeps dropping the connection." if remote else ending)
         except LinkError as error:
             self._retry_at = time.monotonic() + _RETRY_S
             self._on_status(Status(State.FAILED, problem=str(error)))

@@ -12,7 +12,7 @@ from lsprotocol import types
 from pygls.capabilities import ServerCapabilitiesBuilder
 from pygls.lsp.server import LanguageServer
 
-from ghostfill.daemon.link.messages import Accepted, ChooseModel, Configure, Cursor, Message
+from ghostfill.daemon.link.messages import Accepted, ChooseModel, Configure, Cursor, Message, Roots
 from ghostfill.lsp.completions import ACCEPTED, Completions
 from ghostfill.lsp.connection import Connection
 from ghostfill.lsp.documents import Documents
@@ -64,6 +64,8 @@ class _Editor:
 
         self._server = server
         self._wishes = _with_settings(Configure(name, is_menu=not has_ghost_text), options)
+        folders = [each.uri for each in params.workspace_folders or ()]
+        self._roots = Roots(tuple(folders or filter(None, [params.root_uri])))
         wants_status = isinstance(options, dict) and options.get("status") is True
         notices = Notices(server, is_neovim=name == "Neovim", wants_status=wants_status)
         self._connection = Connection(self._snapshot, notices.note_status)
@@ -100,6 +102,7 @@ class _Editor:
         connection = self._connection
         self._on(types.INITIALIZED, lambda _: self._connect())
         self._on(types.WORKSPACE_DID_CHANGE_CONFIGURATION, self._configure)
+        self._on(types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS, self._change_roots)
         self._on(_CURSOR, self._move_cursor)
         self._on(_CHOOSE_MODEL, lambda each: connection.send_when_connected(ChooseModel(each.name)))
 
@@ -114,6 +117,7 @@ class _Editor:
 
     def _snapshot(self) -> Iterator[Message]:
         yield self._wishes
+        yield self._roots
         yield from self._documents.snapshot()
 
     def _connect(self) -> None:
@@ -128,6 +132,12 @@ class _Editor:
         if isinstance(params.settings, dict):
             self._wishes = _with_settings(self._wishes, params.settings.get("ghostfill"))
             self._connection.send(self._wishes)
+
+    def _change_roots(self, params: types.DidChangeWorkspaceFoldersParams) -> None:
+        removed = {each.uri for each in params.event.removed}
+        kept = (uri for uri in self._roots.uris if uri not in removed)
+        self._roots = Roots((*kept, *(each.uri for each in params.event.added)))
+        self._connection.send(self._roots)
 
     def _move_cursor(self, params: Any) -> None:
         if buffer := self._documents.buffers.get(params.uri):

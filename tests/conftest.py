@@ -1,4 +1,6 @@
 import os
+import shutil
+from pathlib import Path
 
 import pytest
 
@@ -9,6 +11,8 @@ from tests.support.process import run
 
 # Read before any test replaces the folders, so that the model is fetched once for all runs.
 _USER_MODELS = find_folders().models
+_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ghostfill"
+_FROM_THE_SYSTEM = ("chromium", "haproxy", "openssl")
 
 
 @pytest.fixture(autouse=True)
@@ -45,5 +49,22 @@ def editors_start_the_daemon(home, granite, monkeypatch):
     run("stop")
 
 
+@pytest.fixture(scope="session")
+def installed(pytestconfig):
+    """Finds what `scripts/programs` installs. Without it the test is skipped, except in CI."""
+
+    def find(name):
+        is_system = name in _FROM_THE_SYSTEM
+        folders = [*os.get_exec_path(), "/usr/sbin"] if is_system else _CACHE.glob("*/bin")
+        path = os.pathsep.join(map(str, folders))
+        found = shutil.which(name, path=path) if isinstance(name, str) else name
+        if found is None or not Path(found).exists():
+            give_up = pytest.fail if pytestconfig.getoption("--require-programs") else pytest.skip
+            give_up(f"{name} is missing: run scripts/programs")
+        return Path(found)
+
+    return find
+
+
 def pytest_addoption(parser):
-    parser.addoption("--require-editors", action="store_true", help="fail where one is missing")
+    parser.addoption("--require-programs", action="store_true", help="fail where one is missing")

@@ -1,23 +1,28 @@
-"""`ghostfill status` and `ghostfill stop`."""
+"""The commands about the running daemon: `status`, `stop` and `dashboard`."""
 
 import asyncio
+import html
 import json
+import os
+import sys
+import webbrowser
+from pathlib import Path
 from typing import Annotated, Any
 
 import aiohttp
 import typer
 
+from ghostfill.daemon.cli import options
+from ghostfill.daemon.dashboard.routes import DASHBOARD_ROUTE
 from ghostfill.daemon.errors import UserError
 from ghostfill.daemon.folders import find_folders
 from ghostfill.daemon.link.client import DaemonClient, LinkError
-from ghostfill.daemon.link.runtime import RuntimeFiles
+from ghostfill.daemon.link.runtime import Address, RuntimeFiles, open_owner_only
 
 _NOT_RUNNING = "No daemon is running."
 
 
-def status(
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
-) -> None:
+def status(as_json: options.AsJson = False) -> None:
     """Show the running daemon, and try a completion on it. Exits with 1 unless all is well."""
     report = asyncio.run(_report()) or {"state": "stopped"}
     report.pop("catalogue", None)
@@ -32,6 +37,35 @@ def status(
 def stop() -> None:
     """Stop the daemon, and wait until its log is written. An editor restarts it at its next key."""
     print("Stopped." if asyncio.run(_stop()) else _NOT_RUNNING)
+
+
+def dashboard(
+    browser: Annotated[bool, typer.Option(help="Open it, as well as printing its address.")] = True,
+) -> None:
+    """Show the events log as a page in the browser. It starts the daemon if need be."""
+    address = asyncio.run(_find_or_start())
+    url = f"{address.url}{DASHBOARD_ROUTE}#{address.viewer_token}"
+    print(url, flush=True)
+    # Without a display, Python would start a browser in this terminal.
+    has_display = sys.platform != "linux" or {"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys()
+    if browser and has_display:
+        webbrowser.open(_forwarding_page(url).as_uri())
+
+
+def _forwarding_page(url: str) -> Path:
+    """A browser's command line is there for other users to read, so the token goes by a file."""
+    page = RuntimeFiles().folder / "dashboard.html"
+    with open(page, "w", encoding="utf-8", opener=open_owner_only) as file:
+        file.write(f'<meta http-equiv="refresh" content="0; url={html.escape(url)}">')
+    return page
+
+
+async def _find_or_start() -> Address:
+    async with aiohttp.ClientSession() as http:
+        try:
+            return await DaemonClient(http).find_or_start()
+        except (LinkError, OSError) as error:
+            raise UserError(f"Cannot start the daemon: {error or 'it timed out'}") from error
 
 
 async def _report() -> dict[str, Any] | None:

@@ -1,21 +1,25 @@
 """Reading `FILE:LINE:COLUMN`."""
 
+import os
 import re
 from pathlib import Path
 
 from ghostfill.daemon.errors import UserError
+from ghostfill.daemon.text_files import read_text
 
 _PLACE = re.compile(r"(.+):(\d{1,9}):(\d{1,9})", re.DOTALL)
 _LINE_END = re.compile(r"\r\n|\r|\n")
 
 
-def split_at(place: str) -> tuple[Path, str, str]:
+def split_at(place: str, workspace: Path | None = None) -> tuple[Path, str, str]:
     """The file, its text before the cursor, and its text after. Both numbers count from 1."""
     match = _PLACE.fullmatch(place)
     if match is None:
         raise UserError(f"Expected FILE:LINE:COLUMN, such as main.py:10:5, but got {place!r}.")
-    path, line, column = Path(match[1]), int(match[2]), int(match[3])
-    text = _read(path)
+    path, line, column = Path(os.path.expanduser(match[1])), int(match[2]), int(match[3])
+    if workspace and not os.path.exists(path):
+        path = workspace / path
+    text = read_text(path)
     ends = list(_LINE_END.finditer(text))
     if not 1 <= line <= len(ends) + 1:
         raise UserError(f"{path} has no line {line}: its lines run from 1 to {len(ends) + 1}.")
@@ -26,17 +30,3 @@ def split_at(place: str) -> tuple[Path, str, str]:
             f"Line {line} of {path} has no column {column}: its columns run from 1 to {length + 1}."
         )
     return path, text[: start + column - 1], text[start + column - 1 :]
-
-
-def _read(path: Path) -> str:
-    try:
-        text = path.read_bytes().decode("utf-8-sig")
-    except OSError as error:
-        raise UserError(f"Cannot read {path}: {error.strerror}") from error
-    except UnicodeDecodeError as error:
-        raise UserError(
-            f"{path} is not UTF-8 text (byte {error.start}). Save it as UTF-8."
-        ) from error
-    if "\0" in text:
-        raise UserError(f"{path} is not UTF-8 text: it holds NUL bytes. Save it as UTF-8.")
-    return text

@@ -1,8 +1,10 @@
 """One editor's open documents, and the request that a place in them makes."""
 
+import uuid
 from dataclasses import dataclass
 from urllib.parse import unquote
 
+from ghostfill.daemon import limits
 from ghostfill.daemon.link.messages import Edit
 from ghostfill.engine.request import CompletionRequest, Trigger
 
@@ -10,6 +12,8 @@ OWNER = "owner"
 _PAIRS = ("()", "[]", "{}", '""', "''", "``")
 # A longer edit is a paste, a format or a reload, and says nothing about the cursor.
 _LONGEST_TYPED = 400
+# What an empty document costs, in characters.
+_OVERHEAD = 1000
 
 
 @dataclass
@@ -19,17 +23,18 @@ class Document:
 
 
 class Documents:
-    def __init__(self, editor_id: str) -> None:
+    def __init__(self, caller: str) -> None:
         self.by_uri: dict[str, Document] = {}
         self.notebooks: dict[str, tuple[str, ...]] = {}
-        self._editor_id = editor_id
+        self._caller = caller
+        self._editor_id = uuid.uuid4().hex
 
     def request(
         self, uri: str, prefix: str, suffix: str, trigger: Trigger, *, may_replace: bool
     ) -> CompletionRequest:
         document = self.by_uri[uri]
         return CompletionRequest(
-            caller=OWNER,
+            caller=self._caller,
             prefix=self._earlier_cells(uri) + prefix,
             suffix=suffix,
             language=document.language or None,
@@ -40,6 +45,11 @@ class Documents:
             may_replace=may_replace,
             is_whole_file=True,
         )
+
+    def check_size(self) -> None:
+        size = sum(len(uri) + len(each.text) + _OVERHEAD for uri, each in self.by_uri.items())
+        if size + sum(map(len, self.notebooks.values())) * _OVERHEAD > limits.EDITOR_CHARACTERS:
+            raise ValueError(f"it has over {limits.EDITOR_CHARACTERS:,} characters open")
 
     def _earlier_cells(self, uri: str) -> str:
         cells = next((each for each in self.notebooks.values() if uri in each), (uri,))

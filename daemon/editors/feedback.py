@@ -25,7 +25,8 @@ class _Offer:
 class Feedback:
     """Follows the one offer that an editor shows."""
 
-    def __init__(self, events: EventLog) -> None:
+    def __init__(self, events: EventLog, user: str | None) -> None:
+        self._user = user
         self._events = events
         self._uri = ""
         self._offer: _Offer | None = None
@@ -44,7 +45,8 @@ class Feedback:
         self.dismiss()
         if suggestions:
             self._uri, self._offer = uri, _Offer(list(suggestions), before, after)
-            self._events.add("view", {"completion_id": suggestions[0].id, "choice_index": 0})
+            about = {"completion_id": suggestions[0].id, "choice_index": 0}
+            self._events.add("view", about, self._user)
         return suggestions
 
     def note_edit(self, uri: str, text: str, inserted: str) -> None:
@@ -103,7 +105,7 @@ class Feedback:
     def _add(self, event: str, offer: _Offer, **fields: object) -> None:
         elapsed = round((time.monotonic() - offer.shown_at) * 1000)
         about = {"completion_id": offer.suggestions[0].id, "choice_index": 0, "elapsed": elapsed}
-        self._events.add(event, about | fields)
+        self._events.add(event, about | fields, self._user)
 
 
 def _entered(offer: _Offer, suggestion: Suggestion, text: str) -> int | None:

@@ -2,17 +2,19 @@
 
 import asyncio
 import time
-import uuid
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
+from ghostfill.daemon.editors.context import EditorContext
 from ghostfill.daemon.editors.documents import Document, Documents, cursor_after
 from ghostfill.daemon.editors.feedback import Feedback
 from ghostfill.daemon.events.records import Origin
 from ghostfill.daemon.link import messages
 from ghostfill.daemon.link.messages import Ask, Edit, Message, Reply, Suggestion
 from ghostfill.daemon.service import Answer, Service
+from ghostfill.daemon.switches import switched_off
+from ghostfill.daemon.workspace.pool import Workspaces
 from ghostfill.engine.generator import Interest
 from ghostfill.engine.request import CompletionRequest, Halt, Trigger
 
@@ -23,19 +25,26 @@ _ALTERNATIVE_TOKENS = 48
 _CURSOR_REST_S = 0.3
 
 
+@dataclass(frozen=True)
+class Rights:
+    caller: str
+    user: str | None
+    # Only the owner has these.
+    workspaces: Workspaces | None = None
+    choose_model: Callable[[str], None] | None = None
+
+
 class Session:
-    def __init__(
-        self,
-        service: Service,
-        send: Callable[[Message], None],
-        choose_model: Callable[[str], None],
-    ) -> None:
+    def __init__(self, service: Service, send: Callable[[Message], None], rights: Rights) -> None:
         self._service = service
         self._send = send
-        self._choose_model = choose_model
+        self._rights = rights
         self._wishes = messages.Configure()
-        self._documents = Documents(uuid.uuid4().hex)
-        self._feedback = Feedback(service.events)
+        self._documents = Documents(rights.caller)
+        self._feedback = Feedback(service.events, rights.user)
+        self._context = EditorContext(
+            rights.workspaces, self._documents, self._may_share, self._start_with_new_context
+        )
         self._status: messages.Status | None = None
         self._asked: dict[asyncio.Task[None], tuple[Ask, Interest]] = {}
         self._head_start: tuple[asyncio.TimerHandle, Interest] | None = None
@@ -48,8 +57,12 @@ class Session:
         match message:
             case messages.Configure():
                 self._wishes = message
+            case messages.Roots(uris) if self._service.settings.workspace_context:
+                self._context.set_roots(uris)
             case messages.Open(uri, language, text):
                 documents[uri] = Document(language, text)
+                self._documents.check_size()
+                self._context.note_change(uri)
             case messages.Change(uri, edits) if uri in documents:
                 self._change(uri, edits)
             case messages.Close(uri):
@@ -57,11 +70,13 @@ class Session:
                 self._stop_head_start()
                 self._feedback.dismiss(uri)
                 documents.pop(uri, None)
+                self._context.note_change(uri)
             case messages.Cells(notebook, uris):
                 self._documents.notebooks[notebook] = uris
+                self._documents.check_size()
             case messages.Cursor(uri, offset) if uri in documents:
                 if time.monotonic() - self._edited_at > _CURSOR_REST_S:
-                    self._start_ahead(uri, offset, _CURSOR_REST_S)
+                    self._context.note_cursor(uri, self._start_ahead(uri, offset, _CURSOR_REST_S))
             case Ask(number, uri) if uri not in documents:
                 self._send(Reply(number, silence="unknown_document"))
             case Ask(_, uri):
@@ -71,14 +86,15 @@ class Session:
                 self._abandon(Halt.CANCELLED, lambda ask: ask.id == number)
             case messages.Accepted(suggestion_id):
                 self._feedback.note_accept(suggestion_id)
-            case messages.ChooseModel(name):
-                self._choose_model(name)
+            case messages.ChooseModel(name) if self._rights.choose_model:
+                self._rights.choose_model(name)
 
     def close(self) -> None:
         self._service.watchers.discard(self._send_status)
         self._abandon(Halt.CANCELLED, lambda _: True)
         self._stop_head_start()
         self._feedback.close()
+        self._context.close()
 
     def _change(self, uri: str, edits: tuple[Edit, ...]) -> None:
         self._abandon(Halt.SUPERSEDED, lambda ask: ask.uri == uri)
@@ -88,15 +104,32 @@ class Session:
         for edit in edits:
             document.text = edit.apply(document.text)
             self._feedback.note_edit(uri, document.text, edit.text)
-        if edits and (cursor := cursor_after(edits[-1])) is not None:
-            self._start_ahead(uri, cursor, self._service.settings.debounce_ms / 1000)
+        cursor = cursor_after(edits[-1]) if edits else None
+        self._context.note_change(uri, cursor)
+        if cursor is None:
+            self._documents.check_size()
+            return
+        request = self._start_ahead(uri, cursor, self._service.settings.debounce_ms / 1000)
+        self._context.note_cursor(uri, request)
+        self._service.outcomes.note_text(request)
 
-    def _start_ahead(self, uri: str, offset: int, delay_s: float) -> None:
+    def _may_share(self, uri: str) -> bool:
+        request = self._documents.request(uri, "", "", Trigger.INVOKED, may_replace=False)
+        settings = self._service.settings
+        return settings.workspace_context and not switched_off(request, settings, self._wishes)
+
+    def _start_with_new_context(self, uri: str, offset: int) -> None:
+        # A request under way must not lose its head start.
+        if uri in self._documents.by_uri and not self._asked:
+            self._start_ahead(uri, offset, 0)
+
+    def _start_ahead(self, uri: str, offset: int, delay_s: float) -> CompletionRequest:
         self._stop_head_start()
         interest = Interest(is_background=True)
         *_, request = self._read(Ask(0, uri, offset, is_invoked=False))
         start = partial(self._service.warm, request, self._wishes, interest)
         self._head_start = asyncio.get_running_loop().call_later(delay_s, start), interest
+        return request
 
     def _stop_head_start(self) -> None:
         if self._head_start:
@@ -111,7 +144,8 @@ class Session:
         trigger = Trigger.INVOKED if ask.is_invoked else Trigger.AUTOMATIC
         may_replace = ask.selected is None and not self._wishes.is_menu
         request = self._documents.request(ask.uri, before, after, trigger, may_replace=may_replace)
-        return before, after, request
+        context = self._context.known(ask.uri) if self._service.settings.workspace_context else ()
+        return before, after, replace(request, context=context)
 
     def _ask(self, ask: Ask) -> None:
         interest = Interest()
@@ -130,6 +164,10 @@ class Session:
         quiet_in = self._edited_at + self._service.settings.debounce_ms / 1000 - time.monotonic()
         if quiet_in > 0 and not ask.is_invoked:
             await asyncio.sleep(quiet_in)
+        if ask.is_invoked and self._service.settings.workspace_context:
+            request = replace(request, context=await self._context.fresh(ask.uri, request))
+        elif not self._context.is_at(ask.uri, request):
+            self._context.note_cursor(ask.uri, request)
         first = await self._complete(request, interest)
         answers = [first]
         if ask.is_invoked and not interest.reason:
@@ -149,7 +187,7 @@ class Session:
         self._send(Reply(ask.id, tuple(offered), None if offered else first.completion.silence))
 
     async def _complete(self, request: CompletionRequest, interest: Interest) -> Answer:
-        origin = Origin("lsp", self._wishes.editor)
+        origin = Origin("lsp", self._wishes.editor[:200], self._rights.user)
         return await self._service.complete(request, origin, self._wishes, interest)
 
     def _send_status(self) -> None:

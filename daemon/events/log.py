@@ -1,30 +1,39 @@
 """Appending records to `events/YYYY-MM-DD.json`, off the request's path."""
 
+import contextlib
 import logging
 import os
 import queue
+import sys
 import threading
 import time
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import orjson
 
+from ghostfill.daemon.events import retention
+from ghostfill.daemon.events.scrub import scrub
 from ghostfill.daemon.link.runtime import open_owner_only
+from ghostfill.daemon.privacy import redact
 
 FORMAT_VERSION = 1
 # If the disk hangs, records are dropped rather than memory filled.
 _BACKLOG = 10_000
+# The writer would otherwise vie for the interpreter with the reply that it records.
+_REPLY_FIRST_S = 0.02
 
 _log = logging.getLogger(__name__)
 
 
 class EventLog:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        self._backlog: queue.Queue[dict[str, Any] | None] = queue.Queue(_BACKLOG)
+    def __init__(self, folder: Path, policy: retention.Policy) -> None:
+        self.folder = folder
+        self.policy = policy
+        self._backlog: queue.Queue[tuple[dict[str, Any], bool] | None] = queue.Queue(_BACKLOG)
         self._is_failing = False
+        self._pruned_for: tuple[Path, retention.Policy] | None = None
         self._writer = threading.Thread(target=self._write_all, name="events", daemon=True)
         self._writer.start()
 
@@ -32,12 +41,12 @@ class EventLog:
         """Never blocks and never raises."""
         record = {
             "version": FORMAT_VERSION,
-            "user": user,
+            "user": user and redact(user),
             "ts": int(time.time() * 1000),
             "event": {kind: fields},
         }
         try:
-            self._backlog.put_nowait(record)
+            self._backlog.put_nowait((record, self.policy.keeps_code))
         except queue.Full as error:
             self._report(error)
 
@@ -47,27 +56,53 @@ class EventLog:
         self._writer.join()
 
     def _write_all(self) -> None:
-        while (record := self._backlog.get()) is not None:
+        while (entry := self._backlog.get()) is not None:
+            if self._backlog.empty():
+                time.sleep(_REPLY_FIRST_S)
             try:
-                self._append(record)
-            except (OSError, orjson.JSONEncodeError) as error:
+                self._append(*entry)
+            except Exception as error:  # one record must not end the writer
                 self._report(error)
             else:
                 self._is_failing = False
 
-    def _append(self, record: dict[str, Any]) -> None:
-        line = orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE)
-        day = datetime.fromtimestamp(record["ts"] / 1000, UTC).date()
-        self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    def _append(self, record: dict[str, Any], keeps_code: bool) -> None:
+        event = {kind: scrub(each, keeps_code=keeps_code) for kind, each in record["event"].items()}
+        line = orjson.dumps(record | {"event": event}, option=orjson.OPT_APPEND_NEWLINE)
+        path = self.folder / f"{datetime.fromtimestamp(record['ts'] / 1000, UTC).date()}.json"
+        self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # Another daemon may be doing the same.
+        with contextlib.suppress(FileNotFoundError):
+            self._make_room(path, len(line))
         # Opened for each record, so that the file may be deleted or shared with another process.
-        with open(self._folder / f"{day}.json", "a+b", opener=open_owner_only) as file:
-            if file.tell() > 0:
+        with open(path, "a+b", opener=open_owner_only) as file:
+            _lock(file)
+            if file.seek(0, os.SEEK_END) > 0:
                 file.seek(-1, os.SEEK_END)
                 # A line torn by a crash must not take this record with it.
                 line = line if file.read(1) == b"\n" else b"\n" + line
             file.write(line)
 
+    def _make_room(self, path: Path, size: int) -> None:
+        policy = self.policy
+        if path.exists() and path.stat().st_size + size > policy.part_bytes:
+            retention.set_aside(path)
+            self._pruned_for = None
+        if self._pruned_for != (path, policy):
+            self._pruned_for = path, policy
+            retention.prune(self.folder, policy)
+
     def _report(self, error: Exception) -> None:
         if not self._is_failing:
-            _log.warning("Cannot write the events log in %s: %r", self._folder, error)
+            reason = error.strerror if isinstance(error, OSError) else type(error).__name__
+            _log.warning("Cannot write the events log in %s: %s", self.folder, reason)
         self._is_failing = True
+
+
+def _lock(file: IO[bytes]) -> None:
+    """Until it is closed. Some network disks have no locks, and appends still work there."""
+    if sys.platform != "win32":
+        import fcntl
+
+        with contextlib.suppress(OSError):
+            fcntl.flock(file, fcntl.LOCK_EX)

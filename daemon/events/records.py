@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ghostfill.engine.request import Completion, CompletionRequest
+from ghostfill.engine.request import Completion, CompletionRequest, Request
 
 # Clients send whole files at every key. This much is more than any prompt holds.
 _PREFIX_CHARACTERS = 8000
 _SUFFIX_CHARACTERS = 3000
+_CONTEXT_CHARACTERS = 4000
 _MOST_REJECTED = 32
 
 
@@ -22,7 +23,7 @@ class Origin:
 
 def completion_record(
     completion_id: str,
-    request: CompletionRequest,
+    request: Request,
     completion: Completion,
     origin: Origin,
     *,
@@ -31,12 +32,7 @@ def completion_record(
     total_ms: float,
 ) -> dict[str, Any]:
     usage = completion.usage
-    segments = {
-        "prefix": _text(request.prefix[-_PREFIX_CHARACTERS:]),
-        "suffix": _text(request.suffix[:_SUFFIX_CHARACTERS]),
-    }
-    if request.filepath:
-        segments["filepath"] = _text(request.filepath)
+    gap = request if isinstance(request, CompletionRequest) else None
     timings = {
         "total": total_ms,
         "queue": usage.queue_ms,
@@ -46,18 +42,20 @@ def completion_record(
     }
     return {
         "completion_id": completion_id,
-        "language": request.language or completion.language,
+        "language": (gap.language or completion.language) if gap else "plaintext",
         "prompt": completion.prompt,
-        "segments": segments,
+        "segments": _segments(gap),
         "choices": [{"index": 0, "text": completion.text}],
-        "user_agent": origin.user_agent and _text(origin.user_agent),
+        "user_agent": origin.user_agent,
         "protocol": origin.protocol,
-        "model": model and _text(model),
+        "model": model,
         "device": device,
-        "trigger": request.trigger,
+        "trigger": gap and gap.trigger,
         "max_tokens": request.max_tokens,
-        "temperature": request.temperature,
+        "temperature": request.sampling.temperature,
+        "context": _context(gap) if gap else [],
         "generated": completion.generated,
+        "characters": len(completion.text),
         "replaces": completion.replaces,
         "stop": completion.stop,
         "silence": completion.silence,
@@ -76,6 +74,24 @@ def completion_record(
     }
 
 
-def _text(text: str) -> str:
-    """Headers and file names may hold lone surrogates, which JSON cannot."""
-    return text.encode(errors="replace").decode()
+def _segments(gap: CompletionRequest | None) -> dict[str, str]:
+    """Cut at line ends, so that a replay reads a window and no secret loses its tell-tale start."""
+    if gap is None:
+        return {"prefix": "", "suffix": ""}
+    prefix, suffix = gap.prefix[-_PREFIX_CHARACTERS:], gap.suffix[:_SUFFIX_CHARACTERS]
+    if len(prefix) < len(gap.prefix):
+        prefix = prefix[prefix.find("\n") + 1 :]
+    if len(suffix) < len(gap.suffix):
+        suffix = suffix[: suffix.rfind("\n") + 1] or suffix
+    return {"prefix": prefix, "suffix": suffix} | (
+        {"filepath": gap.filepath} if gap.filepath else {}
+    )
+
+
+def _context(gap: CompletionRequest) -> list[dict[str, str]]:
+    kept, room = [], _CONTEXT_CHARACTERS
+    for each in gap.context:
+        if room > 0:
+            kept.append({"filepath": each.path, "body": each.text[:room]})
+        room -= len(each.text) + len(each.path)
+    return kept

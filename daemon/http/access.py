@@ -1,16 +1,95 @@
-"""Who may ask: programs on this machine, or holders of the API key. Never a web page."""
+"""Who is asking: the owner, a key's holder, or a program on this machine. Never a web page."""
 
 import hmac
 import ipaddress
+from dataclasses import dataclass
+from enum import Enum, auto
 from urllib.parse import urlsplit
 
 from aiohttp import web
-from aiohttp.typedefs import Handler, Middleware
 
+from ghostfill.daemon.editors.documents import OWNER
 from ghostfill.daemon.http.replies import RequestError
+from ghostfill.daemon.keys import KeyStore
+from ghostfill.daemon.link.runtime import Address
 from ghostfill.daemon.service import Service
 
-_OWNER_ROUTES = "/ghostfill/"
+
+class Role(Enum):
+    OWNER = auto()
+    # The owner's browser, which may only read the log.
+    VIEWER = auto()
+    KEY_HOLDER = auto()
+    LOCAL = auto()
+    STRANGER = auto()
+
+
+@dataclass(frozen=True)
+class Identity:
+    role: Role
+    # The name of the key, if it has one.
+    user: str | None = None
+
+    @property
+    def caller(self) -> str:
+        return OWNER if self.role is Role.OWNER else f"key:{self.user or ''}"
+
+
+IDENTITY = web.RequestKey("identity", Identity)
+
+
+class Access:
+    def __init__(self, service: Service, keys: KeyStore, address: Address | None) -> None:
+        self._service = service
+        self._keys = keys
+        self._tokens = (
+            {Role.OWNER: address.token, Role.VIEWER: address.viewer_token} if address else {}
+        )
+
+    def identify(self, request: web.Request) -> Identity:
+        """Raises for a web page. Whether a stranger may go on is the route's affair."""
+        settings = self._service.settings
+        needs_key = settings.api_key is not None or self._keys.is_in_use
+        self._refuse_web_pages(request, needs_key)
+        scheme, _, offered = request.headers.get("Authorization", "").partition(" ")
+        offered = offered if scheme.lower() == "bearer" else request.headers.get("X-Api-Key", "")
+        for role, token in self._tokens.items():
+            if _is_same(offered, token):
+                return Identity(role)
+        if not needs_key:
+            return Identity(Role.LOCAL)
+        if user := self._keys.user_of(offered.strip()):
+            return Identity(Role.KEY_HOLDER, user)
+        is_known = settings.api_key and _is_same(offered, settings.api_key.get_secret_value())
+        return Identity(Role.KEY_HOLDER if is_known else Role.STRANGER)
+
+    def allowed_origin(self, request: web.Request) -> str | None:
+        origin = request.headers.get("Origin", "")
+        return origin if origin.lower() in self._service.settings.allowed_origins else None
+
+    def _refuse_web_pages(self, request: web.Request, needs_key: bool) -> None:
+        """A page in a browser can reach loopback, but cannot hide its origin or our host's name."""
+        host, origin = request.headers.get("Host"), request.headers.get("Origin")
+        name = _host_of(f"//{host or 'localhost'}")
+        # Behind a proxy the name is the proxy's, and the key keeps pages out.
+        if not (needs_key or is_loopback(name) or name in self._service.settings.allowed_hosts):
+            raise RequestError(
+                403, "The Host header does not name this machine. See the allowed_hosts setting."
+            )
+        is_own = origin is None or is_loopback(_host_of(origin)) or origin.endswith(f"//{host}")
+        if not (is_own or self.allowed_origin(request)):
+            raise RequestError(
+                403, "The Origin header does not name this machine. See allowed_origins."
+            )
+
+
+def require(request: web.Request, *roles: Role) -> Identity:
+    identity = request[IDENTITY]
+    if identity.role is Role.STRANGER:
+        raise RequestError(401, "Send a valid API key as `Authorization: Bearer KEY`.")
+    if identity.role not in roles:
+        raise RequestError(403, "This route is not for you. It needs the owner's token or a key.")
+    return identity
 
 
 def is_loopback(host: str) -> bool:
@@ -20,38 +99,14 @@ def is_loopback(host: str) -> bool:
         return host.lower() == "localhost"
 
 
-def guard(service: Service, owner_token: str | None) -> Middleware:
-    @web.middleware
-    async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
-        api_key = service.settings.api_key
-        if owner_token is not None and _bears(request, owner_token):
-            return await handler(request)
-        if api_key is None:
-            _check_is_local(request)
-        elif not _bears(request, api_key.get_secret_value()):
-            raise RequestError(401, "Send the API key as `Authorization: Bearer KEY`.")
-        if request.path.startswith(_OWNER_ROUTES):
-            raise RequestError(403, "This route is for the user who started the daemon.")
-        return await handler(request)
-
-    return check
+def _host_of(url: str) -> str:
+    try:
+        return urlsplit(url).hostname or ""
+    except ValueError:
+        return ""
 
 
-def _bears(request: web.Request, secret: str) -> bool:
-    scheme, _, offered = request.headers.get("Authorization", "").partition(" ")
-    return scheme.lower() == "bearer" and hmac.compare_digest(
+def _is_same(offered: str, secret: str) -> bool:
+    return hmac.compare_digest(
         offered.strip().encode(errors="surrogateescape"), secret.encode(errors="surrogateescape")
     )
-
-
-def _check_is_local(request: web.Request) -> None:
-    """A page in a browser can reach loopback, but it cannot hide its origin or our host's name."""
-    for header, scheme in (("Host", "//"), ("Origin", "")):
-        if header not in request.headers:
-            continue
-        try:
-            host = urlsplit(scheme + request.headers[header]).hostname or ""
-        except ValueError:
-            host = ""
-        if not is_loopback(host):
-            raise RequestError(403, f"The {header} header does not name this machine.")

@@ -1,12 +1,16 @@
-"""JSON replies and errors."""
+"""Reading a JSON body, and replying with JSON, a stream or an error."""
 
+import asyncio
+import contextlib
+from collections.abc import AsyncGenerator, Callable
+from dataclasses import dataclass
 from typing import TypeVar
 
 import orjson
 from aiohttp import web
-from aiohttp.typedefs import Handler
 from pydantic import BaseModel, ValidationError
 
+from ghostfill.daemon import limits
 from ghostfill.daemon.errors import describe
 
 _Body = TypeVar("_Body", bound=BaseModel)
@@ -18,34 +22,98 @@ class RequestError(Exception):
         self.status = status
 
 
+ErrorShape = Callable[[RequestError], BaseModel]
+
+
+@dataclass(frozen=True)
+class Framing:
+    content_type: str
+    frame: Callable[[bytes], bytes]
+    last: bytes = b""
+
+
+def _event(content: bytes) -> bytes:
+    # twinny splits a line wherever this stands. JSON has it only inside strings.
+    return b"data: %b\n\n" % content.replace(b"data:", rb"data\u003a")
+
+
+EVENTS = Framing("text/event-stream", _event)
+EVENTS_THEN_DONE = Framing("text/event-stream", _event, b"data: [DONE]\n\n")
+LINES = Framing("application/x-ndjson", lambda content: content + b"\n")
+
+
 def json_reply(body: object, status: int = 200) -> web.Response:
-    return web.Response(body=orjson.dumps(body), status=status, content_type="application/json")
+    return web.Response(body=_encode(body), status=status, content_type="application/json")
 
 
-async def read_body(request: web.Request, shape: type[_Body]) -> _Body:
+async def read_bytes(request: web.Request) -> bytes:
     try:
-        return shape.model_validate_json(await request.read(), strict=True)
+        async with asyncio.timeout(limits.STALL_S):
+            return await request.read()
     except web.HTTPRequestEntityTooLarge:
         limit = request.client_max_size // 2**20
         raise RequestError(413, f"The request is larger than {limit} MiB.") from None
+    except web.RequestPayloadError:
+        raise RequestError(
+            400, "The body's length or encoding is not as its headers say."
+        ) from None
+    except TimeoutError:
+        raise RequestError(408, f"The body did not arrive in {limits.STALL_S:g} s.") from None
+
+
+async def read_body(request: web.Request, shape: type[_Body], misfit_status: int = 400) -> _Body:
+    content = await read_bytes(request)
+    # Each value becomes an object many times the size of its JSON.
+    if len(content) > limits.JSON_VALUES and _count_values(content) > limits.JSON_VALUES:
+        raise RequestError(413, f"The body holds more than {limits.JSON_VALUES:,} JSON values.")
+    try:
+        return shape.model_validate_json(content.removeprefix(b"\xef\xbb\xbf"), strict=True)
     except ValidationError as error:
         is_json = error.errors()[0]["type"] != "json_invalid"
-        raise RequestError(422 if is_json else 400, describe(error)) from None
+        raise RequestError(misfit_status if is_json else 400, describe(error)) from None
 
 
-@web.middleware
-async def errors_as_json(request: web.Request, handler: Handler) -> web.StreamResponse:
+async def stream_reply(
+    request: web.Request,
+    framing: Framing,
+    parts: AsyncGenerator[object, None],
+    error_shape: ErrorShape,
+) -> web.StreamResponse:
+    """The status waits for the first part, so that an early error is an ordinary reply."""
+    headers = {"Content-Type": framing.content_type, "Cache-Control": "no-store"}
+    reply = web.StreamResponse(headers=headers | {"X-Accel-Buffering": "no"})
+
+    async def send(content: bytes) -> None:
+        await reply.prepare(request)
+        async with asyncio.timeout(limits.STALL_S):
+            await reply.write(content)
+
     try:
-        return await handler(request)
-    except RequestError as error:
-        return _error_reply(error.status, str(error))
-    except web.HTTPError as error:
-        reply = _error_reply(error.status, f"{error.reason}: {request.method} {request.raw_path!a}")
-        if "Allow" in error.headers:
-            reply.headers["Allow"] = error.headers["Allow"]
-        return reply
+        async with contextlib.aclosing(parts):
+            try:
+                async for part in parts:
+                    await send(framing.frame(_encode(part)))
+            except RequestError as error:
+                if not reply.prepared:
+                    raise
+                await send(framing.frame(_encode(error_shape(error))))
+        await send(framing.last)
+    except (ConnectionError, TimeoutError):
+        if request.transport:
+            request.transport.abort()
+    return reply
 
 
-def _error_reply(status: int, message: str) -> web.Response:
-    kind = "server_error" if status >= 500 else "invalid_request_error"
-    return json_reply({"error": {"message": message, "type": kind}}, status)
+def _encode(body: object) -> bytes:
+    """Compact and on one line: llama.vim reads nothing else."""
+    if isinstance(body, BaseModel):
+        return body.model_dump_json().encode()
+    return orjson.dumps(body)
+
+
+def _count_values(content: bytes) -> int:
+    """An upper bound, from the punctuation outside strings."""
+    plain = content.replace(b"\\\\", b"").replace(b'\\"', b"")
+    if (quotes := plain.count(b'"')) > 2 * limits.JSON_VALUES:
+        return quotes
+    return sum(each.count(b",") + each.count(b"[") for each in plain.split(b'"')[::2])

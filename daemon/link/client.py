@@ -44,11 +44,13 @@ class DaemonClient:
         except (aiohttp.ClientError, TimeoutError):
             return None
 
+    async def find_or_start(self) -> Address:
+        address = await self.find()
+        return await self._start() if address is None or _is_outdated(address) else address
+
     async def connect(self) -> aiohttp.ClientWebSocketResponse:
         try:
-            address = await self.find()
-            if address is None or _is_outdated(address):
-                address = await self._start()
+            address = await self.find_or_start()
             if address.link_version != messages.LINK_VERSION:
                 raise LinkError(
                     f"The running daemon is version {address.version} and this editor's server is "
@@ -56,7 +58,7 @@ class DaemonClient:
                 )
             return await self._http.ws_connect(
                 address.url + messages.LINK_ROUTE,
-                headers=_credentials(address),
+                headers=link_headers(address.token),
                 max_msg_size=messages.LARGEST_MESSAGE_BYTES,
             )
         except (aiohttp.ClientError, OSError) as error:
@@ -83,7 +85,7 @@ class DaemonClient:
         self, method: str, address: Address, route: str = messages.STATUS_ROUTE
     ) -> contextlib.AbstractAsyncContextManager[aiohttp.ClientResponse]:
         return self._http.request(
-            method, address.url + route, headers=_credentials(address), allow_redirects=False
+            method, address.url + route, headers=link_headers(address.token), allow_redirects=False
         )
 
     async def _start(self) -> Address:
@@ -105,7 +107,7 @@ class DaemonClient:
 
     def _spawn(self) -> subprocess.Popen[bytes]:
         environment = dict(os.environ)
-        for name in ("GHOSTFILL_HOME", "GHOSTFILL_MODEL"):
+        for name in ("GHOSTFILL_HOME", "GHOSTFILL_MODEL", "GHOSTFILL_CHAT_TEMPLATE"):
             if os.path.exists(environment.get(name, "")):
                 environment[name] = os.path.abspath(environment[name])
         with open(self.files.log, "wb", opener=open_owner_only) as log:
@@ -130,5 +132,6 @@ def _is_outdated(address: Address) -> bool:
     return address.is_for_editors and (Version(address.version), address.link_version) < ours
 
 
-def _credentials(address: Address) -> dict[str, str]:
-    return {"Authorization": f"Bearer {address.token}"}
+def link_headers(secret: str) -> dict[str, str]:
+    version = str(messages.LINK_VERSION)
+    return {"Authorization": f"Bearer {secret}", messages.VERSION_HEADER: version}

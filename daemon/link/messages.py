@@ -11,7 +11,10 @@ from typing import get_args
 import cattrs
 
 # Raise this with any change to a message. The runtime file and the stop route never change.
-LINK_VERSION = 1
+LINK_VERSION = 2
+VERSION_HEADER = "Ghostfill-Link"
+# A proxy drops a quiet connection, and a lost one is noticed only by asking.
+HEARTBEAT_S = 20.0
 LINK_ROUTE = "/ghostfill/link"
 STATUS_ROUTE = "/ghostfill/status"
 STOP_ROUTE = "/ghostfill/stop"
@@ -38,6 +41,13 @@ class Configure:
     disabled_languages: tuple[str, ...] = ()
     # A completion menu gives no sign of whether the user asked, and replaces nothing.
     is_menu: bool = False
+
+
+@dataclass(frozen=True)
+class Roots:
+    """The editor's workspace folders."""
+
+    uris: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -131,7 +141,17 @@ class Status:
 
 
 ToDaemon = (
-    Configure | Open | Change | Close | Cells | Cursor | Ask | Cancel | Accepted | ChooseModel
+    Configure
+    | Roots
+    | Open
+    | Change
+    | Close
+    | Cells
+    | Cursor
+    | Ask
+    | Cancel
+    | Accepted
+    | ChooseModel
 )
 Message = ToDaemon | Reply | Status
 
@@ -147,7 +167,7 @@ def decode(text: str) -> Message:
     try:
         name, fields = json.loads(text)
         message: Message = cattrs.structure(fields, _KINDS[name])
-    except (KeyError, TypeError, cattrs.BaseValidationError) as error:
+    except (KeyError, TypeError, RecursionError, cattrs.BaseValidationError) as error:
         raise ValueError("not a link message") from error
     return message
 

@@ -1,5 +1,6 @@
 """The files by which a daemon is found: its address, its locks and its log."""
 
+import hashlib
 import json
 import os
 import socket
@@ -21,6 +22,11 @@ class Address:
     version: str
     link_version: int
     is_for_editors: bool
+
+    @property
+    def viewer_token(self) -> str:
+        """For a browser, which keeps addresses in its history: it can only read the log."""
+        return hashlib.sha256(f"viewer {self.token}".encode()).hexdigest()[:32]
 
 
 class RuntimeFiles:
@@ -57,6 +63,11 @@ class RuntimeFiles:
 def home_folder() -> Path | None:
     home = os.environ.get("GHOSTFILL_HOME")
     return Path(home).expanduser().absolute() if home else None
+
+
+def config_file() -> Path:
+    folder = home_folder() or platformdirs.user_config_path("ghostfill", appauthor=False)
+    return folder / "config.toml"
 
 
 def open_owner_only(path: str, flags: int) -> int:

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import os
 import threading
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,7 @@ from ghostfill.daemon.errors import UserError
 from ghostfill.daemon.models.catalogue import FALLBACK, default_model, parse_hub_name
 from ghostfill.daemon.models.progress import Progress
 from ghostfill.daemon.models.store import ModelStore
+from ghostfill.daemon.models.tabby_names import gguf_equivalent
 from ghostfill.engine.model.devices import Device
 
 _log = logging.getLogger(__name__)
@@ -22,11 +24,20 @@ class Choice:
     # The default model, if it is missing and has not been tried in this run.
     to_retry: str | None = None
 
+    @property
+    def size_bytes(self) -> int:
+        with contextlib.suppress(OSError):
+            return self.path.stat().st_size
+        return 0
+
 
 def choose_model(
     store: ModelStore, named: str | None, device: Device, progress: Progress
 ) -> Choice:
     if named is not None:
+        if not os.path.isfile(named) and (equivalent := gguf_equivalent(named)):
+            _log.info("The GGUF equivalent of Tabby's %s is %s.", named, equivalent)
+            named = equivalent
         path = store.pull(named, progress)
         return Choice(named if parse_hub_name(named) else path.stem, path)
     default = default_model(device)

@@ -3,21 +3,15 @@
 import asyncio
 import contextlib
 import logging
-import threading
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
-from concurrent.futures import Future
 from dataclasses import dataclass, field
-from typing import TypeVar
 
 from ghostfill.daemon.errors import UserError
 from ghostfill.daemon.link.messages import State
-from ghostfill.daemon.models.choice import choose_model, fetch_in_background
 from ghostfill.daemon.models.progress import Progress
-from ghostfill.daemon.models.store import ModelStore
 from ghostfill.daemon.settings import Settings
-from ghostfill.engine.decoding.local import LocalGenerator, Options
-from ghostfill.engine.loading import find_device, load_model
+from ghostfill.engine.generator import Generator
 from ghostfill.engine.model.backend import ModelError
 from ghostfill.engine.pipeline import Pipeline
 
@@ -32,19 +26,43 @@ _MODEL_SETTINGS = {
     "min_confidence",
     "constraint",
     "low_power",
+    "context_tokens",
+    "self_check",
+    "chat_template",
+    "upstream",
+    "upstream_key",
+    "upstream_model",
+    "upstream_timeout_s",
+    "fim_format",
 }
 
-_Result = TypeVar("_Result")
 _log = logging.getLogger(__name__)
-
-Loader = Callable[[Settings, Progress], Awaitable[tuple[str, LocalGenerator]]]
 
 
 @dataclass(frozen=True)
+class Source:
+    name: str
+    generator: Generator
+    size_bytes: int = 0
+    # What the user should know, though it works.
+    warnings: tuple[str, ...] = ()
+
+
+Loader = Callable[[Settings, Progress], Awaitable[Source]]
+
+
+@dataclass
 class LoadedModel:
-    generator: LocalGenerator
+    generator: Generator
     pipeline: Pipeline
     settings: Settings = field(repr=False)
+    # Each is done when one request has stopped using the model.
+    uses: set[asyncio.Future[None]] = field(default_factory=set)
+
+    async def retire(self) -> None:
+        """Requests that have begun end on the model that they began on."""
+        await asyncio.gather(*self.uses)
+        await self.generator.close()
 
 
 class ModelHost:
@@ -53,6 +71,8 @@ class ModelHost:
         # These outlive an unloading.
         self.name: str | None = None
         self.device: str | None = None
+        self.size_bytes = 0
+        self.warnings: tuple[str, ...] = ()
         self.problem: str | None = None
         self.progress: tuple[str, int] | None = None
         self._loader = loader
@@ -92,6 +112,7 @@ class ModelHost:
     async def using(self) -> AsyncIterator[LoadedModel | None]:
         """Loads the model if need be, and waits a while for it."""
         self._users += 1
+        use = asyncio.get_running_loop().create_future()
         try:
             may_retry = self.problem is None or time.monotonic() - self._failed_at > _RETRY_S
             if self.model is None and self._loading is None and may_retry:
@@ -99,8 +120,12 @@ class ModelHost:
             if self.model is None:
                 with contextlib.suppress(TimeoutError):
                     await asyncio.wait_for(self.until_loaded(), _LOAD_WAIT_S)
-            yield self.model
+            if model := self.model:
+                model.uses.add(use)
+                use.add_done_callback(model.uses.discard)
+            yield model
         finally:
+            use.set_result(None)
             self._users -= 1
             self._restart_idle_timer()
 
@@ -125,7 +150,7 @@ class ModelHost:
                 loop.call_soon_threadsafe(self._on_change)
 
         try:
-            name, generator = await self._loader(settings, report)
+            source = await self._loader(settings, report)
         except (UserError, ModelError) as error:
             self.problem, self._failed_at = str(error), time.monotonic()
         except Exception as error:
@@ -133,7 +158,11 @@ class ModelHost:
             self.problem = f"Loading the model failed: {error!r}"
             self._failed_at = time.monotonic()
         else:
-            self.name, self.device, self.problem = name, generator.device, None
+            generator = source.generator
+            self.name, self.device, self.problem = source.name, generator.device, None
+            for warning in (each for each in source.warnings if each not in self.warnings):
+                _log.warning("%s", warning)
+            self.size_bytes, self.warnings = source.size_bytes, source.warnings
             pipeline = Pipeline(generator, constrained=settings.constraint)
             self._replace(LoadedModel(generator, pipeline, settings))
         self._loading = self.progress = None
@@ -146,7 +175,7 @@ class ModelHost:
 
     def _replace(self, model: LoadedModel | None) -> None:
         if self.model:
-            closing = asyncio.create_task(self.model.generator.close())
+            closing = asyncio.create_task(self.model.retire())
             self._closing.add(closing)
             closing.add_done_callback(self._closing.discard)
         self.model = model
@@ -155,7 +184,9 @@ class ModelHost:
     def _restart_idle_timer(self) -> None:
         if self._idle_timer:
             self._idle_timer.cancel()
-        if self.model and not self._users and (delay := self._settings.unload_after_s):
+        # An upstream holds no memory here.
+        delay = 0 if self._settings.upstream else self._settings.unload_after_s
+        if self.model and not self._users and delay:
             self._idle_timer = asyncio.get_running_loop().call_later(delay, self._unload)
 
     def _unload(self) -> None:
@@ -164,37 +195,5 @@ class ModelHost:
             self._on_change()
 
 
-def store_loader(store: ModelStore, *, retry_default: bool) -> Loader:
-    async def load(settings: Settings, progress: Progress) -> tuple[str, LocalGenerator]:
-        nonlocal retry_default
-        device = await _in_abandonable_thread(lambda: find_device(settings.device))
-        choice = await _in_abandonable_thread(
-            lambda: choose_model(store, settings.model, device, progress)
-        )
-        options = Options(settings.layout, settings.min_confidence, not settings.low_power)
-        generator = await load_model(choice.path, device, settings.threads, options)
-        if retry_default and choice.to_retry and not settings.low_power:
-            retry_default = False
-            fetch_in_background(store, choice.to_retry)
-        return choice.name, generator
-
-    return load
-
-
 def _differ(first: Settings, second: Settings) -> bool:
     return any(getattr(first, name) != getattr(second, name) for name in _MODEL_SETTINGS)
-
-
-async def _in_abandonable_thread(work: Callable[[], _Result]) -> _Result:
-    """Unlike `asyncio.to_thread`, this does not hold up the exit until a download is over."""
-    result: Future[_Result] = Future()
-    result.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            result.set_result(work())
-        except (Exception, asyncio.CancelledError) as error:
-            result.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return await asyncio.wrap_future(result)

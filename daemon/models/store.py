@@ -13,6 +13,7 @@ import filelock
 from ghostfill.daemon.errors import UserError
 from ghostfill.daemon.models.catalogue import CATALOGUE, HubModel, parse_hub_name
 from ghostfill.daemon.models.progress import Progress
+from ghostfill.daemon.models.tabby_names import gguf_equivalent
 
 _log = logging.getLogger(__name__)
 
@@ -94,11 +95,11 @@ class ModelStore:
         path = Path(os.path.expanduser(name))
         if name.lower() not in CATALOGUE and os.path.isfile(path):
             return path.absolute()
-        if model := parse_hub_name(name):
+        if model := parse_hub_name(gguf_equivalent(name) or name):
             return model
         if os.path.isdir(path):
             raise UserError(f"The model {name} is a folder. Name a .gguf file.")
-        if os.sep in name or name.lower().endswith(".gguf"):
+        if "/" in name or "\\" in name or name.lower().endswith(".gguf"):
             raise UserError(f"The model file {path.absolute()} does not exist.")
         raise UserError(
             f"Unknown model {name!r}. Give one of {', '.join(CATALOGUE)}, "

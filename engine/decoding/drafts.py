@@ -43,11 +43,10 @@ class Drafter:
         self._hit_rates[guess.matched] += _SMOOTHING * (is_hit - self._hit_rates[guess.matched])
 
     def _worth(self, matched: int) -> int:
-        """A token is worth drafting if it is likely to save more of a step than it adds."""
-        chance, count = 1.0, 0
-        while count < _LONGEST_DRAFT:
+        """The length at which the steps that a draft is likely to save most exceed its cost."""
+        costs, chance, steps, gains = self._costs, 1.0, 1.0, [0.0]
+        for count in range(_LONGEST_DRAFT):
             chance *= self._hit_rates[min(matched + count, _LONGEST_MATCH)]
-            if chance * self._costs.step_s <= self._costs.draft_token_s:
-                break
-            count += 1
-        return count
+            steps += chance
+            gains.append(steps * costs.step_s - costs.of_step(count + 2))
+        return gains.index(max(gains))

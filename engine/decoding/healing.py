@@ -12,11 +12,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ghostfill.engine.decoding.prompt import Prompt
 from ghostfill.engine.decoding.sampling import Sampler
 from ghostfill.engine.decoding.steps import Need, Steps
 from ghostfill.engine.model.backend import Tokens
 from ghostfill.engine.model.vocabulary import Vocabulary
+from ghostfill.engine.prompts.planner import Prompt
 
 # Steps spent off the tokenizer's own path. Each costs a call of the model.
 _DETOURS = 1
@@ -47,6 +47,7 @@ def heal(
         if not is_usual and (detours := detours + 1) > _DETOURS:
             continue
         scores = yield Need(prompt.tokens + path, prompt.healed[len(path) : -1] if is_usual else ())
+        scores = sampler.adjust(scores)
         left = typed[len(vocabulary.decode(path)) :]
 
         covering = vocabulary.starting_with(left)

@@ -77,6 +77,7 @@ class KvState:
         self._make_room(batch)
         try:
             rows = self._backend.evaluate(list(batch.spans.values()), may_interrupt=may_interrupt)
+            rows = rows and [log_probabilities(each) for each in rows]
         except BaseException:
             # The backend's state is now unknown, and none of it is trusted.
             for sequence in self._sequences:
@@ -90,8 +91,8 @@ class KvState:
             sequence.cells += tuple(itertools.islice(self._cell_names, len(span.tokens)))
             ends = range(len(sequence.tokens) - span.outputs + 1, len(sequence.tokens) + 1)
             keys += [(sequence.caller or "", sequence.tokens[:end]) for end in ends]
-        for key, logits in zip(keys, rows, strict=True):
-            self._logits.put(key, log_probabilities(logits))
+        for key, scores in zip(keys, rows, strict=True):
+            self._logits.put(key, scores)
         return True
 
     def _nearest(self, caller: str, tokens: Tokens) -> tuple[_Sequence | None, int]:

@@ -2,29 +2,42 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
-from ghostfill.engine.decoding.budgets import ladder
+from ghostfill.engine.decoding.continuation import PlainGeneration
 from ghostfill.engine.decoding.drafts import Drafter
-from ghostfill.engine.decoding.generation import Generation, Limits
+from ghostfill.engine.decoding.fit import rate_fits
+from ghostfill.engine.decoding.generation import Generation
 from ghostfill.engine.decoding.kv import KvState
-from ghostfill.engine.decoding.lookahead import look_ahead
-from ghostfill.engine.decoding.prompt import Budget, Layout, Planner, Prompt
+from ghostfill.engine.decoding.recall import Recalls
 from ghostfill.engine.decoding.sampling import Sampler
 from ghostfill.engine.decoding.scheduler import Job, Scheduler
-from ghostfill.engine.decoding.steps import Need, Steps
+from ghostfill.engine.decoding.shapes import Shapes
+from ghostfill.engine.decoding.steps import Steps, adjusted
+from ghostfill.engine.decoding.warmth import Warmth
 from ghostfill.engine.generator import Draft, Interest
-from ghostfill.engine.model.backend import Backend
+from ghostfill.engine.model.backend import Backend, Tokens
+from ghostfill.engine.model.checks import with_markers_moved
 from ghostfill.engine.model.fim import detect_fim
-from ghostfill.engine.request import CompletionRequest, Trigger, Usage
+from ghostfill.engine.prompts.chat import ChatFormat, Template
+from ghostfill.engine.prompts.plain import plain_prompt
+from ghostfill.engine.prompts.planner import Layout, Place, Planner, Prompt
+from ghostfill.engine.request import (
+    Chat,
+    CompletionRequest,
+    Continuation,
+    InvalidRequestError,
+    Trigger,
+    Usage,
+)
+from ghostfill.engine.transcript import Transcript
+from ghostfill.engine.writer import Writer
 from ghostfill.grammars.constraint import Constraint
 from ghostfill.grammars.gap import Gap
 
-_MAX_TOKENS = {Trigger.AUTOMATIC: 48, Trigger.INVOKED: 192}
-# A larger window counts as ready if it lacks no more than this beyond what the smallest lacks.
-_CATCH_UP_TOKENS = 4
+_ROOM_TO_RATE = 2048
 
 _log = logging.getLogger(__name__)
 
@@ -34,21 +47,26 @@ class Options:
     layout: Layout = Layout.AUTO
     min_confidence: float = 0.25
     works_when_idle: bool = True
+    chat_template: Template | None = None
+    marker_order: tuple[int, int, int] = (0, 1, 2)
 
 
 class LocalGenerator:
     def __init__(self, scheduler: Scheduler, backend: Backend, options: Options) -> None:
+        vocabulary = backend.vocabulary
         self.device = backend.device
-        fim = detect_fim(backend.vocabulary)
         self._scheduler = scheduler
         self._backend = backend
         self._options = options
-        # With one sequence, a second window would push out the first.
-        self._works_when_idle = options.works_when_idle and backend.sequences > 1
-        self._planner = Planner(backend.vocabulary, fim, options.layout)
+        self._fim = with_markers_moved(detect_fim(vocabulary), options.marker_order)
+        planner = Planner(vocabulary, self._fim, options.layout)
+        self._warmth = Warmth(backend, planner, works_when_idle=options.works_when_idle)
+        self._recalls = Recalls(vocabulary)
+        self._chat = ChatFormat(vocabulary, options.chat_template)
+        self._shapes = Shapes(vocabulary)
         self._drafter = Drafter(backend.costs) if backend.sequences > 1 else None
         self._chore = Interest(is_background=True)
-        if not fim.sees_suffix:
+        if not self._fim.sees_suffix:
             _log.warning(
                 "This model has no fill-in-the-middle tokens, so it completes from the text before "
                 "the cursor alone. A code model does far better: see `ghostfill models list`."
@@ -58,109 +76,122 @@ class LocalGenerator:
     async def start(cls, load: Callable[[], Backend], options: Options) -> "LocalGenerator":
         """Run `load` on the model's own thread."""
         scheduler = Scheduler(load)
-        try:
-            return cls(scheduler, await asyncio.wrap_future(scheduler.loaded), options)
-        except BaseException:
-            scheduler.close()
-            raise
+        return cls(scheduler, await scheduler.until_loaded(), options)
 
     async def close(self) -> None:
-        self._scheduler.close()
-        await asyncio.wrap_future(self._scheduler.closed)
+        await self._scheduler.close()
 
     def make_way(self) -> None:
         self._chore.cancel()
         self._backend.interrupt()
 
+    def prepare(self, request: CompletionRequest, gap: Gap) -> None:
+        if self._warmth.works_when_idle:
+            self._chore.cancel()
+            self._chore = Interest(is_background=True)
+            steps = partial(self._prepare, Place.of(request, gap))
+            self._scheduler.submit(Job(request.caller, steps, self._chore, is_chore=True))
+
     async def generate(
         self, request: CompletionRequest, constraint: Constraint, interest: Interest
     ) -> Draft:
+        is_typing = request.trigger is Trigger.AUTOMATIC
+        writer = Writer(constraint, self._options.min_confidence if is_typing else 0.0)
         begun: list[Generation] = []
 
         def begin(state: KvState) -> Steps[None]:
-            begun.append(self._generation(request, constraint, state))
-            return begun[0].steps()
+            place, warmth = Place.of(request, constraint.gap), self._warmth
+            vocabulary = self._backend.vocabulary
+            sampler = Sampler(request.sampling, len(vocabulary))
+            prompt = (
+                warmth.ready_prompt(place, state) if is_typing else warmth.fullest_prompt(place)
+            )
+            begun.append(Generation(prompt, vocabulary, writer, sampler, self._drafter))
+            steps = begun[0].steps(min(request.token_limit, self._room_after(prompt)))
+            # Reported log-probabilities are the model's own.
+            recalls = is_typing and not sampler.reports_scores
+            return adjusted(steps, self._recalls.at(place).mix) if recalls else steps
 
-        job = Job(request.caller, begin, interest)
+        job = await self._run(Job(request.caller, begin, interest))
+        if not begun:
+            return Draft(job.aborted, error=job.error)
+        prompt = begun[0].prompt
+        draft = self._finish(writer.draft(), job, begun[0], prompt.tokens + prompt.healed)
+        usage = replace(draft.usage, rejected=writer.spell_rejected())
+        return replace(draft, is_provisional=prompt.is_outdated, usage=usage)
+
+    async def rate(
+        self, caller: str, gap: Gap, texts: Sequence[bytes], interest: Interest
+    ) -> tuple[list[float], Usage]:
+        fits: list[float] = []
+        if self._backend.sequences == 1 or self._backend.context_tokens < _ROOM_TO_RATE:
+            return fits, Usage()
+        steps = rate_fits(gap, texts, self._backend.vocabulary, self._fim.start, fits)
+        job = await self._run(Job(caller, lambda _: steps, interest))
+        return fits, Usage(evaluated_tokens=job.evaluated_tokens, model_ms=job.model_s * 1000)
+
+    async def carry_on(
+        self, request: Continuation, transcript: Transcript, interest: Interest
+    ) -> Draft:
+        begun: list[PlainGeneration] = []
+
+        def begin(_state: KvState) -> Steps[None]:
+            vocabulary, context = self._backend.vocabulary, self._backend.context_tokens
+            prompt = plain_prompt(request, vocabulary, self._fim, self._chat, context)
+            sampler = Sampler(request.sampling, len(vocabulary))
+            shape = self._shapes.matcher(request.shape) if request.shape else None
+            if isinstance(request.prompt, Chat) and self._chat.end_of_turn:
+                transcript.stop_at(self._chat.end_of_turn)
+            begun.append(generation := PlainGeneration(prompt, vocabulary, sampler, self._drafter))
+            if request.scores_prompt:
+                yield from generation.score_prompt()
+            wanted = context if request.max_tokens is None else request.max_tokens
+            yield from generation.write(transcript, min(wanted, context - len(prompt)), shape)
+
+        job = await self._run(Job(request.caller, begin, interest))
+        if not begun:
+            return Draft(job.aborted, error=job.error)
+        draft = Draft(begun[0].halt, prompt_scores=tuple(begun[0].prompt_scores))
+        return self._finish(draft, job, begun[0], begun[0].prompt)
+
+    def _prepare(self, place: Place, state: KvState) -> Steps[None]:
+        return adjusted(self._warmth.prepare(place, state), self._recalls.at(place).mix)
+
+    async def _run(self, job: Job) -> Job:
         self._scheduler.submit(job)
         try:
             await asyncio.wrap_future(job.done)
         except asyncio.CancelledError:
-            interest.cancel()
+            job.interest.cancel()
             raise
-        return self._draft(job, begun[0]) if begun else Draft(job.aborted, error=job.error)
+        return job
 
-    def prepare(self, caller: str, gap: Gap) -> None:
-        if self._works_when_idle:
-            self._chore.cancel()
-            self._chore = Interest(is_background=True)
-            steps = partial(self._prepare, caller, gap)
-            self._scheduler.submit(Job(caller, steps, self._chore, is_chore=True))
-
-    def _prepare(self, caller: str, gap: Gap, state: KvState) -> Steps[None]:
-        budgets = ladder(self._backend)
-        ready = budgets.index(self._ready_budget(caller, gap, state))
-        # The smallest window is only a stopgap, so leaving it comes before looking ahead in it.
-        for budget in budgets[max(ready, min(1, len(budgets) - 1)) :]:
-            prompt = self._plan(caller, gap, budget)
-            yield Need(prompt.tokens)
-            yield from look_ahead(prompt, self._backend.vocabulary)
-
-    def _plan(self, caller: str, gap: Gap, budget: Budget) -> Prompt:
-        # Auto-closed text stays out of the prompt, or each typed `(` would change the suffix.
-        return self._planner.plan(caller, gap.prefix, gap.suffix[len(gap.auto_closed) :], budget)
-
-    def _ready_budget(self, caller: str, gap: Gap, state: KvState) -> Budget:
-        budgets = ladder(self._backend)
-        if not self._works_when_idle:
-            return budgets[min(1, len(budgets) - 1)]
-        missing = {}
-        for budget in reversed(budgets):
-            missing[budget] = state.missing(caller, self._plan(caller, gap, budget).tokens)
-            if missing[budget] <= _CATCH_UP_TOKENS:
-                return budget
-        least = min(missing.values())
-        return next(each for each, count in missing.items() if count <= least + _CATCH_UP_TOKENS)
-
-    def _generation(
-        self, request: CompletionRequest, constraint: Constraint, state: KvState
-    ) -> Generation:
-        backend, gap, is_typing = (
-            self._backend,
-            constraint.gap,
-            request.trigger is Trigger.AUTOMATIC,
-        )
-        budget = (
-            self._ready_budget(request.caller, gap, state) if is_typing else ladder(backend)[-1]
-        )
-        prompt = self._plan(request.caller, gap, budget)
-        wanted = _MAX_TOKENS[request.trigger] if request.max_tokens is None else request.max_tokens
+    def _room_after(self, prompt: Prompt) -> int:
+        backend = self._backend
         # Healing may take one token for each byte.
         used = len(prompt.tokens) + len(backend.vocabulary.decode(prompt.healed))
-        limits = Limits(
-            max_tokens=min(wanted, backend.context_tokens - used),
-            min_confidence=self._options.min_confidence if is_typing else 0.0,
-        )
-        sampler = Sampler(request.temperature, request.seed)
-        return Generation(prompt, backend.vocabulary, constraint, sampler, limits, self._drafter)
+        if used >= backend.context_tokens:
+            raise InvalidRequestError(
+                f"The context of {backend.context_tokens} tokens is too small for this request, "
+                f"whose prompt needs {used}. Raise the context_tokens setting."
+            )
+        return backend.context_tokens - used
 
-    def _draft(self, job: Job, generation: Generation) -> Draft:
-        prompt = generation.prompt.tokens + generation.prompt.healed
+    def _finish(
+        self, draft: Draft, job: Job, generation: Generation | PlainGeneration, prompt: Tokens
+    ) -> Draft:
         reused = job.reused_tokens
-        rejected = (each.decode(errors="backslashreplace") for each in generation.rejected)
-        return Draft(
-            halt=job.aborted or generation.halt,
+        return replace(
+            draft,
+            halt=job.aborted or draft.halt,
             prompt=self._backend.vocabulary.spell(prompt),
-            trusted=generation.trusted,
-            end_scores=generation.end_scores,
-            doubts=generation.doubts(),
+            scores=tuple(generation.scores),
             error=job.error,
             usage=Usage(
                 prompt_tokens=len(prompt),
                 reused_tokens=len(prompt) if reused is None else min(reused, len(prompt)),
                 evaluated_tokens=job.evaluated_tokens,
                 generated_tokens=generation.generated_tokens,
-                rejected=tuple(rejected),
                 queue_ms=job.queue_s * 1000,
                 model_ms=job.model_s * 1000,
                 sampling_ms=job.sampling_s * 1000,

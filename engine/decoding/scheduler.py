@@ -1,7 +1,9 @@
 """The one thread that owns the model: it loads it, steps the jobs in batches, and unloads it."""
 
+import asyncio
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
@@ -10,18 +12,21 @@ from queue import SimpleQueue
 from ghostfill.engine.decoding.kv import Batch, KvState
 from ghostfill.engine.decoding.steps import Need, Steps
 from ghostfill.engine.generator import Interest
-from ghostfill.engine.model.backend import Backend, ModelError
+from ghostfill.engine.model.backend import Backend, GarbageError, ModelError
 from ghostfill.engine.model.devices import Device
-from ghostfill.engine.request import Halt
+from ghostfill.engine.request import Halt, InvalidRequestError
 
-# A cancelled request stops within one chunk. A CPU gains nothing from larger ones.
+# A request waits for one chunk at most.
 _CPU_CHUNK_TOKENS = 32
 _GPU_CHUNK_TOKENS = 448
-# An interrupted chunk is lost, so chores take small ones.
+# A CPU reads a prompt a fifth faster in this many chunks at once, which a request interrupts.
+_LONE_CHUNKS = 4
+# An interrupted chunk is lost, so a chore starts with small ones and grows them as a pause lasts.
 _CHORE_SHARE = 0.25
 # What a long prompt gets of a chunk in which keystrokes are waiting.
 _PROMPT_SHARE = 0.25
 _MOST_JOBS_IN_BATCH = 8
+_HALTS = {InvalidRequestError: Halt.INVALID, GarbageError: Halt.GARBAGE, ModelError: Halt.FAILED}
 
 
 @dataclass(eq=False)
@@ -39,6 +44,7 @@ class Job:
     error: str | None = None
     reused_tokens: int | None = None
     evaluated_tokens: int = 0
+    was_interrupted: bool = False
     submitted_at: float = field(default_factory=time.perf_counter)
     queue_s: float = 0.0
     model_s: float = 0.0
@@ -51,11 +57,11 @@ class Job:
 
 class Scheduler:
     def __init__(self, load: Callable[[], Backend]) -> None:
-        self.loaded: Future[Backend] = Future()
-        self.closed: Future[None] = Future()
+        self._loaded: Future[Backend] = Future()
+        self._closed: Future[None] = Future()
         # Marked as running, so that a waiter who gives up cannot cancel them.
-        self.loaded.set_running_or_notify_cancel()
-        self.closed.set_running_or_notify_cancel()
+        self._loaded.set_running_or_notify_cancel()
+        self._closed.set_running_or_notify_cancel()
         self._inbox: SimpleQueue[Job | None] = SimpleQueue()
         self._is_closing = False
         threading.Thread(target=self._own, args=(load,), name="model", daemon=True).start()
@@ -67,21 +73,29 @@ class Scheduler:
         else:
             self._inbox.put(job)
 
-    def close(self) -> None:
+    async def until_loaded(self) -> Backend:
+        try:
+            return await asyncio.wrap_future(self._loaded)
+        except BaseException:
+            self._inbox.put(None)
+            raise
+
+    async def close(self) -> None:
         self._is_closing = True
         self._inbox.put(None)
+        await asyncio.wrap_future(self._closed)
 
     def _own(self, load: Callable[[], Backend]) -> None:
         try:
             backend = load()
         except Exception as error:
-            self.loaded.set_exception(error)
+            self._loaded.set_exception(error)
         else:
-            self.loaded.set_result(backend)
+            self._loaded.set_result(backend)
             chunk = _CPU_CHUNK_TOKENS if backend.device == Device.CPU else _GPU_CHUNK_TOKENS
             self._serve(KvState(backend), chunk)
             backend.close()
-        self.closed.set_result(None)
+        self._closed.set_result(None)
 
     def _serve(self, state: KvState, chunk: int) -> None:
         jobs: list[Job] = []
@@ -97,10 +111,20 @@ class Scheduler:
                 if reason := job.interest.reason:
                     _abort(job, reason)
             if jobs := [job for job in jobs if not job.done.done()]:
-                first = min(job.rank for job in jobs)
-                turn = [job for job in jobs if job.rank == first][:_MOST_JOBS_IN_BATCH]
-                _step(turn, state, int(chunk * _CHORE_SHARE) if turn[0].is_chore else chunk)
+                turn = _next_turn(jobs)
+                _step(turn, state, chunk)
                 jobs = [job for job in jobs if not job.done.done()]
+
+
+def _next_turn(jobs: list[Job]) -> list[Job]:
+    """Each caller's oldest job comes before anyone's second, so that none crowds others out."""
+    urgent = min(job.rank for job in jobs)
+    seen, places = Counter[str](), {}
+    for job in jobs:
+        if job.rank == urgent:
+            places[job] = seen[job.caller]
+            seen[job.caller] += 1
+    return sorted(places, key=places.__getitem__)[:_MOST_JOBS_IN_BATCH]
 
 
 def _step(jobs: list[Job], state: KvState, chunk: int) -> None:
@@ -108,11 +132,13 @@ def _step(jobs: list[Job], state: KvState, chunk: int) -> None:
         _advance(job, state)
     waiting = [(job, job.need) for job in jobs if job.need and not job.done.done()]
     started = time.perf_counter()
-    batch, shares = _fill(waiting, state, chunk)
+    is_chore = jobs[0].is_chore
+    usual = int(chunk * _CHORE_SHARE) if is_chore else chunk
+    batch, shares = _fill(waiting, state, usual, max(_lone_size(jobs, chunk), usual))
     if not shares:
         return
     try:
-        is_run = state.run(batch, may_interrupt=jobs[0].is_chore)
+        is_run = state.run(batch, may_interrupt=is_chore or (len(jobs) == 1 and batch.size > chunk))
     except Exception as error:
         for job in shares:
             _fail(job, error)
@@ -120,6 +146,16 @@ def _step(jobs: list[Job], state: KvState, chunk: int) -> None:
     for job, tokens in shares.items():
         job.model_s += time.perf_counter() - started
         job.evaluated_tokens += tokens * is_run
+        job.was_interrupted |= not is_run
+
+
+def _lone_size(jobs: list[Job], chunk: int) -> int:
+    """How much of a long prompt to read at once, when nothing else is waiting."""
+    job, *others = jobs
+    if others or job.was_interrupted or chunk != _CPU_CHUNK_TOKENS:
+        return 0
+    most = chunk * _LONE_CHUNKS
+    return min(job.evaluated_tokens // 3, most // 2) if job.is_chore else most
 
 
 def _advance(job: Job, state: KvState) -> None:
@@ -145,7 +181,7 @@ def _advance(job: Job, state: KvState) -> None:
 
 
 def _fill(
-    waiting: list[tuple[Job, Need]], state: KvState, chunk: int
+    waiting: list[tuple[Job, Need]], state: KvState, chunk: int, long_chunk: int
 ) -> tuple[Batch, dict[Job, int]]:
     """Every short need, and part of the oldest long one. Returns each job's number of tokens."""
     batch, shares = Batch(), {}
@@ -157,7 +193,10 @@ def _fill(
         before = batch.size
         is_crowding = short and (job, need) not in short
         span = state.add(
-            batch, job.caller, need.tokens, int(chunk * _PROMPT_SHARE) if is_crowding else chunk
+            batch,
+            job.caller,
+            need.tokens,
+            int(chunk * _PROMPT_SHARE) if is_crowding else long_chunk,
         )
         if span is None:
             continue
@@ -174,9 +213,9 @@ def _fill(
 
 
 def _fail(job: Job, error: Exception) -> None:
-    if isinstance(error, ModelError):
+    if halt := _HALTS.get(type(error)):
         job.error = str(error)
-        _abort(job, Halt.FAILED)
+        _abort(job, halt)
     else:
         job.done.set_exception(error)
 

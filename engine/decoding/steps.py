@@ -1,6 +1,6 @@
 """How a piece of work talks to the scheduler: it yields what it needs, and is sent the answer."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -21,3 +21,14 @@ class Need:
 
 
 Steps = Generator[Need, Logits, _Result]
+
+
+def adjusted(steps: Steps[_Result], adjust: Callable[[Tokens, Logits], Logits]) -> Steps[_Result]:
+    """`steps`, with each answer passed through `adjust` on its way in."""
+    try:
+        need = next(steps)
+        while True:
+            need = steps.send(adjust(need.tokens, (yield need)))
+    except StopIteration as end:
+        result: _Result = end.value
+        return result

@@ -18,6 +18,10 @@ class ModelError(Exception):
     """The model cannot be loaded or run. The message is for the user."""
 
 
+class GarbageError(ModelError):
+    """The model runs, but what it gives must not be shown."""
+
+
 @dataclass
 class Span:
     """Tokens to append to a sequence. Logits are wanted after each of the last `outputs`."""

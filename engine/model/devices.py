@@ -23,11 +23,14 @@ def choose_device(requested: Device, gpus: Collection[Device]) -> Device:
     if requested is not Device.CPU and requested not in gpus:
         raise ModelError(
             f"llama.cpp finds no {requested} device: either there is none, or llama-cpp-python was "
-            f"built without it. Use --device cpu, or reinstall with: "
-            f"CMAKE_ARGS=-DGGML_{requested.upper()}=ON pip install --force-reinstall --no-deps "
-            f"--no-cache-dir llama-cpp-python==0.3.38"
+            f"built without it. Use --device cpu, or reinstall with: {install_command(requested)}"
         )
     return requested
+
+
+def install_command(device: Device) -> str:
+    flags = "" if device is Device.CPU else f"CMAKE_ARGS=-DGGML_{device.upper()}=ON "
+    return f"{flags}pip install --force-reinstall --no-deps --no-cache-dir llama-cpp-python==0.3.38"
 
 
 def device_in_use(chosen: Device, offloaded_layers: int) -> Device:

@@ -9,7 +9,7 @@ import llama_cpp
 
 from ghostfill.engine.model.backend import ModelError
 from ghostfill.engine.model.fim import is_marker
-from ghostfill.engine.model.vocabulary import Vocabulary
+from ghostfill.engine.model.vocabulary import CHAT_TEMPLATE, Vocabulary
 
 _GGML_ERROR = 4
 _METADATA_KEYS = ("general.architecture", "general.name", "general.basename")
@@ -93,12 +93,15 @@ def read_vocabulary(model: llama_cpp.llama_model_p) -> Vocabulary:
         llama_cpp.llama_vocab_fim_suf(vocab),
         llama_cpp.llama_vocab_fim_mid(vocab),
     )
-    bos = llama_cpp.llama_vocab_bos(vocab)
+    if template := llama_cpp.llama_model_chat_template(model, None):
+        metadata[CHAT_TEMPLATE] = template.decode(errors="replace")
+    bos, eos = llama_cpp.llama_vocab_bos(vocab), llama_cpp.llama_vocab_eos(vocab)
     return Vocabulary(
         pieces,
         specials,
         tokenize,
         bos=bos if bos >= 0 else None,
+        eos=eos if eos >= 0 else None,
         adds_bos=llama_cpp.llama_vocab_get_add_bos(vocab),
         declared_fim=fim if min(fim) >= 0 else None,
         metadata=metadata,

@@ -17,7 +17,7 @@ from ghostfill.engine.model.devices import Device, device_in_use
 from ghostfill.engine.model.gguf_file import load_model, native_log, read_vocabulary
 
 _CONTEXT_TOKENS = 4096
-_CAPACITY_TOKENS = 8192
+_LEAST_CAPACITY_TOKENS = 2048
 _SEQUENCES = 24
 _BATCH_TOKENS = 2048
 _CPU_BATCH_TOKENS = 128
@@ -37,19 +37,30 @@ def available_gpus() -> set[Device]:
     return {gpu for known, gpu in _BACKEND_NAMES.items() if known in names}
 
 
+def describe_build() -> str:
+    features = llama_cpp.llama_print_system_info().decode(errors="replace").strip(" |")
+    return f"llama-cpp-python {llama_cpp.__version__}, {features}"
+
+
 class LlamaBackend:
-    def __init__(self, path: Path, device: Device, threads: int) -> None:
+    def __init__(
+        self, path: Path, device: Device, threads: int, context_tokens: int | None = None
+    ) -> None:
         parameters = llama_cpp.llama_model_default_params()
         parameters.n_gpu_layers = 0 if device is Device.CPU else _ALL_LAYERS
         self._model = load_model(path, parameters)
         self.device: str = device_in_use(device, native_log.offloaded_layers)
-        self.context_tokens = min(llama_cpp.llama_model_n_ctx_train(self._model), _CONTEXT_TOKENS)
+        self.context_tokens = min(
+            llama_cpp.llama_model_n_ctx_train(self._model), context_tokens or _CONTEXT_TOKENS
+        )
         self.costs = Costs.guess(is_gpu=self.device != Device.CPU)
         # A recurrent model keeps one state, which cannot be shared in part.
         is_recurrent = llama_cpp.llama_model_is_recurrent(self._model)
         is_recurrent = is_recurrent or llama_cpp.llama_model_is_hybrid(self._model)
         self.sequences = 1 if is_recurrent else _SEQUENCES
-        self.capacity_tokens = self.context_tokens if is_recurrent else _CAPACITY_TOKENS
+        self.capacity_tokens = max(
+            self.context_tokens * (1 if is_recurrent else 2), _LEAST_CAPACITY_TOKENS
+        )
 
         options = llama_cpp.llama_context_default_params()
         options.n_ctx = self.capacity_tokens

@@ -1,10 +1,14 @@
 """Tokens as bytes: encoding text exactly, and finding the tokens that start a certain way."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
+
+CHAT_TEMPLATE = "tokenizer.chat_template"
+# A long run of one character can overflow a tokenizer's stack.
+_LONGEST_RUN_BYTES = 8192
 
 
 class Vocabulary:
@@ -15,6 +19,7 @@ class Vocabulary:
         tokenize: Callable[[bytes], list[int]],
         *,
         bos: int | None = None,
+        eos: int | None = None,
         adds_bos: bool = False,
         declared_fim: tuple[int, int, int] | None = None,
         metadata: Mapping[str, str] | None = None,
@@ -23,6 +28,7 @@ class Vocabulary:
         self.pieces = list(pieces)
         self.specials = specials
         self.bos = bos
+        self.eos = eos
         self.adds_bos = adds_bos
         self.declared_fim = declared_fim
         self.metadata = metadata or {}
@@ -54,6 +60,8 @@ class Vocabulary:
         """Tokens for exactly `text`: no space is added, and no spelling becomes a marker."""
         if not text:
             return []
+        if len(text) > _LONGEST_RUN_BYTES:
+            return [token for run in _runs(text) for token in self.encode(run)]
         if self.adds_space:
             # SentencePiece's leading space stays apart from a newline, and so can be dropped.
             tokens = self._tokenize(b"\n" + text)[len(self._tokenize(b"\n")) :]
@@ -65,6 +73,10 @@ class Vocabulary:
         if len(lines) > 1:
             return [token for line in lines for token in self.encode(line)]
         return self._encode_by_longest_match(text)
+
+    def round_trips(self, text: bytes) -> bool:
+        """By the model's own tokenizer, without the repairs that `encode` makes."""
+        return self.decode(self._tokenize(text)).lstrip(b" ") == text
 
     def starting_with(self, text: bytes) -> NDArray[np.intp]:
         """The tokens whose bytes begin with `text`."""
@@ -90,3 +102,15 @@ class Vocabulary:
             # A byte that the vocabulary lacks is hidden from the model.
             text = text[len(self.pieces[starts[-1]]) if starts else 1 :]
         return tokens
+
+
+def _runs(text: bytes) -> Iterator[bytes]:
+    """Cut at line ends where there are any, and never inside a character."""
+    start = 0
+    while len(text) - start > _LONGEST_RUN_BYTES:
+        limit = start + _LONGEST_RUN_BYTES
+        starts = (at for at in range(limit, limit - 4, -1) if text[at] & 0xC0 != 0x80)
+        end = text.rfind(b"\n", start, limit) + 1 or next(starts, limit)
+        yield text[start:end]
+        start = end
+    yield text[start:]

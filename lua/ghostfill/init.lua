@@ -10,6 +10,7 @@ local M = {
 
 local defaults = {
   cmd = { 'ghostfill', 'lsp' },
+  root_markers = { '.git', '.hg', 'pyproject.toml', 'package.json', 'go.mod', 'Cargo.toml' },
   manual_only = false,
   disabled_languages = {},
   keys = {
@@ -60,6 +61,8 @@ function M.setup(given)
   options = vim.tbl_deep_extend('force', defaults, given or {})
   vim.lsp.config('ghostfill', {
     cmd = options.cmd,
+    -- The root is the workspace that context comes from.
+    root_markers = options.root_markers,
     -- The daemon starts work as soon as it hears of an edit.
     flags = { debounce_text_changes = 0 },
     handlers = { ['window/showMessage'] = show_message, ['ghostfill/status'] = function() end },

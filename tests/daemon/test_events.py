@@ -2,6 +2,7 @@ import json
 import stat
 
 from ghostfill.daemon.events.log import EventLog
+from ghostfill.daemon.events.retention import Policy
 from tests.support.model import ScriptedModel
 from tests.support.serving import complete, records_in, serving
 
@@ -22,7 +23,7 @@ async def test_a_record_tells_the_whole_story(tmp_path):
 
 
 def test_the_log_is_for_its_owner_only(tmp_path):
-    log = EventLog(tmp_path / "events")
+    log = EventLog(tmp_path / "events", Policy())
     log.add("view", {})
     log.close()
     (file,) = (tmp_path / "events").iterdir()
@@ -31,7 +32,7 @@ def test_the_log_is_for_its_owner_only(tmp_path):
 
 def test_a_torn_line_does_not_take_the_next_record_with_it(tmp_path):
     for number in range(2):
-        log = EventLog(tmp_path)
+        log = EventLog(tmp_path, Policy())
         log.add("view", {"number": number})
         log.close()
         (file,) = tmp_path.glob("*.json")

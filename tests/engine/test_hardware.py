@@ -7,6 +7,7 @@ import pytest
 
 from ghostfill.engine import loading
 from ghostfill.engine.decoding.local import Options
+from ghostfill.engine.diagnosis import Diagnosis
 from ghostfill.engine.model import llama
 from ghostfill.engine.model.backend import ModelError
 from ghostfill.engine.model.devices import Device, device_in_use
@@ -15,14 +16,15 @@ from tests.support.model import ScriptedModel
 
 
 async def load_with(monkeypatch, requested, *, gpus, offloaded_layers=29):
-    def fake_backend(_path, device, _threads):
+    def fake_backend(_path, device, _threads, _context):
         model = ScriptedModel()
         model.device = device_in_use(device, offloaded_layers)
         return model
 
     monkeypatch.setattr(llama, "available_gpus", lambda: gpus)
     monkeypatch.setattr(llama, "LlamaBackend", fake_backend)
-    generator = await loading.load_model(Path(), loading.find_device(requested), None, Options())
+    runtime = loading.Runtime(loading.find_device(requested))
+    generator = (await loading.load_model(Path(), runtime, Options(), Diagnosis())).generator
     await generator.close()
     return generator.device
 

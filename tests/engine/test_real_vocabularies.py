@@ -1,24 +1,17 @@
-"""Healing and the constraint on real tokenizers. Their files are not part of the repository."""
-
-from functools import cache
-from pathlib import Path
+"""Healing and the constraint on real tokenizers."""
 
 import pytest
 
 from ghostfill.engine.model.fim import detect_fim
-from ghostfill.engine.model.gguf_file import load_vocabulary
 from tests.support.serving import ask
+from tests.support.vocabulary import real_vocabulary
 
-FOLDER = Path(__file__).parents[3] / "shared/data/vocab"
 NAMES = ["deepseek-coder", "llama-bpe", "llama-spm", "phi-3", "qwen2", "starcoder"]
-
-pytestmark = pytest.mark.skipif(not FOLDER.is_dir(), reason=f"no vocabulary files in {FOLDER}")
-_load = cache(load_vocabulary)
 
 
 @pytest.fixture(params=NAMES)
 def vocabulary(request):
-    return _load(FOLDER / f"ggml-vocab-{request.param}.gguf")
+    return real_vocabulary(request.param)
 
 
 def test_any_text_is_encoded_exactly(vocabulary):
@@ -53,4 +46,4 @@ def test_a_token_limit_never_splits_a_character(vocabulary, limit):
     [("deepseek-coder", "deepseek"), ("starcoder", "starcoder"), ("llama-spm", "none")],
 )
 def test_the_family_comes_from_the_file(name, family):
-    assert detect_fim(_load(FOLDER / f"ggml-vocab-{name}.gguf")).family == family
+    assert detect_fim(real_vocabulary(name)).family == family

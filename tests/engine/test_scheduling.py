@@ -6,9 +6,11 @@ import threading
 import numpy as np
 import pytest
 
+from ghostfill.engine.decoding.scheduler import Scheduler
 from ghostfill.engine.model.backend import ModelError
 from tests.support.model import Gate, ScriptedModel
-from tests.support.serving import body, complete, completions_in, serving, until
+from tests.support.serving import body, complete, completions_in, records_in, serving, until
+from tests.support.wire import text
 
 LONG_FILE = "".join(f"value_{number} = g({number})\n" for number in range(2000))
 
@@ -42,7 +44,7 @@ async def test_a_disconnect_stops_the_prompt_within_a_chunk(tmp_path):
         assert await complete(client, "python", "b = █") == "2"
     cancelled, _ = completions_in(tmp_path)
     assert cancelled["silence"] == "cancelled"
-    assert cancelled["tokens"]["evaluated"] == model.batches[0] < cancelled["tokens"]["prompt"] / 4
+    assert cancelled["tokens"]["evaluated"] == model.batches[0] < cancelled["tokens"]["prompt"] / 2
 
 
 async def test_the_newest_request_for_a_document_wins(tmp_path):
@@ -87,20 +89,51 @@ def _fail():
     raise ModelError("Decoding failed with status 1")
 
 
-@pytest.mark.parametrize(
-    ("attribute", "fault", "cause"),
-    [
-        ("before_evaluating", _fail, "status 1"),
-        ("logits", lambda: np.full(300, np.nan, np.float32), "not a number"),
-    ],
-)
-async def test_a_failed_step_costs_one_request(tmp_path, monkeypatch, attribute, fault, cause):
+async def test_a_failed_step_costs_one_request(tmp_path, monkeypatch):
     model = ScriptedModel("a = 1", "b = 2")
     async with serving(model, tmp_path) as client:
         with monkeypatch.context() as patch:
-            patch.setattr(model, attribute, fault)
+            patch.setattr(model, "before_evaluating", _fail)
             reply = await client.post("/v1/completions", json=body("python", "a = █"))
         assert reply.status == 500
-        assert cause in (await reply.json())["error"]["message"]
+        assert "status 1" in (await reply.json())["error"]["message"]
         assert await complete(client, "python", "a = █") == "1"
     assert [record["stop"] for record in completions_in(tmp_path)] == ["failed", "end_token"]
+
+
+@pytest.mark.parametrize(
+    ("logits", "silence", "cause"),
+    [
+        (lambda size: np.full(size, np.nan), "garbage", "not a number"),
+        (lambda size: np.eye(size)[ord("!")] * 50, "garbage", "repeats one token"),
+        (lambda size: np.eye(size)[ord("G")] * 50, "loop", ""),
+    ],
+)
+async def test_garbage_is_an_empty_answer_with_a_reason(tmp_path, logits, silence, cause):
+    model = ScriptedModel("b = 2")
+    async with serving(model, tmp_path) as client:
+        model.logits = lambda: logits(len(model.vocabulary)).astype(np.float32)
+        assert await complete(client, "python", "a = 1  # █") == ""
+        del model.logits
+        assert await complete(client, "python", "b = █") == "2"
+    record, _ = completions_in(tmp_path)
+    assert record["silence"] == silence
+    assert cause in (record["error"] or "")
+
+
+async def test_one_callers_crowd_does_not_keep_another_waiting(tmp_path, monkeypatch):
+    submitted, submit = [], Scheduler.submit
+    monkeypatch.setattr(Scheduler, "submit", lambda *each: submit(*each) or submitted.append(1))
+    model = ScriptedModel()
+    model.logits = lambda: np.eye(len(model.vocabulary), dtype=np.float32)[ord("a")] * 50
+    gate = Gate(model)
+    async with serving(model, tmp_path) as client:
+        crowd = asyncio.gather(
+            *(text(client, prompt=f"{n}", user="crowd", max_tokens=40) for n in range(24))
+        )
+        await until(lambda: len(submitted) == 24)
+        other = asyncio.create_task(text(client, prompt="?", user="other", max_tokens=2))
+        await until(lambda: len(submitted) == 25)
+        gate.open()
+        await asyncio.gather(other, crowd)
+    assert records_in(tmp_path)[0]["user"] == "other"

@@ -68,7 +68,7 @@ async def test_drafts_save_steps_and_leave_the_text_alone(tmp_path):
     steps = []
     for draft_token_s in (1, 0.001):
         model = ScriptedModel(f"{line}\n{line}")
-        model.costs = Costs(0.025, draft_token_s, 0.005)
+        model.costs = Costs(0.025, 0.025 + draft_token_s, draft_token_s, 0.005)
         async with serving(model, tmp_path) as client:
             assert await complete(client, "python", f"{line}\nq█") == line[1:]
         steps.append(len(model.batches))

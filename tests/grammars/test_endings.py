@@ -21,9 +21,11 @@ def test_a_text_with_no_good_end_is_tried_again_from_its_most_doubtful_token():
     )
 
 
-def test_a_join_that_makes_an_unknown_word_is_tried_again():
-    marked = "n_vowels = 1\nprint(n_█ls)\n"
-    assert ask("python", marked, model_says=[("vow", 0.6), ("vowe", 0.4)]).text == "vowe"
+def test_of_two_texts_the_one_wins_after_which_the_suffix_is_no_surprise():
+    marked = "total = 1\nprint(total + █ * 2)\n"
+    wishes = [("a", 0.6), ("b", 0.4), ("b * 2)\n", 0.001)]
+    assert ask("python", marked, model_says=wishes).text == "b"
+    assert ask("python", marked, model_says=wishes, trigger="automatic").text == "a"
 
 
 def test_text_that_makes_the_next_line_unreachable_is_tried_again():
@@ -111,3 +113,8 @@ def test_a_closer_is_suggested_only_at_its_own_depth(indent, text):
 )
 def test_a_whole_file_that_might_be_a_window_is_still_checked(language, marked, says):
     assert ask(language, marked, model_says=says).text != says
+
+
+def test_a_join_that_makes_an_unknown_word_is_tried_again():
+    marked = "n_vowels = 1\nprint(n_█ls)\n"
+    assert ask("python", marked, model_says=[("vow", 0.6), ("vowe", 0.4)]).text == "vowe"

@@ -19,7 +19,7 @@ def model():
 @pytest.fixture
 async def service(model, monkeypatch):
     """The whole daemon, in this process, around the scripted model."""
-    monkeypatch.setattr(lifecycle, "store_loader", lambda *_, **__: loader_of(model))
+    monkeypatch.setattr(lifecycle, "make_loader", lambda *_, **__: loader_of(model))
     folders, services = find_folders(), []
     serving = asyncio.create_task(
         lifecycle.serve(

@@ -1,3 +1,5 @@
 import pytest
 
-pytest.register_assert_rewrite("tests.support.serving", "tests.support.editor")
+pytest.register_assert_rewrite(
+    "tests.support.serving", "tests.support.editor", "tests.support.wire"
+)

@@ -98,15 +98,18 @@ class Editor:
 
 
 @asynccontextmanager
-async def editor(capabilities=GHOST_TEXT, options=None, **variables):
+async def editor(
+    capabilities=GHOST_TEXT, options=None, *, command=(GHOSTFILL, "lsp"), root=None, **variables
+):
     pipe = asyncio.subprocess.PIPE
     process = await asyncio.create_subprocess_exec(
-        GHOSTFILL, "lsp", stdin=pipe, stdout=pipe, stderr=pipe, env=os.environ | variables
+        *command, stdin=pipe, stdout=pipe, stderr=pipe, env=os.environ | variables
     )
     client = Editor(process)
     try:
         options = {"status": True} | (options or {})
         params = {"capabilities": capabilities, "initializationOptions": options}
+        params["workspaceFolders"] = root and [{"uri": root.as_uri(), "name": root.name}]
         client.capabilities = (await client.request("initialize", params))["result"]["capabilities"]
         client.notify("initialized", {})
         yield client

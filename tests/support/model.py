@@ -103,10 +103,10 @@ class ScriptedModel:
 class Gate:
     """Holds the model inside one chunk until the test lets it go."""
 
-    def __init__(self, model):
+    def __init__(self, model, after_batches=0):
         self.reached = threading.Event()
         self._opened = threading.Event()
-        model.before_evaluating = self._wait
+        model.before_evaluating = lambda: len(model.batches) < after_batches or self._wait()
 
     def open(self):
         self._opened.set()

@@ -10,7 +10,11 @@ from pathlib import Path
 from aiohttp.test_utils import TestClient, TestServer
 
 from ghostfill.daemon.events.log import EventLog
-from ghostfill.daemon.http.server import build_app
+from ghostfill.daemon.http.access import Access
+from ghostfill.daemon.http.app import build_app
+from ghostfill.daemon.keys import KeyStore
+from ghostfill.daemon.models.chat_template import read_chat_template
+from ghostfill.daemon.models.host import Source
 from ghostfill.daemon.service import Service
 from ghostfill.daemon.settings import Settings
 from ghostfill.engine.decoding.local import LocalGenerator, Options
@@ -64,13 +68,16 @@ def body(language, marked, filepath=None, **fields):
 
 @asynccontextmanager
 async def serving(model, events_folder, **settings):
-    events = EventLog(events_folder)
-    service = Service(Settings(**settings), events, loader_of(model))
+    chosen = Settings(**settings)
+    events = EventLog(events_folder, chosen.log_policy)
+    service = Service(chosen, events, loader_of(model))
+    access = Access(service, KeyStore(events_folder / "keys/keys.json"), None)
     service.host.load()
     if model:
         await service.host.until_loaded()
     try:
-        async with TestClient(TestServer(build_app(service))) as client:
+        async with TestClient(TestServer(build_app(service, access))) as client:
+            client.service = service
             yield client
     finally:
         await service.close()
@@ -80,11 +87,12 @@ async def serving(model, events_folder, **settings):
 def loader_of(model):
     """Without a model, the load never ends. Idle work would blur a count of tokens."""
 
-    async def load(_settings, _progress):
+    async def load(settings, _progress):
         if model is None:
             await asyncio.Event().wait()
-        options = Options(works_when_idle=model.works_when_idle)
-        return "scripted", await LocalGenerator.start(model.load, options)
+        template = settings.chat_template and read_chat_template(settings.chat_template)
+        options = Options(works_when_idle=model.works_when_idle, chat_template=template)
+        return Source("scripted", await LocalGenerator.start(model.load, options))
 
     return load
 

@@ -1,5 +1,11 @@
-"""A vocabulary small enough to check by hand, with the awkward tokens that real ones have."""
+"""A vocabulary small enough to check by hand, with real ones' awkward tokens; and real ones."""
 
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from ghostfill.engine.model.gguf_file import load_vocabulary
 from ghostfill.engine.model.vocabulary import Vocabulary
 
 QWEN_MARKERS = (
@@ -38,3 +44,10 @@ def small_vocabulary(markers=QWEN_MARKERS, **options):
 
     specials = {marker: len(_PIECES) + number for number, marker in enumerate(markers)}
     return Vocabulary([*_PIECES, *(b"" for _ in markers)], specials, tokenize, **options)
+
+
+@cache
+def real_vocabulary(name):
+    """Their files are not part of the repository."""
+    path = Path(__file__).parents[3] / f"shared/data/vocab/ggml-vocab-{name}.gguf"
+    return load_vocabulary(path) if path.exists() else pytest.skip(f"there is no {path}")

@@ -4,10 +4,10 @@ After a jump, reading the prompt is nearly all of the wait. So the first answer 
 window, larger ones are read while the user pauses, and each key uses the largest that is ready.
 """
 
-from ghostfill.engine.decoding.prompt import Budget
 from ghostfill.engine.model.backend import Backend
+from ghostfill.engine.prompts.planner import Budget
 
-_LADDER = (Budget(64, 16), Budget(224, 48), Budget(512, 160), Budget(1024, 384))
+_LADDER = (Budget(64, 16, 0), Budget(224, 48, 96), Budget(512, 160, 320), Budget(1024, 384, 768))
 # A window that can be read in this time needs no smaller one before it.
 _UNNOTICED_S = 0.25
 _LARGEST_WINDOW_S = 1.0
@@ -24,7 +24,11 @@ def ladder(backend: Backend) -> list[Budget]:
     # Typing on may double the prefix, and the completion needs room too.
     context = backend.context_tokens
     fitted = (
-        Budget(min(each.prefix_tokens, context // 4), min(each.suffix_tokens, context // 8))
+        Budget(
+            min(each.prefix_tokens, context // 4),
+            min(each.suffix_tokens, context // 8),
+            min(each.context_tokens, context // 5),
+        )
         for each in useful[quick:]
     )
     return list(dict.fromkeys(fitted))

@@ -1,39 +1,28 @@
-"""The HTTP application, and the socket that it listens on."""
+"""The socket that the daemon listens on, and how many connections it takes."""
 
+import asyncio
 import errno
 import os
 import socket
 
 from aiohttp import web
 
+from ghostfill.daemon import limits
 from ghostfill.daemon.errors import UserError
-from ghostfill.daemon.http.access import guard, is_loopback
-from ghostfill.daemon.http.owner import OwnerRoutes
-from ghostfill.daemon.http.replies import errors_as_json
-from ghostfill.daemon.http.tabby import TabbyRoutes
+from ghostfill.daemon.http.access import is_loopback
 from ghostfill.daemon.link.runtime import RuntimeFiles
-from ghostfill.daemon.service import Service
 from ghostfill.daemon.settings import Settings
 
-_LARGEST_BODY_BYTES = 16 * 2**20
+_TOO_MANY = b'{"error":{"message":"Too many connections are open.","type":"server_error"}}'
 
 
-def build_app(service: Service, owner: OwnerRoutes | None = None) -> web.Application:
-    app = web.Application(
-        middlewares=[errors_as_json, guard(service, owner.token if owner else None)],
-        client_max_size=_LARGEST_BODY_BYTES,
-    )
-    app.add_routes(TabbyRoutes(service).table())
-    if owner:
-        app.add_routes(owner.table())
-        app.on_shutdown.append(owner.disconnect_editors)
-    return app
-
-
-def listen(settings: Settings, *, takes_any_port: bool) -> socket.socket:
+def listen(settings: Settings, *, takes_any_port: bool, has_named_keys: bool) -> socket.socket:
     host, port = settings.host, settings.port
-    if not is_loopback(host) and settings.api_key is None:
-        raise UserError(f"Listening on {host} opens the daemon to other machines. Set --api-key.")
+    if not is_loopback(host) and settings.api_key is None and not has_named_keys:
+        raise UserError(
+            f"Listening on {host} opens the daemon to other machines. Set --api-key, or run "
+            f"`ghostfill keys add NAME`."
+        )
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         return socket.create_server((host, port), family=family)
@@ -59,3 +48,23 @@ def url_of(listener: socket.socket) -> str:
 def local_url_of(listener: socket.socket) -> str:
     """A socket that listens on every address is reached on loopback."""
     return url_of(listener).replace("//0.0.0.0:", "//127.0.0.1:").replace("//[::]:", "//[::1]:")
+
+
+async def accept(listener: socket.socket, server: web.Server) -> asyncio.Server:
+    def connect() -> asyncio.Protocol:
+        return server() if len(server.connections) < limits.CONNECTIONS else _Refusal()
+
+    return await asyncio.get_running_loop().create_server(connect, sock=listener, backlog=1024)
+
+
+class _Refusal(asyncio.Protocol):
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        assert isinstance(transport, asyncio.Transport)
+        transport.write(
+            b"HTTP/1.1 503 Service Unavailable\r\nContent-Type: application/json\r\n"
+            b"Retry-After: 1\r\nConnection: close\r\nContent-Length: %d\r\n\r\n%b"
+            % (len(_TOO_MANY), _TOO_MANY)
+        )
+        # Closing with the request unread would reset the connection, and lose the reply.
+        transport.write_eof()
+        asyncio.get_running_loop().call_later(0.1, transport.close)

@@ -1,0 +1,88 @@
+"""`ghostfill complete`"""
+
+import asyncio
+import contextlib
+import logging
+import os
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ghostfill.daemon import lifecycle
+from ghostfill.daemon.cli import options
+from ghostfill.daemon.cli.cursor import split_at
+from ghostfill.daemon.cli.progress import ProgressDisplay
+from ghostfill.daemon.editors.documents import OWNER
+from ghostfill.daemon.errors import UserError
+from ghostfill.daemon.events.records import Origin
+from ghostfill.daemon.folders import find_folders
+from ghostfill.daemon.settings import Settings, load_settings
+from ghostfill.daemon.workspace.process import Workspace
+from ghostfill.engine.request import Completion, CompletionRequest, Trigger
+
+_log = logging.getLogger(__name__)
+
+
+def complete(
+    place: Annotated[
+        str, typer.Argument(metavar="FILE:LINE:COLUMN", help="Lines and columns count from 1.")
+    ],
+    workspace: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Index this folder, and draw context from it."),
+    ] = None,
+    model: options.Model = None,
+    device: options.Device = None,
+    threads: options.Threads = None,
+    language: Annotated[str | None, typer.Option(help="If the file's name does not tell.")] = None,
+    trigger: Annotated[Trigger, typer.Option(help="Act as if typing, or asked.")] = Trigger.INVOKED,
+    max_tokens: Annotated[int | None, typer.Option(min=0, max=2**31, help="Token limit.")] = None,
+) -> None:
+    """Print the text to insert before that column. The file is not changed."""
+    root = workspace and Path(os.path.realpath(os.path.expanduser(workspace)))
+    if root and not os.path.isdir(root):
+        raise UserError(f"The workspace {workspace} is not a folder.")
+    path, prefix, suffix = split_at(place, root)
+    # No second request will come, so nothing is prepared for one.
+    settings = load_settings(
+        find_folders().config_file, model=model, device=device, threads=threads, low_power=True
+    )
+    request = CompletionRequest(
+        OWNER,
+        prefix,
+        suffix,
+        language,
+        os.path.abspath(path),
+        trigger=trigger,
+        max_tokens=max_tokens,
+        is_whole_file=True,
+    )
+    completion = asyncio.run(_complete_once(request, root, settings))
+    if completion.error:
+        raise UserError(f"The completion failed: {completion.error}")
+    if not completion.text:
+        _log.info("No suggestion: %s.", completion.silence)
+        return
+    # A pipe gets exactly the insertion.
+    sys.stdout.buffer.write(completion.text.encode() + (b"\n" if sys.stdout.isatty() else b""))
+
+
+async def _complete_once(
+    request: CompletionRequest, root: Path | None, settings: Settings
+) -> Completion:
+    async with contextlib.AsyncExitStack() as stack:
+        if workspace := root and Workspace(root, settings, watches=False):
+            stack.push_async_callback(workspace.close)
+        running = lifecycle.running_service(settings, find_folders(), retry_default=False)
+        service = await stack.enter_async_context(running)
+        with ProgressDisplay() as progress:
+            progress.follow(service)
+            await lifecycle.load_or_fail(service)
+        if workspace:
+            file = Path(request.filepath or "")
+            context = await workspace.context(workspace.path_of(file) or "", request, waits=True)
+            request = replace(request, context=context)
+        return (await service.complete(request, Origin("cli"))).completion

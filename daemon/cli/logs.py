@@ -1,0 +1,46 @@
+"""What the commands that read the log share: which records, and printing them as mere text."""
+
+import os
+import re
+import time
+from collections.abc import Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.text import Text
+
+from ghostfill.daemon.errors import UserError
+from ghostfill.daemon.events.reader import Record, find_files, read_records
+from ghostfill.daemon.folders import find_folders
+
+Since = Annotated[str | None, typer.Option(help="Such as 12h, 7d, 2w or 2026-01-31.")]
+Events = Annotated[Path | None, typer.Option(help="Another log's folder or file, such as Tabby's.")]
+
+_UNIT_S = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
+
+
+def chosen_records(events: Path | None, since: str | None) -> Iterator[Record]:
+    place = Path(os.path.expanduser(events)) if events else find_folders().events
+    if events and not os.path.exists(place):
+        raise UserError(f"There is no log at {place}.")
+    since_ms = _since_ms(since) if since else 0
+    return read_records(find_files(place, since_ms), since_ms)
+
+
+def plain(text: str, style: str = "") -> Text:
+    """Logged text is never markup, nor a command to the terminal."""
+    kept = (each if each.isprintable() or each == "\n" else " " for each in text)
+    return Text("".join(kept), style)
+
+
+def _since_ms(since: str) -> int:
+    try:
+        if span := re.fullmatch(r"(\d{1,6}) ?([smhdw])", since.lower()):
+            return max(int((time.time() - int(span[1]) * _UNIT_S[span[2]]) * 1000), 0)
+        return max(int(datetime.fromisoformat(since).timestamp() * 1000), 0)
+    except (ValueError, OverflowError):
+        raise UserError(
+            f"--since takes a span such as 12h or 7d, or a date such as 2026-01-31, not {since!r}."
+        ) from None

@@ -1,0 +1,133 @@
+"""`ghostfill replay`"""
+
+import asyncio
+import json
+import time
+from typing import Annotated, Any
+
+import typer
+from rich import box
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from ghostfill.daemon.cli.logs import Events, Since, chosen_records, plain
+from ghostfill.daemon.cli.options import AsJson
+from ghostfill.daemon.cli.progress import ProgressDisplay
+from ghostfill.daemon.errors import UserError
+from ghostfill.daemon.events.replay import Case, Try, latest_cases, right_characters, score
+from ghostfill.daemon.folders import find_folders
+from ghostfill.daemon.models.loaders import make_loader
+from ghostfill.daemon.settings import Settings, load_settings, unknown_setting
+from ghostfill.engine.pipeline import Pipeline
+from ghostfill.engine.request import ABORTED
+
+_LOGGED = "as logged"
+_SHOWN_CASES = 20
+_LEAD_CHARACTERS = 30
+
+
+def replay(
+    model: Annotated[
+        list[str] | None, typer.Option(help="Give it again to compare several.")
+    ] = None,
+    changes: Annotated[
+        list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Another setting.")
+    ] = None,
+    limit: Annotated[int, typer.Option(min=1, max=100_000, help="The latest so many.")] = 100,
+    since: Since = None,
+    events: Events = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run logged requests again, and compare with what you really went on to write."""
+    # Nothing is prepared in pauses, so that every model gets the same window.
+    changed = _read_changes(changes or []) | {"low_power": "true"}
+    config = find_folders().config_file
+    setups = [
+        load_settings(config, **(changed | ({"model": each} if each else {})))
+        for each in model or [""]
+    ]
+    cases = latest_cases(chosen_records(events, since), limit)
+    if not cases:
+        raise UserError(
+            "No logged request has an outcome yet. Outcomes are recorded as you type on, unless "
+            "log_code is off."
+        )
+    columns = {_LOGGED: [each.logged for each in cases]}
+    for settings in setups:
+        name, tries = asyncio.run(_run(cases, settings))
+        columns[name if name not in columns else f"{name} ({len(columns)})"] = tries
+    (_print_json if as_json else _show)(cases, columns)
+
+
+def _read_changes(changes: list[str]) -> dict[str, Any]:
+    pairs = [each.partition("=") for each in changes]
+    for name, equals, _ in pairs:
+        if not equals:
+            raise UserError("--set takes NAME=VALUE, such as min_confidence=0.4.")
+        if name not in Settings.model_fields:
+            raise UserError(f"--set names the {unknown_setting(name)}")
+    return {name: value for name, _, value in pairs}
+
+
+async def _run(cases: list[Case], settings: Settings) -> tuple[str, list[Try]]:
+    """Past the service, so that a replay does not count as use."""
+    with ProgressDisplay() as progress:
+        source = await make_loader(find_folders(), retry_default=False)(settings, progress)
+        pipeline, tries = Pipeline(source.generator, constrained=settings.constraint), list[Try]()
+        try:
+            for case in cases:
+                started = time.perf_counter()
+                completion = await pipeline.complete(case.request)
+                if completion.stop in ABORTED:
+                    raise UserError(f"The replay failed: {completion.error}")
+                tries.append(Try(completion.text, (time.perf_counter() - started) * 1000))
+                progress(f"Replaying with {source.name}", len(tries), len(cases))
+        finally:
+            await source.generator.close()
+    return source.name, tries
+
+
+def _print_json(cases: list[Case], columns: dict[str, list[Try]]) -> None:
+    rows = [
+        {
+            "completion_id": case.id,
+            "written": case.written,
+            "suggested": {name: tries[at].text for name, tries in columns.items()},
+        }
+        for at, case in enumerate(cases)
+    ]
+    scores = {name: score(cases, tries) for name, tries in columns.items()}
+    print(json.dumps({"scores": scores, "cases": rows}))
+
+
+def _show(cases: list[Case], columns: dict[str, list[Try]]) -> None:
+    console, names = Console(highlight=False), [plain(each) for each in columns]
+    differences = _table("Before the cursor", "You wrote", *names)
+    rows = zip(cases, zip(*columns.values(), strict=True), strict=True)
+    differing = [(case, tries) for case, tries in rows if len({each.text for each in tries}) > 1]
+    for case, tries in differing[-_SHOWN_CASES:]:
+        lead = case.request.prefix.rpartition("\n")[2].lstrip()[-_LEAD_CHARACTERS:]
+        marked = (_marked(each.text, case.written) for each in tries)
+        differences.add_row(plain(lead, "dim"), plain(case.written), *marked)
+    if differing:
+        console.print(differences, "")
+
+    summary = _table(f"Of {len(cases)} requests", *names)
+    scores = [score(cases, tries) for tries in columns.values()]
+    for measure in scores[0]:
+        values = ("-" if each[measure] is None else f"{each[measure]:,}" for each in scores)
+        summary.add_row(measure.replace("_", " "), *values)
+    console.print(summary)
+
+
+def _table(*headings: str | Text) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
+    for heading in headings:
+        table.add_column(heading, overflow="fold")
+    return table
+
+
+def _marked(text: str, written: str) -> Text:
+    right = right_characters(text, written)
+    return plain(text[:right], "green") + plain(text[right:], "red")

@@ -1,0 +1,63 @@
+"""`ghostfill stats`"""
+
+import json
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from ghostfill.daemon.cli.logs import Events, Since, chosen_records, plain
+from ghostfill.daemon.cli.options import AsJson
+from ghostfill.daemon.events.stats import Stats
+
+_HEADINGS = ("Asked", "Shown", "Accepted", "Saved", "p50 ms", "p95 ms", "Steered")
+
+
+def stats(as_json: AsJson = False, since: Since = None, events: Events = None) -> None:
+    """Sum up the events log: latency, acceptance, and the reasons for silence."""
+    summed = Stats()
+    for record in chosen_records(events, since):
+        summed.add(record)
+    report = summed.report()
+    if as_json:
+        print(json.dumps(report))
+    elif report["completions"]:
+        _show(report)
+    else:
+        print("No completions are on record" + (" for that time." if since else " yet."))
+
+
+def _show(report: dict[str, Any]) -> None:
+    table = Table("", box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    for heading in _HEADINGS:
+        table.add_column(heading, justify="right", no_wrap=True)
+    table.add_row("All", *_cells(report), style="bold")
+    for by in ("language", "model", "user"):
+        table.add_section()
+        for name, each in report[f"by_{by}"].items():
+            table.add_row(plain(name), *_cells(each))
+    console = Console(highlight=False)
+    console.print(table)
+    console.print(
+        "\nAccepted counts only clients that report it. Saved is in characters. Steered is how "
+        "often the constraint refused a token.",
+        style="dim",
+    )
+    if silences := ", ".join(f"{reason} {count:,}" for reason, count in report["silences"].items()):
+        console.print(plain(f"\nSilent: {silences}"))
+
+
+def _cells(tally: dict[str, Any]) -> list[str]:
+    def share(value: float | None) -> str:
+        return "-" if value is None else f"{value:.0%}"
+
+    latency = [tally["latency_ms"][each] for each in ("p50", "p95")]
+    return [
+        f"{tally['completions']:,}",
+        share(tally["suggestions"] / tally["completions"]),
+        share(tally["acceptance"]),
+        f"{tally['characters_saved']:,}",
+        *("-" if each is None else f"{each:,.0f}" for each in latency),
+        share(tally["constrained"] / tally["completions"]),
+    ]

@@ -1,0 +1,1 @@
+"""A local page about the events log."""

@@ -1,0 +1,67 @@
+import { count, element, shape } from "./dom.js";
+
+const [WIDTH, HEIGHT, LEFT, TOP, BOTTOM] = [520, 170, 44, 8, 22];
+const LABELS = 4;
+
+/** Each series is `{ name, style, value(period) }`. Later bars stand in front of earlier ones. */
+export function chart(periods, series, draw) {
+  const top = roundUp(Math.max(2, ...series.flatMap((each) => periods.map((period) => each.value(period) ?? 0))));
+  const step = (WIDTH - LEFT) / periods.length;
+  const scale = {
+    step,
+    x: (index) => LEFT + (index + 0.5) * step,
+    y: (value) => TOP + (HEIGHT - TOP - BOTTOM) * (1 - value / top),
+  };
+  const drawing = shape(
+    "svg",
+    { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": series.map((each) => each.name).join(", ") },
+    ...[0, top / 2, top].flatMap((value) => gridLine(value, scale)),
+    ...timeLabels(periods, scale),
+    ...series.flatMap((each) => draw(periods.map(each.value), each.style, scale)),
+    ...periods.map((period, index) => tooltip(period, index, series, scale)),
+  );
+  const legend = series.map((each) => element("span", "", element("i", each.style), each.name));
+  return [drawing, element("div", "legend", ...legend)];
+}
+
+export function bars(values, style, { step, x, y }) {
+  return values.map((value, index) =>
+    shape("rect", { class: style, x: x(index) - step * 0.38, width: step * 0.76, y: y(value), height: y(0) - y(value), rx: 2 }),
+  );
+}
+
+/** A period with no completions leaves a gap. */
+export function line(values, style, { x, y }) {
+  const moves = values.map((value, at) => (value == null ? "" : `${values[at - 1] == null ? "M" : "L"}${x(at)} ${y(value)}`));
+  const dots = values.flatMap((value, at) => (value == null ? [] : shape("circle", { class: style, cx: x(at), cy: y(value), r: 2.5 })));
+  return [shape("path", { class: style, d: moves.join("") }), ...dots];
+}
+
+function gridLine(value, { y }) {
+  return [
+    shape("line", { x1: LEFT, x2: WIDTH, y1: y(value), y2: y(value) }),
+    shape("text", { x: LEFT - 8, y: y(value) + 4, "text-anchor": "end" }, count(value)),
+  ];
+}
+
+function timeLabels(periods, { x }) {
+  const isOneDay = periods.at(-1).ts - periods[0].ts < 86_400_000;
+  const format = isOneDay ? { hour: "numeric" } : { month: "short", day: "numeric" };
+  return Array.from({ length: LABELS }, (_, number) => {
+    const index = Math.floor(((number + 0.5) * periods.length) / LABELS);
+    const label = new Date(periods[index].ts).toLocaleString([], format);
+    return shape("text", { x: x(index), y: HEIGHT - 4, "text-anchor": "middle" }, label);
+  });
+}
+
+function tooltip(period, index, series, { step, x }) {
+  const when = new Date(period.ts).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  const lines = series.map((each) => `${each.name}: ${count(each.value(period))}`);
+  const area = { class: "hover", x: x(index) - step / 2, width: step, y: 0, height: HEIGHT - BOTTOM };
+  return shape("rect", area, shape("title", {}, [when, ...lines].join("\n")));
+}
+
+function roundUp(value) {
+  const unit = 10 ** Math.floor(Math.log10(value));
+  return [1, 2, 4, 6, 8, 10].map((each) => each * unit).find((each) => each >= value);
+}

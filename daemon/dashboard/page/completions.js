@@ -1,0 +1,64 @@
+import { count, element, words } from "./dom.js";
+
+const FATES = { select: "accepted", typed_through: "typed through", dismiss: "dismissed" };
+const LINES_AROUND = 6;
+
+/** A row that fetches its whole story when it is opened. */
+export function completionRow(row, fetchStory) {
+  const when = new Date(row.ts).toLocaleString([], { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" });
+  const summary = element(
+    "summary",
+    "",
+    element("span", "muted", when),
+    element("span", "muted", [row.user, row.where.split(/[/\\]/).at(-1)].filter(Boolean).join(" · ")),
+    element("code", "", row.line, element("span", "suggestion", row.text.replaceAll("\n", "⏎"))),
+    element("span", `tag ${row.fate === "select" ? "good" : ""}`, FATES[row.fate] ?? words(row.silence ?? "shown")),
+    element("span", "muted number", row.ms == null ? "" : `${count(row.ms)} ms`),
+  );
+  const details = element("details", "", summary);
+  details.addEventListener("toggle", async () => {
+    if (!details.open) return;
+    const parts = await fetchStory(row).then(story, (error) => [error.message]);
+    details.replaceChildren(summary, element("div", "story", ...parts));
+  });
+  return details;
+}
+
+function story(records) {
+  const events = Object.assign({}, ...records.map((each) => each.event));
+  const { completion, outcome } = events;
+  if (!completion) return ["This record is no longer in the log."];
+  const { prefix = "", suffix } = completion.segments ?? {};
+  const code = [
+    prefix.split("\n").slice(-LINES_AROUND).join("\n"),
+    element("span", "suggestion cursor", completion.choices?.[0]?.text ?? ""),
+    (suffix ?? "").slice(completion.replaces ?? 0).split("\n").slice(0, LINES_AROUND).join("\n"),
+  ];
+  const fates = Object.keys(FATES).filter((name) => name in events);
+  const { model, protocol, trigger, stop, silence, error, cached, constraint } = completion;
+  const context = (completion.context ?? []).flatMap((each) => [element("p", "muted", each.filepath), block(each.body)]);
+  const rejected = (completion.rejected ?? []).map((token) => element("code", "tag", token ? JSON.stringify(token) : "end"));
+  return [
+    part("In place", element("pre", "", ...code)),
+    part("Outcome", fates.map((name) => FATES[name]).join(", ") || "no feedback", ...(outcome ? [block(outcome.written)] : [])),
+    part("Result", facts({ model, protocol, trigger, stop, silence, error, cached, constraint })),
+    part("Timings in ms", facts(completion.timings_ms)),
+    part("Tokens", facts(completion.tokens)),
+    part("Rejected tokens", ...rejected),
+    part("Generated", ...(completion.generated ? [block(completion.generated)] : [])),
+    part("Context on offer", ...context),
+    part("Prompt", ...(completion.prompt ? [block(completion.prompt)] : [])),
+  ].flat();
+}
+
+const block = (text) => element("pre", "", text);
+
+function part(title, ...contents) {
+  return [element("h3", "", title), element("div", "", ...(contents.length ? contents : [element("span", "muted", "none")]))];
+}
+
+function facts(values) {
+  const known = Object.entries(values ?? {}).filter(([, value]) => value != null && value !== false);
+  const list = known.map(([name, value]) => element("span", "", element("span", "muted", `${name} `), value === true ? "yes" : String(value)));
+  return element("div", "facts", ...list);
+}

@@ -1,0 +1,88 @@
+"""What the page shows, read from the log. With a `user`, only that user's records count."""
+
+import time
+from collections import OrderedDict
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from ghostfill.daemon.events.reader import Completed, Record, find_files, read_lines, read_records
+from ghostfill.daemon.events.stats import Stats, Tally
+
+_ROWS = 100
+_HOUR_MS = 3_600_000
+_PERIODS = {
+    1: (_HOUR_MS, 24),
+    7: (6 * _HOUR_MS, 28),
+    30: (24 * _HOUR_MS, 30),
+    90: (72 * _HOUR_MS, 30),
+}
+DAYS = tuple(_PERIODS)
+_SHOWN_CHARACTERS = 120
+
+
+def overview(folder: Path, user: str | None, days: int, kind: str, before: int) -> dict[str, Any]:
+    """The rows are the latest of that `kind` with a time under `before`."""
+    width, count = _PERIODS[days]
+    since = (int(time.time() * 1000) // width - count + 1) * width
+    stats, periods = Stats(), [Tally() for _ in range(count)]
+    rows = OrderedDict[str, dict[str, Any]]()
+    for record in read_records(find_files(folder, since), since):
+        if user is not None and record.user != user:
+            continue
+        stats.add(record, [periods[min((record.ts - since) // width, count - 1)]])
+        event = record.event
+        if (completion := event.completion) and record.ts < before and _is_of(kind, completion):
+            rows[completion.completion_id] = _row(record, completion)
+            if len(rows) > _ROWS + 1:
+                rows.popitem(last=False)
+        for fate in ("dismiss", "typed_through", "select"):
+            feedback = getattr(event, fate)
+            if feedback and (row := rows.get(feedback.completion_id)) and row["fate"] != "select":
+                row["fate"] = fate
+    return {
+        "stats": stats.report(),
+        "periods": [each.report() | {"ts": since + at * width} for at, each in enumerate(periods)],
+        "rows": list(reversed(rows.values()))[:_ROWS],
+        "has_older": len(rows) > _ROWS,
+    }
+
+
+def story(folder: Path, user: str | None, completion_id: str, since: int) -> list[Any]:
+    """Every record of one completion, as it was written."""
+    found, marker = [], orjson.dumps(completion_id)
+    for path in find_files(folder, since):
+        for line in (each for each in read_lines(path) if marker in each):
+            try:
+                record = orjson.loads(line)
+                (fields,) = record["event"].values()
+                if fields["completion_id"] == completion_id and user in (None, record["user"]):
+                    found.append(record)
+            except (ValueError, LookupError, TypeError, AttributeError):
+                continue
+    return found[:_ROWS]
+
+
+def _is_of(kind: str, completion: Completed) -> bool:
+    return {
+        "shown": completion.length > 0,
+        "silent": completion.length == 0,
+        "steered": completion.tokens.get("rejected", 0) > 0,
+    }.get(kind, True)
+
+
+def _row(record: Record, completion: Completed) -> dict[str, Any]:
+    segments = completion.segments
+    line = segments.prefix[-_SHOWN_CHARACTERS:].rpartition("\n")[2] if segments else ""
+    return {
+        "id": completion.completion_id,
+        "ts": record.ts,
+        "user": record.user,
+        "where": (segments and segments.filepath) or completion.language,
+        "line": line.lstrip(),
+        "text": completion.text[:_SHOWN_CHARACTERS],
+        "silence": completion.silence,
+        "ms": completion.timings_ms.get("total"),
+        "fate": None,
+    }

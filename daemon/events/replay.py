@@ -1,0 +1,88 @@
+"""Logged requests with what the user went on to write, and how a suggestion compares with that."""
+
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass
+from statistics import median
+from typing import Any
+
+from ghostfill.daemon.events.reader import Completed, Record
+from ghostfill.engine.recent import Recent
+from ghostfill.engine.request import CompletionRequest, Snippet, Trigger
+from ghostfill.grammars.text import is_inside_word, shared_start
+
+# An outcome follows its completion within half a minute.
+_OPEN_COMPLETIONS = 2000
+
+
+@dataclass(frozen=True)
+class Try:
+    text: str
+    ms: float | None
+
+
+@dataclass(frozen=True)
+class Case:
+    id: str
+    request: CompletionRequest
+    written: str
+    logged: Try
+
+
+def latest_cases(records: Iterable[Record], limit: int) -> list[Case]:
+    cases = deque[Case](maxlen=limit)
+    waiting = Recent[str, Completed](_OPEN_COMPLETIONS)
+    for record in records:
+        event = record.event
+        if (asked := event.completion) and asked.trigger and asked.segments:
+            waiting.put(asked.completion_id, asked)
+        # Tabby records no outcome, but a whole accept is one.
+        is_accept = record.version == 0 and event.select and not event.select.kind
+        followed = event.select if is_accept else event.outcome
+        asked = waiting.get(followed.completion_id) if followed else None
+        if asked and followed and (written := asked.text if is_accept else followed.written):
+            cases.append(_case(asked, written))
+    return [each for each in cases if each.request.prefix]
+
+
+def right_characters(text: str, written: str) -> int:
+    """As far as whole words go."""
+    offered, wanted = (each.replace("\r\n", "\n").encode() for each in (text, written))
+    count = shared_start(offered, wanted)
+    while count and (is_inside_word(wanted, count) or is_inside_word(offered, count)):
+        count -= 1
+    return len(wanted[:count].decode(errors="ignore").rstrip())
+
+
+def score(cases: list[Case], tries: list[Try]) -> dict[str, Any]:
+    pairs = [(each.text, case.written) for case, each in zip(cases, tries, strict=True)]
+    right = [right_characters(*each) for each in pairs]
+    times = [each.ms for each in tries if each.ms is not None]
+    return {
+        "exact": sum(text.rstrip() == written.rstrip() for text, written in pairs),
+        "useful": sum(map(bool, right)),
+        "wrong": sum(
+            bool(text) and not count for (text, _), count in zip(pairs, right, strict=True)
+        ),
+        "silent": sum(not text for text, _ in pairs),
+        "right_characters": sum(right),
+        "p50_ms": round(median(times), 1) if times else None,
+    }
+
+
+def _case(asked: Completed, written: str) -> Case:
+    assert asked.segments is not None
+    request = CompletionRequest(
+        "replay",
+        asked.segments.prefix,
+        asked.segments.suffix or "",
+        asked.language,
+        asked.segments.filepath,
+        trigger=Trigger.INVOKED if asked.trigger == Trigger.INVOKED else Trigger.AUTOMATIC,
+        max_tokens=asked.max_tokens,
+        context=tuple(Snippet(each.filepath, each.body) for each in asked.context),
+        may_replace=asked.protocol == "lsp",
+    )
+    return Case(
+        asked.completion_id, request, written, Try(asked.text, asked.timings_ms.get("total"))
+    )

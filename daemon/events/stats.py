@@ -1,0 +1,129 @@
+"""Summing up a log of any length in constant memory."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from ghostfill.daemon.events.reader import Completed, Followed, Record
+from ghostfill.engine.recent import Recent
+
+# Latencies are counted in buckets this far apart, so a percentile is within 1%.
+_BUCKET_RATIO = 1.02
+_SHORTEST_MS = 0.1
+# Feedback follows its completion within minutes.
+_OPEN_COMPLETIONS = 20_000
+# Clients choose these names.
+_MOST_NAMES, _LONGEST_NAME = 200, 80
+_OTHER = "(other)"
+# Nobody waited for these.
+_UNTIMED = {"cancelled", "superseded"}
+_OWN_PROBES = ("status", "doctor")
+
+
+@dataclass
+class Tally:
+    completions: int = 0
+    suggestions: int = 0
+    viewed: int = 0
+    accepted: int = 0
+    characters_saved: int = 0
+    constrained: int = 0
+    silences: Counter[str] = field(default_factory=Counter)
+    latencies: Counter[int] = field(default_factory=Counter)
+
+    def note(self, completion: Completed) -> None:
+        self.completions += 1
+        self.suggestions += completion.length > 0
+        self.constrained += completion.tokens.get("rejected", 0) > 0
+        if not completion.length:
+            self.silences[_name_among(self.silences, completion.silence or "unknown")] += 1
+        if (total := completion.timings_ms.get("total")) and completion.silence not in _UNTIMED:
+            self.latencies[round(math.log(max(total, _SHORTEST_MS), _BUCKET_RATIO))] += 1
+
+    def report(self) -> dict[str, Any]:
+        return {
+            "completions": self.completions,
+            "suggestions": self.suggestions,
+            "viewed": self.viewed,
+            "accepted": self.accepted,
+            "acceptance": round(self.accepted / self.viewed, 4) if self.viewed else None,
+            "characters_saved": self.characters_saved,
+            "constrained": self.constrained,
+            "latency_ms": {f"p{share}": self._percentile(share) for share in (50, 90, 95, 99)},
+            "silences": dict(self.silences.most_common()),
+        }
+
+    def _percentile(self, share: int) -> float | None:
+        left = self.latencies.total() * share / 100
+        for bucket in sorted(self.latencies):
+            if (left := left - self.latencies[bucket]) <= 0:
+                return round(_BUCKET_RATIO**bucket, 1)
+        return None
+
+
+@dataclass(slots=True)
+class _Open:
+    tallies: tuple[Tally, ...]
+    length: int
+    first_line: int
+    is_viewed: bool = False
+    saved: int | None = None
+
+
+class Stats:
+    def __init__(self) -> None:
+        self.total = Tally()
+        self.groups: dict[str, dict[str, Tally]] = {"language": {}, "model": {}, "user": {}}
+        self._open = Recent[int, _Open](_OPEN_COMPLETIONS)
+
+    def add(self, record: Record, also: Iterable[Tally] = ()) -> None:
+        """A completion and its feedback are counted in the tallies in `also` as well."""
+        event = record.event
+        if (completion := event.completion) and completion.protocol not in _OWN_PROBES:
+            names = (completion.language, completion.model or "unknown", record.user)
+            groups = zip(self.groups.values(), names, strict=True)
+            tallies = (self.total, *also, *(_tally_of(by, name) for by, name in groups if name))
+            for tally in tallies:
+                tally.note(completion)
+            if completion.length:
+                line = len(completion.text.partition("\n")[0])
+                self._open.put(
+                    hash(completion.completion_id), _Open(tallies, completion.length, line)
+                )
+        feedback = event.view or event.select
+        if feedback and (shown := self._open.get(hash(feedback.completion_id))):
+            for tally in shown.tallies:
+                tally.viewed += not shown.is_viewed
+            shown.is_viewed = True
+            if event.select:
+                _note_accept(shown, feedback)
+
+    def report(self) -> dict[str, Any]:
+        def ranked(group: dict[str, Tally]) -> dict[str, Any]:
+            names = sorted(group, key=lambda name: -group[name].completions)
+            return {name: group[name].report() for name in names}
+
+        return self.total.report() | {f"by_{by}": ranked(each) for by, each in self.groups.items()}
+
+
+def _note_accept(shown: _Open, select: Followed) -> None:
+    """Tabby's clients do not say how much was taken."""
+    usual = shown.first_line if select.kind == "line" else shown.length
+    before = shown.saved or 0
+    saved = min(before + (usual if select.characters is None else select.characters), shown.length)
+    for tally in shown.tallies:
+        tally.accepted += shown.saved is None
+        tally.characters_saved += saved - before
+    shown.saved = saved
+
+
+def _tally_of(group: dict[str, Tally], name: str) -> Tally:
+    name = _name_among(group, name)
+    return group.get(name) or group.setdefault(name, Tally())
+
+
+def _name_among(known: dict[str, Any], name: str) -> str:
+    name = name[:_LONGEST_NAME]
+    return name if name in known or len(known) < _MOST_NAMES else _OTHER

@@ -1,0 +1,73 @@
+"""A daemon on another machine, named by the `remote` and `remote_key` settings."""
+
+import asyncio
+import ipaddress
+import os
+import tomllib
+from dataclasses import dataclass, field
+
+import aiohttp
+from yarl import URL
+
+from ghostfill.daemon.link import messages
+from ghostfill.daemon.link.client import LinkError, link_headers
+from ghostfill.daemon.link.runtime import config_file
+
+_CONNECT_S = 10
+_REFUSALS = {
+    401: "it refused the key in remote_key",
+    403: "it refused the connection; it needs a key from `ghostfill keys add`",
+    409: "it runs another version of Ghostfill",
+    503: "none of its daemons is ready",
+}
+
+
+@dataclass(frozen=True)
+class Remote:
+    url: str
+    key: str = field(repr=False)
+
+    async def connect(self, http: aiohttp.ClientSession) -> aiohttp.ClientWebSocketResponse:
+        try:
+            async with asyncio.timeout(_CONNECT_S):
+                return await http.ws_connect(
+                    self.url + messages.LINK_ROUTE,
+                    headers=link_headers(self.key),
+                    max_msg_size=messages.LARGEST_MESSAGE_BYTES,
+                    heartbeat=messages.HEARTBEAT_S,
+                )
+        except aiohttp.WSServerHandshakeError as error:
+            reason = _REFUSALS.get(error.status, f"it answered with HTTP {error.status}")
+        except (aiohttp.ClientError, OSError, ValueError) as error:
+            reason = str(error) or "it timed out"
+        raise LinkError(f"Cannot use the daemon at {self.url}: {reason}.")
+
+
+def find_remote() -> Remote | None:
+    """Falling back to a local daemon is no harm, so a config that cannot be read is left to it."""
+    try:
+        stored = tomllib.loads(config_file().read_text(encoding="utf-8-sig"))
+    except (OSError, ValueError):
+        stored = {}
+    address, key = (
+        str(os.environ.get(f"GHOSTFILL_{name.upper()}") or stored.get(name, ""))
+        for name in ("remote", "remote_key")
+    )
+    if not address:
+        return None
+    if not _is_private(address):
+        raise LinkError(
+            "The remote setting must be https://HOST, with the key in remote_key. Plain http would "
+            "send your code and key in the clear, so it is only for this machine."
+        )
+    return Remote(address.rstrip("/"), key)
+
+
+def _is_private(address: str) -> bool:
+    try:
+        url = URL(address)
+        if url.user or url.scheme != "http":
+            return url.scheme == "https" and not url.user
+        return url.host == "localhost" or ipaddress.ip_address(url.host or "").is_loopback
+    except ValueError:
+        return False

@@ -1,0 +1,122 @@
+"""One HTTP request's dealings with the service, whole or as a stream."""
+
+import asyncio
+from collections.abc import AsyncGenerator, Sequence
+from dataclasses import replace
+from types import TracebackType
+
+from aiohttp import web
+
+from ghostfill.daemon.events.records import Origin
+from ghostfill.daemon.http.access import IDENTITY
+from ghostfill.daemon.http.replies import RequestError
+from ghostfill.daemon.link.messages import State, Status
+from ghostfill.daemon.service import Answer, Service, new_id
+from ghostfill.daemon.switches import Declined
+from ghostfill.engine.request import Completion, Halt, Request
+
+_LOADING = "The model is still being fetched or loaded. Try again shortly."
+_STATUSES: dict[str, int] = {
+    Halt.INVALID: 400,
+    Declined.TOO_MANY: 429,
+    Halt.FAILED: 500,
+    Halt.UNREACHABLE: 502,
+    Halt.CANCELLED: 503,
+    Declined.NOT_READY: 503,
+    Declined.OVERLOADED: 503,
+    Halt.TIMED_OUT: 504,
+}
+
+
+class Exchange:
+    """As a context, it records a request that is refused before it reaches the service."""
+
+    def __init__(self, service: Service, request: web.Request, protocol: str) -> None:
+        self.id = new_id()
+        self.agent = request.headers.get("User-Agent")
+        self._service = service
+        self._identity = request[IDENTITY]
+        self._origin = Origin(protocol, self.agent, self._identity.user)
+        self._has_asked = False
+
+    def __enter__(self) -> "Exchange":
+        return self
+
+    def __exit__(self, _: object, error: BaseException | None, __: TracebackType | None) -> None:
+        if isinstance(error, RequestError) and not self._has_asked:
+            self._service.record_refusal(self._origin, str(error))
+
+    @property
+    def model(self) -> str:
+        return self._service.host.name or ""
+
+    def caller(self, claimed_user: str | None = None) -> str:
+        """A named key says who is asking. Without one, the client's own word is taken."""
+        if self._identity.user is not None:
+            return self._identity.caller
+        self._origin = replace(self._origin, user=claimed_user)
+        return f"http:{claimed_user or ''}"
+
+    async def answer(self, request: Request) -> Answer:
+        self._has_asked = True
+        answer = await self._service.complete(request, self._origin, answer_id=self.id)
+        _check(answer.completion)
+        return answer
+
+    async def answers(self, requests: Sequence[Request]) -> list[Completion]:
+        whole = {at: part async for at, part in self.stream(requests) if not isinstance(part, str)}
+        return [whole[at] for at in range(len(requests))]
+
+    async def stream(
+        self, requests: Sequence[Request]
+    ) -> AsyncGenerator[tuple[int, str | Completion], None]:
+        """By each request's index: the parts of its text, and then its completion."""
+        self._has_asked = True
+        parts = asyncio.Queue[tuple[int, str | asyncio.Task[Answer]]]()
+
+        def start(at: int) -> asyncio.Task[Answer]:
+            work = self._service.complete(
+                requests[at],
+                self._origin,
+                answer_id=f"{self.id}-{at}" if at else self.id,
+                on_commit=lambda text: parts.put_nowait((at, text)),
+            )
+            task = asyncio.create_task(work)
+            task.add_done_callback(lambda done: parts.put_nowait((at, done)))
+            return task
+
+        running = {at: start(at) for at in range(len(requests))}
+        sent = dict.fromkeys(running, 0)
+        try:
+            while running:
+                at, part = await parts.get()
+                if isinstance(part, str):
+                    sent[at] += len(part)
+                    yield at, part
+                    continue
+                completion = running.pop(at).result().completion
+                _check(completion)
+                if rest := completion.text[sent[at] :]:
+                    yield at, rest
+                yield at, completion
+        finally:
+            for task in running.values():
+                task.cancel()
+
+
+def healthy_status(service: Service) -> Status:
+    """An unloaded model counts as healthy, and is not woken: the next completion loads it."""
+    status = service.status
+    if status.model is None or status.state is State.FAILED:
+        raise RequestError(503, status.problem or _LOADING)
+    return status
+
+
+def finish_reason(completion: Completion) -> str:
+    return "length" if completion.stop == Halt.TOKEN_LIMIT else "stop"
+
+
+def _check(completion: Completion) -> None:
+    if status := _STATUSES.get(completion.stop):
+        usual = _LOADING if completion.stop == Declined.NOT_READY else "The model was replaced."
+        raise RequestError(status, completion.error or usual)

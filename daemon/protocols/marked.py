@@ -1,0 +1,99 @@
+"""Taking apart a prompt that a client has put together, for whichever model it had in mind."""
+
+import re
+from dataclasses import dataclass, replace
+
+from ghostfill.engine.model.fim import FAMILIES
+from ghostfill.engine.request import Snippet
+
+# CodeLlama's markers hold a space, which clients spell as one.
+_SPELLINGS = tuple(
+    dict.fromkeys(tuple(each.removeprefix("▁") for each in family.markers) for family in FAMILIES)
+)
+_BOS = re.compile(r"\s*(?:<s>|<bos>|<｜begin▁of▁sentence｜>)?")
+_FILE = re.compile(r"<\|file_sep(?:arator)?\|>|<file_sep>|<\|?filename\|?>")
+_REPOSITORY = re.compile(r"<\|?repo_?name\|?>[^\n<]*\n?")
+_COMMENT = r"[ \t]*(?:#|//|--|;+|/\*|\+{5})[ \t]*"
+_NOTE = re.compile(rf"{_COMMENT}(language|indentation): ([^\s*]*).*\n", re.IGNORECASE)
+_PATH = re.compile(rf"(?m)^{_COMMENT}(?:Path: ?)?([\w./\\:@-]{{1,200}}\.\w{{1,10}})[ \t*/]*\r?\n")
+_BARE_PATH = re.compile(r"([\w./\\-]{1,200}\.\w{1,10})\n")
+
+
+@dataclass(frozen=True)
+class Parts:
+    prefix: str
+    suffix: str = ""
+    language: str | None = None
+    path: str | None = None
+    snippets: tuple[Snippet, ...] = ()
+
+
+def split_marked(prompt: str) -> Parts | None:
+    """None unless the markers frame the prompt: it starts with one, or ends with the last."""
+    start = _BOS.match(prompt)
+    body = prompt[start.end() :] if start else prompt
+    found = [
+        split
+        for markers in _SPELLINGS
+        if markers[0] in body and (split := _split(body, *markers)) is not None
+    ]
+    if not found:
+        return None
+    # Markers that come later are the user's own text.
+    lead, prefix, suffix = min(found, key=lambda split: len(split[0]))
+    *others, (path, rest) = _files(lead)
+    if lead.endswith("<file_sep>") and (named := _BARE_PATH.match(prefix)):
+        path, prefix = named[1], prefix[named.end() :]
+    files = [Snippet(*each) for each in (*others, (path, rest)) if each[1].strip()]
+    parts = read_header(prefix, suffix)
+    own = "" if rest.strip() else path
+    return replace(parts, path=own or parts.path, snippets=(*parts.snippets, *reversed(files)))
+
+
+def read_header(prefix: str, suffix: str) -> Parts:
+    """Plug-ins name the language or the file in comments at the top, after any other files."""
+    language = None
+    while note := _NOTE.match(prefix):
+        language = note[2] if note[1].lower() == "language" else language
+        prefix = prefix[note.end() :]
+    if not _PATH.match(prefix.lstrip("\n")):
+        return Parts(prefix, suffix, language)
+    *others, own = _PATH.finditer(prefix)
+    ends = [each.start() for each in (*others, own)][1:]
+    snippets = [
+        Snippet(each[1], re.sub(r"(?m)^(?:#|//|--) ?", "", prefix[each.end() : end]))
+        for each, end in zip(others, ends, strict=True)
+    ]
+    return Parts(prefix[own.end() :], suffix, language, own[1], tuple(reversed(snippets)))
+
+
+def _split(body: str, before: str, after: str, middle: str = "") -> tuple[str, str, str] | None:
+    """What leads up to the markers, the prefix and the suffix."""
+    first, second = _find(body, before), _find(body, after)
+    is_closed = bool(middle) and body.rstrip(" ").endswith(middle)
+    is_opened = min(first, second) == 0 or _FILE.match(body) or _REPOSITORY.match(body)
+    if min(first, second) < 0 or not (is_closed or is_opened):
+        return None
+    end = body.rfind(middle) if middle else len(body)
+    if end < max(first + len(before), second + len(after)):
+        return None
+    if first < second:
+        prefix, suffix = body[first + len(before) : second], body[second + len(after) : end]
+    else:
+        suffix, prefix = body[second + len(after) : first], body[first + len(before) : end]
+    if before == "<PRE>":
+        prefix, suffix = prefix.removeprefix(" ").removesuffix(" "), suffix.removesuffix(" ")
+    return body[: min(first, second)], prefix + body[end + len(middle) :], suffix
+
+
+def _find(body: str, marker: str) -> int:
+    """Code that handles markers has them in quotes, so a bare one is the likelier."""
+    bare = re.search(rf"(?<![\"'`]){re.escape(marker)}|{re.escape(marker)}(?![\"'`])", body)
+    return bare.start() if bare else body.find(marker)
+
+
+def _files(lead: str) -> list[tuple[str, str]]:
+    """Each path with its text. The last is the current file's, if it has no text."""
+    untitled, *sections = _FILE.split(_REPOSITORY.sub("", lead, count=1))
+    named = (each.partition("\n") for each in sections)
+    return [("", untitled), *((path.strip(), text) for path, _, text in named)]

@@ -1,0 +1,111 @@
+"""Whether a client's prompt is a gap in code or plain text, and the request that follows."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from ghostfill.daemon import limits
+from ghostfill.daemon.protocols.marked import Parts, read_header, split_marked
+from ghostfill.engine.request import (
+    Chat,
+    CompletionRequest,
+    Continuation,
+    Request,
+    Sampling,
+    Shape,
+    Snippet,
+    Trigger,
+)
+from ghostfill.grammars.guess import guess_language
+from ghostfill.grammars.language import detect_language
+
+_NOT_CODE = ("plaintext", "text")
+_SENTENCE = re.compile(r"\s*[A-Z][a-z]*[:,]?(?: [A-Za-z']+[:,]?){2}")
+_CODE_PUNCTUATION = re.compile(r"(?m)[;{:]$| :?= |\w\(|^[ \t]+\S|^(?:import|from|#include) ")
+_SAMPLE = 4000
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """What a request asks for, apart from its text."""
+
+    caller: str
+    # With a temperature of zero where the client sent none; and with the protocol's own default.
+    for_code: Sampling
+    for_text: Sampling
+    max_tokens: int | None = None
+    usual_text_tokens: int | None = None
+    stop: tuple[str, ...] = ()
+    shape: Shape | None = None
+    trigger: Trigger | None = None
+    language: str | None = None
+
+    def continuation(self, prompt: str | tuple[int, ...] | Chat) -> Continuation:
+        # A shape has an end of its own.
+        usual = None if self.shape else self.usual_text_tokens
+        max_tokens = usual if self.max_tokens is None else self.max_tokens
+        return Continuation(
+            self.caller, prompt, None, max_tokens, self.for_text, self.stop, self.shape
+        )
+
+    def gap(self, parts: Parts, habit: Trigger) -> Request:
+        if self.shape:
+            plain = self.continuation(parts.prefix)
+            return replace(plain, suffix=parts.suffix or None, sampling=self.for_code)
+        return CompletionRequest(
+            self.caller,
+            parts.prefix,
+            parts.suffix,
+            language=self.language or language_in(parts),
+            filepath=parts.path and parts.path[-limits.NAME_LENGTH :],
+            trigger=self.trigger or habit,
+            max_tokens=self.max_tokens,
+            sampling=self.for_code,
+            stop=self.stop,
+            context=bounded(parts.snippets),
+            commits_lines=True,
+        )
+
+
+def interpret(prompt: str, suffix: str | None, wishes: Wishes) -> Request:
+    return as_code(prompt, suffix, wishes) or wishes.continuation(prompt)
+
+
+def as_code(prompt: str, suffix: str | None, wishes: Wishes) -> Request | None:
+    if suffix:
+        return wishes.gap(read_header(prompt, suffix), Trigger.INVOKED)
+    if wishes.language in _NOT_CODE:
+        return None
+    if marked := split_marked(prompt):
+        # Only a plug-in writes markers, and it asks at every key.
+        return wishes.gap(marked, Trigger.AUTOMATIC)
+    parts = read_header(prompt, "")
+    is_named = wishes.language or parts.language or parts.path or prompt.startswith("#!")
+    return wishes.gap(parts, Trigger.INVOKED) if is_named or _looks_like_code(prompt) else None
+
+
+def language_in(parts: Parts) -> str | None:
+    """None where the file's name or its shebang will tell, or nothing does."""
+    if parts.language:
+        return parts.language[: limits.NAME_LENGTH]
+    if "." in (parts.path or "") or detect_language(None, None, parts.prefix[:200]).is_known:
+        return None
+    guess = guess_language(parts.prefix, parts.suffix)
+    return guess.ids[0] if guess else None
+
+
+def bounded(snippets: Iterable[Snippet]) -> tuple[Snippet, ...]:
+    """Far less than this fits in a prompt."""
+    kept = [each for each in snippets if each.text.strip()][: limits.SNIPPETS]
+    return tuple(
+        Snippet(each.path[-limits.NAME_LENGTH :], each.text[: limits.SNIPPET_LENGTH])
+        for each in kept
+    )
+
+
+def _looks_like_code(prompt: str) -> bool:
+    """A question about code is not code."""
+    sample = prompt[-_SAMPLE:]
+    if _SENTENCE.match(prompt[:_SAMPLE]) or "```" in sample:
+        return False
+    return bool(_CODE_PUNCTUATION.search(sample) and guess_language(sample, ""))

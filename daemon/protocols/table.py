@@ -1,0 +1,46 @@
+"""Every protocol's routes together. Tabby and OpenAI share one path."""
+
+from aiohttp import web
+from pydantic import BaseModel
+
+from ghostfill.daemon.http.replies import EVENTS_THEN_DONE, read_body, read_bytes
+from ghostfill.daemon.http.routes import Route
+from ghostfill.daemon.protocols.exchange import Exchange
+from ghostfill.daemon.protocols.llama import LlamaRoutes
+from ghostfill.daemon.protocols.ollama import OllamaRoutes
+from ghostfill.daemon.protocols.openai import OpenAiRoutes
+from ghostfill.daemon.protocols.openai_types import CompletionBody, TextReply
+from ghostfill.daemon.protocols.tabby import TabbyBody, TabbyReply, TabbyRoutes
+from ghostfill.daemon.service import Service
+
+
+class _Keys(BaseModel):
+    segments: object = None
+
+
+def protocol_routes(service: Service) -> list[Route]:
+    tabby, openai = TabbyRoutes(service), OpenAiRoutes(service)
+
+    async def complete(request: web.Request) -> web.StreamResponse:
+        with Exchange(service, request, "http"):
+            is_openai = await _is_openai(request)
+        return await (openai if is_openai else tabby).complete(request)
+
+    shared = Route(
+        "POST",
+        "/v1/completions",
+        complete,
+        "Complete `segments`, as Tabby does, or a `prompt`, as OpenAI does",
+        (CompletionBody, TabbyBody),
+        (TextReply, TabbyReply),
+        EVENTS_THEN_DONE,
+    )
+    others = (tabby, openai, LlamaRoutes(service), OllamaRoutes(service))
+    return [shared, *(route for each in others for route in each.table())]
+
+
+async def _is_openai(request: web.Request) -> bool:
+    # Most keys of a Tabby client are spared a second parse.
+    if b'"prompt"' not in await read_bytes(request):
+        return False
+    return (await read_body(request, _Keys)).segments is None

@@ -1,0 +1,1 @@
+"""Generating on another engine that speaks OpenAI's protocol, with no local model."""

@@ -1,0 +1,107 @@
+"""What is sent to the upstream: prompts as text, and each engine's own fields."""
+
+import hashlib
+import json
+import re
+import secrets
+from itertools import groupby
+from typing import Any
+
+from ghostfill.daemon.upstream.discovery import Engine, Upstream
+from ghostfill.engine.model.backend import Tokens
+from ghostfill.engine.model.fim import is_marker
+from ghostfill.engine.request import (
+    Chat,
+    Continuation,
+    InvalidRequestError,
+    Notation,
+    Request,
+    Shape,
+)
+
+_MAY_BE_MARKER = re.compile(r"▁?<[^\s<>]{1,40}>|\[[A-Z]{6}\]")
+_SECRET = secrets.token_bytes()
+# The upstream's context is not known here, and it refuses a limit that does not fit.
+_USUAL_TEXT_TOKENS = 1024
+
+
+def spell(upstream: Upstream, tokens: Tokens) -> str:
+    vocabulary = upstream.vocabulary
+    runs = groupby(tokens, key=lambda token: bool(vocabulary.pieces[token]))
+    spelled = ((is_text, vocabulary.spell(list(run))) for is_text, run in runs)
+    return "".join(defuse(text) if is_text else text for is_text, text in spelled)
+
+
+def defuse(text: str) -> str:
+    """The upstream would read a marker's spelling as the marker, so a space is put inside it."""
+    return _MAY_BE_MARKER.sub(
+        lambda found: f"{found[0][:2]} {found[0][2:]}" if is_marker(found[0]) else found[0], text
+    )
+
+
+def common_fields(upstream: Upstream, request: Request) -> dict[str, Any]:
+    sampling = request.sampling
+    body: dict[str, Any] = {
+        "model": upstream.model,
+        "temperature": sampling.temperature,
+        "top_p": max(sampling.top_p, 1e-6),
+        "presence_penalty": sampling.presence_penalty,
+        "frequency_penalty": sampling.frequency_penalty,
+    }
+    if sampling.seed is not None:
+        body["seed"] = sampling.seed % 2**31
+    if sampling.logit_bias:
+        body["logit_bias"] = {str(token): bias for token, bias in sampling.logit_bias}
+    if upstream.engine is not Engine.OTHER:
+        body |= {"top_k": sampling.top_k, "min_p": sampling.min_p}
+    if upstream.engine is Engine.VLLM:
+        # Without it, one user could tell from the timing what another has sent.
+        body["cache_salt"] = hashlib.sha256(_SECRET + request.caller.encode()).hexdigest()
+    return body
+
+
+def starting_with(upstream: Upstream, typed: bytes) -> dict[str, Any]:
+    """The fields that make the text begin with `typed`, which is printable ASCII or tabs."""
+    if not typed:
+        return {}
+    if upstream.engine is Engine.VLLM:
+        escaped = "".join(f"\\x{byte:02x}" for byte in typed)
+        return {"structured_outputs": {"regex": escaped + r"[\s\S]*"}}
+    return {"grammar": f"root ::= {json.dumps(typed.decode())} [^\\x00]*"}
+
+
+def plain_request(upstream: Upstream, request: Continuation) -> tuple[str, dict[str, Any]]:
+    """The route and the body."""
+    if request.scores_prompt:
+        raise InvalidRequestError("echo with logprobs does not work through an upstream.")
+    prompt, rivals = request.prompt, request.sampling.logprobs
+    body = common_fields(upstream, request) | _shape_fields(upstream, request.shape)
+    body["max_tokens"] = _USUAL_TEXT_TOKENS if request.max_tokens is None else request.max_tokens
+    if isinstance(prompt, Chat):
+        body["messages"] = [{"role": e.role, "content": defuse(e.content)} for e in prompt.messages]
+        scoring = {} if rivals is None else {"logprobs": True, "top_logprobs": max(rivals, 1)}
+        return "/chat/completions", body | scoring
+    if isinstance(prompt, tuple):
+        body["prompt"] = prompt
+    elif request.suffix is None:
+        body["prompt"] = defuse(prompt)
+    else:
+        framed = upstream.fim.frame(tuple(prompt.encode()), tuple(request.suffix.encode()))
+        body["prompt"] = spell(upstream, framed)
+    return "/completions", body | ({} if rivals is None else {"logprobs": max(rivals, 1)})
+
+
+def _shape_fields(upstream: Upstream, shape: Shape | None) -> dict[str, Any]:
+    if shape is None:
+        return {}
+    if upstream.engine is Engine.OTHER:
+        raise InvalidRequestError("Structured output needs llama-server or vLLM as the upstream.")
+    value = shape.source if shape.notation is Notation.GBNF else json.loads(shape.source)
+    if upstream.engine is Engine.VLLM:
+        names = {Notation.CHOICE: "choice", Notation.JSON_SCHEMA: "json", Notation.GBNF: "grammar"}
+        return {"structured_outputs": {names[shape.notation]: value}}
+    if shape.notation is Notation.CHOICE:
+        return {
+            "grammar": "root ::= " + " | ".join(json.dumps(e, ensure_ascii=False) for e in value)
+        }
+    return {"grammar" if shape.notation is Notation.GBNF else "json_schema": value}

@@ -1,0 +1,143 @@
+"""Requests to the upstream, and its stream as tokens. llama-server and vLLM word these apart."""
+
+import contextlib
+from collections.abc import AsyncGenerator, AsyncIterator
+from dataclasses import dataclass
+from typing import Any
+
+import aiohttp
+import orjson
+
+from ghostfill.engine.request import InvalidRequestError
+
+_CONNECT_S = 5
+_LONGEST_REPLY_BYTES = 4 * 2**20
+_CAUSES = {
+    401: "it needs a key in upstream_key",
+    403: "it refused the key in upstream_key",
+    404: "it has no such route or model",
+    429: "it is overloaded",
+    503: "it is unavailable or still loading",
+}
+
+
+class UpstreamError(Exception):
+    """The message quotes no reply, since that might quote the prompt."""
+
+    def __init__(self, cause: str, status: int | None = None) -> None:
+        super().__init__(
+            f"The upstream failed: {cause}" + (f" (HTTP {status})." if status else ".")
+        )
+        self.status = status
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Usually one token. Its text is empty for a marker, or for part of a character."""
+
+    text: bytes = b""
+    logprob: float = 0.0
+    # The likeliest tokens in its place, best first.
+    rivals: tuple[tuple[bytes, float], ...] = ()
+    finish: str | None = None
+    prompt_tokens: int = 0
+    reused_tokens: int = 0
+
+
+class UpstreamClient:
+    def __init__(self, url: str, key: str | None, timeout_s: float) -> None:
+        self.url = url.rstrip("/")
+        self._timeout_s = timeout_s
+        self._http = aiohttp.ClientSession(
+            headers={"Authorization": f"Bearer {key}"} if key else {},
+            timeout=aiohttp.ClientTimeout(sock_connect=_CONNECT_S, sock_read=timeout_s),
+            # Most streams are cut short, and a kept connection may have gone stale.
+            connector=aiohttp.TCPConnector(force_close=True, limit=0),
+        )
+
+    async def close(self) -> None:
+        await self._http.close()
+
+    async def fetch(self, url: str, body: dict[str, Any] | None = None) -> Any:
+        async with self._request(url, body) as reply:
+            content = b""
+            async for part in reply.content.iter_any():
+                if len(content := content + part) > _LONGEST_REPLY_BYTES:
+                    raise UpstreamError("its reply is far too long")
+            return orjson.loads(content)
+
+    async def stream(self, route: str, body: dict[str, Any]) -> AsyncGenerator[Chunk, None]:
+        """Leaving it early closes the connection, which is how both engines are told to stop."""
+        body = body | {"stream": True, "stream_options": {"include_usage": True}}
+        has_finished = False
+        try:
+            async with self._request(self.url + route, body) as reply:
+                async for line in reply.content:
+                    if (data := line.removeprefix(b"data:").strip()) == b"[DONE]":
+                        break
+                    if line.startswith(b"data:"):
+                        chunk = _read_chunk(orjson.loads(data))
+                        has_finished |= chunk.finish is not None
+                        yield chunk
+        except UpstreamError as error:
+            if error.status in (400, 413, 422):
+                raise InvalidRequestError(
+                    f"The upstream refused the request (HTTP {error.status}). Its log says why; "
+                    f"its context may be too small."
+                ) from error
+            raise
+        if not has_finished:
+            raise UpstreamError("its stream broke off")
+
+    @contextlib.asynccontextmanager
+    async def _request(
+        self, url: str, body: dict[str, Any] | None
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        method = "GET" if body is None else "POST"
+        try:
+            async with self._http.request(method, url, json=body, allow_redirects=False) as reply:
+                if reply.status != 200:
+                    cause = _CAUSES.get(reply.status, "it answered with an error")
+                    raise UpstreamError(cause, reply.status)
+                yield reply
+        except TimeoutError as error:
+            raise UpstreamError(f"it was silent for {self._timeout_s:g} s") from error
+        except aiohttp.ClientConnectorError as error:
+            raise UpstreamError(f"cannot connect: {error.os_error.strerror}") from error
+        except (aiohttp.ClientError, aiohttp.http.HttpProcessingError) as error:
+            raise UpstreamError("its stream broke off") from error
+        except (ValueError, TypeError, LookupError, AttributeError) as error:
+            raise UpstreamError("its reply is not in OpenAI's format") from error
+
+
+def _read_chunk(event: dict[str, Any]) -> Chunk:
+    if "error" in event:
+        raise UpstreamError("it reported an error in mid-stream")
+    choice, usage = (event.get("choices") or [{}])[0], event.get("usage") or {}
+    text = choice.get("text") or (choice.get("delta") or {}).get("content") or ""
+    scored = _read_logprobs(choice.get("logprobs") or {})
+    return Chunk(
+        text.encode(),
+        sum(logprob for logprob, _ in scored),
+        tuple(sorted(scored[0][1], key=lambda each: -each[1])) if len(scored) == 1 else (),
+        choice.get("finish_reason"),
+        int(usage.get("prompt_tokens") or 0),
+        int((usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0),
+    )
+
+
+def _read_logprobs(logprobs: dict[str, Any]) -> list[tuple[float, list[tuple[bytes, float]]]]:
+    """llama-server uses chat's form for completions as well."""
+    if "content" in logprobs:
+        return [
+            (
+                float(each["logprob"]),
+                [(top["token"].encode(), float(top["logprob"])) for top in each["top_logprobs"]],
+            )
+            for each in logprobs["content"] or ()
+        ]
+    pairs = zip(logprobs.get("token_logprobs", ()), logprobs.get("top_logprobs", ()), strict=False)
+    return [
+        (float(logprob or 0), [(text.encode(), float(each)) for text, each in (top or {}).items()])
+        for logprob, top in pairs
+    ]

@@ -1,0 +1,95 @@
+"""Asking the upstream which engine, model and fill-in-the-middle format it has."""
+
+import asyncio
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import PurePosixPath
+
+from ghostfill.daemon.errors import UserError
+from ghostfill.daemon.upstream.client import UpstreamClient, UpstreamError
+from ghostfill.engine.model.fim import FAMILIES, Family, FimFormat, detect_fim
+from ghostfill.engine.model.vocabulary import Vocabulary
+
+_FORMATS = ", ".join(each.name for each in FAMILIES)
+
+
+class Engine(StrEnum):
+    """As each names itself in `owned_by`."""
+
+    LLAMA_SERVER = "llamacpp"
+    VLLM = "vllm"
+    OTHER = "other"
+
+
+@dataclass(frozen=True)
+class Upstream:
+    engine: Engine
+    model: str
+    # Of single bytes and the markers. With it, the planner lays windows in text.
+    vocabulary: Vocabulary
+    fim: FimFormat
+
+    @property
+    def name(self) -> str:
+        """llama-server may give a path."""
+        return PurePosixPath(self.model).stem if self.model.endswith(".gguf") else self.model
+
+
+async def discover(client: UpstreamClient, model: str | None, fim_format: str | None) -> Upstream:
+    listing = await client.fetch(f"{client.url}/models")
+    try:
+        owners = {str(each["id"]): each.get("owned_by") for each in listing["data"]}
+    except (TypeError, LookupError, AttributeError) as error:
+        raise UpstreamError("its list of models is not in OpenAI's format") from error
+    if model is None and len(owners) == 1:
+        (model,) = owners
+    if model is None or model not in owners:
+        raise UserError(f"Set upstream_model to one of the upstream's: {', '.join(owners)[:500]}")
+    engine = next((each for each in Engine if each == owners[model]), Engine.OTHER)
+
+    families = [each for each in FAMILIES if fim_format in (None, each.name)]
+    if not families:
+        raise UserError(f"Unknown fim_format {fim_format!r}. Give one of {_FORMATS}.")
+    if fim_format:
+        (named,) = families
+        markers = list(named.markers)
+        families = [Family(named.name, named.markers, suffix_first=named.suffix_first)]
+    else:
+        markers = await _find_markers(client, model)
+    vocabulary = _byte_vocabulary(markers, model)
+    fim = detect_fim(vocabulary, families)
+    if not fim.sees_suffix:
+        raise UserError(
+            "The upstream's tokenizer shows no fill-in-the-middle markers, or it has no /tokenize "
+            f"route. Serve a code model, or set fim_format to one of {_FORMATS}."
+        )
+    return Upstream(engine, model, vocabulary, fim)
+
+
+async def _find_markers(client: UpstreamClient, model: str) -> list[str]:
+    """A marker is a spelling that becomes one token."""
+
+    async def is_marker(spelling: str) -> bool:
+        body = {"content": spelling, "add_special": False}  # llama-server's names, then vLLM's
+        body |= {"prompt": spelling, "add_special_tokens": False, "model": model}
+        try:
+            reply = await client.fetch(f"{client.url.removesuffix('/v1')}/tokenize", body)
+        except UpstreamError as error:
+            if error.status in (400, 404, 405, 422, 501):
+                return False
+            raise
+        tokens = reply.get("tokens") if isinstance(reply, dict) else None
+        return isinstance(tokens, list) and len(tokens) == 1
+
+    spelled = {each for f in FAMILIES for each in (*f.markers, f.repository, f.file) if each}
+    spellings = sorted({*spelled, "<|file_separator|>"})
+    found = await asyncio.gather(*map(is_marker, spellings))
+    return [each for each, is_found in zip(spellings, found, strict=True) if is_found]
+
+
+def _byte_vocabulary(markers: list[str], model: str) -> Vocabulary:
+    pieces = [bytes([byte]) for byte in range(256)]
+    specials = {marker: token for token, marker in enumerate(markers, len(pieces))}
+    return Vocabulary(
+        [*pieces, *(b"" for _ in markers)], specials, list, metadata={"general.name": model}
+    )

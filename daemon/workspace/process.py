@@ -1,0 +1,132 @@
+"""The daemon's handle on one workspace's worker."""
+
+import asyncio
+import contextlib
+import itertools
+import logging
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from ghostfill.daemon.settings import Settings
+from ghostfill.engine.request import CompletionRequest, Snippet, language_of
+
+_STARTS = 3
+_SIDE_CHARACTERS = 200_000
+# A worker that has stopped reading is not written to.
+_UNREAD_BYTES = 16 * 2**20
+
+_log = logging.getLogger(__name__)
+
+
+class Workspace:
+    def __init__(self, root: Path, settings: Settings, *, watches: bool = True) -> None:
+        self.root = root
+        # Each is called when the index has caught up with a change.
+        self.listeners: set[Callable[[], None]] = set()
+        self.indexed_files: int | None = None
+        self.process: asyncio.subprocess.Process | None = None
+        self._setup = {
+            "root": os.fsencode(root).hex(),
+            "secret_files": list(settings.secret_files),
+            "disabled_languages": [each.lower() for each in settings.disabled_languages],
+            "watches": watches,
+        }
+        self._ids = itertools.count()
+        self._buffers: dict[str, dict[str, Any]] = {}
+        self._questions: dict[int, tuple[dict[str, Any], asyncio.Future[tuple[Snippet, ...]]]] = {}
+        self._running = asyncio.create_task(self._run())
+
+    def path_of(self, file: Path) -> str | None:
+        """None for a file outside the workspace."""
+        real = Path(os.path.realpath(file))
+        return real.relative_to(self.root).as_posix() if real.is_relative_to(self.root) else None
+
+    def note_buffer(self, path: str, text: str | None, edited_at: int | None = None) -> None:
+        """An open buffer wins over the disk. None means that it was closed."""
+        is_small = text is not None and len(text) <= 2 * _SIDE_CHARACTERS
+        message = {"path": path, "text": text if is_small else None, "edited_at": edited_at}
+        self._buffers.pop(path, None)
+        self._buffers |= {path: message} if is_small else {}
+        self._send(message)
+
+    async def context(
+        self, path: str, request: CompletionRequest, *, waits: bool = False
+    ) -> tuple[Snippet, ...]:
+        """With `waits`, not before the whole workspace has been indexed."""
+        if self._running.done():
+            return ()
+        number, answer = next(self._ids), asyncio.Future[tuple[Snippet, ...]]()
+        question = {
+            "id": number,
+            "waits": waits,
+            "path": path,
+            "language": language_of(request).name,
+            "prefix": request.prefix[-_SIDE_CHARACTERS:],
+            "suffix": request.suffix[:_SIDE_CHARACTERS],
+        }
+        self._questions[number] = question, answer
+        self._send(question)
+        try:
+            return await answer
+        finally:
+            del self._questions[number]
+
+    async def close(self) -> None:
+        self._running.cancel()
+        await asyncio.wait([self._running])
+
+    async def _run(self) -> None:
+        try:
+            for _ in range(_STARTS):
+                await self._converse()
+            _log.warning("No context from %s: its index keeps failing.", self.root)
+        except OSError as error:
+            _log.warning("No context from %s: %s", self.root, error.strerror)
+        finally:
+            for _, answer in self._questions.values():
+                if not answer.done():
+                    answer.set_result(())
+
+    async def _converse(self) -> None:
+        pipe = asyncio.subprocess.PIPE
+        command = (sys.executable, "-P", "-m", "ghostfill.daemon.workspace.worker")
+        process = self.process = await asyncio.create_subprocess_exec(
+            *command, stdin=pipe, stdout=pipe, limit=_UNREAD_BYTES
+        )
+        assert process.stdout is not None
+        try:
+            questions = (question for question, _ in self._questions.values())
+            for message in (self._setup, *self._buffers.values(), *questions):
+                self._send(message)
+            async for line in process.stdout:
+                if line.endswith(b"\n"):
+                    self._hear(orjson.loads(line))
+        finally:
+            self.process = None
+            with contextlib.suppress(ProcessLookupError):
+                process.kill()
+            await process.communicate()
+
+    def _hear(self, message: dict[str, Any]) -> None:
+        if "warning" in message:
+            _log.warning("%s", message["warning"])
+        elif "changed" in message:
+            self.indexed_files = message["changed"]
+            for listener in list(self.listeners):
+                listener()
+        elif (asked := self._questions.get(message["id"])) and not asked[1].done():
+            asked[1].set_result(tuple(Snippet(*each) for each in message["snippets"]))
+
+    def _send(self, message: dict[str, Any]) -> None:
+        pipe = self.process and self.process.stdin
+        if (
+            pipe
+            and not pipe.is_closing()
+            and pipe.transport.get_write_buffer_size() < _UNREAD_BYTES
+        ):
+            pipe.write(orjson.dumps(message, option=orjson.OPT_APPEND_NEWLINE))

@@ -1,0 +1,102 @@
+"""What the file itself says about a cursor: its imports, its class, and the receiver before it."""
+
+import re
+from functools import cached_property
+
+from ghostfill.daemon.workspace.index import WORD, File
+from ghostfill.grammars.language import Language, all_languages
+from ghostfill.grammars.text import indent_of, line_start
+
+# A path and its text.
+Piece = tuple[str, str]
+
+# About what the prompt's own window holds.
+IN_SIGHT_ABOVE, IN_SIGHT_BELOW = 1500, 500
+_IMPORT = re.compile(
+    rb"(?m)^[ \t]*(?:(?:pub )?(?:import|from|use|using)\b"
+    rb"[^\n({]*(?:\([^)]{0,2000}\)|\{[^}]{0,2000}\})?.*"
+    rb"|# *include\b.*|(?:(?:const|let|var|local) .{1,200}= *)?require(?:_relative|_once)?\b.*)"
+)
+_ORIGIN = re.compile(rb"\bfrom \S+|\w+(?:[./]|::)|require.*|\b(?:import|const|use|using)\b")
+_IMPORTS_BYTES = 8000
+_TYPE_HEADER = re.compile(rb"\b(?:class|impl|struct|trait|interface|object|module)\b[ <]")
+_RECEIVER = re.compile(rb"(\w+)(?:\?\.|\.|::|->|:)\w*\Z")
+_SELF = (b"self", b"this", b"cls", b"super", b"Self")
+_MOST_IMPORT_LINES = 12
+
+
+class Surroundings:
+    def __init__(self, path: str, language: str, prefix: str, suffix: str) -> None:
+        self.path = path
+        self.language = all_languages()[language]
+        self.prefix, self.suffix = (
+            each.replace("\r\n", "\n").encode() for each in (prefix, suffix)
+        )
+        start = line_start(self.prefix, len(self.prefix))
+        self.above, self.line = self.prefix[:start], self.prefix[start:][-200:]
+
+    def is_kin(self, file: File) -> bool:
+        """Whether it is another file, in a language that this one can use."""
+        return file.path != self.path and _family(file.language) == _family(self.language)
+
+    @cached_property
+    def lines_above(self) -> list[bytes]:
+        """Those that are not blank, the nearest first."""
+        return [
+            each for each in reversed(self.above[-IN_SIGHT_ABOVE:].split(b"\n")) if each.strip()
+        ]
+
+    @cached_property
+    def imports(self) -> list[bytes]:
+        return _IMPORT.findall(self.above[:_IMPORTS_BYTES])
+
+    @cached_property
+    def imported_words(self) -> list[str]:
+        return list(dict.fromkeys(each.decode() for each in WORD.findall(b"\n".join(self.imports))))
+
+    @cached_property
+    def unused_imports(self) -> list[str]:
+        rest = _IMPORT.sub(b"", self.above[:_IMPORTS_BYTES]) + self.prefix[_IMPORTS_BYTES:]
+        used = set(WORD.findall(b" ".join((rest, self.line, self.suffix))))
+        # The module that a name comes from is not itself imported.
+        names = (_ORIGIN.sub(b"", each) for each in self.imports)
+        return [e.decode() for e in dict.fromkeys(WORD.findall(b" ".join(names))) if e not in used]
+
+    @cached_property
+    def type_header(self) -> bytes:
+        """Of the innermost class or the like that the cursor is in."""
+        depth = indent_of(self.line)
+        for line in reversed(self.above.split(b"\n")):
+            if indent_of(line) < depth and line.lstrip()[:1].isalpha():
+                if _TYPE_HEADER.search(line[:200]):
+                    return line[:200]
+                depth = indent_of(line)
+        return b""
+
+    def receiver_types(self) -> list[str]:
+        """The names of the types or modules that may stand before the dot at the cursor."""
+        if not (found := _RECEIVER.search(self.line)):
+            return []
+        if (name := found[1]) in _SELF:
+            return [each.decode() for each in WORD.findall(self.type_header)[1:]]
+        declared = re.compile(
+            rb"\b%b\b(?: ?:?= ?(?:new |await |&)?|\??: ?| )[&*]?(?:mut )?"
+            rb"(?:[a-z]\w*\.)?(?:New)?([A-Z]\w+)"
+            rb"|\b([A-Z]\w+)(?:<[^<>\n]{0,60}>)?[ *&]+\$?%b\b|\b%b = require\(.*?([\w-]+)\W*\)"
+            % (name, name, name)
+        )
+        lines = (each for each in reversed(self.above.split(b"\n")) if name in each)
+        latest = next(filter(None, (declared.search(each[:300]) for each in lines)), None)
+        return [each.decode() for each in (*filter(None, latest.groups() if latest else ()), name)]
+
+    def out_of_sight(self) -> list[Piece]:
+        """The file's imports and the class's header, where the window starts below them."""
+        sight = self.above[-IN_SIGHT_ABOVE:]
+        lines = b"\n".join(each for each in self.imports if each not in sight).split(b"\n")
+        header = [self.type_header] if self.type_header not in sight else []
+        text = b"\n".join([*lines[-_MOST_IMPORT_LINES:], *header]).strip()
+        return [(self.path, text.decode(errors="ignore"))] if text else []
+
+
+def _family(language: Language) -> str:
+    return language.base or language.name

@@ -1,0 +1,118 @@
+"""The process that holds one workspace's index. It speaks JSON lines on its standard streams.
+
+Parsing holds Python's interpreter lock, so in the daemon it would hold up every key.
+"""
+
+import contextlib
+import faulthandler
+import os
+import queue
+import sys
+import threading
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from ghostfill.daemon.workspace.choice import choose_snippets
+from ghostfill.daemon.workspace.mirror import Mirror
+from ghostfill.daemon.workspace.tree import Tree
+from ghostfill.daemon.workspace.watcher import Watcher
+
+_NICENESS = 5
+_HANG_S = 60
+# Without watches, a question lists the folders again if that was last done this long ago.
+_POLL_S = 2.0
+
+
+class _Worker:
+    def __init__(self, tree: Tree, *, watches: bool) -> None:
+        self._mirror = Mirror(tree)
+        self._inbox = queue.SimpleQueue[Callable[[], None]]()
+        self._watcher = (
+            Watcher(tree.root, self._hear_change, self._hear_failure) if watches else None
+        )
+        self._polled_at: float | None = None
+        self._patient_questions: list[dict[str, Any]] = []
+
+    def run(self) -> None:
+        threading.Thread(target=self._listen, daemon=True).start()
+        mirror, told = self._mirror, -1
+        while True:
+            work = mirror.step if mirror.is_busy and self._inbox.empty() else self._inbox.get()
+            # A grammar's scanner may never return. The daemon then starts another worker.
+            faulthandler.dump_traceback_later(_HANG_S, exit=True)
+            work()
+            faulthandler.cancel_dump_traceback_later()
+            if not mirror.is_busy:
+                self._settle()
+                if told != (told := mirror.index.changes):
+                    _send({"changed": len(mirror.index)})
+
+    def _settle(self) -> None:
+        if self._watcher and self._watcher.folders != self._mirror.listings.keys():
+            self._watcher.watch(self._mirror.listings)
+        while self._patient_questions:
+            self._answer(self._patient_questions.pop())
+
+    def _listen(self) -> None:
+        for line in sys.stdin.buffer:
+            self._inbox.put(partial(self._handle, orjson.loads(line)))
+        os._exit(0)
+
+    def _handle(self, message: dict[str, Any]) -> None:
+        if "id" not in message:
+            text = None if message["text"] is None else message["text"].encode()
+            self._mirror.note_buffer(message["path"], text, message["edited_at"])
+            return
+        if self._polled_at is not None and time.monotonic() - self._polled_at > _POLL_S:
+            self._polled_at = time.monotonic()
+            self._note_folders(set(self._mirror.listings))
+        if message["waits"]:
+            self._patient_questions.append(message)
+        else:
+            self._mirror.step_buffers()
+            self._answer(message)
+
+    def _answer(self, question: dict[str, Any]) -> None:
+        place = (question["path"], question["language"], question["prefix"], question["suffix"])
+        snippets = choose_snippets(self._mirror, *place)
+        _send({"id": question["id"], "snippets": snippets})
+
+    def _hear_change(self, folders: set[str]) -> None:
+        self._inbox.put(partial(self._note_folders, folders))
+
+    def _hear_failure(self, reason: str) -> None:
+        self._inbox.put(partial(self._poll_instead, reason))
+
+    def _note_folders(self, folders: set[str]) -> None:
+        for folder in folders:
+            self._mirror.note_folder(folder)
+
+    def _poll_instead(self, reason: str) -> None:
+        self._watcher, self._polled_at = None, 0.0
+        _send({"warning": f"Cannot watch the workspace, so it is polled while you type: {reason}"})
+
+
+def _send(message: dict[str, Any]) -> None:
+    sys.stdout.buffer.write(orjson.dumps(message, option=orjson.OPT_APPEND_NEWLINE))
+    sys.stdout.buffer.flush()
+
+
+def main() -> None:
+    with contextlib.suppress(AttributeError, OSError):
+        os.nice(_NICENESS)
+    setup = orjson.loads(sys.stdin.buffer.readline())
+    root = Path(os.fsdecode(bytes.fromhex(setup["root"])))
+    tree = Tree(root, frozenset(setup["secret_files"]), frozenset(setup["disabled_languages"]))
+    try:
+        _Worker(tree, watches=setup["watches"]).run()
+    except (BrokenPipeError, KeyboardInterrupt):
+        os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,86 @@
+"""One try at a gap: generate under the constraint, and choose the end."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+
+from ghostfill.engine.buffer import Buffer
+from ghostfill.engine.generator import Generator, Interest
+from ghostfill.engine.request import ABORTED, Completion, CompletionRequest, Halt, Trigger
+from ghostfill.engine.transcript import clip_scores
+from ghostfill.grammars.constraint import Constraint
+from ghostfill.grammars.ending import Demands, Ending, Refusal
+from ghostfill.grammars.gap import Gap
+from ghostfill.grammars.stops import Boundary, Extent
+from ghostfill.grammars.trees import Parsed
+
+SMALL_BYTES = 100_000
+
+
+@dataclass(frozen=True)
+class Attempt:
+    completion: Completion
+    # None if it was aborted.
+    ending: Ending | Refusal | None
+    has_committed: bool
+
+
+async def attempt(
+    generator: Generator,
+    request: CompletionRequest,
+    gap: Gap,
+    interest: Interest,
+    on_commit: Callable[[str], None] | None = None,
+) -> Attempt:
+    demands = Demands(
+        request.trigger is Trigger.INVOKED, request.may_replace, request.overwrites_rest
+    )
+    stops = tuple(Buffer.of(each, "").prefix for each in request.stop)
+    constraint = Constraint(gap, _extent(request, gap), demands, on_commit, request.avoid, stops)
+    draft = await generator.generate(request, constraint, interest)
+
+    started = time.perf_counter()
+    ending = None
+    if draft.halt not in ABORTED:
+        choose = partial(
+            constraint.ending,
+            has_ended=draft.halt is Halt.END_TOKEN,
+            trusted=draft.trusted,
+            end_scores=draft.end_scores,
+        )
+        is_quick = request.trigger is Trigger.AUTOMATIC and is_small(gap.parsed)
+        ending = choose() if is_quick else await asyncio.to_thread(choose)
+    stop = draft.halt or (constraint.stop and constraint.stop.boundary) or ""
+    completion = Completion(
+        stop=stop,
+        error=draft.error,
+        language=gap.language.name,
+        strictness=gap.strictness,
+        prompt=draft.prompt,
+        generated=constraint.text.decode(errors="replace"),
+        doubts=draft.doubts,
+        is_provisional=draft.is_provisional,
+        usage=draft.usage,
+        syntax_ms=(time.perf_counter() - started) * 1000,
+    )
+    if isinstance(ending, Ending):
+        scores = clip_scores(draft.scores, ending.text.encode())
+        completion = replace(completion, text=ending.text, replaces=ending.replaces, scores=scores)
+    else:
+        was_cut_off = draft.halt not in (None, Halt.END_TOKEN) or stop == Boundary.LOOP
+        is_explained = ending is None or (ending is Refusal.NOTHING_TO_ADD and was_cut_off)
+        completion = replace(completion, silence=stop if is_explained else ending)
+    return Attempt(completion, ending, constraint.committed > 0)
+
+
+def is_small(parsed: Parsed | None) -> bool:
+    """Handing so little work to another thread takes longer than doing it."""
+    return parsed is not None and len(parsed.source) <= SMALL_BYTES
+
+
+def _extent(request: CompletionRequest, gap: Gap) -> Extent:
+    if request.trigger is Trigger.INVOKED or gap.starts_empty_block:
+        return Extent.SCOPE
+    return Extent.LINE if request.may_replace else Extent.PAIR

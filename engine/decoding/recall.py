@@ -1,0 +1,101 @@
+"""What followed the same few tokens elsewhere in the file, mixed into the model's own guess.
+
+The prompt holds a small window, and reading more takes seconds on a CPU. Searching the text takes
+microseconds, and brings the file's own names and idioms within reach.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from itertools import islice
+
+import numpy as np
+
+from ghostfill.engine.model.backend import Logits, Tokens
+from ghostfill.engine.model.vocabulary import Vocabulary
+from ghostfill.engine.prompts.planner import Place
+from ghostfill.engine.recent import Recent
+from ghostfill.grammars.text import line_start
+
+# How much a match of so many tokens counts. docs/performance.md says how these were fitted.
+_WEIGHTS = {1: 0.7, 2: 0.75, 3: 0.75, 5: 3.5, 8: 5.0}
+# A recalled token still needs some support from the model: its probability to this power.
+_SUPPORT = 0.22
+_ABOVE_BYTES, _BELOW_BYTES = 60_000, 40_000
+_NEAREST_ABOVE, _NEAREST = 8, 12
+_TOKEN_BYTES = 24
+_REMEMBERED_CALLERS = 32
+
+
+class Recall:
+    def __init__(
+        self, above: bytes, below: bytes, vocabulary: Vocabulary, first: Callable[[bytes], Tokens]
+    ) -> None:
+        self.texts = above, below
+        self._vocabulary = vocabulary
+        self._first_token = first
+        self._shares = lru_cache(maxsize=512)(self._count)
+
+    def mix(self, tokens: Tokens, scores: Logits) -> Logits:
+        """The log-probabilities after `tokens`, given the model's."""
+        votes: dict[int, float] = {}
+        pieces = [self._vocabulary.pieces[token] for token in tokens[-max(_WEIGHTS) :]]
+        for length, weight in _WEIGHTS.items():
+            last = pieces[-length:]
+            # Beyond a marker lies the suffix.
+            if not all(last):
+                break
+            if key := b"".join(last).lstrip():
+                if not (shares := self._shares(key)):
+                    break
+                for token, share in shares.items():
+                    votes[token] = votes.get(token, 0.0) + weight * share
+        if not votes:
+            return scores
+        recalled = np.fromiter(votes, np.intp)
+        added = np.fromiter(votes.values(), np.float32) * np.exp(scores[recalled] * _SUPPORT)
+        total = np.log1p(added.sum())
+        mixed: Logits = scores - total
+        mixed[recalled] = np.log(np.exp(scores[recalled]) + added + 1e-30) - total
+        return mixed
+
+    def _count(self, key: bytes) -> dict[int, float]:
+        above, below = self.texts
+        found = list(islice(_before(above, key), _NEAREST_ABOVE))
+        found += islice(_after(below, key), _NEAREST - len(found))
+        counts = Counter(token for text in found for token in self._first_token(text))
+        return {token: count / (len(found) + 0.5) for token, count in counts.items()}
+
+
+class Recalls:
+    """While the user types on one line, the text around it and all that was found there stay."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._vocabulary = vocabulary
+        self._latest = Recent[str, Recall](_REMEMBERED_CALLERS)
+        self._first_token = lru_cache(maxsize=4096)(
+            lambda text: tuple(vocabulary.encode(text.decode(errors="ignore").encode())[:1])
+        )
+
+    def at(self, place: Place) -> Recall:
+        end = line_start(place.prefix, len(place.prefix))
+        snippets = "\n".join(each.text for each in place.context.snippets)[:_BELOW_BYTES]
+        above = place.prefix[max(end - _ABOVE_BYTES, 0) : end]
+        below = place.suffix[:_BELOW_BYTES] + b"\n" + snippets.encode(errors="replace")
+        recall = self._latest.get(place.caller)
+        if recall is None or recall.texts != (above, below):
+            recall = Recall(above, below, self._vocabulary, self._first_token)
+            self._latest.put(place.caller, recall)
+        return recall
+
+
+def _before(text: bytes, key: bytes) -> Iterator[bytes]:
+    at = len(text)
+    while (at := text.rfind(key, 0, at)) >= 0:
+        yield text[at + len(key) : at + len(key) + _TOKEN_BYTES]
+
+
+def _after(text: bytes, key: bytes) -> Iterator[bytes]:
+    at = -1
+    while (at := text.find(key, at + 1)) >= 0:
+        yield text[at + len(key) : at + len(key) + _TOKEN_BYTES]

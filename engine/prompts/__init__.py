@@ -1,0 +1,1 @@
+"""What the model reads: a window of the file with its context, or a conversation."""

@@ -1,0 +1,119 @@
+"""A conversation as tokens, by the model's Jinja template."""
+
+import json
+import re
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
+from typing import Any, NoReturn
+
+import jinja2
+from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+from ghostfill.engine.model.backend import Tokens
+from ghostfill.engine.model.vocabulary import CHAT_TEMPLATE, Vocabulary
+from ghostfill.engine.request import Chat, ChatMessage, InvalidRequestError
+
+# These only tell a trainer which tokens to learn.
+_TRAINING_TAGS = re.compile(r"(\{%-?\s*)(end)?generation(\s*-?%\})")
+# No message can know this, and inside a marker it keeps the marker from being one.
+_WEDGE = "".join(chr(0xF0000 + each) for each in secrets.token_bytes(8))
+
+
+@dataclass(frozen=True)
+class Template:
+    source: str
+    # Such as `bos_token`, where the template's own file spells them.
+    tokens: Mapping[str, str]
+
+
+def compile_template(source: str) -> jinja2.Template:
+    """With what Hugging Face gives a template. Raises `jinja2.TemplateSyntaxError`."""
+    environment = ImmutableSandboxedEnvironment(
+        trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
+    )
+    environment.filters["tojson"] = _to_json
+    environment.globals["raise_exception"] = _refuse
+    environment.globals["strftime_now"] = lambda pattern: datetime.now().strftime(pattern)
+    plain = _TRAINING_TAGS.sub(
+        lambda tag: tag[1] + ("endif" if tag[2] else "if 1") + tag[3], source
+    )
+    return environment.from_string(plain)
+
+
+class ChatFormat:
+    def __init__(self, vocabulary: Vocabulary, given: Template | None) -> None:
+        self._vocabulary = vocabulary
+        self._source = given.source if given else vocabulary.metadata.get(CHAT_TEMPLATE)
+        own = {"bos_token": vocabulary.bos, "eos_token": vocabulary.eos}
+        spelled = {name: vocabulary.spell([] if at is None else [at]) for name, at in own.items()}
+        self._tokens = spelled | dict(given.tokens if given else {})
+
+    def encode(self, chat: Chat) -> Tokens:
+        """Only the template writes markers: their spelling inside a message stays text."""
+        vocabulary, tokens = self._vocabulary, []
+        if chat.may_be_plain and not self._source:
+            return tuple(vocabulary.encode("\n\n".join(e.content for e in chat.messages).encode()))
+        wedged = [
+            ChatMessage(each.role, self._markers.sub(_wedge, each.content))
+            for each in chat.messages
+        ]
+        for at, part in enumerate(self._markers.split(self._render(wedged, asks_reply=True))):
+            is_marker = at % 2
+            text = part.replace(_WEDGE, "").encode()
+            tokens += [vocabulary.specials[part]] if is_marker else vocabulary.encode(text)
+        if vocabulary.adds_bos and vocabulary.bos is not None and tokens[:1] != [vocabulary.bos]:
+            tokens.insert(0, vocabulary.bos)
+        return tuple(tokens)
+
+    @cached_property
+    def end_of_turn(self) -> str | None:
+        """What ends a reply, where that is plain text to this model. Any marker ends one anyway."""
+        turns = [ChatMessage("user", "?"), ChatMessage("assistant", _WEDGE)]
+        try:
+            after = self._render(turns, asks_reply=False).partition(_WEDGE)[2]
+        except InvalidRequestError:
+            return None
+        return self._markers.split(after)[0].strip().partition("\n")[0] or None
+
+    @cached_property
+    def _markers(self) -> re.Pattern[str]:
+        spellings = sorted((e for e in self._vocabulary.specials if e[1:]), key=len, reverse=True)
+        return re.compile(f"({'|'.join(map(re.escape, spellings)) or '(?!)'})")
+
+    @cached_property
+    def _template(self) -> jinja2.Template:
+        if not self._source:
+            raise InvalidRequestError(
+                "This model has no chat template. Start the daemon with --chat-template FILE, "
+                "load an instruct model, or use /v1/completions."
+            )
+        return compile_template(self._source)
+
+    def _render(self, messages: list[ChatMessage], *, asks_reply: bool) -> str:
+        try:
+            return self._template.render(
+                messages=[{"role": each.role, "content": each.content} for each in messages],
+                add_generation_prompt=asks_reply,
+                **self._tokens,
+            )
+        except InvalidRequestError:
+            raise
+        except Exception as error:  # a template can raise anything
+            reason = error if isinstance(error, jinja2.TemplateError) else type(error).__name__
+            raise InvalidRequestError(f"The chat template failed: {reason}") from error
+
+
+def _wedge(marker: re.Match[str]) -> str:
+    return _WEDGE.join(marker.group())
+
+
+def _refuse(message: object) -> NoReturn:
+    raise InvalidRequestError(f"The chat template refuses these messages: {message}")
+
+
+def _to_json(value: object, ensure_ascii: bool = False, **options: Any) -> str:
+    """Jinja's own filter escapes HTML."""
+    return json.dumps(value, ensure_ascii=ensure_ascii, **options)

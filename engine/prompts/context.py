@@ -1,0 +1,70 @@
+"""Snippets as tokens: in the model's repository format where it has one, and else as comments."""
+
+from dataclasses import dataclass
+
+from ghostfill.engine.model.backend import Tokens
+from ghostfill.engine.model.fim import FimFormat
+from ghostfill.engine.model.vocabulary import Vocabulary
+from ghostfill.engine.request import Snippet
+
+_BYTES_PER_TOKEN = 8
+_LONGEST_PATH = 120
+# Less than this of a snippet is not worth its heading.
+_LEAST_TOKENS = 16
+
+
+@dataclass(frozen=True)
+class Context:
+    snippets: tuple[Snippet, ...] = ()
+    # Of the file that is being edited.
+    path: str = ""
+    comment: str = ""
+
+
+@dataclass(frozen=True)
+class Rendered:
+    """The tokens that go before the markers, and those that go after the prefix marker."""
+
+    before: Tokens = ()
+    inside: Tokens = ()
+
+
+def render(
+    context: Context, seen: bytes, budget: int, fim: FimFormat, vocabulary: Vocabulary
+) -> Rendered:
+    """As many whole lines as fit, the most useful nearest the cursor. `seen` needs no repeating."""
+
+    def encode(text: str) -> Tokens:
+        return tuple(vocabulary.encode(text.encode(errors="replace")))
+
+    def heading(path: str) -> Tokens:
+        name = " ".join(path[-_LONGEST_PATH:].split())
+        return fim.file + encode(f"{name}\n" if fim.file else f"{context.comment} Path: {name}\n")
+
+    if not (context.snippets and (fim.file or context.comment)):
+        return Rendered()
+    opening = fim.repository + encode("workspace\n") if fim.repository else ()
+    own = heading(context.path) if context.path or fim.file else ()
+    lead = "" if fim.file else f"{context.comment} "
+    room = budget - len(opening) - len(own)
+    blocks: Tokens = ()
+    for snippet in context.snippets:
+        if room < _LEAST_TOKENS:
+            break
+        text = snippet.text[: room * _BYTES_PER_TOKEN]
+        if text.strip().encode(errors="replace") in seen:
+            continue
+        block = title = heading(snippet.path)
+        for line in filter(str.strip, text.splitlines()):
+            if len(block) + len(tokens := encode(f"{lead}{line}\n")) > room:
+                break
+            block += tokens
+        if block != title:
+            room, blocks = room - len(block), block + blocks
+    if not blocks:
+        return Rendered()
+    if not fim.file:
+        return Rendered(inside=blocks + own)
+    if fim.path_in_prefix:
+        return Rendered(opening + blocks + fim.file, own[len(fim.file) :])
+    return Rendered(before=opening + blocks + own)

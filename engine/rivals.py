@@ -1,0 +1,106 @@
+"""Second thoughts on an invoked completion: other texts, from its most doubtful tokens."""
+
+import asyncio
+from dataclasses import replace
+
+from ghostfill.engine.attempt import Attempt, attempt
+from ghostfill.engine.generator import Generator, Interest
+from ghostfill.engine.request import ABORTED, Completion, CompletionRequest, Doubt, Halt
+from ghostfill.grammars.ending import Ending, Refusal
+from ghostfill.grammars.gap import Gap
+from ghostfill.grammars.syntax import Verdict
+
+_RETRIES = 2
+_RIVAL_TOKENS = 64
+# Code that is complete needs nothing, so an empty answer stands unless it is this doubtful.
+_DOUBT_OF_NOTHING = 0.1
+_LEAST_RIVAL_CHANCE = 0.06
+# In log-probability: what a rival must gain on the model's first choice.
+_HEAD_START = 1.5
+# The same, for a text that was not cut back and shows no sign of ignoring the suffix.
+_GOOD_END = 2.0
+
+
+class Rivals:
+    def __init__(
+        self, generator: Generator, request: CompletionRequest, gap: Gap, interest: Interest
+    ) -> None:
+        self._generator = generator
+        self._request = request
+        self._gap = gap
+        self._interest = interest
+        self._others: list[Completion] = []
+
+    async def best(self, first: Attempt) -> Completion:
+        """With the work of all the tries in its usage."""
+        request, gap, stop = self._request, self._gap, first.completion.stop
+        is_cut_as_asked = stop == Halt.TOKEN_LIMIT and request.max_tokens is not None
+        # A stream cannot take its text back, and an alternative is a second try already.
+        if first.has_committed or request.avoid or stop in ABORTED or is_cut_as_asked:
+            return first.completion
+        # Comparing costs seconds on a CPU, and pays where code must be joined in mid-line.
+        must_join = gap.rest.strip() and not gap.auto_closed and not request.commits_lines
+        best = await (self._compare(first) if must_join else self._retry(first))
+        usage, syntax_ms = first.completion.usage, first.completion.syntax_ms
+        for other in self._others:
+            usage, syntax_ms = other.usage.after(usage), syntax_ms + other.syntax_ms
+        return replace(best.completion, usage=usage, syntax_ms=syntax_ms)
+
+    async def _retry(self, best: Attempt) -> Attempt:
+        """Only while the text has no good end."""
+        for doubt in best.completion.doubts[:_RETRIES]:
+            if not _is_worth_retrying(best, doubt):
+                break
+            other = await self._try(doubt)
+            if other.ending is None or _rank(other) > _rank(best):
+                best = other
+        return best
+
+    async def _compare(self, first: Attempt) -> Attempt:
+        least = _LEAST_RIVAL_CHANCE if _rank(first) else 0.0
+        doubts = (each for each in first.completion.doubts if each.chance >= least)
+        attempts = [first, *await asyncio.gather(*map(self._try, doubts))]
+        if aborted := [each for each in attempts if each.ending is None]:
+            return aborted[0]
+        valid: dict[bytes, Attempt] = {}
+        for each in filter(self._is_valid, attempts):
+            valid.setdefault(each.completion.text.encode(), each)
+        fits: list[float] = []
+        if len(valid) > 1:
+            caller = self._request.caller
+            fits, usage = await self._generator.rate(caller, self._gap, [*valid], self._interest)
+            self._others.append(Completion(usage=usage))
+        if len(fits) < max(len(valid), 2):
+            return max(valid.values(), key=_rank, default=first)
+        rated = zip(fits, valid.values(), strict=True)
+
+        def merit(pair: tuple[float, Attempt]) -> float:
+            fit, each = pair
+            return fit + _HEAD_START * (each is first) + _GOOD_END * (_rank(each) == 2)
+
+        return max(rated, key=merit)[1]
+
+    async def _try(self, doubt: Doubt) -> Attempt:
+        tokens = min(self._request.token_limit, _RIVAL_TOKENS)
+        again = replace(self._request, avoid=(doubt.text,), max_tokens=tokens)
+        other = await attempt(self._generator, again, self._gap, self._interest)
+        self._others.append(other.completion)
+        return other
+
+    def _is_valid(self, each: Attempt) -> bool:
+        if each.ending is Refusal.NOTHING_TO_ADD:
+            syntax = self._gap.syntax
+            return syntax is None or syntax.judge(b"") >= Verdict.BROKEN_ELSEWHERE
+        return isinstance(each.ending, Ending)
+
+
+def _is_worth_retrying(best: Attempt, doubt: Doubt) -> bool:
+    if best.ending is None or best.completion.stop == Halt.TOKEN_LIMIT:
+        return False
+    if best.ending is Refusal.NOTHING_TO_ADD:
+        return doubt.chance >= _DOUBT_OF_NOTHING
+    return _rank(best) < 2
+
+
+def _rank(each: Attempt) -> int:
+    return 2 - each.ending.is_poor if isinstance(each.ending, Ending) else 0

@@ -1,0 +1,40 @@
+"""Telling a language from the code alone, for clients that name neither it nor the file."""
+
+from functools import lru_cache
+
+from ghostfill.grammars.language import Language, all_languages
+
+_ABOVE, _BELOW = 2500, 1200
+_LONGEST_LINE = 160
+# One sign is chance, unless no other language shows any.
+_LEAST_SIGNS = 2
+
+
+def guess_language(prefix: str, suffix: str) -> Language | None:
+    """A wrong guess would refuse right answers, so a close call gives none."""
+    cursor_line = prefix.rfind("\n") + 1
+    above = prefix[max(cursor_line - _ABOVE, 0) : cursor_line]
+    below = suffix[:_BELOW].partition("\n")[2]
+    # Leaving the cursor's line out makes each key a repeat of the last.
+    return _guess(above + below) or _guess(above + prefix[cursor_line:] + suffix[:_BELOW])
+
+
+@lru_cache(maxsize=16)
+def _guess(text: str) -> Language | None:
+    # The signs backtrack, so long lines are cut.
+    sample = "\n".join(line[:_LONGEST_LINE] for line in text[: _ABOVE + _BELOW].splitlines())
+    languages = all_languages()
+    own = {
+        name: sum(sign.search(sample) is not None for sign in language.signs)
+        for name, language in languages.items()
+    }
+    # A language and its dialects are one candidate.
+    totals = dict.fromkeys(own, 0)
+    for name, count in own.items():
+        totals[languages[name].base or name] += count
+    best, second, *_ = sorted(totals, key=totals.__getitem__, reverse=True)
+    if totals[best] - totals[second] < (1 if totals[second] == 0 else _LEAST_SIGNS):
+        return None
+    dialects = [name for name, each in languages.items() if each.base == best and own[name]]
+    # The dialect with the fewest signs is the most particular.
+    return languages[min(dialects, key=lambda name: len(languages[name].signs), default=best)]

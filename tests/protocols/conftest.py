@@ -1,0 +1,15 @@
+import pytest
+
+from tests.support.model import ScriptedModel
+from tests.support.serving import serving
+
+
+@pytest.fixture
+def model():
+    return ScriptedModel()
+
+
+@pytest.fixture
+async def client(model, tmp_path):
+    async with serving(model, tmp_path) as client:
+        yield client
