@@ -2,13 +2,15 @@
 
 Run as `python -m benchmarks.context`. A cursor stands at a random word boundary of a real line, and
 the rest of that line is taken out. For `foreign` cursors, that rest uses a name which is defined in
-another file of the repository and not in this one. `ordinary` cursors stand on any line of code.
+another file of the repository and not in this one. For `new` ones, this file also uses the name
+nowhere else, its imports aside. `ordinary` cursors stand on any line of code.
 """
 
 import argparse
 import asyncio
 import random
 import re
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -70,8 +72,13 @@ def cursors(repository: str, kind: str, rng: random.Random) -> Iterator[Cursor]:
         if not (is_code and 20 <= len(line.strip()) <= 90) or _NOT_CODE.search(line):
             continue
         words = list(re.finditer(r"\w+", re.sub(r"([\"'`]).*?\1", lambda m: " " * len(m[0]), line)))
-        if kind == "foreign":
-            is_foreign = [_is_foreign(each, definers[each[0]], path, texts[path]) for each in words]
+        if kind != "ordinary":
+            others = _IMPORT.sub("", above + "\n".join(lines[at + 1 :])) if kind == "new" else ""
+            is_foreign = [
+                _is_foreign(each, definers[each[0]], path, texts[path])
+                and not re.search(rf"\b{each[0]}\b", others)
+                for each in words
+            ]
             words = words[: is_foreign.index(True) + 1] if any(is_foreign) else []
         if words:
             cut = rng.choice(words).start()
@@ -115,6 +122,10 @@ async def measure(options: argparse.Namespace) -> None:
             for name, snippets in (("without", ()), ("with", context)):
                 completion = await pipeline.complete(replace(request, context=snippets))
                 counts[name] += completion.text.strip() == cursor.wanted.strip()
+                if options.verbose:
+                    is_shown = cursor.wanted.strip() in completion.prompt
+                    shown = (cursor.prefix[-30:], cursor.wanted, completion.text, is_shown)
+                    print(name, *map(repr, shown), file=sys.stderr, flush=True)
         await workspace.close()
         print(f"{repository}: {dict(counts)} of {options.cursors}", flush=True)
         total += counts
@@ -125,8 +136,9 @@ async def measure(options: argparse.Namespace) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("repositories", nargs="*", default=list(REPOSITORIES))
-    parser.add_argument("--kind", choices=("foreign", "ordinary"), default="foreign")
-    parser.add_argument("--cursors", type=int, default=40, help="in each repository")
+    parser.add_argument("--kind", choices=("new", "foreign", "ordinary"), default="new")
+    parser.add_argument("--cursors", type=int, default=38, help="in each repository")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--threads", type=int)
+    parser.add_argument("--verbose", action="store_true", help="show each cursor")
     asyncio.run(measure(parser.parse_args()))

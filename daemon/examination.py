@@ -34,7 +34,6 @@ from ghostfill.daemon.models.store import ModelStore
 from ghostfill.daemon.service import Service
 from ghostfill.daemon.settings import Settings, load_settings
 from ghostfill.engine.loading import build_of_runtime, find_device
-from ghostfill.engine.model.backend import ModelError
 from ghostfill.engine.model.devices import Device, install_command
 from ghostfill.grammars.language import all_languages
 from ghostfill.grammars.trees import parse
@@ -144,7 +143,7 @@ async def _remote() -> Finding:
     try:
         async with aiohttp.ClientSession() as http:
             if remote := find_remote():
-                await (await remote.connect(http)).close()
+                await remote.status(http)
     except LinkError as error:
         text = str(error).partition(" host ")[0]
         return Finding(Verdict.FAIL, "remote", text, "Check remote and remote_key.")
@@ -157,8 +156,6 @@ def _engine(settings: Settings, folders: Folders) -> list[Finding]:
             return asyncio.run(_completion(settings, folders))
         try:
             device = find_device(settings.device)
-        except ModelError as error:
-            return [Finding(Verdict.FAIL, "backend", str(error))]
         except (ImportError, OSError, RuntimeError) as error:
             return [Finding(Verdict.FAIL, "backend", f"llama.cpp does not load: {error}", _REBUILD)]
         findings = [_backend(settings.device, device)]
@@ -175,6 +172,9 @@ def _engine(settings: Settings, folders: Folders) -> list[Finding]:
 
 
 def _backend(requested: Device, found: Device) -> Finding:
+    if requested not in (Device.AUTO, found):
+        text = f"This llama.cpp finds no {requested} device, so it uses the CPU."
+        return Finding(Verdict.WARN, "backend", text, install_command(requested))
     if (requested, found) == (Device.AUTO, Device.CPU) and shutil.which("nvidia-smi"):
         text = "There is an NVIDIA driver, but this llama.cpp can use only the CPU."
         return Finding(Verdict.WARN, "backend", text, install_command(Device.CUDA))

@@ -176,7 +176,7 @@ class Service:
                 return silent(interest.reason)
             completion = await model.pipeline.complete(request, interest, tell)
         self._note_decoding(completion)
-        return completion
+        return replace(completion, model=model.name)
 
     def _follow(self, answer: Answer, request: CompletionRequest, origin: Origin) -> None:
         if answer.completion.stop not in ABORTED and not self._is_closed:
@@ -200,7 +200,7 @@ class Service:
             request,
             answer.completion,
             origin,
-            model=self.host.name,
+            model=answer.completion.model or self.host.name,
             device=self.host.device,
             total_ms=total_ms,
         )

@@ -75,6 +75,7 @@ class Completer:
             earlier=earlier,
             constrained=self._constrained,
             is_whole_file=request.is_whole_file,
+            is_typing=request.trigger is Trigger.AUTOMATIC,
         )
         is_quick = is_small(earlier) and buffer.size - earlier_size <= SMALL_BYTES
         gap = read() if is_quick else await asyncio.to_thread(read)

@@ -7,7 +7,7 @@ from ghostfill.engine.decoding.local import LocalGenerator, Options
 from ghostfill.engine.decoding.scheduler import Scheduler
 from ghostfill.engine.diagnosis import Diagnosis, open_checked
 from ghostfill.engine.model.backend import Backend, ModelError
-from ghostfill.engine.model.devices import Device, choose_device
+from ghostfill.engine.model.devices import Device, choose_device, not_offloaded
 from ghostfill.engine.model.threads import usable_threads
 from ghostfill.engine.prompts.planner import Layout
 
@@ -49,30 +49,33 @@ async def load_model(
     """With a `known` diagnosis no self-check is run."""
     from ghostfill.engine.model import llama
 
-    warnings: list[str] = []
+    device, warnings = find_device(runtime.device), []
     diagnosis = Diagnosis()
 
-    def open_on(device: Device) -> Backend:
+    def open_on(place: Device) -> Backend:
         sizes = (runtime.threads or usable_threads(), runtime.context_tokens)
         try:
-            return llama.LlamaBackend(path, device, *sizes)
+            return llama.LlamaBackend(path, place, *sizes)
         except ModelError as error:
-            if device is Device.CPU:
+            if place is Device.CPU:
                 raise
             # If the file is at fault, this fails as well.
             fallback = llama.LlamaBackend(path, Device.CPU, *sizes)
             warnings.append(
-                f"The model runs on the CPU. On {device}, which may be out of memory: {error}"
+                f"The model runs on the CPU. On {place}, which may be out of memory: {error}"
             )
             return fallback
 
     def load() -> Backend:
         nonlocal diagnosis
-        backend, diagnosis = open_checked(open_on, runtime.device, known)
+        backend, diagnosis = open_checked(open_on, device, known)
         return backend
 
     scheduler = Scheduler(load)
     backend = await scheduler.until_loaded()
+    wanted = device if runtime.device is Device.AUTO else runtime.device
+    if backend.device != wanted and not (warnings or diagnosis.needs_cpu):
+        warnings.append(not_offloaded(wanted))
     is_usual = diagnosis.needs_usual_layout and options.layout is Layout.AUTO
     layout = Layout.USUAL if is_usual else options.layout
     options = replace(options, layout=layout, marker_order=diagnosis.marker_order)
@@ -81,7 +84,7 @@ async def load_model(
     findings = diagnosis.findings[: -1 if is_chosen else None]
     return Loaded(
         LocalGenerator(scheduler, backend, options),
-        None if warnings else diagnosis,
+        diagnosis if backend.device == device or diagnosis.needs_cpu else None,
         (*warnings, *findings, *_context_warnings(runtime.context_tokens, backend)),
     )
 

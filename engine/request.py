@@ -201,6 +201,8 @@ class Completion:
     silence: str | None = None
     error: str | None = None
     is_cached: bool = False
+    # Set by whoever knows the generator's name.
+    model: str | None = None
     language: str = "unknown"
     strictness: str | None = None
     prompt: str = ""

@@ -44,6 +44,11 @@ class Balance:
         self._hidden_openers = self._count_hidden_openers() if self._before.strays else 0
         self._tolerated = self._before.unclosed - self._owed()
 
+    @property
+    def is_line_outside(self) -> bool:
+        """Whether the cursor's line surely starts outside all brackets and strings."""
+        return not (self._line_stack or self.window.is_cut_above)
+
     def scan(self, text: bytes) -> Scan:
         """The state after `text`.
 

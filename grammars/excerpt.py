@@ -3,7 +3,7 @@
 import re
 from itertools import dropwhile
 
-from ghostfill.grammars.automaton import Stack, in_code, is_balanced, scan_lines
+from ghostfill.grammars.automaton import Stack, in_code, is_balanced, scan, scan_lines
 from ghostfill.grammars.language import Language
 from ghostfill.grammars.text import line_end, line_start
 
@@ -18,7 +18,10 @@ def excerpt_bounds(language: Language, prefix: bytes, suffix: bytes) -> tuple[in
     if not language.splits or len(prefix) + len(suffix) < _SHORT_FILE_BYTES:
         return 0, len(suffix)
     top = _top(language, prefix)
-    stack, _ = scan_lines(language, (), prefix[top:] + suffix[: line_end(suffix, 0) + 1])
+    # Apart from the cursor's line, each key gives the same text, whose scan is remembered.
+    start = line_start(prefix, len(prefix))
+    stack, _ = scan_lines(language, (), prefix[top:start])
+    stack = scan(language, stack, prefix[start:] + suffix[: line_end(suffix, 0) + 1]).stack
     in_text = tuple(dropwhile(lambda frame: frame.region.holds_code, stack))
     return top, _bottom(language, suffix, in_text)
 

@@ -74,6 +74,7 @@ def read_gap(
     earlier: Parsed | None = None,
     constrained: bool = True,
     is_whole_file: bool = False,
+    is_typing: bool = False,
 ) -> Gap:
     """`earlier` is any former parse of the document; it only saves time."""
     top, bottom = excerpt_bounds(language, prefix, suffix)
@@ -85,7 +86,7 @@ def read_gap(
     parsed = None if balance.starts_in_text else parse(language, above + below, earlier)
     syntax = None
     if parsed and constrained:
-        syntax = SyntaxCheck(parsed, len(above), balance)
+        syntax = SyntaxCheck(parsed, len(above), balance, is_typing=is_typing)
     if not constrained:
         strictness = Strictness.OFF
     elif not language.is_known:

@@ -5,7 +5,7 @@ import tomllib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from pathlib import PureWindowsPath
 from typing import Any
@@ -75,22 +75,22 @@ class Language:
 
 def detect_language(language_id: str | None, filepath: str | None, start: str = "") -> Language:
     """By the editor's id, else the file's name, else a shebang at the `start` of the text."""
+    shebang = _SHEBANG.match(start)
+    return _detect(language_id, filepath, shebang[1] if shebang else None)
+
+
+@lru_cache(maxsize=64)
+def _detect(language_id: str | None, filepath: str | None, interpreter: str | None) -> Language:
     languages = all_languages().values()
     wanted = (language_id or _UNKNOWN).lower()
     path = PureWindowsPath(filepath or "")  # takes either kind of slash
-    shebang = _SHEBANG.match(start)
+    extension, filename = path.suffix.lower(), path.name
     by_id = next((each for each in languages if wanted in each.ids), None)
     by_name = next(
-        (
-            each
-            for each in languages
-            if path.suffix.lower() in each.extensions or path.name in each.filenames
-        ),
+        (each for each in languages if extension in each.extensions or filename in each.filenames),
         None,
     )
-    by_shebang = next(
-        (each for each in languages if shebang and shebang[1] in each.interpreters), None
-    )
+    by_shebang = next((each for each in languages if interpreter in each.interpreters), None)
     # Some editors call a .tsx file "typescript".
     if by_id and by_name and (by_id.name, by_name.name) == ("typescript", "tsx"):
         return by_name

@@ -10,6 +10,10 @@ from ghostfill.grammars.text import indent_of, line_end, line_start, next_non_bl
 from ghostfill.grammars.trees import Parsed
 
 _EXCERPT_NAME = "<ghostfill excerpt>"
+_REACHES_OUT = re.compile(
+    rb"^\s*(?:[@#]|(?:if|el(?:if|se)|for|while|try|except|finally|with|def|class|async|match|case)\b)"
+    rb"|\\$|\n"
+)
 _LINE_NUMBER = re.compile(r"line \d+")
 
 # The user's odd escapes are not ours to warn about.
@@ -26,6 +30,11 @@ class PythonError:
     @property
     def is_indentation(self) -> bool:
         return "indent" in self.message
+
+
+def is_simple_line(line: bytes) -> bool:
+    """Whether it is a statement that the lines around it have no part in."""
+    return bool(line.strip()) and not _REACHES_OUT.search(line)
 
 
 def surrounding_statements(parsed: Parsed, start: int, end: int) -> tuple[int, int]:

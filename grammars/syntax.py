@@ -7,7 +7,7 @@ from functools import cached_property
 
 from ghostfill.grammars.automaton import in_code, is_balanced
 from ghostfill.grammars.balance import Balance
-from ghostfill.grammars.python_check import first_error, surrounding_statements
+from ghostfill.grammars.python_check import first_error, is_simple_line, surrounding_statements
 from ghostfill.grammars.text import indent_of, line_at, line_end, line_start, next_non_blank
 from ghostfill.grammars.trees import Parsed, parse
 
@@ -26,7 +26,9 @@ class Verdict(IntEnum):
 
 
 class SyntaxCheck:
-    def __init__(self, before: Parsed, cursor: int, balance: Balance) -> None:
+    def __init__(self, before: Parsed, cursor: int, balance: Balance, *, is_typing: bool) -> None:
+        """While the user types, all that matters is whether a verdict is `WORSE`."""
+        self._is_typing = is_typing
         self._before = before
         self._cursor = cursor
         self._balance = balance
@@ -79,8 +81,10 @@ class SyntaxCheck:
         errors = after.errors()
         if not errors:
             return Verdict.CLEAN
-        # Text that parsed is no window with a block cut open, unless the insertion opened one.
-        if not self._errors and not (is_window and self._opens_block(after, end)):
+        # Text that parsed has no block cut open, unless the insertion opens one or the gap hid one.
+        is_cut_above = self._balance.window.is_cut_above
+        is_hidden = is_cut_above and not in_code(self._balance.stack)
+        if not self._errors and not (is_window and (is_hidden or self._opens_block(after, end))):
             return Verdict.WORSE
         growth = len(after.source) - len(self._before.source)
         earlier = {
@@ -101,7 +105,7 @@ class SyntaxCheck:
             is_local = len(near) == len(errors) and all(
                 stop < line_end(after.source, end) + 2 for _, stop in near
             )
-            is_the_gaps = is_local and not self._balance.window.is_cut_above
+            is_the_gaps = is_local and not is_cut_above
             return Verdict.UNFINISHED if is_the_gaps else Verdict.BROKEN_ELSEWHERE
         is_new_here = near and not was_broken_here and not earlier.issuperset(near)
         if is_new_here or len(errors) > len(self._errors):
@@ -124,7 +128,9 @@ class SyntaxCheck:
 
     def _by_python(self, after: Parsed, end: int, is_window: bool) -> Verdict:
         growth = len(after.source) - len(self._before.source)
-        start, stop = surrounding_statements(after, self._cursor, end)
+        start, stop = self._lone_line(after, end) or surrounding_statements(
+            after, self._cursor, end
+        )
         error = first_error(after.source, start, stop, is_window=is_window)
         if error is None:
             return Verdict.CLEAN
@@ -145,6 +151,23 @@ class SyntaxCheck:
         is_header = after.source[:end].endswith(b":") and "after" in error.message
         is_misplaced = error.is_indentation and not is_header
         return Verdict.WORSE if is_misplaced else Verdict.UNFINISHED
+
+    def _lone_line(self, after: Parsed, end: int) -> tuple[int, int] | None:
+        """The insertion's line, if it cannot harm any other. That is far less to parse."""
+        source, balance = after.source, self._balance
+        start, stop = line_start(source, self._cursor), line_end(source, end)
+        lines = (
+            source[start : self._cursor],
+            source[start:stop],
+            line_at(self._before.source, start),
+        )
+        is_alone = (
+            self._is_typing and balance.is_line_outside and not source.endswith(b"\\\n", 0, start)
+        )
+        is_simple = is_alone and all(map(is_simple_line, lines))
+        return (
+            (start, stop) if is_simple and is_balanced(after.language, lines[1] + b"\n") else None
+        )
 
     def _is_sound(self, after: Parsed, end: int) -> bool:
         """Whether the function or top-level block around the insertion is free of errors."""

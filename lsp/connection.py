@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 _RETRY_S = 5.0
 # This many losses within the window are a crash loop, which is left alone for as long again.
 _CRASHES = 4
-_CRASH_WINDOW_S = 60.0
+_CRASH_WINDOW_S = 180.0
 
 
 class Connection:

@@ -62,13 +62,14 @@ def cached_wheel(requirement: str, build: str, flags: str) -> Path:
     folder = cache / "wheels" / build
     if wheel := next(folder.glob("*.whl"), None):
         return wheel
+    folder.mkdir(parents=True, exist_ok=True)
     if not (os.environ.get("CXX") or shutil.which("c++")):
         sys.exit(
             "Building llama-cpp-python needs a C++ compiler. Install build-essential on Debian or "
-            "Ubuntu, or run `xcode-select --install` on macOS."
+            "Ubuntu, or run `xcode-select --install` on macOS. Or put a ready-made wheel in "
+            f"{folder}: see docs/models.md."
         )
     say(f"Compiling {requirement} ({flags}). This takes minutes, once; it is kept in {folder}")
-    folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder) as work:
         # pip's own cache would hand back a wheel that was built with other flags.
         options = ("--no-deps", "--no-cache-dir", "--no-binary", "llama-cpp-python")

@@ -1,13 +1,19 @@
+import asyncio
 import os
 import shutil
 from pathlib import Path
 
 import pytest
 
+from ghostfill.daemon import lifecycle
 from ghostfill.daemon.folders import find_folders
+from ghostfill.daemon.link.runtime import RuntimeFiles
 from ghostfill.daemon.models.store import ModelStore
+from ghostfill.daemon.settings import load_settings
 from tests.support.hub import running_hub
+from tests.support.model import ScriptedModel
 from tests.support.process import run
+from tests.support.serving import loader_of, until
 
 # Read before any test replaces the folders, so that the model is fetched once for all runs.
 _USER_MODELS = find_folders().models
@@ -39,6 +45,30 @@ def hub(monkeypatch):
         monkeypatch.setenv("NO_PROXY", "127.0.0.1")
         monkeypatch.setenv("HF_TOKEN", "made-up")
         yield server
+
+
+@pytest.fixture
+def model():
+    return ScriptedModel()
+
+
+@pytest.fixture
+async def service(model, monkeypatch):
+    """The whole daemon, in this process, around the scripted model."""
+    monkeypatch.setattr(lifecycle, "make_loader", lambda *_, **__: loader_of(model))
+    folders, services = find_folders(), []
+    serving = asyncio.create_task(
+        lifecycle.serve(
+            lambda: load_settings(folders.config_file, port=0),
+            folders,
+            services.append,
+            for_editors=False,
+        )
+    )
+    await until(lambda: RuntimeFiles().read() and services[0].status.state == "ready")
+    yield services[0]
+    serving.cancel()
+    await serving
 
 
 @pytest.fixture

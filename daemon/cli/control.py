@@ -6,6 +6,7 @@ import json
 import os
 import sys
 import webbrowser
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -17,6 +18,7 @@ from ghostfill.daemon.dashboard.routes import DASHBOARD_ROUTE
 from ghostfill.daemon.errors import UserError
 from ghostfill.daemon.folders import find_folders
 from ghostfill.daemon.link.client import DaemonClient, LinkError
+from ghostfill.daemon.link.remote import find_remote
 from ghostfill.daemon.link.runtime import Address, RuntimeFiles, open_owner_only
 
 _NOT_RUNNING = "No daemon is running."
@@ -71,9 +73,13 @@ async def _find_or_start() -> Address:
 async def _report() -> dict[str, Any] | None:
     async with aiohttp.ClientSession() as http:
         client = DaemonClient(http)
-        address = await client.find()
         try:
+            if remote := find_remote():
+                return asdict(await remote.status(http)) | {"url": remote.url, "is_remote": True}
+            address = await client.find()
             return await client.status(address) if address else None
+        except LinkError as error:
+            raise UserError(str(error)) from error
         except aiohttp.ClientError as error:
             raise UserError(f"The daemon did not answer: {error}") from error
 
@@ -91,14 +97,21 @@ async def _stop() -> bool:
 
 
 def _describe(report: dict[str, Any]) -> str:
-    rows = {"Daemon": f"{_NOT_RUNNING} An editor starts one, as does `ghostfill serve`."}
+    rows: dict[str, Any] = {
+        "Daemon": f"{_NOT_RUNNING} An editor starts one, as does `ghostfill serve`."
+    }
     if report["state"] != "stopped":
-        probe, step = report["probe"], report["step"]
+        probe, step = report.get("probe"), report["step"]
+        about = (
+            "remote"
+            if report.get("is_remote")
+            else f"process {report['pid']}, version {report['version']}"
+        )
         rows = {
-            "Daemon": f"{report['url']}, process {report['pid']}, version {report['version']}",
+            "Daemon": f"{report['url']}, {about}",
             "State": report["state"] + (f" ({step}: {report['percent']}%)" if step else ""),
             "Model": report["model"] and f"{report['model']} on {report['device']}",
-            "Editors": str(report["editors"]),
+            "Editors": str(report.get("editors", "")),
             "Test": probe and _describe_probe(probe),
             "Problem": report["problem"],
         }

@@ -36,6 +36,8 @@ class _Text:
 
     start: int
     text: str
+    # What stands just above the cursor's line.
+    landmark: str
 
 
 class Outcomes:
@@ -48,10 +50,11 @@ class Outcomes:
 
     def note_text(self, request: CompletionRequest) -> None:
         start = max(len(request.prefix) - _DRIFT, 0)
-        text = _Text(start, request.prefix[start:] + request.suffix[:_DRIFT])
+        above = request.prefix[-_LEAD:].rpartition("\n")[0]
+        text = _Text(start, request.prefix[start:] + request.suffix[:_DRIFT], above)
         document, earlier = _document(request), self._texts.get(_document(request))
         # Before the user's last place goes out of sight, it is read for the last time.
-        if earlier and request.prefix[-_DRIFT // 4 :][:_LEAD] not in earlier.text:
+        if earlier and earlier.landmark not in text.text:
             self._settle_all(document)
         self._texts.put(document, text)
 

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO, Annotated
 
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from ghostfill.daemon.errors import UserError, describe
 from ghostfill.daemon.events.log import FORMAT_VERSION
@@ -81,6 +81,8 @@ class Event(BaseModel):
 
 
 class Record(BaseModel):
+    model_config = ConfigDict(cache_strings="keys")
+
     version: int = Field(default=0, le=FORMAT_VERSION)
     user: str | None = None
     ts: int = Field(ge=0, le=_LAST_MS)

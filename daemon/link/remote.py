@@ -42,6 +42,15 @@ class Remote:
             reason = str(error) or "it timed out"
         raise LinkError(f"Cannot use the daemon at {self.url}: {reason}.")
 
+    async def status(self, http: aiohttp.ClientSession) -> messages.Status:
+        """A daemon's first message."""
+        async with await self.connect(http) as socket:
+            first = (await socket.receive(_CONNECT_S)).data
+        status = messages.decode(first) if isinstance(first, str) else None
+        if not isinstance(status, messages.Status):
+            raise LinkError(f"The daemon at {self.url} did not say how it stands.")
+        return status
+
 
 def find_remote() -> Remote | None:
     """Falling back to a local daemon is no harm, so a config that cannot be read is left to it."""

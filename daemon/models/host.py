@@ -53,6 +53,7 @@ Loader = Callable[[Settings, Progress], Awaitable[Source]]
 
 @dataclass
 class LoadedModel:
+    name: str
     generator: Generator
     pipeline: Pipeline
     settings: Settings = field(repr=False)
@@ -164,7 +165,7 @@ class ModelHost:
                 _log.warning("%s", warning)
             self.size_bytes, self.warnings = source.size_bytes, source.warnings
             pipeline = Pipeline(generator, constrained=settings.constraint)
-            self._replace(LoadedModel(generator, pipeline, settings))
+            self._replace(LoadedModel(source.name, generator, pipeline, settings))
         self._loading = self.progress = None
         self._on_change()
 

@@ -38,7 +38,7 @@ def make_loader(folders: Folders, *, retry_default: bool, checks_again: bool = F
         known = None if checks_again else diagnoses.find(choice.path, device)
         loaded = await load_model(
             choice.path,
-            Runtime(device, settings.threads, settings.context_tokens),
+            Runtime(settings.device, settings.threads, settings.context_tokens),
             Options(settings.layout, settings.min_confidence, not settings.low_power, template),
             known if settings.self_check else Diagnosis(),
         )

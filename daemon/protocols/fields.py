@@ -28,7 +28,7 @@ class SamplingFields(BaseModel):
     top_p: _Share | None = None
     top_k: OpenCount | None = None
     min_p: _Share | None = None
-    seed: int | None = Field(default=None, ge=-(2**63), lt=2**64)
+    seed: int | None = Field(default=None, ge=-(2**63), le=2**64 - 1)
     presence_penalty: _Penalty | None = None
     frequency_penalty: _Penalty | None = None
     stop: _Stop | Annotated[list[_Stop], Field(max_length=limits.STOP_TEXTS)] | None = None

@@ -56,7 +56,7 @@ class TabbyBody(BaseModel):
     language: Name | None = None
     user: Name | None = None
     temperature: float | None = Field(default=None, ge=0, le=2)
-    seed: int | None = Field(default=None, ge=0, lt=2**64)
+    seed: int | None = Field(default=None, ge=0, le=2**64 - 1)
     mode: Literal["standard"] = "standard"
     debug_options: _DebugOptions | None = None
     trigger: Trigger | None = None

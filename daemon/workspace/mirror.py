@@ -56,7 +56,9 @@ class Mirror:
     def _list(self, folder: str) -> None:
         earlier = self.listings.get(folder, Listing())
         listing = self.listings[folder] = self._tree.list(folder)
-        for path in {path for path, _ in listing.files.items() ^ earlier.files.items()}:
+        for path in earlier.files.keys() - listing.files.keys():
+            self.index.drop(path)
+        for path, _ in listing.files.items() - earlier.files.items():
             self._stale_files.pop(path, None)
             self._stale_files[path] = None
         for gone in earlier.folders - listing.folders:

@@ -42,7 +42,7 @@ class Tree:
         self.root = root
         self._secret_files = secret_files
         self._languages_off = languages_off
-        self._rules: dict[str, tuple[bytes, GitIgnoreSpec]] = {}
+        self._rules: dict[str, tuple[str, GitIgnoreSpec]] = {}
 
     def language_of(self, path: str) -> Language | None:
         """None for a file that is not to be indexed."""
@@ -95,12 +95,12 @@ class Tree:
         return os.path.realpath(self.root / path) == str(self.root / path)
 
     def _read_rules(self, folder: str) -> bool:
-        text = self._read_bytes(f"{folder}.gitignore")
-        if not folder:
-            text = self._read_bytes(".git/info/exclude") + b"\n" + text
-        earlier = self._rules.pop(folder, (b"", None))[0]
+        files = (f"{folder}.git/info/exclude", f"{folder}.gitignore")
+        texts = (self._read_bytes(each).decode("utf-8-sig", "replace") for each in files)
+        text = "\n".join(filter(None, texts))
+        earlier = self._rules.pop(folder, ("", None))[0]
         if text:
-            self._rules[folder] = text, _compiled(text.decode("utf-8-sig", "replace").splitlines())
+            self._rules[folder] = text, _compiled(text.splitlines())
         return text != earlier
 
     def _is_ignored(self, path: str) -> bool:

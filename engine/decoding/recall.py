@@ -4,6 +4,7 @@ The prompt holds a small window, and reading more takes seconds on a CPU. Search
 microseconds, and brings the file's own names and idioms within reach.
 """
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import lru_cache
@@ -23,7 +24,8 @@ _WEIGHTS = {1: 0.7, 2: 0.75, 3: 0.75, 5: 3.5, 8: 5.0}
 _SUPPORT = 0.22
 _ABOVE_BYTES, _BELOW_BYTES = 60_000, 40_000
 _NEAREST_ABOVE, _NEAREST = 8, 12
-_TOKEN_BYTES = 24
+# Enough text to hold the next token, and so little that it is seldom new to the tokenizer.
+_NEXT_PIECE = re.compile(rb"\W{0,24}\w{0,24}")
 _REMEMBERED_CALLERS = 32
 
 
@@ -92,10 +94,15 @@ class Recalls:
 def _before(text: bytes, key: bytes) -> Iterator[bytes]:
     at = len(text)
     while (at := text.rfind(key, 0, at)) >= 0:
-        yield text[at + len(key) : at + len(key) + _TOKEN_BYTES]
+        yield _piece_at(text, at + len(key))
 
 
 def _after(text: bytes, key: bytes) -> Iterator[bytes]:
     at = -1
     while (at := text.find(key, at + 1)) >= 0:
-        yield text[at + len(key) : at + len(key) + _TOKEN_BYTES]
+        yield _piece_at(text, at + len(key))
+
+
+def _piece_at(text: bytes, at: int) -> bytes:
+    found = _NEXT_PIECE.match(text, at)
+    return found.group() if found else b""

@@ -13,7 +13,7 @@ from llama_cpp._ggml import libggml
 
 from ghostfill.engine.model.backend import Logits, ModelError, Span
 from ghostfill.engine.model.costs import Costs
-from ghostfill.engine.model.devices import Device, device_in_use
+from ghostfill.engine.model.devices import Device
 from ghostfill.engine.model.gguf_file import load_model, native_log, read_vocabulary
 
 _CONTEXT_TOKENS = 4096
@@ -49,7 +49,7 @@ class LlamaBackend:
         parameters = llama_cpp.llama_model_default_params()
         parameters.n_gpu_layers = 0 if device is Device.CPU else _ALL_LAYERS
         self._model = load_model(path, parameters)
-        self.device: str = device_in_use(device, native_log.offloaded_layers)
+        self.device: str = device if native_log.offloaded_layers else Device.CPU
         self.context_tokens = min(
             llama_cpp.llama_model_n_ctx_train(self._model), context_tokens or _CONTEXT_TOKENS
         )

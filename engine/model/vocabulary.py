@@ -33,9 +33,9 @@ class Vocabulary:
         self.declared_fim = declared_fim
         self.metadata = metadata or {}
         self._tokenize = tokenize
-        self._spellings = {token: text.encode() for text, token in specials.items()}
-        for token in specials.values():
-            self.pieces[token] = b""
+        self._spellings = list(pieces)
+        for spelling, token in specials.items():
+            self.pieces[token], self._spellings[token] = b"", spelling.encode()
         text_tokens = sorted(
             (token for token, piece in enumerate(self.pieces) if piece), key=self.pieces.__getitem__
         )
@@ -49,12 +49,11 @@ class Vocabulary:
         return len(self.pieces)
 
     def decode(self, tokens: Sequence[int]) -> bytes:
-        return b"".join(self.pieces[token] for token in tokens)
+        return b"".join(map(self.pieces.__getitem__, tokens))
 
     def spell(self, tokens: Sequence[int]) -> str:
         """The text of `tokens` with markers spelled out, for the log."""
-        spelled = (self._spellings.get(token, self.pieces[token]) for token in tokens)
-        return b"".join(spelled).decode(errors="replace")
+        return b"".join(map(self._spellings.__getitem__, tokens)).decode(errors="replace")
 
     def encode(self, text: bytes) -> list[int]:
         """Tokens for exactly `text`: no space is added, and no spelling becomes a marker."""

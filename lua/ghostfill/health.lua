@@ -14,6 +14,8 @@ local function check_daemon(cmd)
     health.warn('No daemon is running.', 'Type in a file to start it. Its log is ' .. status.log)
   elseif status.problem then
     health.error(status.problem)
+  elseif status.is_remote then
+    health.ok(('The daemon at %s is %s.'):format(status.url, status.state))
   elseif not status.probe then
     health.info(status.step and ('%s: %d%%'):format(status.step, status.percent) or 'Loading.')
   elseif status.probe.text == '' then

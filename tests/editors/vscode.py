@@ -102,7 +102,7 @@ def running_vscode(installed, root, workspace_settings):
         try:
             ready = (re.search(r"listening on (http\S+)", line) for line in process.stdout)
             url = next(match[1] for match in ready if match)
-            with _page(installed("chromium")) as page:
+            with browser_page(installed("chromium")) as page:
                 page.goto(f"{url}?folder={quote(str(folder))}")
                 yield VsCode(page, folder)
         finally:
@@ -110,7 +110,7 @@ def running_vscode(installed, root, workspace_settings):
 
 
 @contextmanager
-def _page(chromium):
+def browser_page(chromium):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=_QUIET_BROWSER)
         context = browser.new_context(

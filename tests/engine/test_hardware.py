@@ -9,8 +9,7 @@ from ghostfill.engine import loading
 from ghostfill.engine.decoding.local import Options
 from ghostfill.engine.diagnosis import Diagnosis
 from ghostfill.engine.model import llama
-from ghostfill.engine.model.backend import ModelError
-from ghostfill.engine.model.devices import Device, device_in_use
+from ghostfill.engine.model.devices import Device
 from ghostfill.engine.model.threads import usable_threads
 from tests.support.model import ScriptedModel
 
@@ -18,15 +17,14 @@ from tests.support.model import ScriptedModel
 async def load_with(monkeypatch, requested, *, gpus, offloaded_layers=29):
     def fake_backend(_path, device, _threads, _context):
         model = ScriptedModel()
-        model.device = device_in_use(device, offloaded_layers)
+        model.device = device if offloaded_layers else Device.CPU
         return model
 
     monkeypatch.setattr(llama, "available_gpus", lambda: gpus)
     monkeypatch.setattr(llama, "LlamaBackend", fake_backend)
-    runtime = loading.Runtime(loading.find_device(requested))
-    generator = (await loading.load_model(Path(), runtime, Options(), Diagnosis())).generator
-    await generator.close()
-    return generator.device
+    loaded = await loading.load_model(Path(), loading.Runtime(requested), Options(), Diagnosis())
+    await loaded.generator.close()
+    return loaded.generator.device, loaded.warnings
 
 
 @pytest.mark.parametrize(
@@ -39,18 +37,19 @@ async def load_with(monkeypatch, requested, *, gpus, offloaded_layers=29):
     ],
 )
 async def test_a_gpu_is_used_where_the_build_has_one(monkeypatch, requested, gpus, used):
-    assert await load_with(monkeypatch, requested, gpus=gpus) == used
+    assert await load_with(monkeypatch, requested, gpus=gpus) == (used, ())
 
 
-async def test_the_device_really_in_use_is_reported(monkeypatch, caplog):
-    used = await load_with(monkeypatch, Device.AUTO, gpus={Device.CUDA}, offloaded_layers=0)
+@pytest.mark.parametrize(
+    ("requested", "gpus"), [(Device.CUDA, set()), (Device.AUTO, {Device.CUDA})]
+)
+async def test_a_gpu_that_takes_no_layers_is_told_with_the_way_to_get_it(
+    monkeypatch, requested, gpus
+):
+    used, (warning,) = await load_with(monkeypatch, requested, gpus=gpus, offloaded_layers=0)
     assert used == "cpu"
-    assert "runs on the CPU" in caplog.text
-
-
-async def test_a_missing_device_is_named_with_the_way_to_get_it(monkeypatch):
-    with pytest.raises(ModelError, match="-DGGML_CUDA=ON"):
-        await load_with(monkeypatch, Device.CUDA, gpus=set())
+    assert "runs on the CPU" in warning
+    assert "-DGGML_CUDA=ON pip install" in warning
 
 
 @pytest.mark.parametrize(

@@ -1,12 +1,6 @@
 import pytest
 
-from tests.support.model import ScriptedModel
 from tests.support.serving import serving
-
-
-@pytest.fixture
-def model():
-    return ScriptedModel()
 
 
 @pytest.fixture

@@ -76,7 +76,7 @@ async def test_twinny_finds_one_data_mark_on_a_line(client, model):
 
 
 async def test_llama_vim_gets_compact_json_with_flat_timings(client, model):
-    model.wishes = [f"# Path: o.py\n# def other(): ...\n{P}xs)"]
+    model.wishes = [f"o.py\ndef other(): ...\n\n{P}xs)"]
     above, _, line = P.rpartition("\n")
     fields = LLAMA_VIM | {"input_prefix": above + "\n", "prompt": line, "input_suffix": S}
     reply = await client.post("/infill", json=fields, headers={"Authorization": "Bearer"})

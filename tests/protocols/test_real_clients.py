@@ -95,7 +95,7 @@ async def test_tabby_agent(server, tmp_path, installed):
                 break
             await asyncio.sleep(0.1)
     assert "pyplot as plt" in items[0]["textEdit"]["newText"]
-    await until(lambda: "tabby-agent" in (completions_in(server.events)[-1]["user_agent"] or ""))
+    await until(lambda: "tabby" in [each["protocol"] for each in completions_in(server.events)])
 
 
 def as_llama_vim(above, typed, below):

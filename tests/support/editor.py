@@ -87,7 +87,8 @@ class Editor:
     async def _read(self):
         while header := await self.process.stdout.readline():
             assert header.startswith(b"Content-Length: "), f"not a protocol frame: {header}"
-            await self.process.stdout.readuntil(b"\r\n\r\n")
+            while (await self.process.stdout.readline()).strip():
+                pass
             message = json.loads(await self.process.stdout.readexactly(int(header.split()[1])))
             if "method" not in message:
                 self._replies.pop(message["id"]).set_result(message)
@@ -99,7 +100,13 @@ class Editor:
 
 @asynccontextmanager
 async def editor(
-    capabilities=GHOST_TEXT, options=None, *, command=(GHOSTFILL, "lsp"), root=None, **variables
+    capabilities=GHOST_TEXT,
+    options=None,
+    *,
+    command=(GHOSTFILL, "lsp"),
+    root=None,
+    name=None,
+    **variables,
 ):
     pipe = asyncio.subprocess.PIPE
     process = await asyncio.create_subprocess_exec(
@@ -109,6 +116,7 @@ async def editor(
     try:
         options = {"status": True} | (options or {})
         params = {"capabilities": capabilities, "initializationOptions": options}
+        params["clientInfo"] = name and {"name": name}
         params["workspaceFolders"] = root and [{"uri": root.as_uri(), "name": root.name}]
         client.capabilities = (await client.request("initialize", params))["result"]["capabilities"]
         client.notify("initialized", {})

@@ -16,6 +16,8 @@ class Hub(ThreadingHTTPServer):
         self.files = {}
         self.requests = []
         self.breaks_after = None
+        self.may_hang_up = threading.Event()
+        self.may_hang_up.set()
         self.corrupts = False
 
 
@@ -45,6 +47,8 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         if self.command == "GET":
             self.wfile.write(content)
+        if self.command == "GET" and len(content) < length:
+            self.server.may_hang_up.wait()
 
     def log_message(self, *_):
         pass

@@ -14,7 +14,7 @@ import psutil
 from tests.support.serving import body
 
 GHOSTFILL = str(Path(sys.executable).with_name("ghostfill"))
-_DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
 def run(*arguments, **variables):
@@ -22,6 +22,13 @@ def run(*arguments, **variables):
     return subprocess.run(
         command, env=os.environ | variables, capture_output=True, text=True, timeout=300
     )
+
+
+def call(url, payload=None, key=""):
+    data = None if payload is None else json.dumps(payload).encode()
+    request = urllib.request.Request(url, data, {"Authorization": f"Bearer {key}"})
+    with DIRECT.open(request, timeout=120) as reply:
+        return json.load(reply)
 
 
 class Daemon:
@@ -36,9 +43,7 @@ class Daemon:
         raise AssertionError(f"The daemon did not start:\n{self.said}")
 
     def call(self, route, payload=None):
-        data = None if payload is None else json.dumps(payload).encode()
-        with _DIRECT.open(self.url + route, data, timeout=120) as reply:
-            return json.load(reply)
+        return call(self.url + route, payload)
 
     def complete(self, language, marked, **fields):
         return self.call("/v1/completions", body(language, marked, **fields))["choices"][0]["text"]

@@ -10,11 +10,13 @@ from pathlib import Path
 from aiohttp.test_utils import TestClient, TestServer
 
 from ghostfill.daemon.events.log import EventLog
+from ghostfill.daemon.folders import find_folders
 from ghostfill.daemon.http.access import Access
 from ghostfill.daemon.http.app import build_app
 from ghostfill.daemon.keys import KeyStore
 from ghostfill.daemon.models.chat_template import read_chat_template
 from ghostfill.daemon.models.host import Source
+from ghostfill.daemon.models.loaders import make_loader
 from ghostfill.daemon.service import Service
 from ghostfill.daemon.settings import Settings
 from ghostfill.engine.decoding.local import LocalGenerator, Options
@@ -70,10 +72,13 @@ def body(language, marked, filepath=None, **fields):
 async def serving(model, events_folder, **settings):
     chosen = Settings(**settings)
     events = EventLog(events_folder, chosen.log_policy)
-    service = Service(chosen, events, loader_of(model))
+    loader = (
+        make_loader(find_folders(), retry_default=False) if chosen.upstream else loader_of(model)
+    )
+    service = Service(chosen, events, loader)
     access = Access(service, KeyStore(events_folder / "keys/keys.json"), None)
     service.host.load()
-    if model:
+    if model or chosen.upstream:
         await service.host.until_loaded()
     try:
         async with TestClient(TestServer(build_app(service, access))) as client:

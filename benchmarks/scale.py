@@ -1,0 +1,186 @@
+"""How time and memory grow with a workspace, a log and a request.
+
+Run as `python -m benchmarks.scale [PART ...]`.
+"""
+
+import argparse
+import asyncio
+import itertools
+import os
+import random
+import shutil
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+from statistics import mean, median
+
+import psutil
+
+from benchmarks import corpus, servers
+from benchmarks.context import cursors, root_of
+from benchmarks.keystrokes import Site, find_sites, until_idle
+from benchmarks.overheads import padded, python_sites
+from tests.support.editor import editor
+
+_LOG = (Path(__file__).parents[1] / "tests/fixtures/v1/events/2026-12-01.json").read_bytes()
+_PAUSE_S = 0.15
+
+
+def _copy_real_files(root: Path, count: int) -> int:
+    """Spread evenly over the corpus. Returns their size."""
+    languages = ("python", "go", "java", "rust", "c", "javascript", "typescript", "ruby", "php")
+    paths = [path for each in languages for package in corpus.files_of(each) for path in package]
+    chosen = [paths[at * len(paths) // count] for at in range(count)]
+    for path in chosen:
+        target = root / path.relative_to(corpus.CACHE)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(path, target)
+    return sum(each.stat().st_size for each in chosen)
+
+
+async def _type(client, site: Site, uri: str) -> list[float]:
+    """The wait at each key but the first."""
+    client.open("", f"{site.above}█{site.below}", uri)
+    waits = []
+    for key in site.line:
+        client.insert(key)
+        started = time.perf_counter()
+        await client.items()
+        waits.append((time.perf_counter() - started) * 1000)
+        await asyncio.sleep(_PAUSE_S)
+    return waits[1:]
+
+
+def _workers(server: servers.Server) -> list[psutil.Process]:
+    return psutil.Process(server.pid).children()
+
+
+def _peak_megabytes(process: psutil.Process) -> float:
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+
+
+async def _index(root: Path, server: servers.Server) -> None:
+    """An editor asks for a new completion each second, until the worker falls idle."""
+    sites, started = iter(find_sites(("python",), 3, random.Random(1))), time.perf_counter()
+    keys = (each for site in itertools.cycle(sites) for each in site.cursors())
+    waits, used = [], -1.0
+    async with editor(root=root, GHOSTFILL_HOME=str(server.home)) as client:
+        while True:
+            begun = time.perf_counter()
+            waits.append((await asyncio.to_thread(server.suggest, "a.py", *next(keys)))[1])
+            await asyncio.sleep(1)
+            if workers := _workers(server):
+                earlier, used = used, sum(workers[0].cpu_times()[:2])
+                if used - earlier < 0.03:
+                    break
+        print(
+            f"indexed in {begun - started:.0f} s ({used:.1f} s of CPU) and "
+            f"{_peak_megabytes(workers[0]):.0f} MB, beside {len(waits)} completions "
+            f"with a median of {median(waits):.0f} ms"
+        )
+        client.open("python", "from shop import tax\n\ntotal = tax(█)\n", (root / "a.py").as_uri())
+        for name in ("created", "saved"):
+            saved = time.perf_counter()
+            (root / "shop.py").write_text(f"def tax({name}_amount): ...\n")
+            while f"{name}_amount" not in server.records()[-1]["prompt"]:
+                await client.items(invoked=True)
+            print(f"  a file {name}: in a suggestion after {time.perf_counter() - saved:.1f} s")
+
+
+def workspace() -> None:
+    for count in (1_000, 10_000):
+        with tempfile.TemporaryDirectory() as folder, servers.ghostfill() as server:
+            size = _copy_real_files(Path(folder), count)
+            print(f"{count} files of {size / 1e6:.0f} MB in all: ", end="", flush=True)
+            asyncio.run(_index(Path(folder), server))
+
+
+def typing() -> None:
+    """Keys in an editor, with and without a workspace. The two take turns, place by place."""
+    root, waits = root_of("django"), {"without": [], "with": []}
+    chosen = list(itertools.islice(cursors("django", "ordinary", random.Random(1)), 10))
+
+    async def run(plain: servers.Server, informed: servers.Server) -> None:
+        async with (
+            editor(GHOSTFILL_HOME=str(plain.home)) as without,
+            editor(root=root, GHOSTFILL_HOME=str(informed.home)) as within,
+        ):
+            await asyncio.sleep(2)
+            for each in chosen:
+                above, _, start = each.prefix.rpartition("\n")
+                line = start + each.wanted
+                indent = line[: len(line) - len(line.lstrip())]
+                site = Site(each.path.name, f"{above}\n{indent}", line.lstrip(), each.suffix)
+                for name, client in (("without", without), ("with", within)):
+                    await asyncio.to_thread(until_idle)
+                    waits[name] += await _type(client, site, each.path.as_uri())
+
+    with servers.ghostfill() as plain, servers.ghostfill() as informed:
+        asyncio.run(run(plain, informed))
+    for name, each in waits.items():
+        print(f"{name} a workspace: p50 {median(each):.1f} ms, mean {mean(each):.1f} ms")
+
+
+def log() -> None:
+    # About as long as a real record.
+    padded_log = _LOG.replace(b'"prefix":"', b'"prefix":"' + b"a = b + c\\n" * 700)
+    for megabytes in (100, 1000):
+        with tempfile.NamedTemporaryFile() as file:
+            for number in range(megabytes * 10**6 // len(padded_log)):
+                file.write(padded_log.replace(b"cmpl-", b"%d-" % number))
+            file.flush()
+            command, started = (
+                [servers.GHOSTFILL, "stats", "--events", file.name],
+                time.perf_counter(),
+            )
+            child = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+            peak = os.wait4(child.pid, 0)[2].ru_maxrss
+        print(
+            f"stats on {megabytes} MB: {time.perf_counter() - started:.1f} s, {peak / 1000:.0f} MB"
+        )
+
+
+def requests() -> None:
+    """A usual request, and one ten times its size."""
+    site, sized = python_sites(1)[0], {}
+    for times in (1, 10):
+        big, word = padded(site, 2000 * times), f"w{times}"
+        segments = {"prefix": big.above, "suffix": big.below, "filepath": f"{word}.py"}
+        names = [f"{word}_{n}" for n in range(100 * times)]
+        schema = {"properties": {each: {"type": "integer"} for each in names}}
+        sized[times] = {
+            "file": {"segments": segments, "max_tokens": 1},
+            "prompt": {"prompt": " ".join(names[: 50 * times]), "max_tokens": 1},
+            "tokens": {
+                "prompt": f"{times}, {times + 1},",
+                "max_tokens": 16 * times,
+                "temperature": 0,
+            },
+            "n": {"prompt": f"Say {word}:", "n": times, "max_tokens": 8, "seed": 1},
+            "choices": {"prompt": word, "choices": names, "max_tokens": 1},
+            "schema": {"prompt": word, "json_schema": schema, "max_tokens": 1},
+        }
+    with servers.ghostfill(GHOSTFILL_LOW_POWER="1") as server:
+        server.post("/v1/completions", {"prompt": "a", "choices": ["b"]})
+        process = psutil.Process(server.pid)
+        for name in sized[1]:
+            figures = []
+            for times, bodies in sized.items():
+                before = process.memory_info().rss
+                reply, ms = server.post(
+                    "/v1/completions", bodies[name] | {"user": f"{name}{times}"}
+                )
+                assert "choices" in reply, reply
+                figures.append(f"{ms:.0f} ms, {(process.memory_info().rss - before) / 1e6:+.0f} MB")
+            print(f"{name}: {' against '.join(figures)}")
+
+
+_PARTS = {each.__name__: each for each in (workspace, typing, log, requests)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=list(_PARTS), help=", ".join(_PARTS))
+    for part in parser.parse_args().parts:
+        _PARTS[part]()
