@@ -16,6 +16,8 @@ _LOOKBEHIND_BYTES = 80
 _BLOCK_BYTES = 8192
 # Broken text can nest without limit, and a search of the whole stack would then be quadratic.
 _RECOVERY_DEPTH = 8
+# No real code nests deeper, and every later step copies the stack.
+_DEEPEST = 500
 _TOP_LEVEL = Region(Kind.CODE)
 _BRANCH = Region(Kind.BRANCH, may_stay_open=True)
 _DIRECTIVE = rb"(?m:^)[ \t]*#[ \t]*(?:if|el(?:se|if)|endif)"
@@ -103,7 +105,7 @@ def scan_lines(language: Language, stack: Stack, text: bytes) -> tuple[Stack, in
     while start < len(text):
         end = line_end(text, start + _BLOCK_BYTES) + 1
         block = _remembered_scan(language, stack, text[start:end])
-        stack, faults, start = block.stack, faults + block.faults, end
+        stack, faults, start = block.stack[-_DEEPEST:], faults + block.faults, end
     return stack, faults
 
 

@@ -1,5 +1,6 @@
 """The root of the command line."""
 
+import io
 import logging
 import sys
 from collections.abc import Callable
@@ -33,6 +34,9 @@ def run(language_server: Callable[[], None]) -> None:
     app.command("lsp", help="Run the language server on standard input and output.")(
         language_server
     )
+    # Code and paths may hold characters that the terminal's locale lacks.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     log = logging.getLogger("ghostfill")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)

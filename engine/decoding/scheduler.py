@@ -7,12 +7,13 @@ from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 
 from ghostfill.engine.decoding.kv import Batch, KvState
 from ghostfill.engine.decoding.steps import Need, Steps
 from ghostfill.engine.generator import Interest
 from ghostfill.engine.model.backend import Backend, GarbageError, ModelError
+from ghostfill.engine.model.costs import Costs
 from ghostfill.engine.model.devices import Device
 from ghostfill.engine.request import Halt, InvalidRequestError
 
@@ -26,6 +27,8 @@ _CHORE_SHARE = 0.25
 # What a long prompt gets of a chunk in which keystrokes are waiting.
 _PROMPT_SHARE = 0.25
 _MOST_JOBS_IN_BATCH = 8
+# Of a step: how long a busy daemon waits for those whom it has just answered to ask again.
+_GATHERING = 0.5
 _HALTS = {InvalidRequestError: Halt.INVALID, GarbageError: Halt.GARBAGE, ModelError: Halt.FAILED}
 
 
@@ -93,20 +96,14 @@ class Scheduler:
         else:
             self._loaded.set_result(backend)
             chunk = _CPU_CHUNK_TOKENS if backend.device == Device.CPU else _GPU_CHUNK_TOKENS
-            self._serve(KvState(backend), chunk)
+            self._serve(KvState(backend), chunk, backend.costs)
             backend.close()
         self._closed.set_result(None)
 
-    def _serve(self, state: KvState, chunk: int) -> None:
+    def _serve(self, state: KvState, chunk: int, costs: Costs) -> None:
         jobs: list[Job] = []
-        while True:
-            while not jobs or not self._inbox.empty():
-                arrived = self._inbox.get()
-                if arrived is None:
-                    for job in jobs:
-                        _abort(job, Halt.CANCELLED)
-                    return
-                jobs.append(arrived)
+        company, until = 0, 0.0
+        while self._admit(jobs, company, until):
             for job in jobs:
                 if reason := job.interest.reason:
                     _abort(job, reason)
@@ -114,6 +111,23 @@ class Scheduler:
                 turn = _next_turn(jobs)
                 _step(turn, state, chunk)
                 jobs = [job for job in jobs if not job.done.done()]
+                is_shared = len({job.caller for job in turn}) > 1
+                if is_shared:
+                    company, until = len(turn), time.perf_counter() + _GATHERING * costs.step_s
+        for job in jobs:
+            _abort(job, Halt.CANCELLED)
+
+    def _admit(self, jobs: list[Job], company: int, until: float) -> bool:
+        """Takes in what has arrived, waiting `until` then for `company` jobs. False at the end."""
+        while True:
+            patience = max(until - time.perf_counter(), 0) * (len(jobs) < company)
+            try:
+                arrived = self._inbox.get(timeout=patience if jobs else None)
+            except Empty:
+                return True
+            if arrived is None:
+                return False
+            jobs.append(arrived)
 
 
 def _next_turn(jobs: list[Job]) -> list[Job]:

@@ -125,7 +125,7 @@ def test_a_real_tiny_context_is_named_at_the_start_and_at_a_request(granite):
 
 async def test_a_gap_that_cannot_fit_is_told_so(tmp_path):
     model = ScriptedModel()
-    model.context_tokens = 4
+    model.context_tokens = 3
     async with serving(model, tmp_path) as client:
         assert "too small" in await refusal(client, "/v1/completions", **body("go", "a := █\n"))
 

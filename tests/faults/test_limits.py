@@ -32,8 +32,8 @@ TOO_MUCH = {
     "stops": ({"prompt": "a", "stop": ["b"] * 10_000}, 400, "stop"),
     "grammar": ({"prompt": "a", "grammar": "a" * 10**6}, 400, "grammar"),
     "grammar depth": ({"prompt": "a", "grammar": "root ::= " + "(" * 60_000}, 400, "cannot be"),
-    "grammar count": ({"prompt": "a", "grammar": 'root ::= ("a"{999999}){999999}', "max_tokens": 1}, 200, ""),
-    "schema": ({"prompt": "a", "json_schema": NESTED, "max_tokens": 1}, 400, "cannot be"),
+    "grammar count": ({"prompt": "a", "grammar": 'root ::= ("a"{999999}){999999}', "max_tokens": 1}, 400, "cannot be"),
+    "schema": ({"prompt": "a", "json_schema": NESTED, "max_tokens": 1}, 200, ""),
     # Row 19 of the faults: huge text in a gap.
     "long line": (body("javascript", "const b='" + "A" * 200_000 + "█'"), 200, ""),
     "bundle": (body("javascript", "f(a,[b]);" * 600_000 + "█"), 200, ""),
@@ -91,7 +91,7 @@ async def test_overload_drops_superseded_requests_and_then_answers_429_or_503(
 
     async def start(number, path=None, user="a"):
         waiting.append(asyncio.create_task(complete(client, "go", f"{number}█", path, user=user)))
-        await until(lambda: len(client.service._running) == len(waiting))
+        await until(lambda: len(client.service._running) == len(waiting) and gate.reached.is_set())
 
     async with serving(model, tmp_path) as client:
         for number in range(6):

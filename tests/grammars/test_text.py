@@ -2,6 +2,7 @@
 
 import pytest
 
+from ghostfill.grammars.automaton import scan_lines
 from ghostfill.grammars.constraint import Constraint
 from ghostfill.grammars.ending import Demands
 from ghostfill.grammars.gap import read_gap
@@ -118,3 +119,9 @@ def test_a_byte_that_starts_no_character_is_never_sampled():
     gap = read_gap(detect_language("python", None), b"a = '", b"'\n")
     constraint = Constraint(gap, Extent.LINE, Demands())
     assert [constraint.allows(each) for each in (b"\xf0\x9f", b"\x9f")] == [True, False]
+
+
+def test_absurd_nesting_keeps_only_its_innermost_brackets():
+    stack, _ = scan_lines(detect_language("go", None), (), b"([{\n" * 100_000 + b"[\n")
+    assert len(stack) < 1000
+    assert stack[-1].is_closed_by(b"]")

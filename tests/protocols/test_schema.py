@@ -26,4 +26,4 @@ async def test_no_request_gets_a_500_or_a_reply_outside_the_schema(tmp_path):
         )
         report = (await process.communicate())[0].decode()
     assert process.returncode == 0, report
-    assert "Tested: 14" in report
+    assert "Tested: 15" in report
