@@ -60,8 +60,10 @@ class LocalGenerator:
         self._options = options
         self._fim = with_markers_moved(detect_fim(vocabulary), options.marker_order)
         planner = Planner(vocabulary, self._fim, options.layout)
-        self._warmth = Warmth(backend, planner, works_when_idle=options.works_when_idle)
         self._recalls = Recalls(vocabulary)
+        self._warmth = Warmth(
+            backend, planner, self._recalls, works_when_idle=options.works_when_idle
+        )
         self._chat = ChatFormat(vocabulary, options.chat_template)
         self._shapes = Shapes(vocabulary)
         self._drafter = Drafter(backend.costs) if backend.sequences > 1 else None
@@ -89,7 +91,7 @@ class LocalGenerator:
         if self._warmth.works_when_idle:
             self._chore.cancel()
             self._chore = Interest(is_background=True)
-            steps = partial(self._prepare, Place.of(request, gap))
+            steps = partial(self._warmth.prepare, Place.of(request, gap))
             self._scheduler.submit(Job(request.caller, steps, self._chore, is_chore=True))
 
     async def generate(
@@ -110,7 +112,7 @@ class LocalGenerator:
             steps = begun[0].steps(min(request.token_limit, self._room_after(prompt)))
             # Reported log-probabilities are the model's own.
             recalls = is_typing and not sampler.reports_scores
-            return adjusted(steps, self._recalls.at(place).mix) if recalls else steps
+            return adjusted(steps, self._recalls.beyond(prompt, place).mix) if recalls else steps
 
         job = await self._run(Job(request.caller, begin, interest))
         if not begun:
@@ -153,9 +155,6 @@ class LocalGenerator:
             return Draft(job.aborted, error=job.error)
         draft = Draft(begun[0].halt, prompt_scores=tuple(begun[0].prompt_scores))
         return self._finish(draft, job, begun[0], begun[0].prompt)
-
-    def _prepare(self, place: Place, state: KvState) -> Steps[None]:
-        return adjusted(self._warmth.prepare(place, state), self._recalls.at(place).mix)
 
     async def _run(self, job: Job) -> Job:
         self._scheduler.submit(job)

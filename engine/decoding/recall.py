@@ -1,7 +1,8 @@
-"""What followed the same few tokens elsewhere in the file, mixed into the model's own guess.
+"""What followed the same few tokens outside the prompt, mixed into the model's own guess.
 
 The prompt holds a small window, and reading more takes seconds on a CPU. Searching the text takes
-microseconds, and brings the file's own names and idioms within reach.
+microseconds, and brings the file's own names and idioms within reach. What the prompt shows is left
+to the model, which can vary a pattern where a search can only copy it.
 """
 
 import re
@@ -14,19 +15,18 @@ import numpy as np
 
 from ghostfill.engine.model.backend import Logits, Tokens
 from ghostfill.engine.model.vocabulary import Vocabulary
-from ghostfill.engine.prompts.planner import Place
+from ghostfill.engine.prompts.planner import Place, Prompt
 from ghostfill.engine.recent import Recent
-from ghostfill.grammars.text import line_start
 
 # How much a match of so many tokens counts. docs/performance.md says how these were fitted.
-_WEIGHTS = {1: 0.7, 2: 0.75, 3: 0.75, 5: 3.5, 8: 5.0}
+_WEIGHTS = {1: 0.75, 2: 0.75, 3: 1.1, 5: 6.0, 8: 3.7}
 # A recalled token still needs some support from the model: its probability to this power.
-_SUPPORT = 0.22
+_SUPPORT = 0.24
 _ABOVE_BYTES, _BELOW_BYTES = 60_000, 40_000
 _NEAREST_ABOVE, _NEAREST = 8, 12
 # Enough text to hold the next token, and so little that it is seldom new to the tokenizer.
 _NEXT_PIECE = re.compile(rb"\W{0,24}\w{0,24}")
-_REMEMBERED_CALLERS = 32
+_REMEMBERED_WINDOWS = 48
 
 
 class Recall:
@@ -74,20 +74,22 @@ class Recalls:
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary
-        self._latest = Recent[str, Recall](_REMEMBERED_CALLERS)
+        self._latest = Recent[tuple[str, int], Recall](_REMEMBERED_WINDOWS)
         self._first_token = lru_cache(maxsize=4096)(
             lambda text: tuple(vocabulary.encode(text.decode(errors="ignore").encode())[:1])
         )
 
-    def at(self, place: Place) -> Recall:
-        end = line_start(place.prefix, len(place.prefix))
+    def beyond(self, prompt: Prompt, place: Place) -> Recall:
+        end, start = max(len(place.prefix) - prompt.sight[0], 0), prompt.sight[1]
         snippets = "\n".join(each.text for each in place.context.snippets)[:_BELOW_BYTES]
         above = place.prefix[max(end - _ABOVE_BYTES, 0) : end]
-        below = place.suffix[:_BELOW_BYTES] + b"\n" + snippets.encode(errors="replace")
-        recall = self._latest.get(place.caller)
+        below = (
+            place.suffix[start : start + _BELOW_BYTES] + b"\n" + snippets.encode(errors="replace")
+        )
+        recall = self._latest.get((place.caller, start))
         if recall is None or recall.texts != (above, below):
             recall = Recall(above, below, self._vocabulary, self._first_token)
-            self._latest.put(place.caller, recall)
+            self._latest.put((place.caller, start), recall)
         return recall
 
 

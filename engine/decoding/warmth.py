@@ -2,7 +2,8 @@
 
 from ghostfill.engine.decoding.kv import KvState
 from ghostfill.engine.decoding.lookahead import look_ahead
-from ghostfill.engine.decoding.steps import Need, Steps
+from ghostfill.engine.decoding.recall import Recalls
+from ghostfill.engine.decoding.steps import Need, Steps, adjusted
 from ghostfill.engine.model.backend import Backend
 from ghostfill.engine.prompts.budgets import ladder
 from ghostfill.engine.prompts.planner import Budget, Place, Planner, Prompt
@@ -12,11 +13,14 @@ _CATCH_UP_TOKENS = 4
 
 
 class Warmth:
-    def __init__(self, backend: Backend, planner: Planner, *, works_when_idle: bool) -> None:
+    def __init__(
+        self, backend: Backend, planner: Planner, recalls: Recalls, *, works_when_idle: bool
+    ) -> None:
         # With one sequence, a second window would push out the first.
         self.works_when_idle = works_when_idle and backend.sequences > 1
         self._backend = backend
         self._planner = planner
+        self._recalls = recalls
 
     def fullest_prompt(self, place: Place) -> Prompt:
         budget = ladder(self._backend)[-1]
@@ -33,16 +37,17 @@ class Warmth:
         for at in range(max(ready, min(1, len(budgets) - 1)), len(budgets)):
             if at > ready and not planner.plan(place, budgets[at]).has_context:
                 planner.adopt_context(place, budgets[at])
-            yield from self._read(planner.plan(place, budgets[at]))
+            yield from self._read(planner.plan(place, budgets[at]), place)
         if planner.plan(place, budgets[-1]).is_outdated:
             renewed = planner.plan(place, budgets[-1], with_new_context=True)
             yield Need(renewed.tokens)
             planner.adopt_context(place, budgets[-1])
-            yield from self._read(renewed)
+            yield from self._read(renewed, place)
 
-    def _read(self, prompt: Prompt) -> Steps[None]:
+    def _read(self, prompt: Prompt, place: Place) -> Steps[None]:
         yield Need(prompt.tokens)
-        yield from look_ahead(prompt, self._backend.vocabulary)
+        recall = self._recalls.beyond(prompt, place)
+        yield from adjusted(look_ahead(prompt, self._backend.vocabulary), recall.mix)
 
     def _ready(self, place: Place, state: KvState) -> tuple[Budget, Prompt]:
         budgets = ladder(self._backend)

@@ -62,6 +62,8 @@ class Prompt:
     tokens: Tokens
     # The last tokens of the prefix, taken back for the model to write again.
     healed: Tokens
+    # How many bytes of the prefix and of the suffix it shows.
+    sight: tuple[int, int] = (0, 0)
     has_context: bool = False
     # Whether the place has other context by now.
     is_outdated: bool = False
@@ -110,7 +112,8 @@ class Planner:
         )
         tokens = fim.frame(context.inside + head, tail, context.before) + kept
         if tokens:
-            return Prompt(tokens, healed, context != Rendered(), context != new)
+            sight = window.anchor + len(typed), len(self._vocabulary.decode(tail))
+            return Prompt(tokens, healed, sight, context != Rendered(), context != new)
         # A model without markers needs one token to start from.
         return Prompt(healed or self._encode(b"\n"), ())
 

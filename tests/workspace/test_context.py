@@ -136,3 +136,9 @@ def test_the_command_line_completes_a_name_that_only_the_workspace_knows(granite
     assert run(*place, "--workspace", root).stdout == "igh_in_stones()"
     assert completions_in(home / "events")[0]["context"][0]["filepath"] == "shop.py"
     assert "is not a folder" in run(*place, "--workspace", root / "none").stderr
+
+
+def test_what_the_prompt_shows_is_left_to_the_model():
+    wishes = [("lookup(5)", 0.6), ("lookup(7)", 0.4)]
+    marked = "rates.lookup(7)\n" * 3 + "rates.█\n"
+    assert ask("python", marked, model_says=wishes, trigger="automatic").text == "lookup(5)"
