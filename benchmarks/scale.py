@@ -100,7 +100,7 @@ def workspace() -> None:
 def typing() -> None:
     """Keys in an editor, with and without a workspace. The two take turns, place by place."""
     root, waits = root_of("django"), {"without": [], "with": []}
-    chosen = list(itertools.islice(cursors("django", "ordinary", random.Random(1)), 10))
+    chosen = list(itertools.islice(cursors("django", "ordinary", random.Random(1)), 6))
 
     async def run(plain: servers.Server, informed: servers.Server) -> None:
         async with (

@@ -41,6 +41,7 @@ _KEY_BLOCK = re.compile(r"(?s)-BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(.*?)(?=-----
 _LEAST_ECHO = 6
 
 
+@lru_cache(maxsize=1024)
 def is_secret_file(path: str | None, language: str | None, more: frozenset[str]) -> bool:
     """`more` are the user's own patterns."""
     if language in _SECRET_LANGUAGES:

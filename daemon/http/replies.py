@@ -64,7 +64,7 @@ async def read_bytes(request: web.Request) -> bytes:
 async def read_body(request: web.Request, shape: type[_Body], misfit_status: int = 400) -> _Body:
     content = await read_bytes(request)
     # Each value becomes an object many times the size of its JSON.
-    if len(content) > limits.JSON_VALUES and _count_values(content) > limits.JSON_VALUES:
+    if _has_too_many_values(content):
         raise RequestError(413, f"The body holds more than {limits.JSON_VALUES:,} JSON values.")
     try:
         return shape.model_validate_json(content.removeprefix(b"\xef\xbb\xbf"), strict=True)
@@ -111,9 +111,15 @@ def _encode(body: object) -> bytes:
     return orjson.dumps(body)
 
 
-def _count_values(content: bytes) -> int:
-    """An upper bound, from the punctuation outside strings."""
+def _has_too_many_values(content: bytes) -> bool:
+    """Going by the punctuation outside strings. Telling those apart is slow, and seldom needed."""
+
+    def count(text: bytes) -> int:
+        return text.count(b",") + text.count(b"[")
+
+    if len(content) <= limits.JSON_VALUES or count(content) <= limits.JSON_VALUES:
+        return False
     plain = content.replace(b"\\\\", b"").replace(b'\\"', b"")
-    if (quotes := plain.count(b'"')) > 2 * limits.JSON_VALUES:
-        return quotes
-    return sum(each.count(b",") + each.count(b"[") for each in plain.split(b'"')[::2])
+    if plain.count(b'"') > 2 * limits.JSON_VALUES:
+        return True
+    return sum(map(count, plain.split(b'"')[::2])) > limits.JSON_VALUES
