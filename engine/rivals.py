@@ -17,8 +17,6 @@ _DOUBT_OF_NOTHING = 0.1
 _LEAST_RIVAL_CHANCE = 0.06
 # In log-probability: what a rival must gain on the model's first choice.
 _HEAD_START = 1.5
-# The same, for a text that was not cut back and shows no sign of ignoring the suffix.
-_GOOD_END = 2.0
 
 
 class Rivals:
@@ -73,12 +71,7 @@ class Rivals:
         if len(fits) < max(len(valid), 2):
             return max(valid.values(), key=_rank, default=first)
         rated = zip(fits, valid.values(), strict=True)
-
-        def merit(pair: tuple[float, Attempt]) -> float:
-            fit, each = pair
-            return fit + _HEAD_START * (each is first) + _GOOD_END * (_rank(each) == 2)
-
-        return max(rated, key=merit)[1]
+        return max(rated, key=lambda each: each[0] + _HEAD_START * (each[1] is first))[1]
 
     async def _try(self, doubt: Doubt) -> Attempt:
         tokens = min(self._request.token_limit, _RIVAL_TOKENS)

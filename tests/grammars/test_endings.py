@@ -113,8 +113,3 @@ def test_a_closer_is_suggested_only_at_its_own_depth(indent, text):
 )
 def test_a_whole_file_that_might_be_a_window_is_still_checked(language, marked, says):
     assert ask(language, marked, model_says=says).text != says
-
-
-def test_a_join_that_makes_an_unknown_word_is_tried_again():
-    marked = "n_vowels = 1\nprint(n_█ls)\n"
-    assert ask("python", marked, model_says=[("vow", 0.6), ("vowe", 0.4)]).text == "vowe"

@@ -220,6 +220,12 @@ async def test_several_prompts_and_token_ids_are_answered_in_order(client, model
         assert [each["text"] for each in reply["choices"]] == ["A1", "B2"]
 
 
+async def test_a_join_that_makes_an_unknown_word_is_tried_again(client, model):
+    prefix = "n_vowels = 1\nprint(n_"
+    model.wishes = [(prefix + "vow", 0.6), (prefix + "vowe", 0.4)]
+    assert await text(client, prompt=prefix, suffix="ls)\n", language="python") == "vowe"
+
+
 async def test_the_list_of_models_names_the_loaded_one(client):
     listing = await (await client.get("/v1/models")).json()
     assert [each["id"] for each in listing["data"]] == ["scripted"]
