@@ -5,7 +5,6 @@ Run as `python -m benchmarks.overheads [PART ...]`.
 
 import argparse
 import asyncio
-import os
 import random
 import tempfile
 import time
@@ -117,7 +116,7 @@ async def _language_server() -> None:
             records = servers.Server("", 0, 0, Path(home)).records()
         added = [wait - r["timings_ms"]["total"] for wait, r in zip(waits, records, strict=True)]
         print(f"The language server and the link add {median(added):.1f} ms at p50, on 5,000 lines")
-        while any(name.endswith(".json") for name in os.listdir(home)):
+        while any(Path(home).glob("daemon-*.json")):
             await asyncio.sleep(0.1)
 
 

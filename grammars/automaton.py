@@ -54,8 +54,13 @@ def in_code(stack: Stack) -> bool:
     return not stack or stack[-1].region.holds_code
 
 
-def scan(language: Language, stack: Stack, text: bytes) -> Scan:
-    """Run `text`, which starts at a line start, from the state `stack`."""
+def scan(
+    language: Language, stack: Stack, text: bytes, closed: list[tuple[Frame, int]] | None = None
+) -> Scan:
+    """Run `text`, which starts at a line start, from the state `stack`.
+
+    `closed` is given each frame that ends as it should, with the offset of its end.
+    """
     frames = list(stack)
     abandoned: list[Frame] = []
     strays: list[tuple[bytes, int]] = []
@@ -76,7 +81,9 @@ def scan(language: Language, stack: Stack, text: bytes) -> Scan:
         position = match.end()
         rule = match.lastgroup or "skip"
         if rule == "close":
-            frames.pop()
+            ended = frames.pop()
+            if closed is not None:
+                closed.append((ended, position))
         elif rule in inner:
             if region.holds_code and not _may_open(inner[rule], text, match.start()):
                 position = match.start() + 1
@@ -90,6 +97,8 @@ def scan(language: Language, stack: Stack, text: bytes) -> Scan:
             ended = frames.pop()
             if not ended.region.may_stay_open:
                 abandoned.append(ended)
+            elif closed is not None:
+                closed.append((ended, position))
         elif rule == "becomes" and region.becomes:
             successor = language.regions[region.becomes[1]]
             frames[-1] = Frame(successor, successor.close, frames[-1].at)
@@ -170,7 +179,7 @@ def _rules(
         "becomes": region.becomes[0] if region.becomes else None,
         "directive": _DIRECTIVE if language.has_preprocessor and region.holds_code else None,
         **{rule: each.open.pattern for rule, each in inner.items() if each.open},
-        "stray": _ANY_CLOSER if region.holds_code else None,
+        "stray": _ANY_CLOSER if region.holds_code else region.stray,
         "newline": None if region.multiline else b"\n",
     }
     groups = (b"(?P<%b>%b)" % (rule.encode(), text) for rule, text in rules.items() if text)

@@ -10,10 +10,9 @@ from functools import lru_cache
 
 from ghostfill.grammars.automaton import Frame, Scan, Stack, close_outer, in_code, scan, scan_lines
 from ghostfill.grammars.language import CLOSERS, Kind, Language
+from ghostfill.grammars.layout import Edges
 from ghostfill.grammars.text import first_filled_line, indent_of, line_at, line_end, line_start
-from ghostfill.grammars.window import Edges, Window
-
-_START_BYTES = 8192
+from ghostfill.grammars.window import Window
 
 
 @dataclass(frozen=True)
@@ -32,15 +31,12 @@ class Balance:
         above, self._below = (
             (prefix[:start], suffix[end + 1 :]) if language.is_known else (b"", b"")
         )
-        opening = (prefix[:_START_BYTES] + suffix[:_START_BYTES])[:_START_BYTES]
-        first = _stack_at_start(language, opening) if edges.may_be_cut_above else ()
-        self.starts_in_text = bool(first)
-        self._line_stack, _ = scan_lines(language, first, above)
+        self.window = Window(language, prefix, suffix, edges)
+        self._line_stack, _ = scan_lines(language, self.window.first, above)
         at_cursor = self.scan(b"")
         self.stack = at_cursor.stack
         self._faults = at_cursor.faults
         self._before = self._damage(self._rest)
-        self.window = Window(language, first, prefix, suffix, edges)
         self._hidden_openers = self._count_hidden_openers() if self._before.strays else 0
         self._tolerated = self._before.unclosed - self._owed()
 
@@ -82,12 +78,13 @@ class Balance:
 
     def is_whole(self, text: bytes, replaces: int = 0) -> bool:
         """Whether nothing is left unbalanced, as far as one can tell in a window."""
-        after = self._damage(text + self._rest[replaces:])
-        is_clean = not (after.unclosed or after.strays)
-        if is_clean or self.window.explains(text, replaces):
+        if self.window.explains(text, replaces):
             return True
-        # Below a cut the lexer may have started in the wrong state, so only the line can be blamed.
-        return self.window.is_cut_above and self.settles(text, replaces)
+        # If the lexer started in the wrong state, only the cursor's line can be blamed.
+        if self.window.is_misread:
+            return self.settles(text, replaces)
+        after = self._damage(text + self._rest[replaces:])
+        return not (after.unclosed or after.strays or self.window.is_cut(text, replaces))
 
     def _damage(self, to_line_end: bytes) -> _Damage:
         if to_line_end not in self._damages:
@@ -144,16 +141,6 @@ class Balance:
             and len(self.scan(text).stack) < len(self.stack)
             and indent_of(last) < indent_of(first_filled_line(self._below))
         )
-
-
-@lru_cache(maxsize=16)
-def _stack_at_start(language: Language, start: bytes) -> Stack:
-    """A window may begin inside a long comment or string."""
-    for name in language.code:
-        region = language.regions[name]
-        if region.window_start and region.window_start.match(start):
-            return (Frame(region, region.close),)
-    return ()
 
 
 _cached_suffix_scan = lru_cache(maxsize=16)(scan)

@@ -6,6 +6,7 @@ from enum import StrEnum
 from ghostfill.grammars.balance import Balance
 from ghostfill.grammars.excerpt import excerpt_bounds
 from ghostfill.grammars.language import Language
+from ghostfill.grammars.layout import Edges
 from ghostfill.grammars.syntax import SyntaxCheck
 from ghostfill.grammars.text import (
     first_filled_line,
@@ -16,7 +17,6 @@ from ghostfill.grammars.text import (
     line_start,
 )
 from ghostfill.grammars.trees import Parsed, parse
-from ghostfill.grammars.window import Edges
 
 
 class Strictness(StrEnum):
@@ -82,8 +82,9 @@ def read_gap(
     edges = Edges(not is_whole_file and top == 0, not is_whole_file and bottom == len(suffix))
     balance = Balance(language, above, below, edges)
     rest = suffix[: line_end(suffix, 0)]
-    # Text that starts inside a comment or a string would give a tree of nonsense.
-    parsed = None if balance.starts_in_text else parse(language, above + below, earlier)
+    readable = balance.window.readable_prefix()
+    above = above if readable is None else readable
+    parsed = None if readable is None else parse(language, above + below, earlier)
     syntax = None
     if parsed and constrained:
         syntax = SyntaxCheck(parsed, len(above), balance, is_typing=is_typing)

@@ -34,6 +34,7 @@ class Region:
     close: bytes | None = None
     after: re.Pattern[bytes] | None = None
     skip: bytes | None = None
+    stray: bytes | None = None
     contains: tuple[str, ...] = ()
     becomes: tuple[bytes, str] | None = None
     multiline: bool = True
@@ -64,6 +65,7 @@ class Language:
     skip: bytes | None
     regions: Mapping[str, Region]
     splits: bool
+    has_braces: bool
     has_preprocessor: bool
     is_prose: bool
 
@@ -141,6 +143,7 @@ def _language(name: str, table: dict[str, Any]) -> Language:
         skip=_encoded(table.get("skip")),
         regions=regions | brackets,
         splits=table.get("splits", False),
+        has_braces=table.get("braces", True),
         has_preprocessor=table.get("preprocessor", False),
         is_prose=table.get("prose", False),
     )
@@ -154,6 +157,7 @@ def _region(table: dict[str, Any], patterns: dict[str, str]) -> Region:
         close=_encoded(table.get("close")),
         after=_compiled(patterns[table["after"]]) if "after" in table else None,
         skip=_encoded(table.get("skip")),
+        stray=_encoded(table.get("stray")),
         contains=tuple(table.get("contains", ())),
         becomes=(becomes["at"].encode(), becomes["region"]) if becomes else None,
         multiline=table.get("multiline", False),

@@ -24,8 +24,16 @@ warnings.filterwarnings("ignore", module=_EXCERPT_NAME)
 class PythonError:
     message: str
     line_offset: int
-    # Whether the end of a window explains it.
-    is_cut_off: bool = False
+    is_on_last_line: bool
+
+    @property
+    def is_unclosed(self) -> bool:
+        return "never closed" in self.message or "unterminated triple" in self.message
+
+    @property
+    def is_cut_off(self) -> bool:
+        """Whether the end of a window would explain it."""
+        return self.is_unclosed or self.is_on_last_line
 
     @property
     def is_indentation(self) -> bool:
@@ -74,10 +82,7 @@ def first_error(
         return None
     message, line_number = found
     offset = start + sum(len(line) + 1 for line in lines[: max(line_number - 1 - len(headers), 0)])
-    is_last_line = not source[line_end(source, offset) :].strip()
-    is_unclosed = "never closed" in message or "unterminated triple" in message
-    is_cut_off = is_unclosed or is_last_line
-    return PythonError(message, offset, is_cut_off and is_window)
+    return PythonError(message, offset, not source[line_end(source, offset) :].strip())
 
 
 @lru_cache(maxsize=8)

@@ -16,6 +16,7 @@ _STATEMENT_START = re.compile(rb"[\w@]")
 _LONGEST_BLOCK_BYTES = 8000
 # With more errors than its two edges account for, the parser has lost its way in a window.
 _MOST_EDGE_ERRORS = 2
+_MOST_ERRORS_ABOVE = 8
 
 
 class Verdict(IntEnum):
@@ -51,16 +52,28 @@ class SyntaxCheck:
             return Verdict.WORSE
         end = cursor + len(text)
         window = self._balance.window
+        if self._is_reading_text():
+            is_whole = self._balance.is_whole(text, replaces)
+            return Verdict.BROKEN_ELSEWHERE if is_whole else Verdict.UNFINISHED
         verdict = self._by_parsers(after, end, is_window=False)
         if verdict < Verdict.BROKEN_ELSEWHERE and window.is_cut(text, replaces):
             verdict = self._by_parsers(after, end, is_window=True)
-        # A parser may report a missing bracket far from where it is missing.
-        if verdict is Verdict.BROKEN_ELSEWHERE and not self._balance.is_whole(text, replaces):
+        # A parser may report a missing bracket far from its place, or pair it with a window's edge.
+        is_in_doubt = verdict is Verdict.BROKEN_ELSEWHERE or (
+            verdict is Verdict.CLEAN and window.is_cut_above
+        )
+        if is_in_doubt and not self._balance.is_whole(text, replaces):
             verdict = Verdict.UNFINISHED
         is_broken_anyway = self._errors and after.tree.root_node.has_error
         if verdict < Verdict.BROKEN_ELSEWHERE and is_broken_anyway and self._is_sound(after, end):
             return Verdict.BROKEN_ELSEWHERE
         return verdict
+
+    def _is_reading_text(self) -> bool:
+        """Whether the text above the cursor is no code at all, as in a window cut in a string."""
+        if not self._balance.window.may_be_cut_above:
+            return False
+        return sum(stop < self._cursor for _, stop in self._errors) > _MOST_ERRORS_ABOVE
 
     def _by_parsers(self, after: Parsed, end: int, *, is_window: bool) -> Verdict:
         """The errors at a window's edges may swallow all the rest, so less can be asked of it."""
@@ -81,10 +94,8 @@ class SyntaxCheck:
         errors = after.errors()
         if not errors:
             return Verdict.CLEAN
-        # Text that parsed has no block cut open, unless the insertion opens one or the gap hid one.
         is_cut_above = self._balance.window.is_cut_above
-        is_hidden = is_cut_above and not in_code(self._balance.stack)
-        if not self._errors and not (is_window and (is_hidden or self._opens_block(after, end))):
+        if not self._errors and not (is_window and self._may_bare_an_edge(after, end)):
             return Verdict.WORSE
         growth = len(after.source) - len(self._before.source)
         earlier = {
@@ -96,7 +107,7 @@ class SyntaxCheck:
             self._touches(error, self._before.source, self._cursor) for error in self._errors
         )
         if is_window:
-            is_own = any(start >= self._cursor and stop <= end for start, stop in near)
+            is_own = any(self._is_own_error(after, end, *each) for each in near)
             is_readable = len(self._errors) <= _MOST_EDGE_ERRORS and not was_broken_here
             is_code = in_code(self._balance.stack)
             if is_own and is_readable and is_code:
@@ -120,11 +131,24 @@ class SyntaxCheck:
         )
         return Verdict.BROKEN_ELSEWHERE if is_elsewhere else Verdict.UNFINISHED
 
-    def _opens_block(self, after: Parsed, end: int) -> bool:
-        """Whether all that follows the insertion is indented, and so may be a body cut short."""
+    def _is_own_error(self, after: Parsed, end: int, start: int, stop: int) -> bool:
+        """Whether it lies in the insertion, and is not an `else` or `end` of a block above."""
+        goes_on = after.language.continuation
+        is_orphan = (
+            self._balance.window.is_cut_above
+            and goes_on
+            and goes_on.search(after.source, start, stop)
+        )
+        return self._cursor <= start and stop <= end and not is_orphan
+
+    def _may_bare_an_edge(self, after: Parsed, end: int) -> bool:
+        """Whether the insertion may show that a window, which parsed by chance, is cut open."""
+        balance = self._balance
+        if balance.scan(after.source[self._cursor : end]).stack != balance.stack:
+            return True
         below = after.source[line_end(after.source, end) :].split(b"\n")
-        is_open_comment = not in_code(self._balance.scan(after.source[self._cursor : end]).stack)
-        return is_open_comment or all(indent_of(line) > 0 for line in below if line.strip())
+        is_hidden = balance.window.is_cut_above and not in_code(balance.stack)
+        return is_hidden or all(indent_of(line) > 0 for line in below if line.strip())
 
     def _by_python(self, after: Parsed, end: int, is_window: bool) -> Verdict:
         growth = len(after.source) - len(self._before.source)
@@ -135,7 +159,11 @@ class SyntaxCheck:
         if error is None:
             return Verdict.CLEAN
         is_here = self._touches((error.line_offset,) * 2, after.source, end)
-        if error.is_cut_off and error.line_offset > end:
+        text = after.source[self._cursor : end]
+        is_open_below = error.is_unclosed and self._balance.window.explains(
+            text, len(text) - growth
+        )
+        if is_window and (is_open_below or (error.is_cut_off and error.line_offset > end)):
             return Verdict.BROKEN_ELSEWHERE
         earlier = first_error(self._before.source, start, stop - growth, is_window=is_window)
         if earlier is None:
@@ -186,12 +214,15 @@ class SyntaxCheck:
         return block is not None and not block.tree.root_node.has_error
 
     def _enclosing_function(self, after: Parsed, end: int) -> tuple[int, int] | None:
-        """One that ends level with its header, and so not on a closer meant for something else."""
+        """One with a body, which ends on its own closer and not on one meant for an outer block."""
         node = after.tree.root_node.descendant_for_byte_range(self._cursor, end)
         while node is not None and not node.has_error:
             if node.type in after.language.functions and after.language.name != "python":
                 first, last = (line_at(after.source, at) for at in node.byte_range)
-                if indent_of(first) == indent_of(last):
+                has_own_end = b"namespace" not in last and after.source[node.end_byte - 1] != ord(
+                    ";"
+                )
+                if indent_of(first) == indent_of(last) and has_own_end:
                     return node.byte_range
             node = node.parent
         return None

@@ -1,154 +1,176 @@
 """Telling a window of a file from a broken file. Most HTTP clients send only a window.
 
-A window has closers whose openers lie above it, and openers whose closers lie below. Indentation
-tells those from faults: such a bracket stands left of all the lines on its far side.
+A window has closers whose openers lie above it, and openers whose closers lie below. It may also
+begin or end in the middle of a comment or a string.
 """
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 
-from ghostfill.grammars.automaton import Frame, Stack, in_code, scan
+from ghostfill.grammars.automaton import Frame, Stack, scan
 from ghostfill.grammars.language import CLOSERS, PAIRS, Kind, Language
-from ghostfill.grammars.text import first_filled_line, indent_of, line_at, line_end, line_start
+from ghostfill.grammars.layout import Edges, Layout
+from ghostfill.grammars.skeleton import Skeleton
+from ghostfill.grammars.text import first_filled_line, line_at, line_end, line_start
 
 # Clients send 20 to 64 lines below the cursor. A shorter suffix is the real end of the file.
 _LINES_BELOW = range(12, 200)
 _LARGEST_BYTES = 100_000
-# Blocks whose contents are usually not indented.
-_FLAT_BLOCK = re.compile(rb'(?m)^(?:(?:inline )?namespace\b|extern ").*\{')
-_FLAT_BLOCK_END = re.compile(rb"(?m)^} */[/*]")
+_START_BYTES = 8192
+_CODE_LINE = re.compile(rb"(?m)^([ \t]*)[^\s#]")
 _JOINS = (b",", b":", b"=", b"&&", b"||")
-_COMMENT_LINES = (b"#", b"/", b"*", b"--")
-
-
-@dataclass(frozen=True)
-class Edges:
-    """Which ends of the text may not be those of the file."""
-
-    may_be_cut_above: bool
-    may_be_cut_below: bool
+_SHORT_QUOTES = (b"'", b'"', b"`")
+_BEFORE_STRING = re.compile(rb"[\s(\[{,=.$]")
+_AFTER_STRING = re.compile(rb"[\s)\]},;.|>]")
 
 
 class Window:
-    def __init__(
-        self, language: Language, first: Stack, prefix: bytes, suffix: bytes, edges: Edges
-    ) -> None:
-        """`first` is the state in which the text starts."""
-        self._language, self._first = language, first
+    def __init__(self, language: Language, prefix: bytes, suffix: bytes, edges: Edges) -> None:
+        self._language = language
         self._prefix, self._suffix = prefix, suffix
         is_small = len(prefix) + len(suffix) <= _LARGEST_BYTES and language.is_known
-        self._may_be_cut_above = is_small and edges.may_be_cut_above
-        self.may_be_cut_below = (
-            is_small and edges.may_be_cut_below and suffix.count(b"\n") in _LINES_BELOW
-        )
+        self.may_be_cut_above = is_small and edges.above
+        self._may_be_cut_below = is_small and edges.below and suffix.count(b"\n") in _LINES_BELOW
+        opening = (prefix[:_START_BYTES] + suffix[:_START_BYTES])[:_START_BYTES]
+        # The state in which the text starts.
+        self.first = _stack_at_start(language, opening) if edges.above else ()
+        self._explanations: dict[tuple[bytes, int], bool] = {}
 
     @cached_property
     def is_cut_above(self) -> bool:
-        if not self._may_be_cut_above:
+        if not self.may_be_cut_above:
             return False
         line = first_filled_line(self._prefix)
-        if self._first or (indent_of(line) > 0 and not line.startswith(b" /*")):
+        if self.first or (line[:1].isspace() and not line.startswith(b" /*")):
             return True
-        continuation = self._language.continuation
-        if continuation and line[:1].isalpha() and continuation.match(line):
+        code, continuation = self._above.code, self._language.continuation
+        if (first := _CODE_LINE.search(code)) is None:
+            return False
+        if first[1] or (continuation and continuation.match(code, first.start())):
             return True
-        above = self._prefix[: line_start(self._prefix, len(self._prefix))]
-        strays = scan(self._language, (), above).strays
-        return any(line_at(above, at).lstrip().startswith(closer) for closer, at in strays)
+        return any(
+            line_at(code, at).lstrip().startswith(each) for each, at in self._above.scan.strays
+        )
+
+    @cached_property
+    def is_misread(self) -> bool:
+        """Whether the lines above the cursor suggest that they began inside some string."""
+        if not self.may_be_cut_above:
+            return False
+        above = self._above
+        lines = (line_at(self._prefix, at).strip() for _, at in above.scan.strays)
+        is_odd = any(
+            not line.startswith(CLOSERS) and not line.endswith((*CLOSERS, b";", b",", b"{", b":"))
+            for line in lines
+        )
+        return bool(above.scan.abandoned) or is_odd or _is_inside_out(above, self._prefix, 0)
+
+    def readable_prefix(self) -> bytes | None:
+        """For a parser, which would take the end of a comment or a string for code.
+
+        None if the cursor is still inside that.
+        """
+        prelude = self._language.prelude
+        is_past_start = prelude and self.may_be_cut_above and b"\n" in self._prefix
+        is_bare = is_past_start and prelude[:2] not in self._prefix and not self._above.is_template
+        lead = prelude if is_bare else b""
+        if not self.first:
+            return lead + self._prefix
+        closed: list[tuple[Frame, int]] = []
+        scan(self._language, self.first, self._prefix, closed)
+        end = next((end for frame, end in closed if frame is self.first[0]), None)
+        return None if end is None else lead + b"\n" * end + self._prefix[end:]
 
     def is_cut(self, text: bytes, replaces: int = 0) -> bool:
         """Whether the buffer, with `text` inserted, looks like a window."""
-        if self.is_cut_above or not self.may_be_cut_below:
-            return self.is_cut_above
-        last = line_at(self._suffix, len(self._suffix.rstrip()))
-        if indent_of(last) > 0 or last.rstrip().endswith((*_JOINS, b"\\", *PAIRS)):
+        if self.is_cut_above or (self._may_be_cut_below and _ends_abruptly(self._suffix)):
             return True
-        if not self._suffix.endswith(b"\n") and not last.startswith((*CLOSERS, b"end", b"fi")):
-            return True
-        source = self._prefix + text + self._suffix[replaces:] + b"\n"
-        return bool(scan(self._language, self._first, source).stack) and self.explains(
-            text, replaces
-        )
+        if not self.explains(text, replaces):
+            return False
+        found = _skeleton(self._language, self.first, self._with(text, replaces)).scan
+        return bool(found.stack or found.strays)
 
     def explains(self, text: bytes, replaces: int = 0) -> bool:
         """Whether, with `text` inserted, the window's edges account for all that is unbalanced."""
-        if not (self._may_be_cut_above or self.may_be_cut_below):
+        if not (self.may_be_cut_above or self._may_be_cut_below):
             return False
-        source = self._prefix + text + self._suffix[replaces:] + b"\n"
+        if (text, replaces) not in self._explanations:
+            self._explanations[text, replaces] = self._explain(text, replaces)
+        return self._explanations[text, replaces]
+
+    @cached_property
+    def _above(self) -> Skeleton:
+        # The cursor's own line tells how deep the text starts, if it is the first.
+        end = line_start(self._prefix, len(self._prefix))
+        above = self._prefix[:end] if self._prefix[:end].strip() else self._prefix
+        return _skeleton(self._language, self.first, above)
+
+    def _with(self, text: bytes, replaces: int) -> bytes:
+        return self._prefix + text + self._suffix[replaces:] + b"\n"
+
+    def _explain(self, text: bytes, replaces: int) -> bool:
+        source = self._with(text, replaces)
         start, end = len(self._prefix), len(self._prefix) + len(text)
-        found = scan(self._language, self._first, source)
-        known = scan(self._language, self._first, self._prefix).abandoned
-        return (
-            len(found.abandoned) == len(known)
-            and all(
-                at < start or (at >= end and self._is_opened_above(source, at))
-                for _, at in found.strays
-            )
-            and all(self._is_closed_below(source, end, frame) for frame in found.stack)
-        )
+        skeleton = _skeleton(self._language, self.first, source)
+        found = skeleton.scan
+        last = line_end(source, end)
+        is_in_text = any(frame.at < last < stop for frame, stop in skeleton.strings)
+        own = [each for each in found.abandoned if each.at < last or is_in_text]
+        if len(own) > len(scan(self._language, self.first, self._prefix).abandoned):
+            return False
+        if any(start <= at < end for _, at in found.strays):
+            return False
+        if _is_inside_out(skeleton, source, line_start(source, start)):
+            return False
+        if not all(self._may_end_below(source, end, each) for each in found.stack):
+            return False
+        if not skeleton.lines:
+            return True
+        layout = Layout(skeleton, start, end, Edges(self.is_cut_above, self._may_be_cut_below))
+        return not (layout.lacks_a_brace() or layout.blames_a_bracket())
 
-    def _is_opened_above(self, source: bytes, at: int) -> bool:
-        top = line_start(source, at)
-        if self._prefix.count(b"\n") >= _LINES_BELOW.start and _FLAT_BLOCK_END.match(source, top):
-            return _open_flat_blocks(source) < 0
-        indent = indent_of(line_at(source, at))
-        # Where closers share a line, or end a continued one, the lines above may be level with it.
-        slack = 0 if source[top:at].isspace() or top == at else 1
-        return self.is_cut_above and all(each + slack > indent for each in _indents(source[:top]))
-
-    def _is_closed_below(self, source: bytes, end: int, frame: Frame) -> bool:
+    def _may_end_below(self, source: bytes, end: int, frame: Frame) -> bool:
+        """Of what is still open on the last line. A bracket has yet to pass the layout."""
         if frame.region.may_stay_open:
             return True
-        if not self.may_be_cut_below:
+        if not self._may_be_cut_below:
             return False
-        line, below = line_at(source, frame.at), source[line_end(source, frame.at) :]
-        # A short quote that the insertion leaves open turns every later string inside out.
-        if (frame.close or b"").lstrip(b"\\") in (b"'", b'"'):
-            return False
-        if frame.region.kind is Kind.COMMENT:
-            is_starred = all(each.lstrip()[:1] in b"*" for each in below.split(b"\n"))
-            return is_starred or line.strip() == b"/*" or not len(self._prefix) <= frame.at < end
-        if frame.at >= end:
-            is_docstring = source[: frame.at].rstrip().endswith(b":")
-            return (
-                frame.region.holds_code
-                or is_docstring
-                or in_code(self._stack_at(source, end))
-                or (self._stack_at(source, end) == self._stack_at(source, len(self._prefix)))
-            )
-        if _FLAT_BLOCK.match(line):
-            return _open_flat_blocks(source) > 0
-        if not frame.region.holds_code and frame.at < len(self._prefix):
+        is_at_gap = line_start(source, len(self._prefix)) <= frame.at < end
+        if frame.region.kind is Kind.BRACKET or not is_at_gap:
             return True
-        if frame.is_closed_by(b"}"):
-            # A header may span lines, so it is the body that tells where the closer would stand.
-            body = next(_indents(below), indent_of(line) + 1)
-            closers = (each for each in below.split(b"\n") if each.lstrip().startswith(b"}"))
-            is_typed = frame.at >= line_start(self._prefix, len(self._prefix))
-            return body > indent_of(line) * is_typed and all(
-                indent_of(each) >= body for each in closers
-            )
-        code = line.strip()
-        has_body = code.endswith((*PAIRS, b",", b">", b"=")) or code.startswith(tuple(PAIRS))
-        if frame.region.kind is Kind.BRACKET and not has_body:
-            return False
-        return all(each > indent_of(line) for each in _indents(below))
-
-    def _stack_at(self, source: bytes, offset: int) -> Stack:
-        return scan(self._language, self._first, source[:offset]).stack
+        line, below = line_at(source, frame.at), source[line_end(source, frame.at) :].split(b"\n")
+        if frame.region.kind is Kind.COMMENT:
+            is_starred = all(each.lstrip()[:1] in b"*" for each in below)
+            return is_starred or line.strip() == b"/*" or frame.at < len(self._prefix)
+        return source[frame.at : frame.at + 1] not in _SHORT_QUOTES or len(frame.close or b"") > 2
 
 
-def _open_flat_blocks(source: bytes) -> int:
-    """Going by the custom of naming such a block in a comment at its end."""
-    return len(_FLAT_BLOCK.findall(source)) - len(_FLAT_BLOCK_END.findall(source))
+def _ends_abruptly(suffix: bytes) -> bool:
+    last = line_at(suffix, len(suffix.rstrip()))
+    if last[:1].isspace() or last.rstrip().endswith((*_JOINS, b"\\", *PAIRS)):
+        return True
+    return not suffix.endswith(b"\n") and not last.startswith((*CLOSERS, b"end", b"fi"))
 
 
-def _indents(text: bytes) -> Iterator[int]:
-    """Of each line of code. Comments, directives and labels may stand anywhere."""
-    for line in text.split(b"\n"):
-        code = line.strip()
-        is_label = code.endswith(b":") and (b" " not in code or code.startswith(b"case "))
-        if code and not code.startswith(_COMMENT_LINES) and not is_label:
-            yield indent_of(line)
+def _is_inside_out(skeleton: Skeleton, source: bytes, start: int) -> bool:
+    """A quote too many or too few turns the code between two later strings into one."""
+    for frame, end in skeleton.strings:
+        is_short = (frame.close or b"").lstrip(b"\\") in _SHORT_QUOTES
+        if is_short and frame.at >= start and source.find(b"\n", frame.at, end) >= 0:
+            opens_well = _BEFORE_STRING.match(source, max(frame.at - 1, 0))
+            ends_well = end >= len(skeleton.code) or _AFTER_STRING.match(source, end)
+            if not (opens_well and ends_well):
+                return True
+    return False
+
+
+@lru_cache(maxsize=16)
+def _stack_at_start(language: Language, start: bytes) -> Stack:
+    for name in language.code:
+        region = language.regions[name]
+        if region.window_start and region.window_start.match(start):
+            return (Frame(region, region.close),)
+    return ()
+
+
+_skeleton = lru_cache(maxsize=8)(Skeleton)

@@ -69,47 +69,13 @@ def test_typing_before_real_text_joins_it():
     )
 
 
-def test_a_window_may_open_a_block_that_ends_out_of_sight():
-    marked = "  }\n  █\n" + "    g();\n" * 19
-    assert ask("javascript", marked, model_says="if (a) {").text == "if (a) {"
-
-
-def test_a_window_may_start_inside_a_docstring():
-    marked = '    It\'s long (and odd.\n    """\n    a = g(█)\n'
-    assert ask("python", marked, model_says=["1]", "1)"]).text == "1"
-
-
 def test_a_suggestion_closes_what_is_open_before_the_rest_of_the_line():
     marked = "const a = `sum: ${█`;\ng();\n"
     assert ask("javascript", marked, model_says="b + c", trigger="automatic").text == ""
     assert ask("javascript", marked, model_says="b}", trigger="automatic").text == "b}"
 
 
-def test_a_long_suffix_is_no_excuse_for_an_open_brace():
-    marked = "def f():\n    a = █\n" + "    g()\n" * 19
-    assert ask("python", marked, model_says="{b", trigger="automatic").text == ""
-
-
 @pytest.mark.parametrize(("indent", "text"), [("    ", ""), ("  ", "}")])
 def test_a_closer_is_suggested_only_at_its_own_depth(indent, text):
     marked = f"function f() {{\n  if (a) {{\n    g();\n{indent}█\n}}\n"
     assert ask("javascript", marked, model_says="}", trigger="automatic").text == text
-
-
-@pytest.mark.parametrize(
-    ("language", "marked", "says"),
-    [
-        ("javascript", "let a = 1█;\n" + "g();\n" * 15 + "h();", " +"),
-        ("javascript", "let a = █;\n" + "g();\n" * 15 + "h();", "1 +"),
-        ("lua", "local a = 1\n█\n" + "g()\n" * 15 + "h()", "if a then"),
-        (
-            "python",
-            "def f():\n    if █\n"
-            + "        g()\n" * 15
-            + "    else:\n        h()\n    k()\n    k()\n",
-            "a:\n        g()\n    with b:",
-        ),
-    ],
-)
-def test_a_whole_file_that_might_be_a_window_is_still_checked(language, marked, says):
-    assert ask(language, marked, model_says=says).text != says

@@ -1,0 +1,72 @@
+"""Text with its strings and comments blanked out, so that only the shape of the code is left."""
+
+from bisect import bisect_right
+from typing import NamedTuple
+
+from ghostfill.grammars.automaton import Frame, Stack, scan
+from ghostfill.grammars.language import Kind, Language
+from ghostfill.grammars.text import indent_of, line_end
+
+
+class Line(NamedTuple):
+    start: int
+    indent: int
+    code: bytes
+    # Where the innermost bracket opened that the line starts in, if that is in sight.
+    inside: int | None
+
+
+class Skeleton:
+    """Offsets are those of the text. A string's own line ends go with it."""
+
+    def __init__(self, language: Language, first: Stack, text: bytes) -> None:
+        self.language = language
+        closed: list[tuple[Frame, int]] = []
+        self.scan = scan(language, first, text, closed)
+        spans = [*closed, *((frame, len(text)) for frame in self.scan.stack)]
+        self.strings = [each for each in spans if each[0].region.kind is Kind.STRING]
+        # In a page with code between its markup, indentation follows the markup.
+        self.is_template = any(frame.region.may_stay_open for frame, _ in self.strings)
+        self.code = _blanked(text, spans)
+        # Each opener's closer, or the end of the text.
+        self.pairs = {
+            frame.at: end - (end < len(text))
+            for frame, end in spans
+            if frame.region.kind is Kind.BRACKET and self.code[frame.at] == text[frame.at]
+        }
+        self.lines = self._read_lines()
+        self._starts = [line.start for line in self.lines]
+
+    def line_of(self, offset: int) -> int:
+        """An index into `lines`."""
+        return max(bisect_right(self._starts, offset) - 1, 0)
+
+    def _read_lines(self) -> list[Line]:
+        """Directives and labels may stand at any depth, so they are left out."""
+        lines, start, around = [], 0, []
+        coming = sorted(self.pairs, reverse=True)
+        for line in self.code.split(b"\n"):
+            while coming and coming[-1] < start:
+                around.append(coming.pop())
+            while around and self.pairs[around[-1]] < start:
+                around.pop()
+            if (code := line.strip()) and not _stands_anywhere(code):
+                lines.append(Line(start, indent_of(line), code, around[-1] if around else None))
+            start += len(line) + 1
+        return lines
+
+
+def _blanked(text: bytes, spans: list[tuple[Frame, int]]) -> bytes:
+    code = bytearray(text)
+    for frame, end in spans:
+        start = line_end(text, frame.at) if frame.region.starts_below else frame.at
+        if frame.region.kind is Kind.STRING:
+            code[start:end] = b'"' * (end - start)
+        elif frame.region.kind is Kind.COMMENT:
+            code[start:end] = b"\n".join(b" " * len(each) for each in text[start:end].split(b"\n"))
+    return bytes(code)
+
+
+def _stands_anywhere(code: bytes) -> bool:
+    is_label = code.endswith(b":") and b" " not in code and code[:1].isalpha()
+    return is_label or code.startswith((b"#", b"case "))
