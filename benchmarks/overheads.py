@@ -3,7 +3,6 @@
 Run as `python -m benchmarks.overheads [PART ...]`.
 """
 
-import argparse
 import asyncio
 import random
 import tempfile
@@ -17,6 +16,7 @@ import psutil
 
 from benchmarks import corpus, servers
 from benchmarks.keystrokes import Site, find_sites, retype, until_idle
+from benchmarks.parts import run_parts
 from tests.support.editor import editor
 
 
@@ -120,10 +120,5 @@ async def _language_server() -> None:
             await asyncio.sleep(0.1)
 
 
-_PARTS = {each.__name__: each for each in (file_size, typists, idle, language_server)}
-
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=list(_PARTS), help=", ".join(_PARTS))
-    for part in parser.parse_args().parts:
-        _PARTS[part]()
+    run_parts(__doc__, file_size, typists, idle, language_server)

@@ -3,7 +3,6 @@
 Run as `python -m benchmarks.scale [PART ...]`.
 """
 
-import argparse
 import asyncio
 import itertools
 import os
@@ -21,6 +20,7 @@ from benchmarks import corpus, servers
 from benchmarks.context import cursors, root_of
 from benchmarks.keystrokes import Site, find_sites, until_idle
 from benchmarks.overheads import padded, python_sites
+from benchmarks.parts import run_parts
 from tests.support.editor import editor
 
 _LOG = (Path(__file__).parents[1] / "tests/fixtures/v1/events/2026-12-01.json").read_bytes()
@@ -177,10 +177,5 @@ def requests() -> None:
             print(f"{name}: {' against '.join(figures)}")
 
 
-_PARTS = {each.__name__: each for each in (workspace, typing, log, requests)}
-
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=list(_PARTS), help=", ".join(_PARTS))
-    for part in parser.parse_args().parts:
-        _PARTS[part]()
+    run_parts(__doc__, workspace, typing, log, requests)

@@ -3,7 +3,7 @@
 import asyncio
 import time
 import uuid
-from collections.abc import Callable, Coroutine, Hashable
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -15,6 +15,7 @@ from ghostfill.daemon.events.records import Origin, completion_record
 from ghostfill.daemon.link.messages import State, Status
 from ghostfill.daemon.models.catalogue import CATALOGUE
 from ghostfill.daemon.models.host import Loader, ModelHost
+from ghostfill.daemon.overload import refuse_overload
 from ghostfill.daemon.settings import Settings
 from ghostfill.daemon.switches import (
     Declined,
@@ -88,7 +89,8 @@ class Service:
         self.last_request_at = time.monotonic()
         answer_id, interest = answer_id or new_id(), interest or Interest()
         reason = switched_off(request, self.settings, editor)
-        if declined := silent(reason) if reason else self._overload(request):
+        declined = silent(reason) if reason else refuse_overload(self._running.values(), request)
+        if declined:
             return self._record(Answer(answer_id, declined), without_text(request), origin)
         wanted = without_secret_context(request, self.settings)
         task = self._run(
@@ -130,25 +132,6 @@ class Service:
         task.add_done_callback(self._running.pop)
         return task
 
-    def _overload(self, request: Request) -> Completion | None:
-        """Older requests for a document are dropped before anyone is turned away."""
-        if len(self._running) < limits.REQUESTS_OF_ONE_CALLER:
-            return None
-        newest: dict[Hashable, tuple[Request, Interest]] = {}
-        for each, interest in (*self._running.values(), (request, Interest())):
-            if not (interest.reason or interest.is_background):
-                document = isinstance(each, CompletionRequest) and each.document
-                key = (each.caller, document) if document else object()
-                if key in newest and newest[key][1] is not interest:
-                    newest[key][1].cancel(Halt.SUPERSEDED)
-                newest[key] = each, interest
-        own = sum(each.caller == request.caller for each, _ in newest.values())
-        if own > limits.REQUESTS_OF_ONE_CALLER:
-            return silent(Declined.TOO_MANY, f"{own - 1} of your requests are under way already.")
-        if len(newest) > limits.REQUESTS:
-            return silent(Declined.OVERLOADED, f"{limits.REQUESTS} requests are under way already.")
-        return None
-
     async def _answer(
         self, answer_id: str, request: Request, origin: Origin, interest: Interest, tell: Listener
     ) -> Answer:
@@ -160,10 +143,10 @@ class Service:
         if completion.stop == Halt.TIMED_OUT:
             reason = f"It took over {limits.COMPLETION_S:g} s."
             completion = replace(completion, error=completion.error or reason)
+        answer = Answer(answer_id, completion)
         if isinstance(request, CompletionRequest):
-            loop.call_soon(self._follow, Answer(answer_id, completion), request, origin)
-        total_ms = (time.perf_counter() - started) * 1000
-        return self._record(Answer(answer_id, completion), request, origin, total_ms)
+            loop.call_soon(self._follow, answer, request, origin)
+        return self._record(answer, request, origin, (time.perf_counter() - started) * 1000)
 
     async def _generate(self, request: Request, interest: Interest, tell: Listener) -> Completion:
         if self._is_closed:

@@ -17,7 +17,7 @@ _OVERRIDE = "To load it all the same, set self_check = false."
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """What to do differently for this model, device and build, with a sentence for each."""
+    """What to do differently for this model, device and build, and what to tell the user."""
 
     needs_cpu: bool = False
     needs_usual_layout: bool = False
@@ -91,10 +91,7 @@ def _check_layout(backend: Backend, fim: FimFormat, diagnosis: Diagnosis) -> Dia
         moved = checks.with_markers_moved(fim, best)
         anchored = checks.read_gaps(backend, moved, is_anchored=True).mean
     if usual[diagnosis.marker_order] > anchored + _CLEAR_LOSS:
-        return replace(diagnosis, needs_usual_layout=True).adding(
-            "This model fills gaps badly in the anchored layout, so the usual one is used. Keys "
-            'will be slower. Set layout = "usual" to hide this notice.'
-        )
+        return replace(diagnosis, needs_usual_layout=True)
     if usual[diagnosis.marker_order] < checks.LEAST_SENSE:
         return diagnosis.adding(
             "This model has fill-in-the-middle markers but does not fill trivial gaps. It may be "

@@ -13,6 +13,10 @@ from ghostfill.engine.prompts.planner import Layout
 
 # Less than this holds too few lines to complete from.
 _SMALL_CONTEXT_TOKENS = 256
+_USUAL_LAYOUT = (
+    "This model fills gaps badly in the anchored layout, so the usual one is used. Keys will be "
+    'slower. Set layout = "usual" to hide this notice.'
+)
 
 
 @dataclass(frozen=True)
@@ -76,16 +80,14 @@ async def load_model(
     wanted = device if runtime.device is Device.AUTO else runtime.device
     if backend.device != wanted and not (warnings or diagnosis.needs_cpu):
         warnings.append(not_offloaded(wanted))
-    is_usual = diagnosis.needs_usual_layout and options.layout is Layout.AUTO
-    layout = Layout.USUAL if is_usual else options.layout
-    options = replace(options, layout=layout, marker_order=diagnosis.marker_order)
-    # A user who chose the layout needs no notice about it.
-    is_chosen = diagnosis.needs_usual_layout and not is_usual
-    findings = diagnosis.findings[: -1 if is_chosen else None]
+    options = replace(options, marker_order=diagnosis.marker_order)
+    if diagnosis.needs_usual_layout and options.layout is Layout.AUTO:
+        options = replace(options, layout=Layout.USUAL)
+        warnings.append(_USUAL_LAYOUT)
     return Loaded(
         LocalGenerator(scheduler, backend, options),
         diagnosis if backend.device == device or diagnosis.needs_cpu else None,
-        (*warnings, *findings, *_context_warnings(runtime.context_tokens, backend)),
+        (*warnings, *diagnosis.findings, *_context_warnings(runtime.context_tokens, backend)),
     )
 
 

@@ -1,7 +1,6 @@
 """Who is asking: the owner, a key's holder, or a program on this machine. Never a web page."""
 
 import hmac
-import ipaddress
 from dataclasses import dataclass
 from enum import Enum, auto
 from urllib.parse import urlsplit
@@ -11,6 +10,7 @@ from aiohttp import web
 from ghostfill.daemon.editors.documents import OWNER
 from ghostfill.daemon.http.replies import RequestError
 from ghostfill.daemon.keys import KeyStore
+from ghostfill.daemon.link.loopback import is_loopback
 from ghostfill.daemon.link.runtime import Address
 from ghostfill.daemon.service import Service
 
@@ -90,13 +90,6 @@ def require(request: web.Request, *roles: Role) -> Identity:
     if identity.role not in roles:
         raise RequestError(403, "This route is not for you. It needs the owner's token or a key.")
     return identity
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host.lower() == "localhost"
 
 
 def _host_of(url: str) -> str:

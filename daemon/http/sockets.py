@@ -9,7 +9,7 @@ from aiohttp import web
 
 from ghostfill.daemon import limits
 from ghostfill.daemon.errors import UserError
-from ghostfill.daemon.http.access import is_loopback
+from ghostfill.daemon.link.loopback import is_loopback
 from ghostfill.daemon.link.runtime import RuntimeFiles
 from ghostfill.daemon.settings import Settings
 

@@ -56,11 +56,7 @@ class DaemonClient:
                     f"The running daemon is version {address.version} and this editor's server is "
                     f"{version('ghostfill')}. Run `ghostfill stop`, and restart your editors."
                 )
-            return await self._http.ws_connect(
-                address.url + messages.LINK_ROUTE,
-                headers=link_headers(address.token),
-                max_msg_size=messages.LARGEST_MESSAGE_BYTES,
-            )
+            return await open_link(self._http, address.url, address.token)
         except (aiohttp.ClientError, OSError) as error:
             raise LinkError(f"Cannot reach the daemon: {error or 'it timed out'}") from error
 
@@ -85,7 +81,7 @@ class DaemonClient:
         self, method: str, address: Address, route: str = messages.STATUS_ROUTE
     ) -> contextlib.AbstractAsyncContextManager[aiohttp.ClientResponse]:
         return self._http.request(
-            method, address.url + route, headers=link_headers(address.token), allow_redirects=False
+            method, address.url + route, headers=_headers(address.token), allow_redirects=False
         )
 
     async def _start(self) -> Address:
@@ -126,12 +122,23 @@ class DaemonClient:
         return process
 
 
+async def open_link(
+    http: aiohttp.ClientSession, url: str, secret: str, heartbeat_s: float | None = None
+) -> aiohttp.ClientWebSocketResponse:
+    return await http.ws_connect(
+        url + messages.LINK_ROUTE,
+        headers=_headers(secret),
+        max_msg_size=messages.LARGEST_MESSAGE_BYTES,
+        heartbeat=heartbeat_s,
+    )
+
+
 def _is_outdated(address: Address) -> bool:
     """Only a newer version replaces a daemon, so that two editors cannot take turns at it."""
     ours = (Version(version("ghostfill")), messages.LINK_VERSION)
     return address.is_for_editors and (Version(address.version), address.link_version) < ours
 
 
-def link_headers(secret: str) -> dict[str, str]:
+def _headers(secret: str) -> dict[str, str]:
     version = str(messages.LINK_VERSION)
     return {"Authorization": f"Bearer {secret}", messages.VERSION_HEADER: version}

@@ -1,7 +1,6 @@
 """A daemon on another machine, named by the `remote` and `remote_key` settings."""
 
 import asyncio
-import ipaddress
 import os
 import tomllib
 from dataclasses import dataclass, field
@@ -10,7 +9,8 @@ import aiohttp
 from yarl import URL
 
 from ghostfill.daemon.link import messages
-from ghostfill.daemon.link.client import LinkError, link_headers
+from ghostfill.daemon.link.client import LinkError, open_link
+from ghostfill.daemon.link.loopback import is_loopback
 from ghostfill.daemon.link.runtime import config_file
 
 _CONNECT_S = 10
@@ -30,12 +30,7 @@ class Remote:
     async def connect(self, http: aiohttp.ClientSession) -> aiohttp.ClientWebSocketResponse:
         try:
             async with asyncio.timeout(_CONNECT_S):
-                return await http.ws_connect(
-                    self.url + messages.LINK_ROUTE,
-                    headers=link_headers(self.key),
-                    max_msg_size=messages.LARGEST_MESSAGE_BYTES,
-                    heartbeat=messages.HEARTBEAT_S,
-                )
+                return await open_link(http, self.url, self.key, messages.HEARTBEAT_S)
         except aiohttp.WSServerHandshakeError as error:
             reason = _REFUSALS.get(error.status, f"it answered with HTTP {error.status}")
         except (aiohttp.ClientError, OSError, ValueError) as error:
@@ -77,6 +72,6 @@ def _is_private(address: str) -> bool:
         url = URL(address)
         if url.user or url.scheme != "http":
             return url.scheme == "https" and not url.user
-        return url.host == "localhost" or ipaddress.ip_address(url.host or "").is_loopback
+        return is_loopback(url.host or "")
     except ValueError:
         return False

@@ -73,6 +73,9 @@ class Index:
             self._sketches[:, row] = 0
             self._free_rows.append(row)
 
+    def file_at(self, path: str) -> File | None:
+        return self.files[self._rows[path]] if path in self._rows else None
+
     def having(self, key: bytes) -> Iterator[File]:
         """Now and then also a file that does not have it."""
         return self._at(np.flatnonzero(self._column(key)))

@@ -59,8 +59,8 @@ def similar_code(mirror: Mirror, here: Surroundings) -> list[Piece]:
 
 def recent_edit(mirror: Mirror, here: Surroundings) -> list[Piece]:
     """The lines around the last edit in another file."""
-    kin = {file.path for file in mirror.index.files if file and here.is_kin(file)}
-    path = next((each for each in reversed(mirror.edits) if each in kin), None)
+    edited = filter(None, map(mirror.index.file_at, reversed(mirror.edits)))
+    path = next((file.path for file in edited if here.is_kin(file)), None)
     if path is None:
         return []
     text = (mirror.source_of(path) or b"").decode(errors="ignore")

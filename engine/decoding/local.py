@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -73,12 +73,6 @@ class LocalGenerator:
                 "This model has no fill-in-the-middle tokens, so it completes from the text before "
                 "the cursor alone. A code model does far better: see `ghostfill models list`."
             )
-
-    @classmethod
-    async def start(cls, load: Callable[[], Backend], options: Options) -> "LocalGenerator":
-        """Run `load` on the model's own thread."""
-        scheduler = Scheduler(load)
-        return cls(scheduler, await scheduler.until_loaded(), options)
 
     async def close(self) -> None:
         await self._scheduler.close()

@@ -1,4 +1,3 @@
-from ghostfill.engine.decoding.local import LocalGenerator, Options
 from ghostfill.engine.pipeline import Pipeline
 from ghostfill.engine.request import CompletionRequest
 from tests.support.model import ScriptedModel
@@ -6,7 +5,7 @@ from tests.support.model import ScriptedModel
 
 async def test_each_verified_line_is_committed_and_never_taken_back():
     model = ScriptedModel("def f(a):\n    b = 1\n    if a:\n        g()\n    h(")
-    generator, commits = await LocalGenerator.start(model.load, Options()), []
+    generator, commits = await model.generator(), []
     request = CompletionRequest("", "def f(a):\n    ", "\n", "python", commits_lines=True)
     completion = await Pipeline(generator).complete(request, on_commit=commits.append)
     await generator.close()

@@ -18,7 +18,6 @@ from ghostfill.daemon.events.retention import Policy
 from ghostfill.daemon.link.runtime import RuntimeFiles
 from ghostfill.daemon.models import granite as conversion
 from ghostfill.daemon.models.host import Source
-from ghostfill.engine.decoding.local import LocalGenerator, Options
 from tests.daemon.test_models import CONTENT
 from tests.editors.cases import wait_for
 from tests.support.editor import editor
@@ -194,7 +193,7 @@ async def test_requests_under_way_outlive_a_change_of_model(tmp_path):
     gate = Gate(old)
 
     async def load_new(*_):
-        return Source("new", await LocalGenerator.start(new.load, Options()))
+        return Source("new", await new.generator())
 
     async with serving(old, tmp_path) as client:
         service = client.service

@@ -178,7 +178,6 @@ def test_a_model_that_cannot_follow_the_anchor_gets_the_usual_layout():
     model.logits = logits
     _, diagnosis = open_checked(lambda _: model, Device.CPU, None)
     assert (diagnosis.needs_usual_layout, diagnosis.marker_order) == (True, (0, 1, 2))
-    assert "anchored layout" in diagnosis.findings[0]
 
 
 def test_a_tokenizer_that_changes_text_is_refused():

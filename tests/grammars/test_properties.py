@@ -6,7 +6,7 @@ import random
 import numpy as np
 import pytest
 
-from ghostfill.engine.decoding.local import LocalGenerator, Options
+from ghostfill.engine.decoding.local import Options
 from ghostfill.engine.pipeline import Pipeline
 from ghostfill.engine.request import CompletionRequest, Trigger
 from ghostfill.grammars.language import detect_language
@@ -45,9 +45,7 @@ async def test_any_logits_leave_the_file_no_worse(name):
     rng = random.Random(name)
     marked, statement, _ = BODIES[name]
     files = [marked.replace("█", statement), TRICKY[name].replace("█", "1")]
-    generator = await LocalGenerator.start(
-        WildModel(rng.getrandbits(32)).load, Options(min_confidence=0)
-    )
+    generator = await WildModel(rng.getrandbits(32)).generator(Options(min_confidence=0))
     pipeline, shown = Pipeline(generator), 0
     for _ in range(80):
         whole = rng.choice(files)

@@ -86,7 +86,8 @@ async def test_tabby_agent(server, tmp_path, installed):
         f"[completion]\ntimeout = 60000\n"
     )
     command = (installed("node"), installed("tabby-agent"), "--lsp", "--stdio")
-    async with editor({}, command=command, HOME=str(tmp_path)) as client:
+    # It leaves a file of its logger in the folder that it runs in.
+    async with editor({}, command=command, cwd=tmp_path, HOME=str(tmp_path)) as client:
         client.open("python", "import pandas as pd\nimport matplotlib.█\n")
         for _ in range(100):
             # It answers with nothing until its first health check is back.

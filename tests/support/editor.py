@@ -106,11 +106,12 @@ async def editor(
     command=(GHOSTFILL, "lsp"),
     root=None,
     name=None,
+    cwd=None,
     **variables,
 ):
     pipe = asyncio.subprocess.PIPE
     process = await asyncio.create_subprocess_exec(
-        *command, stdin=pipe, stdout=pipe, stderr=pipe, env=os.environ | variables
+        *command, stdin=pipe, stdout=pipe, stderr=pipe, cwd=cwd, env=os.environ | variables
     )
     client = Editor(process)
     try:

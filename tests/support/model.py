@@ -5,6 +5,8 @@ from collections import defaultdict
 
 import numpy as np
 
+from ghostfill.engine.decoding.local import LocalGenerator, Options
+from ghostfill.engine.decoding.scheduler import Scheduler
 from ghostfill.engine.model.costs import Costs
 from ghostfill.engine.model.fim import detect_fim
 from tests.support.vocabulary import small_vocabulary
@@ -37,6 +39,10 @@ class ScriptedModel:
     def load(self):
         self.threads.add(threading.current_thread())
         return self
+
+    async def generator(self, options=None):
+        scheduler = Scheduler(self.load)
+        return LocalGenerator(scheduler, await scheduler.until_loaded(), options or Options())
 
     def evaluate(self, spans, *, may_interrupt):
         self.threads.add(threading.current_thread())

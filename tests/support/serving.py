@@ -19,7 +19,7 @@ from ghostfill.daemon.models.host import Source
 from ghostfill.daemon.models.loaders import make_loader
 from ghostfill.daemon.service import Service
 from ghostfill.daemon.settings import Settings
-from ghostfill.engine.decoding.local import LocalGenerator, Options
+from ghostfill.engine.decoding.local import Options
 from tests.support.model import ScriptedModel
 
 CURSOR = "█"
@@ -97,7 +97,7 @@ def loader_of(model):
             await asyncio.Event().wait()
         template = settings.chat_template and read_chat_template(settings.chat_template)
         options = Options(works_when_idle=model.works_when_idle, chat_template=template)
-        return Source("scripted", await LocalGenerator.start(model.load, options))
+        return Source("scripted", await model.generator(options))
 
     return load
 
