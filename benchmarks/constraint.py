@@ -11,12 +11,12 @@ from collections import Counter
 from benchmarks import corpus
 from benchmarks.spans import Cutter, Span, mutated
 from ghostfill.grammars.constraint import Constraint
-from ghostfill.grammars.ending import Demands
+from ghostfill.grammars.endings.ending import Demands
+from ghostfill.grammars.endings.stops import Extent
 from ghostfill.grammars.gap import Gap, read_gap
 from ghostfill.grammars.language import detect_language
-from ghostfill.grammars.stops import Extent
-from ghostfill.grammars.syntax import Verdict
-from ghostfill.grammars.trees import parse
+from ghostfill.grammars.parsing.syntax import Verdict
+from ghostfill.grammars.parsing.trees import parse
 
 _MODES = ("whole", "auto_closed", "windowed")
 _SPANS_PER_FILE = 2

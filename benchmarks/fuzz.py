@@ -23,7 +23,7 @@ with atheris.instrument_imports(include=["ghostfill"]):
     from ghostfill.grammars.automaton import scan
     from ghostfill.grammars.balance import Balance
     from ghostfill.grammars.language import all_languages
-    from ghostfill.grammars.layout import Edges
+    from ghostfill.grammars.windows.layout import Edges
     from ghostfill.lsp.buffer import Buffer
 
 # The fuzzer cannot see inside a regular expression, so it is handed the pieces that matter.

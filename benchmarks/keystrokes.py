@@ -54,16 +54,15 @@ def find_sites(languages: tuple[str, ...], count: int, rng: random.Random) -> li
     return sites
 
 
-def retype(server: servers.Server, site: Site, pause_s: float, user: str = "") -> list[float]:
+def retype(server: servers.Server, site: Site, pause_s: float, user: str = "") -> Iterator[float]:
     """The wait at each request, in milliseconds. The first is the cold one."""
-    waits, foreseen = [], ""
+    foreseen = ""
     for prefix, suffix in site.cursors():
         if len(foreseen) <= len(prefix) or not foreseen.startswith(prefix):
             text, waited_ms = server.suggest(site.path, prefix, suffix, user)
             foreseen = prefix + text
-            waits.append(waited_ms)
+            yield waited_ms
         time.sleep(pause_s)
-    return waits
 
 
 def until_idle() -> None:
@@ -102,7 +101,7 @@ def main() -> None:
         for site in sites:
             for server, found in waits.items():
                 until_idle()
-                found.append(retype(server, site, _PAUSE_S))
+                found.append(list(retype(server, site, _PAUSE_S)))
         figures = {}
         for server, found in waits.items():
             warm = [each for site in found for each in site[1:]]

@@ -10,7 +10,7 @@ from ghostfill.__main__ import main
 from ghostfill.engine import attempt, rivals
 from ghostfill.engine.prompts.planner import Planner
 from ghostfill.grammars import constraint
-from ghostfill.grammars.ending import Ending
+from ghostfill.grammars.endings.ending import Ending
 
 STAGES = ("plain", "anchor", "healing", "constraint", "end")
 

@@ -10,7 +10,7 @@ from collections import Counter
 
 from benchmarks import corpus, servers
 from ghostfill.grammars.language import detect_language
-from ghostfill.grammars.trees import parse
+from ghostfill.grammars.parsing.trees import parse
 
 _LANGUAGES = ("javascript", "go", "rust", "java")
 # The group is the text to take out.

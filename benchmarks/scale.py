@@ -19,7 +19,7 @@ import psutil
 from benchmarks import corpus, servers
 from benchmarks.context import cursors, root_of
 from benchmarks.keystrokes import Site, find_sites, until_idle
-from benchmarks.overheads import padded, python_sites
+from benchmarks.overheads import padded, passages
 from benchmarks.parts import run_parts
 from tests.support.editor import editor
 
@@ -144,9 +144,9 @@ def log() -> None:
 
 def requests() -> None:
     """A usual request, and one ten times its size."""
-    site, sized = python_sites(1)[0], {}
+    passage, sized = passages(1, random.Random(1))[0], {}
     for times in (1, 10):
-        big, word = padded(site, 2000 * times), f"w{times}"
+        big, word = padded(passage, 2000 * times)[0], f"w{times}"
         segments = {"prefix": big.above, "suffix": big.below, "filepath": f"{word}.py"}
         names = [f"{word}_{n}" for n in range(100 * times)]
         schema = {"properties": {each: {"type": "integer"} for each in names}}

@@ -3,7 +3,7 @@
 import random
 from dataclasses import dataclass
 
-from ghostfill.grammars.trees import Parsed
+from ghostfill.grammars.parsing.trees import Parsed
 
 _CLOSERS = {b"(": b")", b"[": b"]", b"{": b"}"}
 _QUOTES = (b'"', b"'", b"`")

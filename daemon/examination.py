@@ -36,7 +36,7 @@ from ghostfill.daemon.settings import Settings, load_settings
 from ghostfill.engine.loading import build_of_runtime, find_device
 from ghostfill.engine.model.devices import Device, install_command
 from ghostfill.grammars.language import all_languages
-from ghostfill.grammars.trees import parse
+from ghostfill.grammars.parsing.trees import parse
 
 _LEAST_FREE_BYTES = 100 * 10**6
 _SLOW_MS = 3000

@@ -11,10 +11,10 @@ from ghostfill.engine.generator import Generator, Interest
 from ghostfill.engine.request import ABORTED, Completion, CompletionRequest, Halt, Trigger
 from ghostfill.engine.transcript import clip_scores
 from ghostfill.grammars.constraint import Constraint
-from ghostfill.grammars.ending import Demands, Ending, Refusal
+from ghostfill.grammars.endings.ending import Demands, Ending, Refusal
+from ghostfill.grammars.endings.stops import Boundary, Extent
 from ghostfill.grammars.gap import Gap
-from ghostfill.grammars.stops import Boundary, Extent
-from ghostfill.grammars.trees import Parsed
+from ghostfill.grammars.parsing.trees import Parsed
 
 SMALL_BYTES = 100_000
 

@@ -22,7 +22,7 @@ from ghostfill.engine.request import (
 from ghostfill.engine.rivals import Rivals
 from ghostfill.grammars.gap import Gap, read_gap
 from ghostfill.grammars.language import Language
-from ghostfill.grammars.trees import Parsed
+from ghostfill.grammars.parsing.trees import Parsed
 
 _CACHED_TREES = 16
 

@@ -4,12 +4,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from ghostfill.engine.decoding.local import LocalGenerator, Options
-from ghostfill.engine.decoding.scheduler import Scheduler
 from ghostfill.engine.diagnosis import Diagnosis, open_checked
 from ghostfill.engine.model.backend import Backend, ModelError
 from ghostfill.engine.model.devices import Device, choose_device, not_offloaded
 from ghostfill.engine.model.threads import usable_threads
 from ghostfill.engine.prompts.planner import Layout
+from ghostfill.engine.scheduling.scheduler import Scheduler
 
 # Less than this holds too few lines to complete from.
 _SMALL_CONTEXT_TOKENS = 256

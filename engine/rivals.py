@@ -6,9 +6,9 @@ from dataclasses import replace
 from ghostfill.engine.attempt import Attempt, attempt
 from ghostfill.engine.generator import Generator, Interest
 from ghostfill.engine.request import ABORTED, Completion, CompletionRequest, Doubt, Halt
-from ghostfill.grammars.ending import Ending, Refusal
+from ghostfill.grammars.endings.ending import Ending, Refusal
 from ghostfill.grammars.gap import Gap
-from ghostfill.grammars.syntax import Verdict
+from ghostfill.grammars.parsing.syntax import Verdict
 
 _RETRIES = 2
 _RIVAL_TOKENS = 64

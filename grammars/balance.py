@@ -10,9 +10,9 @@ from functools import lru_cache
 
 from ghostfill.grammars.automaton import Frame, Scan, Stack, close_outer, in_code, scan, scan_lines
 from ghostfill.grammars.language import CLOSERS, Kind, Language
-from ghostfill.grammars.layout import Edges
 from ghostfill.grammars.text import first_filled_line, indent_of, line_at, line_end, line_start
-from ghostfill.grammars.window import Window
+from ghostfill.grammars.windows.layout import Edges
+from ghostfill.grammars.windows.window import Window
 
 
 @dataclass(frozen=True)

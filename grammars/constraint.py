@@ -4,11 +4,18 @@ import codecs
 import re
 from collections.abc import Callable, Mapping
 
-from ghostfill.grammars.ending import Demands, Ending, Refusal, Written, choose_ending, meant_ending
+from ghostfill.grammars.endings.ending import (
+    Demands,
+    Ending,
+    Refusal,
+    Written,
+    choose_ending,
+    meant_ending,
+)
+from ghostfill.grammars.endings.seams import has_stray_space
+from ghostfill.grammars.endings.stops import Boundary, Extent, Stop, find_stop, join_target
 from ghostfill.grammars.gap import Gap, Strictness
-from ghostfill.grammars.seams import has_stray_space
-from ghostfill.grammars.stops import Boundary, Extent, Stop, find_stop, join_target
-from ghostfill.grammars.syntax import Verdict
+from ghostfill.grammars.parsing.syntax import Verdict
 from ghostfill.grammars.text import first_of, is_whole_characters, undecided_from
 
 # Stands for the end token in a text to avoid. No completion holds this byte.

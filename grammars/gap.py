@@ -6,8 +6,8 @@ from enum import StrEnum
 from ghostfill.grammars.balance import Balance
 from ghostfill.grammars.excerpt import excerpt_bounds
 from ghostfill.grammars.language import Language
-from ghostfill.grammars.layout import Edges
-from ghostfill.grammars.syntax import SyntaxCheck
+from ghostfill.grammars.parsing.syntax import SyntaxCheck
+from ghostfill.grammars.parsing.trees import Parsed, parse
 from ghostfill.grammars.text import (
     first_filled_line,
     indent_of,
@@ -16,7 +16,7 @@ from ghostfill.grammars.text import (
     line_end,
     line_start,
 )
-from ghostfill.grammars.trees import Parsed, parse
+from ghostfill.grammars.windows.layout import Edges
 
 
 class Strictness(StrEnum):

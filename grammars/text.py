@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+_USUAL_DIFFERENCE = 16
 _NON_BLANK = re.compile(rb"\S")
 _WORD_BYTE = re.compile(rb"[\w\x80-\xff]")
 
@@ -73,7 +74,10 @@ def undecided_from(wanted: Sequence[bytes], text: bytes) -> int:
 
 def shared_start(first: Sequence[object], second: Sequence[object]) -> int:
     """The length of the common prefix, by bisection so that the comparing is done in C."""
-    low, high = 0, min(len(first), len(second))
+    high = min(len(first), len(second))
+    # Two states of one text mostly differ near the end.
+    near = max(high - _USUAL_DIFFERENCE, 0)
+    low, high = (near, high) if first[:near] == second[:near] else (0, near)
     while low < high:
         middle = (low + high + 1) // 2
         if first[low:middle] == second[low:middle]:

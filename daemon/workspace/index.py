@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ghostfill.grammars.language import Language
-from ghostfill.grammars.outline import Definition, outline
-from ghostfill.grammars.trees import parse
+from ghostfill.grammars.parsing.outline import Definition, outline
+from ghostfill.grammars.parsing.trees import parse
 
 WORD = re.compile(rb"[A-Za-z_]\w{2,60}")
 MOST_FILES = 50_000

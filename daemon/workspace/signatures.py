@@ -8,7 +8,7 @@ from itertools import islice
 
 from ghostfill.daemon.workspace.index import WORD, File, Index, defining, module_names, naming
 from ghostfill.daemon.workspace.surroundings import Piece, Surroundings
-from ghostfill.grammars.outline import Definition
+from ghostfill.grammars.parsing.outline import Definition
 from ghostfill.grammars.text import shared_start
 
 _MEMBERS = 8

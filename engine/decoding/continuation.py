@@ -5,10 +5,10 @@ import math
 from ghostfill.engine.decoding.drafts import Drafter
 from ghostfill.engine.decoding.sampling import Sampler
 from ghostfill.engine.decoding.shapes import Matcher
-from ghostfill.engine.decoding.steps import Need, Steps
 from ghostfill.engine.model.backend import Tokens
 from ghostfill.engine.model.vocabulary import Vocabulary
 from ghostfill.engine.request import Halt, TokenScore
+from ghostfill.engine.scheduling.steps import Need, Steps
 from ghostfill.engine.transcript import Transcript
 
 _SCORED_AT_ONCE = 15

@@ -6,9 +6,9 @@ comes as a surprise after a text that ignored it.
 
 from collections.abc import Sequence
 
-from ghostfill.engine.decoding.steps import Need, Steps
 from ghostfill.engine.model.backend import Tokens
 from ghostfill.engine.model.vocabulary import Vocabulary
+from ghostfill.engine.scheduling.steps import Need, Steps
 from ghostfill.grammars.gap import Gap
 from ghostfill.grammars.text import shared_start
 

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from ghostfill.engine.decoding.drafts import Drafter
 from ghostfill.engine.decoding.healing import heal
 from ghostfill.engine.decoding.sampling import Sampler
-from ghostfill.engine.decoding.steps import Need, Steps
 from ghostfill.engine.model.backend import GarbageError, Logits, Tokens
 from ghostfill.engine.model.vocabulary import Vocabulary
 from ghostfill.engine.prompts.planner import Prompt
 from ghostfill.engine.request import Halt, TokenScore
+from ghostfill.engine.scheduling.steps import Need, Steps
 from ghostfill.engine.writer import Writer
 
 # No code holds one token so many times in a row.

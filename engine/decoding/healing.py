@@ -13,10 +13,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from ghostfill.engine.decoding.sampling import Sampler
-from ghostfill.engine.decoding.steps import Need, Steps
 from ghostfill.engine.model.backend import Tokens
 from ghostfill.engine.model.vocabulary import Vocabulary
 from ghostfill.engine.prompts.planner import Prompt
+from ghostfill.engine.scheduling.steps import Need, Steps
 
 # Steps spent off the tokenizer's own path. Each costs a call of the model.
 _DETOURS = 1

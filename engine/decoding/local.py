@@ -10,12 +10,9 @@ from ghostfill.engine.decoding.continuation import PlainGeneration
 from ghostfill.engine.decoding.drafts import Drafter
 from ghostfill.engine.decoding.fit import rate_fits
 from ghostfill.engine.decoding.generation import Generation
-from ghostfill.engine.decoding.kv import KvState
 from ghostfill.engine.decoding.recall import Recalls
 from ghostfill.engine.decoding.sampling import Sampler
-from ghostfill.engine.decoding.scheduler import Job, Scheduler
 from ghostfill.engine.decoding.shapes import Shapes
-from ghostfill.engine.decoding.steps import Steps, adjusted
 from ghostfill.engine.decoding.warmth import Warmth
 from ghostfill.engine.generator import Draft, Interest
 from ghostfill.engine.model.backend import Backend, Tokens
@@ -32,6 +29,10 @@ from ghostfill.engine.request import (
     Trigger,
     Usage,
 )
+from ghostfill.engine.scheduling.jobs import Job
+from ghostfill.engine.scheduling.kv import KvState
+from ghostfill.engine.scheduling.scheduler import Scheduler
+from ghostfill.engine.scheduling.steps import Steps, adjusted
 from ghostfill.engine.transcript import Transcript
 from ghostfill.engine.writer import Writer
 from ghostfill.grammars.constraint import Constraint

@@ -8,10 +8,10 @@ import heapq
 
 import numpy as np
 
-from ghostfill.engine.decoding.steps import Need, Steps
 from ghostfill.engine.model.backend import Tokens
 from ghostfill.engine.model.vocabulary import Vocabulary
 from ghostfill.engine.prompts.planner import Prompt
+from ghostfill.engine.scheduling.steps import Need, Steps
 
 _NODES = 40
 _CHILDREN = 6

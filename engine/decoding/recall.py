@@ -25,7 +25,7 @@ _SUPPORT = 0.24
 _ABOVE_BYTES, _BELOW_BYTES = 60_000, 40_000
 _NEAREST_ABOVE, _NEAREST = 8, 12
 # Enough text to hold the next token, and so little that it is seldom new to the tokenizer.
-_NEXT_PIECE = re.compile(rb"\W{0,24}\w{0,24}")
+_NEXT_PIECE = re.compile(rb"\W{2,24}\w?|\W?\w{0,24}")
 _REMEMBERED_WINDOWS = 48
 
 
@@ -75,9 +75,7 @@ class Recalls:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary
         self._latest = Recent[tuple[str, int], Recall](_REMEMBERED_WINDOWS)
-        self._first_token = lru_cache(maxsize=4096)(
-            lambda text: tuple(vocabulary.encode(text.decode(errors="ignore").encode())[:1])
-        )
+        self._first_token = lru_cache(maxsize=4096)(self._tokenize_start)
 
     def beyond(self, prompt: Prompt, place: Place) -> Recall:
         end, start = max(len(place.prefix) - prompt.sight[0], 0), prompt.sight[1]
@@ -91,6 +89,14 @@ class Recalls:
             recall = Recall(above, below, self._vocabulary, self._first_token)
             self._latest.put((place.caller, start), recall)
         return recall
+
+    def _tokenize_start(self, text: bytes) -> Tokens:
+        """A word that is a token is spared the tokenizer, which is slow to start."""
+        vocabulary = self._vocabulary
+        whole = vocabulary.starting_with(text)[:1]
+        if len(whole) and vocabulary.pieces[whole[0]] == text:
+            return (int(whole[0]),)
+        return tuple(vocabulary.encode(text.decode(errors="ignore").encode())[:1])
 
 
 def _before(text: bytes, key: bytes) -> Iterator[bytes]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ghostfill.engine.model.backend import GarbageError, Logits
+from ghostfill.engine.model.backend import Logits
 from ghostfill.engine.model.vocabulary import Vocabulary
 from ghostfill.engine.request import InvalidRequestError, Sampling, TokenScore
 
@@ -14,17 +14,6 @@ _WIDEST = 64
 _OUTSIDE_NUCLEUS = 1e4
 # JSON has no infinity.
 _LEAST_LOGPROB = -9999.0
-
-
-def log_probabilities(logits: Logits) -> Logits:
-    top = logits.max()
-    if not np.isfinite(top):
-        raise GarbageError(
-            "The model's output is not a number: its weights or device are at fault."
-        )
-    shifted = logits - top
-    result: Logits = shifted - np.log(np.exp(shifted).sum())
-    return result
 
 
 class Sampler:

@@ -1,12 +1,12 @@
 """Which window a request is answered from, and what a pause reads ahead."""
 
-from ghostfill.engine.decoding.kv import KvState
 from ghostfill.engine.decoding.lookahead import look_ahead
 from ghostfill.engine.decoding.recall import Recalls
-from ghostfill.engine.decoding.steps import Need, Steps, adjusted
 from ghostfill.engine.model.backend import Backend
 from ghostfill.engine.prompts.budgets import ladder
 from ghostfill.engine.prompts.planner import Budget, Place, Planner, Prompt
+from ghostfill.engine.scheduling.kv import KvState
+from ghostfill.engine.scheduling.steps import Need, Steps, adjusted
 
 # A larger window counts as ready if it lacks no more than this beyond what the smallest lacks.
 _CATCH_UP_TOKENS = 4

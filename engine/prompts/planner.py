@@ -5,6 +5,7 @@ is `PRE head SUF tail MID typed`: `head` ends at a line start above the cursor, 
 stay as they are while the user types on.
 """
 
+import re
 from collections import deque
 from dataclasses import dataclass
 from enum import StrEnum
@@ -28,6 +29,8 @@ _LANDMARK_BYTES = 120
 _BYTES_PER_TOKEN = 8
 _REMEMBERED_CALLERS = 256
 _REMEMBERED_PLACES = 8
+# The last space between two words. No tokenizer for code joins across one.
+_WORD_BREAK = re.compile(rb"(?s).*[\w,=](?= [A-Za-z])")
 
 
 class Layout(StrEnum):
@@ -98,7 +101,7 @@ class Planner:
 
     def plan(self, place: Place, budget: Budget, *, with_new_context: bool = False) -> Prompt:
         window, typed = self._find_window(place, budget)
-        head, (kept, healed) = window.head, self._take_back(self._encode(typed))
+        head, (kept, healed) = window.head, self._take_back(self._encode_typed(typed))
         if not self._is_anchored:
             head, kept = head + kept, ()
         fim = self._fim
@@ -141,7 +144,7 @@ class Planner:
         if len(window.seen) - window.anchor + len(prefix) - end > _TYPED_BYTES:
             return None
         typed = window.seen[window.anchor :] + prefix[end:]
-        return typed if len(self._encode(typed)) <= 2 * budget.prefix_tokens else None
+        return typed if len(self._encode_typed(typed)) <= 2 * budget.prefix_tokens else None
 
     def _lay_window(self, place: Place, budget: Budget) -> tuple[_Window, bytes]:
         prefix = place.prefix
@@ -157,6 +160,12 @@ class Planner:
             anchor = line_start(text, len(text[:anchor].rstrip()))
         head = self._encode((b" " if self._fim.spaced_prefix else b"") + text[:anchor])
         return _Window(text[:cursor_line], top == 0, anchor, head, place.context), text[anchor:]
+
+    def _encode_typed(self, typed: bytes) -> Tokens:
+        """In two parts, of which the long one is the same at each key of a line."""
+        above = _WORD_BREAK.match(typed, 0, line_start(typed, len(typed)))
+        seam = above.end() if above else 0
+        return self._encode(typed[:seam]) + self._encode(typed[seam:])
 
     def _fit_tail(self, suffix: bytes, budget: int) -> Tokens:
         clipped = _whole_characters(suffix[: budget * _BYTES_PER_TOKEN])

@@ -5,9 +5,9 @@ import threading
 import numpy as np
 import pytest
 
-from ghostfill.engine.decoding.kv import Batch, KvState
 from ghostfill.engine.model.devices import Device
 from ghostfill.engine.model.llama import LlamaBackend
+from ghostfill.engine.scheduling.kv import Batch, KvState
 
 START = b"def mean(values):\n    total = sum(values)\n    "
 

@@ -6,8 +6,8 @@ import threading
 import numpy as np
 import pytest
 
-from ghostfill.engine.decoding.scheduler import Scheduler
 from ghostfill.engine.model.backend import ModelError
+from ghostfill.engine.scheduling.scheduler import Scheduler
 from tests.support.model import Gate, ScriptedModel
 from tests.support.serving import body, complete, completions_in, records_in, serving, until
 from tests.support.wire import text

@@ -5,9 +5,9 @@ import random
 
 import pytest
 
-from ghostfill.engine.decoding.kv import Batch, KvState
-from ghostfill.engine.decoding.scheduler import Scheduler
 from ghostfill.engine.model.costs import Costs
+from ghostfill.engine.scheduling.kv import Batch, KvState
+from ghostfill.engine.scheduling.scheduler import Scheduler
 from ghostfill.grammars.balance import Balance
 from tests.support.model import Gate, ScriptedModel
 from tests.support.serving import ask, complete, completions_in, serving, until

@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from ghostfill.grammars import trees
 from ghostfill.grammars.language import detect_language
+from ghostfill.grammars.parsing import trees
 from tests.support.serving import ask, check
 
 # Each file holds text that looks like an open bracket or quote, above a call that is being typed.

@@ -10,7 +10,7 @@ from ghostfill.engine.decoding.local import Options
 from ghostfill.engine.pipeline import Pipeline
 from ghostfill.engine.request import CompletionRequest, Trigger
 from ghostfill.grammars.language import detect_language
-from ghostfill.grammars.trees import parse
+from ghostfill.grammars.parsing.trees import parse
 from tests.grammars.test_languages import BODIES, TRICKY
 from tests.support.model import ScriptedModel
 

@@ -4,10 +4,10 @@ import pytest
 
 from ghostfill.grammars.automaton import scan_lines
 from ghostfill.grammars.constraint import Constraint
-from ghostfill.grammars.ending import Demands
+from ghostfill.grammars.endings.ending import Demands
+from ghostfill.grammars.endings.stops import Extent
 from ghostfill.grammars.gap import read_gap
 from ghostfill.grammars.language import detect_language
-from ghostfill.grammars.stops import Extent
 from tests.grammars.test_brackets import FILES, both_triggers, check_expression, every_language
 from tests.support.serving import ask, check
 from tests.support.vocabulary import small_vocabulary

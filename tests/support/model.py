@@ -6,9 +6,9 @@ from collections import defaultdict
 import numpy as np
 
 from ghostfill.engine.decoding.local import LocalGenerator, Options
-from ghostfill.engine.decoding.scheduler import Scheduler
 from ghostfill.engine.model.costs import Costs
 from ghostfill.engine.model.fim import detect_fim
+from ghostfill.engine.scheduling.scheduler import Scheduler
 from tests.support.vocabulary import small_vocabulary
 
 

@@ -6,8 +6,8 @@ from ghostfill.daemon.workspace.choice import choose_snippets
 from ghostfill.daemon.workspace.mirror import Mirror
 from ghostfill.daemon.workspace.tree import Tree
 from ghostfill.grammars.language import detect_language
-from ghostfill.grammars.outline import outline
-from ghostfill.grammars.trees import parse
+from ghostfill.grammars.parsing.outline import outline
+from ghostfill.grammars.parsing.trees import parse
 
 CODE = "def found(): ...\n"
 

@@ -7,9 +7,13 @@ from functools import cached_property
 
 from ghostfill.grammars.automaton import in_code, is_balanced
 from ghostfill.grammars.balance import Balance
-from ghostfill.grammars.python_check import first_error, is_simple_line, surrounding_statements
+from ghostfill.grammars.parsing.python_check import (
+    first_error,
+    is_simple_line,
+    surrounding_statements,
+)
+from ghostfill.grammars.parsing.trees import Parsed, parse
 from ghostfill.grammars.text import indent_of, line_at, line_end, line_start, next_non_blank
-from ghostfill.grammars.trees import Parsed, parse
 
 _STATEMENT_START = re.compile(rb"[\w@]")
 # Parsing a longer block anew would cost more than a step of the model.

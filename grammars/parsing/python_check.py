@@ -6,8 +6,8 @@ import warnings
 from dataclasses import dataclass
 from functools import lru_cache
 
+from ghostfill.grammars.parsing.trees import Parsed
 from ghostfill.grammars.text import indent_of, line_end, line_start, next_non_blank
-from ghostfill.grammars.trees import Parsed
 
 _EXCERPT_NAME = "<ghostfill excerpt>"
 _REACHES_OUT = re.compile(

@@ -9,9 +9,9 @@ from functools import cached_property, lru_cache
 
 from ghostfill.grammars.automaton import Frame, Stack, scan
 from ghostfill.grammars.language import CLOSERS, PAIRS, Kind, Language
-from ghostfill.grammars.layout import Edges, Layout
-from ghostfill.grammars.skeleton import Skeleton
 from ghostfill.grammars.text import first_filled_line, line_at, line_end, line_start
+from ghostfill.grammars.windows.layout import Edges, Layout
+from ghostfill.grammars.windows.skeleton import Skeleton
 
 # Clients send 20 to 64 lines below the cursor. A shorter suffix is the real end of the file.
 _LINES_BELOW = range(12, 200)

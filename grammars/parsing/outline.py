@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
+from ghostfill.grammars.parsing.trees import Parsed
 from ghostfill.grammars.text import line_end, line_start
-from ghostfill.grammars.trees import Parsed
 
 _TYPE = re.compile(
     r"class|struct|interface|enum(?!erator|_\w*(?:constant|variant|member|assign))|trait|impl_item|^module$|type_spec|object_decl|record_decl"

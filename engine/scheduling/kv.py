@@ -1,11 +1,13 @@
 """Bookkeeping for the model's KV state and logits, so that no step is taken twice."""
 
 import itertools
+import time
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from ghostfill.engine.decoding.sampling import log_probabilities
-from ghostfill.engine.model.backend import Backend, Logits, Span, Tokens
+import numpy as np
+
+from ghostfill.engine.model.backend import Backend, GarbageError, Logits, Span, Tokens
 from ghostfill.engine.recent import Recent
 from ghostfill.grammars.text import shared_start
 
@@ -30,6 +32,7 @@ class Batch:
     """The spans of one call of the model."""
 
     spans: dict[_Sequence, Span] = field(default_factory=dict)
+    model_s: float = 0.0
 
     @property
     def size(self) -> int:
@@ -76,8 +79,11 @@ class KvState:
         """False if the batch was interrupted."""
         self._make_room(batch)
         try:
+            started = time.perf_counter()
             rows = self._backend.evaluate(list(batch.spans.values()), may_interrupt=may_interrupt)
-            rows = rows and [log_probabilities(each) for each in rows]
+            batch.model_s = time.perf_counter() - started
+            for row in rows or ():
+                _normalise(row)
         except BaseException:
             # The backend's state is now unknown, and none of it is trusted.
             for sequence in self._sequences:
@@ -151,6 +157,17 @@ class KvState:
             kept = self._backend.truncate(sequence.number, length)
             sequence.tokens, sequence.cells = sequence.tokens[:kept], sequence.cells[:kept]
             sequence.fork = min(sequence.fork, kept)
+
+
+def _normalise(logits: Logits) -> None:
+    """To log-probabilities, in place."""
+    top = logits.max()
+    if not np.isfinite(top):
+        raise GarbageError(
+            "The model's output is not a number: its weights or device are at fault."
+        )
+    logits -= top
+    logits -= np.log(np.exp(logits).sum())
 
 
 def _count_cells(sequences: Iterable[_Sequence]) -> int:

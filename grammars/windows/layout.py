@@ -12,7 +12,7 @@ from functools import cache
 from itertools import pairwise
 
 from ghostfill.grammars.language import CLOSERS, PAIRS
-from ghostfill.grammars.skeleton import Line, Skeleton
+from ghostfill.grammars.windows.skeleton import Line, Skeleton
 
 # Blocks whose contents are usually not indented.
 _FLAT_BLOCK = re.compile(rb'(?:inline )?namespace\b|extern "')

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from itertools import islice
 
+from ghostfill.grammars.endings.seams import has_stray_space, ignores_suffix, is_misplaced_closer
+from ghostfill.grammars.endings.stops import join_target
 from ghostfill.grammars.gap import Gap, Strictness
-from ghostfill.grammars.seams import has_stray_space, ignores_suffix, is_misplaced_closer
-from ghostfill.grammars.stops import join_target
-from ghostfill.grammars.syntax import Verdict
+from ghostfill.grammars.parsing.syntax import Verdict
 from ghostfill.grammars.text import (
     contains_in_order,
     is_inside_word,

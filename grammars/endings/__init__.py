@@ -1,0 +1,1 @@
+"""Where a completion stops, and which of its possible ends is kept."""

@@ -1,0 +1,1 @@
+"""What tree-sitter, and Python's own parser, say about a text."""

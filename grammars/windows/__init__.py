@@ -1,0 +1,1 @@
+"""Text that is only a part of its file."""
