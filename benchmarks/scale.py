@@ -11,6 +11,7 @@ import shutil
 import subprocess
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from statistics import mean, median
 
@@ -61,46 +62,79 @@ def _peak_megabytes(process: psutil.Process) -> float:
     return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
 
 
+async def _until_indexed(server: servers.Server, keys: Iterator[tuple[str, str]]) -> str:
+    """A new completion is asked for each second, until the worker falls idle."""
+    waits, used, started = [], -1.0, time.perf_counter()
+    earlier = sum(sum(each.cpu_times()[:2]) for each in _workers(server))
+    while True:
+        begun = time.perf_counter()
+        waits.append((await asyncio.to_thread(server.suggest, "a.py", *next(keys)))[1])
+        await asyncio.sleep(1)
+        if workers := _workers(server):
+            last, used = used, sum(workers[0].cpu_times()[:2])
+            if used - last < 0.03:
+                return (
+                    f"{begun - started:.0f} s ({used - earlier:.1f} s of CPU) and "
+                    f"{_peak_megabytes(workers[0]):.0f} MB, beside {len(waits)} completions "
+                    f"with a median of {median(waits):.0f} ms and at most {max(waits[1:]):.0f} ms"
+                )
+
+
+async def _time_a_save(root: Path, server: servers.Server, client, name: str) -> None:
+    saved = time.perf_counter()
+    (root / "shop.py").write_text(f"def tax({name}_amount): ...\n")
+    while f"{name}_amount" not in server.records()[-1]["prompt"]:
+        await client.items(invoked=True)
+    print(f"  a file {name}: in a suggestion after {time.perf_counter() - saved:.1f} s")
+
+
 async def _index(root: Path, server: servers.Server) -> None:
-    """An editor asks for a new completion each second, until the worker falls idle."""
-    sites, started = iter(find_sites(("python",), 3, random.Random(1))), time.perf_counter()
+    sites = find_sites(("python",), 12, random.Random(1))
     keys = (each for site in itertools.cycle(sites) for each in site.cursors())
-    waits, used = [], -1.0
     async with editor(root=root, GHOSTFILL_HOME=str(server.home)) as client:
-        while True:
-            begun = time.perf_counter()
-            waits.append((await asyncio.to_thread(server.suggest, "a.py", *next(keys)))[1])
-            await asyncio.sleep(1)
-            if workers := _workers(server):
-                earlier, used = used, sum(workers[0].cpu_times()[:2])
-                if used - earlier < 0.03:
-                    break
-        print(
-            f"indexed in {begun - started:.0f} s ({used:.1f} s of CPU) and "
-            f"{_peak_megabytes(workers[0]):.0f} MB, beside {len(waits)} completions "
-            f"with a median of {median(waits):.0f} ms"
-        )
+        print(f"  indexed in {await _until_indexed(server, keys)}")
         client.open("python", "from shop import tax\n\ntotal = tax(█)\n", (root / "a.py").as_uri())
         for name in ("created", "saved"):
-            saved = time.perf_counter()
-            (root / "shop.py").write_text(f"def tax({name}_amount): ...\n")
-            while f"{name}_amount" not in server.records()[-1]["prompt"]:
-                await client.items(invoked=True)
-            print(f"  a file {name}: in a suggestion after {time.perf_counter() - saved:.1f} s")
+            await _time_a_save(root, server, client, name)
+        _git(root, "switch", "other")
+        await _time_a_save(root, server, client, "saved_after_a_switch")
+        print(f"  the switch indexed in {await _until_indexed(server, keys)}")
+
+
+def _git(root: Path, *arguments: str) -> None:
+    identity = ("-c", "user.name=benchmark", "-c", "user.email=", "-c", "gc.auto=0")
+    subprocess.run(["git", *identity, *arguments], cwd=root, check=True, capture_output=True)
+
+
+def _make_two_branches(root: Path) -> None:
+    """On the other one, three files in ten differ and one in ten is moved."""
+    files = sorted(each for each in root.rglob("*") if each.is_file())
+    _git(root, "init", "--initial-branch", "main")
+    for branch in ("main", "other"):
+        _git(root, "checkout", "-B", branch)
+        for at, file in enumerate(files if branch == "other" else ()):
+            if at % 10 < 3:
+                file.write_bytes(b"\n" + file.read_bytes())
+            elif at % 10 == 3:
+                os.renames(file, file.parent / "moved" / file.name)
+        _git(root, "add", "--all", "--force")
+        _git(root, "commit", "--message", branch)
+    _git(root, "switch", "main")
 
 
 def workspace() -> None:
     for count in (1_000, 10_000):
         with tempfile.TemporaryDirectory() as folder, servers.ghostfill() as server:
             size = _copy_real_files(Path(folder), count)
-            print(f"{count} files of {size / 1e6:.0f} MB in all: ", end="", flush=True)
+            _make_two_branches(Path(folder))
+            print(f"{count} files of {size / 1e6:.0f} MB in all:", flush=True)
             asyncio.run(_index(Path(folder), server))
 
 
 def typing() -> None:
     """Keys in an editor, with and without a workspace. The two take turns, place by place."""
     root, waits = root_of("django"), {"without": [], "with": []}
-    chosen = list(itertools.islice(cursors("django", "ordinary", random.Random(1)), 6))
+    chosen = list(itertools.islice(cursors("django", "ordinary", random.Random(1)), 16))
 
     async def run(plain: servers.Server, informed: servers.Server) -> None:
         async with (

@@ -39,37 +39,37 @@ async def attempt(
     )
     stops = tuple(Buffer.of(each, "").prefix for each in request.stop)
     constraint = Constraint(gap, _extent(request, gap), demands, on_commit, request.avoid, stops)
-    draft = await generator.generate(request, constraint, interest)
+    report = await generator.generate(request, constraint, interest)
 
     started = time.perf_counter()
     ending = None
-    if draft.halt not in ABORTED:
+    if report.halt not in ABORTED:
         choose = partial(
             constraint.ending,
-            has_ended=draft.halt is Halt.END_TOKEN,
-            trusted=draft.trusted,
-            end_scores=draft.end_scores,
+            has_ended=report.halt is Halt.END_TOKEN,
+            trusted=report.trusted,
+            end_scores=report.end_scores,
         )
         is_quick = request.trigger is Trigger.AUTOMATIC and is_small(gap.parsed)
         ending = choose() if is_quick else await asyncio.to_thread(choose)
-    stop = draft.halt or (constraint.stop and constraint.stop.boundary) or ""
+    stop = report.halt or (constraint.stop and constraint.stop.boundary) or ""
     completion = Completion(
         stop=stop,
-        error=draft.error,
+        error=report.error,
         language=gap.language.name,
         strictness=gap.strictness,
-        prompt=draft.prompt,
+        prompt=report.prompt,
         generated=constraint.text.decode(errors="replace"),
-        doubts=draft.doubts,
-        is_provisional=draft.is_provisional,
-        usage=draft.usage,
+        doubts=report.doubts,
+        is_provisional=report.is_provisional,
+        usage=report.usage,
         syntax_ms=(time.perf_counter() - started) * 1000,
     )
     if isinstance(ending, Ending):
-        scores = clip_scores(draft.scores, ending.text.encode())
+        scores = clip_scores(report.scores, ending.text.encode())
         completion = replace(completion, text=ending.text, replaces=ending.replaces, scores=scores)
     else:
-        was_cut_off = draft.halt not in (None, Halt.END_TOKEN) or stop == Boundary.LOOP
+        was_cut_off = report.halt not in (None, Halt.END_TOKEN) or stop == Boundary.LOOP
         is_explained = ending is None or (ending is Refusal.NOTHING_TO_ADD and was_cut_off)
         completion = replace(completion, silence=stop if is_explained else ending)
     return Attempt(completion, ending, constraint.committed > 0)

@@ -61,7 +61,7 @@ class SharedInterest(Interest):
 
 
 @dataclass(frozen=True)
-class Draft:
+class Report:
     """How a generator left the text, which the constraint holds."""
 
     # None if the constraint found the end.
@@ -90,7 +90,7 @@ class Generator(Protocol):
 
     async def generate(
         self, request: CompletionRequest, constraint: Constraint, interest: Interest
-    ) -> Draft:
+    ) -> Report:
         """Append to `constraint` only what it allows, until it stops or there is a `Halt`."""
 
     async def rate(
@@ -100,7 +100,7 @@ class Generator(Protocol):
 
     async def carry_on(
         self, request: Continuation, transcript: Transcript, interest: Interest
-    ) -> Draft:
+    ) -> Report:
         """Append to `transcript` until it has stopped or there is a `Halt`."""
 
     async def close(self) -> None: ...

@@ -114,22 +114,22 @@ class Pipeline:
     ) -> Completion:
         self._generator.make_way()
         transcript = Transcript(request.stop, _from_any_thread(on_commit))
-        draft = await self._generator.carry_on(request, transcript, interest)
+        report = await self._generator.carry_on(request, transcript, interest)
         transcript.finish()
         # The listener hears of every part before the caller gets the whole.
         await asyncio.sleep(0)
-        stop = draft.halt or Halt.STOP_TEXT
+        stop = report.halt or Halt.STOP_TEXT
         text = "" if stop in ABORTED else transcript.text
         return Completion(
             text=text,
             stop=stop,
             silence=None if text else stop,
-            error=draft.error,
-            prompt=draft.prompt,
+            error=report.error,
+            prompt=report.prompt,
             generated=transcript.text,
-            scores=clip_scores(draft.scores, text.encode()),
-            prompt_scores=draft.prompt_scores,
-            usage=draft.usage,
+            scores=clip_scores(report.scores, text.encode()),
+            prompt_scores=report.prompt_scores,
+            usage=report.usage,
         )
 
 

@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Iterable
 
-from ghostfill.engine.generator import Draft
+from ghostfill.engine.generator import Report
 from ghostfill.engine.request import Doubt, Halt
 from ghostfill.grammars.constraint import END, Constraint
 
@@ -75,9 +75,9 @@ class Writer:
         # Even an unsure piece tells whether the word before it is whole.
         self._constraint.append(piece)
 
-    def draft(self) -> Draft:
+    def report(self) -> Report:
         doubts = heapq.nlargest(_DOUBTS, self._doubts, key=lambda doubt: doubt.chance)
-        return Draft(
+        return Report(
             self.halt, trusted=self._trusted, end_scores=self._end_scores, doubts=tuple(doubts)
         )
 

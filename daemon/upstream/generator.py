@@ -12,7 +12,7 @@ from ghostfill.daemon.upstream import bodies
 from ghostfill.daemon.upstream.client import UpstreamClient, UpstreamError
 from ghostfill.daemon.upstream.discovery import Upstream, discover
 from ghostfill.daemon.upstream.filling import Filling, typed_piece
-from ghostfill.engine.generator import Draft, Interest
+from ghostfill.engine.generator import Interest, Report
 from ghostfill.engine.prompts.planner import Budget, Place, Planner
 from ghostfill.engine.recent import Recent
 from ghostfill.engine.request import (
@@ -85,7 +85,7 @@ class UpstreamGenerator:
 
     async def generate(
         self, request: CompletionRequest, constraint: Constraint, interest: Interest
-    ) -> Draft:
+    ) -> Report:
         is_typing, gap = request.trigger is Trigger.AUTOMATIC, constraint.gap
         writer = Writer(constraint, self._settings.min_confidence if is_typing else 0.0)
         prompt, scores = "", list[TokenScore]()
@@ -106,12 +106,14 @@ class UpstreamGenerator:
             prompt, scores = start + typed.decode(), filling.scores
             await filling.run(start, typed, request.token_limit)
 
-        draft = await self._run(fill, request, interest)
-        usage = replace(draft.usage, generated_tokens=len(scores), rejected=writer.spell_rejected())
+        report = await self._run(fill, request, interest)
+        usage = replace(
+            report.usage, generated_tokens=len(scores), rejected=writer.spell_rejected()
+        )
         return replace(
-            writer.draft(),
-            halt=draft.halt or writer.halt,
-            error=draft.error,
+            writer.report(),
+            halt=report.halt or writer.halt,
+            error=report.error,
             prompt=prompt,
             scores=_reported(scores, request),
             usage=usage,
@@ -119,7 +121,7 @@ class UpstreamGenerator:
 
     async def carry_on(
         self, request: Continuation, transcript: Transcript, interest: Interest
-    ) -> Draft:
+    ) -> Report:
         halt, scores, read, reused = None, list[TokenScore](), 0, 0
 
         async def relay() -> None:
@@ -139,13 +141,13 @@ class UpstreamGenerator:
                     if chunk.finish:
                         halt = Halt.TOKEN_LIMIT if chunk.finish == "length" else Halt.END_TOKEN
 
-        draft = await self._run(relay, request, interest)
+        report = await self._run(relay, request, interest)
         usage = replace(
-            draft.usage, prompt_tokens=read, reused_tokens=reused, generated_tokens=len(scores)
+            report.usage, prompt_tokens=read, reused_tokens=reused, generated_tokens=len(scores)
         )
         return replace(
-            draft,
-            halt=draft.halt or halt,
+            report,
+            halt=report.halt or halt,
             prompt=request.prompt if isinstance(request.prompt, str) else "",
             scores=_reported(scores, request),
             usage=usage,
@@ -159,24 +161,24 @@ class UpstreamGenerator:
 
     async def _run(
         self, work: Callable[[], Awaitable[None]], request: Request, interest: Interest
-    ) -> Draft:
+    ) -> Report:
         """With no halt if `work` came to its end."""
         started = time.perf_counter()
         task = asyncio.create_task(self._in_turn(work, request.caller))
         try:
             while not task.done():
                 if interest.reason:
-                    return Draft(interest.reason)
+                    return Report(interest.reason)
                 await asyncio.wait([task], timeout=_POLL_S)
             task.result()
         except InvalidRequestError as error:
-            return Draft(Halt.INVALID, error=str(error))
+            return Report(Halt.INVALID, error=str(error))
         except (UpstreamError, UserError) as error:
             self._is_in_doubt = True
-            return Draft(Halt.UNREACHABLE, error=str(error))
+            return Report(Halt.UNREACHABLE, error=str(error))
         finally:
             task.cancel()
-        return Draft(None, usage=Usage(model_ms=(time.perf_counter() - started) * 1000))
+        return Report(None, usage=Usage(model_ms=(time.perf_counter() - started) * 1000))
 
     async def _in_turn(self, work: Callable[[], Awaitable[None]], caller: str) -> None:
         turn = self._turns.get(caller) or asyncio.Semaphore(_STREAMS_OF_ONE_CALLER)

@@ -14,7 +14,7 @@ from ghostfill.engine.decoding.recall import Recalls
 from ghostfill.engine.decoding.sampling import Sampler
 from ghostfill.engine.decoding.shapes import Shapes
 from ghostfill.engine.decoding.warmth import Warmth
-from ghostfill.engine.generator import Draft, Interest
+from ghostfill.engine.generator import Interest, Report
 from ghostfill.engine.model.backend import Backend, Tokens
 from ghostfill.engine.model.checks import with_markers_moved
 from ghostfill.engine.model.fim import detect_fim
@@ -91,7 +91,7 @@ class LocalGenerator:
 
     async def generate(
         self, request: CompletionRequest, constraint: Constraint, interest: Interest
-    ) -> Draft:
+    ) -> Report:
         is_typing = request.trigger is Trigger.AUTOMATIC
         writer = Writer(constraint, self._options.min_confidence if is_typing else 0.0)
         begun: list[Generation] = []
@@ -111,11 +111,11 @@ class LocalGenerator:
 
         job = await self._run(Job(request.caller, begin, interest))
         if not begun:
-            return Draft(job.aborted, error=job.error)
+            return Report(job.aborted, error=job.error)
         prompt = begun[0].prompt
-        draft = self._finish(writer.draft(), job, begun[0], prompt.tokens + prompt.healed)
-        usage = replace(draft.usage, rejected=writer.spell_rejected())
-        return replace(draft, is_provisional=prompt.is_outdated, usage=usage)
+        report = self._finish(writer.report(), job, begun[0], prompt.tokens + prompt.healed)
+        usage = replace(report.usage, rejected=writer.spell_rejected())
+        return replace(report, is_provisional=prompt.is_outdated, usage=usage)
 
     async def rate(
         self, caller: str, gap: Gap, texts: Sequence[bytes], interest: Interest
@@ -129,7 +129,7 @@ class LocalGenerator:
 
     async def carry_on(
         self, request: Continuation, transcript: Transcript, interest: Interest
-    ) -> Draft:
+    ) -> Report:
         begun: list[PlainGeneration] = []
 
         def begin(_state: KvState) -> Steps[None]:
@@ -147,9 +147,9 @@ class LocalGenerator:
 
         job = await self._run(Job(request.caller, begin, interest))
         if not begun:
-            return Draft(job.aborted, error=job.error)
-        draft = Draft(begun[0].halt, prompt_scores=tuple(begun[0].prompt_scores))
-        return self._finish(draft, job, begun[0], begun[0].prompt)
+            return Report(job.aborted, error=job.error)
+        report = Report(begun[0].halt, prompt_scores=tuple(begun[0].prompt_scores))
+        return self._finish(report, job, begun[0], begun[0].prompt)
 
     async def _run(self, job: Job) -> Job:
         self._scheduler.submit(job)
@@ -172,12 +172,12 @@ class LocalGenerator:
         return backend.context_tokens - used
 
     def _finish(
-        self, draft: Draft, job: Job, generation: Generation | PlainGeneration, prompt: Tokens
-    ) -> Draft:
+        self, report: Report, job: Job, generation: Generation | PlainGeneration, prompt: Tokens
+    ) -> Report:
         reused = job.reused_tokens
         return replace(
-            draft,
-            halt=job.aborted or draft.halt,
+            report,
+            halt=job.aborted or report.halt,
             prompt=self._backend.vocabulary.spell(prompt),
             scores=tuple(generation.scores),
             error=job.error,

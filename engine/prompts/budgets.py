@@ -27,7 +27,7 @@ def ladder(backend: Backend) -> list[Budget]:
         Budget(
             min(each.prefix_tokens, context // 4),
             min(each.suffix_tokens, context // 8),
-            min(each.context_tokens, context // 5),
+            min(each.snippet_tokens, context // 5),
         )
         for each in useful[quick:]
     )

@@ -43,7 +43,7 @@ class Layout(StrEnum):
 class Budget:
     prefix_tokens: int
     suffix_tokens: int
-    context_tokens: int
+    snippet_tokens: int
 
 
 @dataclass(frozen=True)
@@ -107,11 +107,11 @@ class Planner:
         fim = self._fim
         clipped = place.suffix[: budget.suffix_tokens * _BYTES_PER_TOKEN + 1]
         tail = self._tail(clipped, budget.suffix_tokens) if fim.sees_suffix else ()
-        new = self._render(place.context, window.seen, budget.context_tokens)
+        new = self._render(place.context, window.seen, budget.snippet_tokens)
         context = (
             new
             if with_new_context
-            else self._render(window.context, window.seen, budget.context_tokens)
+            else self._render(window.context, window.seen, budget.snippet_tokens)
         )
         tokens = fim.frame(context.inside + head, tail, context.before) + kept
         if tokens:

@@ -27,13 +27,8 @@ class PythonError:
     is_on_last_line: bool
 
     @property
-    def is_unclosed(self) -> bool:
-        return "never closed" in self.message or "unterminated triple" in self.message
-
-    @property
-    def is_cut_off(self) -> bool:
-        """Whether the end of a window would explain it."""
-        return self.is_unclosed or self.is_on_last_line
+    def is_unbalanced(self) -> bool:
+        return any(each in self.message for each in ("never closed", "unmatched", "triple-quoted"))
 
     @property
     def is_indentation(self) -> bool:
@@ -82,7 +77,7 @@ def first_error(
         return None
     message, line_number = found
     offset = start + sum(len(line) + 1 for line in lines[: max(line_number - 1 - len(headers), 0)])
-    return PythonError(message, offset, not source[line_end(source, offset) :].strip())
+    return PythonError(message, offset, not source[line_end(source, offset) : end].strip())
 
 
 @lru_cache(maxsize=8)

@@ -8,12 +8,20 @@ from functools import cached_property
 from ghostfill.grammars.automaton import in_code, is_balanced
 from ghostfill.grammars.balance import Balance
 from ghostfill.grammars.parsing.python_check import (
+    PythonError,
     first_error,
     is_simple_line,
     surrounding_statements,
 )
 from ghostfill.grammars.parsing.trees import Parsed, parse
-from ghostfill.grammars.text import indent_of, line_at, line_end, line_start, next_non_blank
+from ghostfill.grammars.text import (
+    first_filled_line,
+    indent_of,
+    line_at,
+    line_end,
+    line_start,
+    next_non_blank,
+)
 
 _STATEMENT_START = re.compile(rb"[\w@]")
 # Parsing a longer block anew would cost more than a step of the model.
@@ -136,14 +144,18 @@ class SyntaxCheck:
         return Verdict.BROKEN_ELSEWHERE if is_elsewhere else Verdict.UNFINISHED
 
     def _is_own_error(self, after: Parsed, end: int, start: int, stop: int) -> bool:
-        """Whether it lies in the insertion, and is not an `else` or `end` of a block above."""
-        goes_on = after.language.continuation
-        is_orphan = (
-            self._balance.window.is_cut_above
-            and goes_on
-            and goes_on.search(after.source, start, stop)
+        """Whether it lies in the insertion, and no block that starts out of sight explains it."""
+        source, goes_on = after.source, after.language.continuation
+        if start < self._cursor or stop > end:
+            return False
+        if not self._balance.window.is_cut_above:
+            return True
+        # A class's members, an `else` and an `end` are all errors without their headers.
+        is_outermost = indent_of(line_at(source, start)) <= indent_of(first_filled_line(source))
+        is_new_line = b"\n" in source[self._cursor : start + 1]
+        return not (is_outermost and is_new_line) and not (
+            goes_on and goes_on.search(source, start, stop)
         )
-        return self._cursor <= start and stop <= end and not is_orphan
 
     def _may_bare_an_edge(self, after: Parsed, end: int) -> bool:
         """Whether the insertion may show that a window, which parsed by chance, is cut open."""
@@ -151,7 +163,9 @@ class SyntaxCheck:
         if balance.scan(after.source[self._cursor : end]).stack != balance.stack:
             return True
         below = after.source[line_end(after.source, end) :].split(b"\n")
-        is_hidden = balance.window.is_cut_above and not in_code(balance.stack)
+        # Lua's parser, for one, takes a lone `end` for a name.
+        is_lenient = not (in_code(balance.stack) and after.language.has_braces)
+        is_hidden = balance.window.is_cut_above and is_lenient
         return is_hidden or all(indent_of(line) > 0 for line in below if line.strip())
 
     def _by_python(self, after: Parsed, end: int, is_window: bool) -> Verdict:
@@ -163,11 +177,7 @@ class SyntaxCheck:
         if error is None:
             return Verdict.CLEAN
         is_here = self._touches((error.line_offset,) * 2, after.source, end)
-        text = after.source[self._cursor : end]
-        is_open_below = error.is_unclosed and self._balance.window.explains(
-            text, len(text) - growth
-        )
-        if is_window and (is_open_below or (error.is_cut_off and error.line_offset > end)):
+        if is_window and self._is_at_an_edge(error, after, end):
             return Verdict.BROKEN_ELSEWHERE
         earlier = first_error(self._before.source, start, stop - growth, is_window=is_window)
         if earlier is None:
@@ -183,6 +193,13 @@ class SyntaxCheck:
         is_header = after.source[:end].endswith(b":") and "after" in error.message
         is_misplaced = error.is_indentation and not is_header
         return Verdict.WORSE if is_misplaced else Verdict.UNFINISHED
+
+    def _is_at_an_edge(self, error: PythonError, after: Parsed, end: int) -> bool:
+        if error.line_offset > end and (error.is_on_last_line or error.is_unbalanced):
+            return True
+        text = after.source[self._cursor : end]
+        replaces = len(text) + len(self._before.source) - len(after.source)
+        return error.is_unbalanced and self._balance.window.explains(text, replaces)
 
     def _lone_line(self, after: Parsed, end: int) -> tuple[int, int] | None:
         """The insertion's line, if it cannot harm any other. That is far less to parse."""

@@ -108,7 +108,7 @@ class Layout:
         if not self._are_of_a_kind(opener, closer):
             return False
         first, last = map(self._skeleton.line_of, (opener, closer))
-        if first == last:
+        if first == last or self._skeleton.is_template:
             return True
         header, level = self._header(opener), self._lines[last].indent
         lead = self._lead(closer)
@@ -183,7 +183,8 @@ class Layout:
     def _may_be_level(self, line: Line, opener: int) -> bool:
         is_inner_end = line.code.startswith(CLOSERS) and line.inside != opener
         above = self._lines[self._skeleton.line_of(line.start) - 1]
-        return is_inner_end or (line.code == b"{" and above.code.endswith(b"=>"))
+        is_lambda = line.code == b"{" and above.code.endswith(b"=>")
+        return is_inner_end or is_lambda or line.code.startswith((b"case ", b"default"))
 
     def _count_statements(self, after: int, inside: int | None) -> int:
         lines = self._lines[after:]

@@ -69,4 +69,5 @@ def _blanked(text: bytes, spans: list[tuple[Frame, int]]) -> bytes:
 
 def _stands_anywhere(code: bytes) -> bool:
     is_label = code.endswith(b":") and b" " not in code and code[:1].isalpha()
-    return is_label or code.startswith((b"#", b"case "))
+    is_case = code.startswith(b"case ") and not code.endswith(b"{")
+    return is_label or is_case or code.startswith(b"#")

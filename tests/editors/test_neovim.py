@@ -1,23 +1,13 @@
 """Real Neovim, the real model, and no daemon until Neovim starts one."""
 
-import contextlib
-import os
-from pathlib import Path
-
-import pynvim
 import pytest
 
 from tests.editors import cases
 from tests.editors.cases import accepts_in, wait_for
-from tests.support.process import GHOSTFILL
+from tests.editors.neovim import PLUGIN, running_neovim
 
 pytestmark = pytest.mark.usefixtures("editors_start_the_daemon")
 
-PLUGIN = """
-vim.opt.runtimepath:prepend(...)
-vim.keymap.set('i', '(', '()<Left>')
-require('ghostfill').setup()
-"""
 BARE = """
 vim.lsp.config('ghostfill', { cmd = { 'ghostfill', 'lsp' } })
 vim.lsp.enable('ghostfill')
@@ -28,45 +18,10 @@ end, { expr = true })
 """
 
 
-class Neovim:
-    def __init__(self, nvim, file):
-        self.nvim, self.file = nvim, file
-        self.press = nvim.input
-
-    def open(self, text, config=PLUGIN):
-        self.file.write_text(text + "\n")
-        self.nvim.exec_lua(config, str(Path(__file__).parents[2]))
-        self.nvim.command(f"edit {self.file}")
-        wait_for(lambda: self.nvim.exec_lua("return #vim.lsp.get_clients({ bufnr = 0 })"), 1)
-        self.press("GA")
-
-    def ghost(self):
-        namespace = self.nvim.api.get_namespaces()["nvim.lsp.inline_completion"]
-        for *_, mark in self.nvim.api.buf_get_extmarks(0, namespace, 0, -1, {"details": True}):
-            return "\n".join(
-                line[0][0] for line in [mark["virt_text"], *mark.get("virt_lines", [])]
-            )
-        return None
-
-    def saved(self):
-        self.press("<Cmd>write<CR>")
-        self.nvim.eval("0")
-        return self.file.read_text().removesuffix("\n")
-
-
 @pytest.fixture
 def neovim(installed, tmp_path, monkeypatch):
-    command = [str(installed("nvim")), "--embed", "--headless", "--clean", "-n"]
-    for kind in ("CONFIG", "DATA", "STATE", "CACHE"):
-        monkeypatch.setenv(f"XDG_{kind}_HOME", str(tmp_path / kind))
-    monkeypatch.setenv("PATH", str(Path(GHOSTFILL).parent), prepend=os.pathsep)
-    nvim = pynvim.attach("child", argv=command)
-    yield Neovim(nvim, tmp_path / "main.py")
-    errors = nvim.vvars["errmsg"]
-    with contextlib.suppress(EOFError):
-        nvim.command("qa!")
-    nvim.close()
-    assert errors == ""
+    with running_neovim(installed, tmp_path, monkeypatch) as editor:
+        yield editor
 
 
 def test_inside_an_auto_closed_bracket(neovim, home):

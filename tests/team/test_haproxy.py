@@ -15,7 +15,11 @@ import aiohttp
 import pytest
 
 from ghostfill.daemon.keys import KeyStore
+from ghostfill.daemon.link.runtime import RuntimeFiles
+from tests.editors import cases
 from tests.editors.cases import wait_for
+from tests.editors.neovim import running_neovim
+from tests.editors.vscode import running_vscode
 from tests.support.editor import editor
 from tests.support.process import daemon
 from tests.support.serving import body, records_in, until
@@ -116,6 +120,27 @@ async def test_a_draining_daemon_gets_no_new_requests(team, monkeypatch):
         admin.recv(100)
     assert {await ask(team, user) for user in team.keys} == {200}
     assert set().union(*(await homes_of(team, len(team.keys))).values()) == {"two"}
+
+
+def test_both_editors_use_the_team_and_start_no_daemon(team, installed, home, monkeypatch):
+    def type_and_accept(editor, type_text, tab):
+        type_text(cases.CALL_TYPED)
+        wait_for(editor.ghost, cases.CALL_REST)
+        editor.press(tab)
+        wait_for(editor.saved, f"{cases.AREAS}{cases.CALL_TYPED}{cases.CALL_REST})")
+
+    key = team.keys["user0"]
+    (home / "config.toml").write_text(f'remote = "{team.url}"\nremote_key = "{key}"\n')
+    monkeypatch.setenv("SSL_CERT_FILE", str(team.folder / "certificate.pem"))
+    with running_neovim(installed, team.folder, monkeypatch) as neovim:
+        neovim.open(cases.AREAS)
+        type_and_accept(neovim, neovim.press, "<Tab>")
+    quiet = {"editor.quickSuggestions": {"other": "off"}}
+    with running_vscode(installed, team.folder / "vscode", quiet) as code:
+        wait_for(lambda: "on cpu" in code.status(), True)
+        code.open("main.py", cases.AREAS)
+        type_and_accept(code, code.type, "Tab")
+    assert RuntimeFiles().read() is None
 
 
 def unread_bytes_at(replica):

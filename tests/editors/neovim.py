@@ -1,0 +1,58 @@
+"""Real Neovim, without a screen."""
+
+import contextlib
+import os
+from pathlib import Path
+
+import pynvim
+
+from tests.editors.cases import wait_for
+from tests.support.process import GHOSTFILL
+
+PLUGIN = """
+vim.opt.runtimepath:prepend(...)
+vim.keymap.set('i', '(', '()<Left>')
+require('ghostfill').setup()
+"""
+
+
+class Neovim:
+    def __init__(self, nvim, file):
+        self.nvim, self.file = nvim, file
+        self.press = nvim.input
+
+    def open(self, text, config=PLUGIN):
+        self.file.write_text(text + "\n")
+        self.nvim.exec_lua(config, str(Path(__file__).parents[2]))
+        self.nvim.command(f"edit {self.file}")
+        wait_for(lambda: self.nvim.exec_lua("return #vim.lsp.get_clients({ bufnr = 0 })"), 1)
+        self.press("GA")
+
+    def ghost(self):
+        namespace = self.nvim.api.get_namespaces()["nvim.lsp.inline_completion"]
+        for *_, mark in self.nvim.api.buf_get_extmarks(0, namespace, 0, -1, {"details": True}):
+            return "\n".join(
+                line[0][0] for line in [mark["virt_text"], *mark.get("virt_lines", [])]
+            )
+        return None
+
+    def saved(self):
+        self.press("<Cmd>write<CR>")
+        self.nvim.eval("0")
+        return self.file.read_text().removesuffix("\n")
+
+
+@contextlib.contextmanager
+def running_neovim(installed, root, monkeypatch):
+    command = [str(installed("nvim")), "--embed", "--headless", "--clean", "-n"]
+    for kind in ("CONFIG", "DATA", "STATE", "CACHE"):
+        monkeypatch.setenv(f"XDG_{kind}_HOME", str(root / kind))
+    monkeypatch.setenv("PATH", str(Path(GHOSTFILL).parent), prepend=os.pathsep)
+    nvim = pynvim.attach("child", argv=command)
+    try:
+        yield Neovim(nvim, root / "main.py")
+        assert nvim.vvars["errmsg"] == ""
+    finally:
+        with contextlib.suppress(EOFError):
+            nvim.command("qa!")
+        nvim.close()
