@@ -98,6 +98,8 @@ class CompletionRequest:
     is_whole_file: bool = False
     # The text may not start with any of these. Another completion's `doubts` give an alternative.
     avoid: tuple[bytes, ...] = ()
+    # Whether the prompt leaves out the rest of the cursor's line, for the model to run into it.
+    hides_rest: bool = False
 
     @property
     def token_limit(self) -> int:

@@ -1,4 +1,4 @@
-"""Second thoughts on an invoked completion: other texts, from its most doubtful tokens."""
+"""Second thoughts on an invoked completion: other texts, and which of them fits best."""
 
 import asyncio
 from dataclasses import replace
@@ -49,7 +49,7 @@ class Rivals:
         for doubt in best.completion.doubts[:_RETRIES]:
             if not _is_worth_retrying(best, doubt):
                 break
-            other = await self._try(doubt)
+            other = await self._try(self._avoiding(doubt))
             if other.ending is None or _rank(other) > _rank(best):
                 best = other
         return best
@@ -57,7 +57,9 @@ class Rivals:
     async def _compare(self, first: Attempt) -> Attempt:
         least = _LEAST_RIVAL_CHANCE if _rank(first) else 0.0
         doubts = (each for each in first.completion.doubts if each.chance >= least)
-        attempts = [first, *await asyncio.gather(*map(self._try, doubts))]
+        # A small model is thrown by a suffix that starts in the middle of a word or a call.
+        requests = [*map(self._avoiding, doubts), replace(self._request, hides_rest=True)]
+        attempts = [first, *await asyncio.gather(*map(self._try, requests))]
         if aborted := [each for each in attempts if each.ending is None]:
             return aborted[0]
         valid: dict[bytes, Attempt] = {}
@@ -73,10 +75,12 @@ class Rivals:
         rated = zip(fits, valid.values(), strict=True)
         return max(rated, key=lambda each: each[0] + _HEAD_START * (each[1] is first))[1]
 
-    async def _try(self, doubt: Doubt) -> Attempt:
-        tokens = min(self._request.token_limit, _RIVAL_TOKENS)
-        again = replace(self._request, avoid=(doubt.text,), max_tokens=tokens)
-        other = await attempt(self._generator, again, self._gap, self._interest)
+    def _avoiding(self, doubt: Doubt) -> CompletionRequest:
+        return replace(self._request, avoid=(doubt.text,))
+
+    async def _try(self, request: CompletionRequest) -> Attempt:
+        brief = replace(request, max_tokens=min(request.token_limit, _RIVAL_TOKENS))
+        other = await attempt(self._generator, brief, self._gap, self._interest)
         self._others.append(other.completion)
         return other
 

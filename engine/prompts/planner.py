@@ -57,7 +57,8 @@ class Place:
     def of(cls, request: CompletionRequest, gap: Gap) -> "Place":
         context = Context(request.context, request.filepath or "", gap.language.comment)
         # Auto-closed text stays out of the prompt, or each typed `(` would change the suffix.
-        return cls(request.caller, gap.prefix, gap.suffix[len(gap.auto_closed) :], context)
+        hidden = gap.rest if request.hides_rest else gap.auto_closed
+        return cls(request.caller, gap.prefix, gap.suffix[len(hidden) :], context)
 
 
 @dataclass(frozen=True)
