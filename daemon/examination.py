@@ -178,7 +178,11 @@ def _backend(requested: Device, found: Device) -> Finding:
     if (requested, found) == (Device.AUTO, Device.CPU) and shutil.which("nvidia-smi"):
         text = "There is an NVIDIA driver, but this llama.cpp can use only the CPU."
         return Finding(Verdict.WARN, "backend", text, install_command(Device.CUDA))
-    return Finding(Verdict.OK, "backend", f"{found}; {build_of_runtime().replace(' = 1 |', '')}")
+    return Finding(
+        Verdict.OK,
+        "backend",
+        f"{found}; {build_of_runtime().replace(' = 1', '').replace(' |', '')}",
+    )
 
 
 async def _completion(settings: Settings, folders: Folders) -> list[Finding]:
