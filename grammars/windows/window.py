@@ -9,7 +9,7 @@ from functools import cached_property, lru_cache
 
 from ghostfill.grammars.automaton import Frame, Stack, scan
 from ghostfill.grammars.language import CLOSERS, PAIRS, Kind, Language
-from ghostfill.grammars.text import first_filled_line, line_at, line_end, line_start
+from ghostfill.grammars.text import first_filled_line, indent_of, line_at, line_end, line_start
 from ghostfill.grammars.windows.layout import Edges, Layout
 from ghostfill.grammars.windows.skeleton import Skeleton
 
@@ -122,27 +122,38 @@ class Window:
             return False
         if _is_inside_out(skeleton, source, line_start(source, start)):
             return False
-        if not all(self._may_end_below(source, end, each) for each in found.stack):
+        if not all(self._may_end_below(skeleton, source, end, each) for each in found.stack):
             return False
         if not skeleton.lines:
             return True
         layout = Layout(skeleton, start, end, Edges(self.is_cut_above, self._may_be_cut_below))
         return not (layout.lacks_a_brace() or layout.blames_a_bracket())
 
-    def _may_end_below(self, source: bytes, end: int, frame: Frame) -> bool:
+    def _may_end_below(self, skeleton: Skeleton, source: bytes, end: int, frame: Frame) -> bool:
         """Of what is still open on the last line. A bracket has yet to pass the layout."""
         if frame.region.may_stay_open:
             return True
         if not self._may_be_cut_below:
             return False
-        is_at_gap = line_start(source, len(self._prefix)) <= frame.at < end
-        if frame.region.kind is Kind.BRACKET or not is_at_gap:
+        top = line_start(source, len(self._prefix))
+        if frame.region.kind is Kind.BRACKET or frame.at < top:
             return True
+        if frame.at >= end:
+            # A string that the gap leaves open takes the next one's opener for its own end.
+            last = line_end(source, end)
+            is_flipped = any(
+                top <= each.at < end and stop > last for each, stop in skeleton.strings
+            )
+            is_docstring = source[: frame.at].rstrip().endswith(b":")
+            return frame.region.kind is Kind.COMMENT or is_docstring or not is_flipped
         line, below = line_at(source, frame.at), source[line_end(source, frame.at) :].split(b"\n")
         if frame.region.kind is Kind.COMMENT:
             is_starred = all(each.lstrip()[:1] in b"*" for each in below)
             return is_starred or line.strip() == b"/*" or frame.at < len(self._prefix)
-        return source[frame.at : frame.at + 1] not in _SHORT_QUOTES or len(frame.close or b"") > 2
+        if (frame.close or b"").lstrip(b"\\") in (b"'", b'"'):
+            return False
+        is_body = all(indent_of(each) > indent_of(line) for each in below if each.strip())
+        return is_body or frame.at < len(self._prefix) or frame.region.starts_below
 
 
 def _ends_abruptly(suffix: bytes) -> bool:

@@ -65,6 +65,14 @@ def test_indentation_tells_a_fault_from_an_edge(gap):
     assert ask(language, marked, model_says=wrong).text != wrong
 
 
+@pytest.mark.parametrize("below", ["", '\ndef h():\n    """Help."""\n'])
+@pytest.mark.parametrize("trigger", ["automatic", "invoked"])
+def test_a_docstring_is_not_left_open_above_code(below, trigger):
+    marked = "def f():\n    █\n" + BELOW + below + "    k()\n"
+    text = ask("python", marked, model_says='"""Find', trigger=trigger, max_tokens=6).text
+    assert text in ("", '""')
+
+
 def test_odd_formatting_around_the_gap_is_no_fault():
     marked = "  }\n  f() {\n    if (a) {\n    g(█);\n    }\n" + BELOW
     assert ask("javascript", marked, model_says="a)").text == "a"
