@@ -26,7 +26,9 @@ def main() -> None:
     # The build is tuned to the processor, and a cache folder may be shared between machines.
     build = f"{backend}-{digest(requirement, flags, processor())}"
     base = digest(build, str(ROOT), sys.version)
-    wanted = base + digest(pins, (ROOT / "pyproject.toml").read_text())
+    # The package's build compiles the kernels.
+    inputs = [ROOT / "pyproject.toml", *sorted(ROOT.glob("engine/model/kernels/*.*"))]
+    wanted = base + digest(pins, *(each.read_text() for each in inputs))
     stamp = ENVIRONMENT / "ghostfill-stamp"
     with Path(__file__).open() as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)

@@ -5,10 +5,9 @@ import re
 from collections import deque
 from pathlib import Path
 
-import llama_cpp
-
 from ghostfill.engine.model.backend import ModelError
 from ghostfill.engine.model.fim import is_marker
+from ghostfill.engine.model.native import llama_cpp
 from ghostfill.engine.model.vocabulary import CHAT_TEMPLATE, Vocabulary
 
 _GGML_ERROR = 4

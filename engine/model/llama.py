@@ -7,14 +7,13 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import llama_cpp
 import numpy as np
-from llama_cpp._ggml import libggml
 
 from ghostfill.engine.model.backend import Logits, ModelError, Span
 from ghostfill.engine.model.costs import Costs
 from ghostfill.engine.model.devices import Device
 from ghostfill.engine.model.gguf_file import load_model, native_log, read_vocabulary
+from ghostfill.engine.model.native import kernels, libggml, llama_cpp
 
 _CONTEXT_TOKENS = 4096
 _LEAST_CAPACITY_TOKENS = 2048
@@ -39,7 +38,8 @@ def available_gpus() -> set[Device]:
 
 def describe_build() -> str:
     features = llama_cpp.llama_print_system_info().decode(errors="replace").strip(" |")
-    return f"llama-cpp-python {llama_cpp.__version__}, {features}"
+    ours = f"Ghostfill's {kernels.name} kernels" if kernels else "its own kernels"
+    return f"llama-cpp-python {llama_cpp.__version__} with {ours}, {features}"
 
 
 class LlamaBackend:

@@ -1,0 +1,70 @@
+"""Quicker matrix products and attention for llama.cpp, on x86-64 under Linux.
+
+Each C file defines a function under llama.cpp's own name for it. The dynamic linker binds a name
+to the library that was loaded first, so ours must be loaded before llama.cpp. Where no library
+fits, llama.cpp runs as it is.
+"""
+
+import ctypes
+import logging
+import os
+import re
+from dataclasses import dataclass
+from importlib.metadata import distribution, version
+from pathlib import Path
+
+# The C files rely on ggml's private interface, so check them against any other release.
+LLAMA_RELEASE = "0.3.38"
+# Each is a library of its own, and the best comes first. These are the flags of /proc/cpuinfo.
+FEATURES = {
+    "avx512": {"avx2", "fma", "f16c", "avx512f", "avx512bw", "avx512vl", "avx512_vnni"},
+    "avxvnni": {"avx2", "fma", "f16c", "avx_vnni"},
+    "avx2": {"avx2", "fma", "f16c"},
+}
+_STOCK_FUNCTIONS = {
+    "ghostfill_stock_sgemm": "llamafile_sgemm",
+    "ghostfill_stock_attention": "ggml_compute_forward_flash_attn_ext",
+}
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Kernels:
+    name: str
+    library: ctypes.CDLL
+
+    def fall_back_on(self, ggml: ctypes.CDLL) -> None:
+        """For the types and shapes that ours do not take."""
+        for ours, theirs in _STOCK_FUNCTIONS.items():
+            # A build may leave llamafile out, and then never asks for it.
+            address = ctypes.cast(getattr(ggml, theirs, 0), ctypes.c_void_p).value
+            ctypes.c_void_p.in_dll(self.library, ours).value = address
+
+
+def file_of(name: str) -> str:
+    """Within the folder that the package is installed in."""
+    return f"ghostfill.libs/kernels-{name}.so"
+
+
+def usable(cpuinfo: Path = Path("/proc/cpuinfo")) -> dict[str, Path]:
+    """The installed libraries that this processor can run, best first."""
+    try:
+        flags = re.search(r"(?m)^flags\s*:(.*)", cpuinfo.read_text())
+    except OSError:
+        return {}
+    present, package = set(flags[1].split() if flags else ()), distribution("ghostfill")
+    runnable = (name for name, needed in FEATURES.items() if needed <= present)
+    paths = {name: Path(str(package.locate_file(file_of(name)))) for name in runnable}
+    return {name: path for name, path in paths.items() if path.exists()}
+
+
+def load_best() -> Kernels | None:
+    if os.environ.get("GHOSTFILL_NO_KERNELS") or version("llama-cpp-python") != LLAMA_RELEASE:
+        return None
+    for name, path in usable().items():
+        try:
+            return Kernels(name, ctypes.CDLL(str(path), ctypes.RTLD_GLOBAL))
+        except OSError as error:
+            _log.warning("Cannot load the %s kernels, so the CPU will be slower: %s", name, error)
+    return None

@@ -1,0 +1,67 @@
+// One vocabulary for each set of instructions. A strip is 16 bytes of a vector.
+//
+// `add_dot_products` multiplies four weights by four activations in each lane. VNNI wants the
+// weights unsigned, so they have BIAS added.
+
+#include <immintrin.h>
+#include <stdint.h>
+
+#ifdef __AVX512VNNI__
+
+enum { LANES = 16, COLUMNS_AT_ONCE = 8, BIAS = 128 };
+#define WIDE(name) _mm512_##name
+#define add_dot_products _mm512_dpbusd_epi32
+typedef __m512i Ints;
+typedef __m512 Floats;
+
+static inline Floats load_halves(const uint16_t *halves) {
+    return _mm512_cvtph_ps(_mm256_loadu_si256((const __m256i *)halves));
+}
+
+// 16 bytes from each of LANES / 4 places that lie `stride` apart.
+static inline Ints load_strips(const int8_t *first, int64_t stride) {
+    Ints all = _mm512_castsi128_si512(_mm_loadu_si128((const __m128i *)first));
+    all = _mm512_mask_broadcast_i32x4(all, 0x00f0, _mm_loadu_si128((const __m128i *)(first + stride)));
+    all = _mm512_mask_broadcast_i32x4(all, 0x0f00, _mm_loadu_si128((const __m128i *)(first + 2 * stride)));
+    return _mm512_mask_broadcast_i32x4(all, 0xf000, _mm_loadu_si128((const __m128i *)(first + 3 * stride)));
+}
+
+// Strip N of the result is the sum of the strips of vector N.
+static inline Floats sum_across_strips(const Floats *in) {
+    Floats first = _mm512_shuffle_f32x4(in[0], in[1], 0x88) + _mm512_shuffle_f32x4(in[0], in[1], 0xdd);
+    Floats second = _mm512_shuffle_f32x4(in[2], in[3], 0x88) + _mm512_shuffle_f32x4(in[2], in[3], 0xdd);
+    return _mm512_shuffle_f32x4(first, second, 0x88) + _mm512_shuffle_f32x4(first, second, 0xdd);
+}
+
+#else
+
+enum { LANES = 8, COLUMNS_AT_ONCE = 4 };
+#define WIDE(name) _mm256_##name
+typedef __m256i Ints;
+typedef __m256 Floats;
+
+static inline Floats load_halves(const uint16_t *halves) {
+    return _mm256_cvtph_ps(_mm_loadu_si128((const __m128i *)halves));
+}
+
+static inline Ints load_strips(const int8_t *first, int64_t stride) {
+    return _mm256_loadu2_m128i((const __m128i *)(first + stride), (const __m128i *)first);
+}
+
+static inline Floats sum_across_strips(const Floats *in) {
+    return _mm256_permute2f128_ps(in[0], in[1], 0x20) + _mm256_permute2f128_ps(in[0], in[1], 0x31);
+}
+
+#ifdef __AVXVNNI__
+enum { BIAS = 128 };
+#define add_dot_products _mm256_dpbusd_avx_epi32
+#else
+// Biased weights would overflow the 16-bit sums, so their signs move to the activations instead.
+enum { BIAS = 0 };
+static inline Ints add_dot_products(Ints sums, Ints weights, Ints activations) {
+    Ints pairs = _mm256_maddubs_epi16(_mm256_abs_epi8(weights), _mm256_sign_epi8(activations, weights));
+    return _mm256_add_epi32(sums, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
+}
+#endif
+
+#endif

@@ -1,0 +1,150 @@
+// Q8_0 weights times Q8_0 activations, in place of llama.cpp's `llamafile_sgemm`.
+//
+// llama.cpp pays for a block's scale once for every 32 products. Here a few rows are transposed
+// on the fly, so that a vector holds one row in each lane and the scales are applied to all at once.
+
+#include <stdbool.h>
+#include <string.h>
+
+#include "ggml_types.h"
+#include "lanes.h"
+
+enum { QUADS = BLOCK_VALUES / 4, CACHE_LINE = 64 };
+// The transposed blocks of one panel stay in the first-level cache.
+enum { PANEL_BLOCKS = 32, MOST_SUMMARIES = 16384 };
+
+// One block of each of LANES rows.
+typedef struct { Ints quads[QUADS]; Floats scales; } Transposed;
+// Of a block of activations. `offset` takes the weights' BIAS out again.
+typedef struct { float scale; int32_t offset; } Summary;
+
+typedef struct {
+    const Block *blocks;
+    int64_t stride;
+    const Summary *summaries;
+    int64_t summary_stride;
+    float *results;
+    int64_t result_stride;
+} Columns;
+
+typedef bool Sgemm(const Thread *, int64_t, int64_t, int64_t, const void *, int64_t, const void *,
+                   int64_t, void *, int64_t, int, int, int);
+
+// llama.cpp's own function, which takes whatever this one does not.
+Sgemm *ghostfill_stock_sgemm;
+
+static inline Summary summarise(const Block *block) {
+    __m256i values = _mm256_loadu_si256((const __m256i *)block->values);
+    __m256i sums = _mm256_sad_epu8(values ^ _mm256_set1_epi8(-128), _mm256_setzero_si256());
+    int32_t sum = (int32_t)(sums[0] + sums[1] + sums[2] + sums[3]) - 128 * BLOCK_VALUES;
+    return (Summary){_cvtsh_ss(block->scale), -BIAS * sum};
+}
+
+static inline void transpose(const Block *rows, int64_t stride, Transposed *out) {
+    for (int half = 0; half < 2; half++) {
+        Ints in[4];
+        for (int row = 0; row < 4; row++) {
+            in[row] = load_strips(rows[row * stride].values + 16 * half, 4 * stride * sizeof(Block))
+                      ^ WIDE(set1_epi8)(-BIAS);
+        }
+        Ints low01 = WIDE(unpacklo_epi32)(in[0], in[1]), high01 = WIDE(unpackhi_epi32)(in[0], in[1]);
+        Ints low23 = WIDE(unpacklo_epi32)(in[2], in[3]), high23 = WIDE(unpackhi_epi32)(in[2], in[3]);
+        out->quads[4 * half + 0] = WIDE(unpacklo_epi64)(low01, low23);
+        out->quads[4 * half + 1] = WIDE(unpackhi_epi64)(low01, low23);
+        out->quads[4 * half + 2] = WIDE(unpacklo_epi64)(high01, high23);
+        out->quads[4 * half + 3] = WIDE(unpackhi_epi64)(high01, high23);
+    }
+    uint16_t scales[LANES];
+    for (int row = 0; row < LANES; row++) scales[row] = rows[row * stride].scale;
+    out->scales = load_halves(scales);
+}
+
+// Inlined with a constant `count`, so that the sums live in registers.
+static inline __attribute__((always_inline)) void multiply_columns(
+    const Transposed *panel, int blocks, Columns columns, int count, bool is_first_panel) {
+    Floats sums[COLUMNS_AT_ONCE];
+    for (int at = 0; at < count; at++) {
+        float *results = columns.results + at * columns.result_stride;
+        sums[at] = is_first_panel ? WIDE(setzero_ps)() : WIDE(loadu_ps)(results);
+    }
+    for (int block = 0; block < blocks; block++) {
+        for (int at = 0; at < count; at++) {
+            const int8_t *values = columns.blocks[at * columns.stride + block].values;
+            const Summary *summary = &columns.summaries[at * columns.summary_stride + block];
+            Ints dots = WIDE(set1_epi32)(summary->offset);
+            for (int quad = 0; quad < QUADS; quad++) {
+                int32_t four;
+                memcpy(&four, values + 4 * quad, sizeof four);
+                dots = add_dot_products(dots, panel[block].quads[quad], WIDE(set1_epi32)(four));
+            }
+            Floats scales = panel[block].scales * summary->scale;
+            sums[at] = WIDE(fmadd_ps)(WIDE(cvtepi32_ps)(dots), scales, sums[at]);
+        }
+    }
+    for (int at = 0; at < count; at++) {
+        WIDE(storeu_ps)(columns.results + at * columns.result_stride, sums[at]);
+    }
+}
+
+static inline Columns moved(Columns columns, int64_t by_columns, int64_t by_blocks) {
+    columns.blocks += by_columns * columns.stride + by_blocks;
+    columns.summaries += by_columns * columns.summary_stride + by_blocks;
+    columns.results += by_columns * columns.result_stride;
+    return columns;
+}
+
+static void multiply_rows(const Block *rows, int64_t stride, int64_t blocks, Columns columns,
+                          int64_t count) {
+    const char *next_rows = (const char *)(rows + LANES * stride);
+    for (int64_t start = 0; start < blocks; start += PANEL_BLOCKS) {
+        int size = blocks - start < PANEL_BLOCKS ? (int)(blocks - start) : PANEL_BLOCKS;
+        Transposed panel[PANEL_BLOCKS];
+        for (int block = 0; block < size; block++) {
+            // The processor cannot follow so many rows at once by itself.
+            for (size_t byte = 0; byte < LANES * sizeof(Block); byte += CACHE_LINE) {
+                _mm_prefetch(next_rows + byte, _MM_HINT_T1);
+            }
+            next_rows += LANES * sizeof(Block);
+            transpose(rows + start + block, stride, &panel[block]);
+        }
+        int64_t done = 0;
+        for (; done + COLUMNS_AT_ONCE <= count; done += COLUMNS_AT_ONCE) {
+            multiply_columns(panel, size, moved(columns, done, start), COLUMNS_AT_ONCE, !start);
+        }
+        for (; done < count; done++) {
+            multiply_columns(panel, size, moved(columns, done, start), 1, !start);
+        }
+    }
+}
+
+bool llamafile_sgemm(const Thread *thread, int64_t rows, int64_t columns, int64_t blocks,
+                     const void *weights, int64_t weight_stride, const void *activations,
+                     int64_t activation_stride, void *results, int64_t result_stride,
+                     int weight_type, int activation_type, int result_type) {
+    bool is_q8 = weight_type == GGML_Q8_0 && activation_type == GGML_Q8_0 && result_type == GGML_F32;
+    if (!is_q8 || rows % LANES || blocks < 1 || blocks > MOST_SUMMARIES) {
+        return ghostfill_stock_sgemm
+               && ghostfill_stock_sgemm(thread, rows, columns, blocks, weights, weight_stride,
+                                        activations, activation_stride, results, result_stride,
+                                        weight_type, activation_type, result_type);
+    }
+    int64_t first_row = rows / LANES * thread->index / thread->count * LANES;
+    int64_t end_row = rows / LANES * (thread->index + 1) / thread->count * LANES;
+    int64_t most = MOST_SUMMARIES / blocks;
+    Summary summaries[MOST_SUMMARIES];
+    for (int64_t first = 0; first < columns; first += most) {
+        int64_t count = columns - first < most ? columns - first : most;
+        const Block *part = (const Block *)activations + first * activation_stride;
+        for (int64_t column = 0; column < count; column++) {
+            for (int64_t block = 0; block < blocks; block++) {
+                summaries[column * blocks + block] = summarise(part + column * activation_stride + block);
+            }
+        }
+        for (int64_t row = first_row; row < end_row; row += LANES) {
+            float *corner = (float *)results + first * result_stride + row;
+            Columns all = {part, activation_stride, summaries, blocks, corner, result_stride};
+            multiply_rows((const Block *)weights + row * weight_stride, weight_stride, blocks, all, count);
+        }
+    }
+    return true;
+}

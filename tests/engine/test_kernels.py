@@ -1,0 +1,201 @@
+"""Each set of CPU kernels that this processor runs, called by ggml and compared with numpy."""
+
+import multiprocessing
+import platform
+from concurrent.futures import ProcessPoolExecutor
+from importlib.metadata import version
+
+import gguf
+import numpy as np
+import pytest
+
+from ghostfill.engine.model import kernels
+from scripts.build_kernels import KernelsHook
+from tests.support import ggml
+
+Q8_0 = gguf.GGMLQuantizationType.Q8_0
+
+pytestmark = pytest.mark.skipif(
+    (platform.system(), platform.machine()) != ("Linux", "x86_64"), reason="no kernels for this"
+)
+
+
+@pytest.fixture(scope="module", params=kernels.usable())
+def run(request):
+    spawn = multiprocessing.get_context("spawn")
+    with ProcessPoolExecutor(1, spawn, ggml.start_with, (request.param,)) as process:
+        yield lambda *call: process.submit(*call).result()
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(1)
+
+
+def exact_in_q8(rng, rows, width):
+    """Numbers that quantising leaves as they are, so that no rounding hides a fault."""
+    blocks = rng.integers(-127, 128, (rows, width // 32, 32)).astype(np.float32)
+    blocks[..., 0] = rng.choice([-127, 127], blocks.shape[:2])
+    scales = 2.0 ** rng.integers(-9, -3, (*blocks.shape[:2], 1))
+    return (blocks * scales).reshape(rows, width).astype(np.float32)
+
+
+def attention_inputs(rng, heads, groups, width, tokens, cells):
+    queries = rng.normal(size=(heads, tokens, width)).astype(np.float32)
+    keys, values = rng.normal(size=(2, groups, cells, width)).astype(np.float16)
+    mask = rng.choice([0, -1.5, -np.inf], (tokens, cells)).astype(np.float16)
+    mask[:, cells // 2] = 0
+    return queries, keys, values, mask
+
+
+def expected_attention(queries, keys, values, mask, scale, soft_cap=0):
+    keys, values = (np.repeat(each, len(queries) // len(keys), 0) for each in (keys, values))
+    scores = queries.astype(np.float64) @ keys.transpose(0, 2, 1) * scale
+    scores = (soft_cap * np.tanh(scores / soft_cap) if soft_cap else scores) + mask
+    weights = np.exp(scores - scores.max(-1, keepdims=True))
+    return (weights / weights.sum(-1, keepdims=True) @ values).transpose(1, 0, 2)
+
+
+@pytest.mark.parametrize(
+    ("rows", "width", "tokens", "threads"),
+    [
+        (16, 32, 1, 1),
+        (16, 64, 2, 3),
+        (256, 1024, 8, 2),
+        (128, 896, 13, 3),
+        (48, 4864, 5, 2),
+        (32, 18944, 61, 2),
+    ],
+)
+def test_a_product_agrees_with_numpy(run, rng, rows, width, tokens, threads):
+    weights, activations = exact_in_q8(rng, rows, width), exact_in_q8(rng, tokens, width)
+    result, passed_on = run(ggml.product, gguf.quantize(weights, Q8_0), activations, threads)
+    assert not passed_on
+    assert np.allclose(result, activations.astype(np.float64) @ weights.T, rtol=1e-5, atol=2e-3)
+
+
+def test_the_largest_values_do_not_overflow(run):
+    weights = np.tile(np.float32([[127], [-127]]), (8, 64))
+    result, _ = run(ggml.product, gguf.quantize(weights, Q8_0), weights[:2], 1)
+    assert np.array_equal(result, weights[:2] @ weights.T)
+
+
+def test_a_token_gets_the_same_product_in_any_batch(run, rng):
+    weights = gguf.quantize(rng.normal(size=(32, 2048)).astype(np.float32), Q8_0)
+    activations = rng.normal(size=(11, 2048)).astype(np.float32)
+    together, _ = run(ggml.product, weights, activations, 2)
+    assert np.array_equal(together[3:4], run(ggml.product, weights, activations[3:4], 1)[0])
+
+
+@pytest.mark.parametrize(("rows", "is_quantised"), [(20, True), (16, False)])
+def test_other_products_are_left_to_llama_cpp(run, rng, rows, is_quantised):
+    weights, activations = exact_in_q8(rng, rows, 64), exact_in_q8(rng, 4, 64)
+    stored = gguf.quantize(weights, Q8_0) if is_quantised else weights
+    result, passed_on = run(ggml.product, stored, activations, 2)
+    assert passed_on == {"product"}
+    assert np.allclose(result, activations @ weights.T, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("heads", "groups", "width", "tokens", "cells", "threads", "scale"),
+    [
+        (1, 1, 16, 1, 1, 2, 0.25),
+        (16, 4, 64, 1, 700, 2, 0.125),
+        (14, 2, 64, 5, 37, 3, 0.125),
+        (12, 2, 128, 70, 256, 2, 0.09),
+        (32, 1, 256, 2, 100, 1, 0.06),
+        (4, 4, 80, 3, 300, 2, 8.0),
+    ],
+)
+def test_attention_agrees_with_numpy(run, rng, heads, groups, width, tokens, cells, threads, scale):
+    inputs = attention_inputs(rng, heads, groups, width, tokens, cells)
+    result, passed_on = run(ggml.attention, *inputs, threads, scale, 0)
+    assert not passed_on
+    assert np.allclose(result, expected_attention(*inputs, scale), atol=1e-4)
+
+
+def test_each_slice_of_a_batch_sees_the_cells_on_its_list(run, rng):
+    _, keys, values, _ = attention_inputs(rng, 8, 2, 64, 1, 200)
+    slices = [attention_inputs(rng, 8, 2, 64, 2, 40) for _ in range(3)]
+    queries, _, _, masks = map(np.stack, zip(*slices, strict=True))
+    lists = np.int32([rng.permutation(200)[:40] for _ in slices])
+    lists[1, 30:], masks[1, :, 30:] = -1, -np.inf
+    result, passed_on = run(ggml.attention_by_lists, queries, keys, values, masks, lists, 0.125)
+    assert not passed_on
+    for at, cells in enumerate(lists):
+        inputs = queries[at], keys[:, cells], values[:, cells], masks[at]
+        assert np.allclose(result[at], expected_attention(*inputs, 0.125), atol=1e-4)
+
+
+def test_nothing_leaks_from_a_hidden_cell(run, rng):
+    queries, keys, values, mask = attention_inputs(rng, 4, 2, 64, 2, 50)
+    mask[:, 7], mask[1] = -np.inf, -np.inf
+    expected = expected_attention(queries[:, :1], keys, values, mask[:1], 0.125)
+    keys[:, 7] = values[:, 7] = np.nan
+    result, _ = run(ggml.attention, queries, keys, values, mask, 2, 0.125, 0)
+    assert np.allclose(result[:1], expected, atol=1e-4)
+    assert not result[1].any()
+
+
+def test_a_damaged_key_shows_in_the_result(run, rng):
+    queries, keys, values, mask = attention_inputs(rng, 1, 1, 64, 1, 50)
+    keys[0, 25, 3] = np.nan
+    assert np.isnan(run(ggml.attention, queries, keys, values, mask, 1, 0.125, 0)[0]).all()
+
+
+@pytest.mark.parametrize(
+    ("heads", "width", "soft_cap"), [(2, 64, 1.0), (2, 36, 0), (2, 512, 0), (33, 64, 0)]
+)
+def test_other_attention_is_left_to_llama_cpp(run, rng, heads, width, soft_cap):
+    inputs = attention_inputs(rng, heads, 1, width, 2, 40)
+    result, passed_on = run(ggml.attention, *inputs, 2, 0.125, soft_cap)
+    assert passed_on == {"attention"}
+    assert np.allclose(result, expected_attention(*inputs, 0.125, soft_cap), atol=0.02)
+
+
+def test_the_real_model_runs_on_the_kernels_alone(run, granite):
+    assert run(ggml.passed_on_by_model, granite) == (b" np", set())
+
+
+@pytest.mark.parametrize(
+    ("flags", "first"),
+    [
+        ("sse2 avx", None),
+        ("avx2 fma f16c", "avx2"),
+        ("avx2 fma f16c avx512f avx512bw avx512vl", "avx2"),
+        ("avx2 fma f16c avx512f avx512bw avx512vl avx512_vnni avx_vnni", "avx512"),
+    ],
+)
+def test_the_best_set_that_the_processor_runs_is_chosen(tmp_path, flags, first):
+    (tmp_path / "cpuinfo").write_text(f"model name\t: avx2\nflags\t\t: {flags}\n")
+    assert next(iter(kernels.usable(tmp_path / "cpuinfo")), None) == first
+
+
+def test_the_kernels_are_for_the_pinned_llama_cpp_and_no_other(monkeypatch):
+    assert version("llama-cpp-python") == kernels.LLAMA_RELEASE
+    monkeypatch.setattr(kernels, "LLAMA_RELEASE", "0.0.1")
+    assert kernels.load_best() is None
+
+
+def test_they_can_be_turned_off(monkeypatch):
+    monkeypatch.setenv("GHOSTFILL_NO_KERNELS", "1")
+    assert kernels.load_best() is None
+
+
+def test_a_library_that_does_not_load_costs_only_speed(monkeypatch, tmp_path, caplog):
+    (tmp_path / "torn.so").write_bytes(b"\x7fELF")
+    monkeypatch.setattr(kernels, "usable", lambda: {"avx2": tmp_path / "torn.so"})
+    assert kernels.load_best() is None
+    assert "Cannot load the avx2 kernels" in caplog.text
+
+
+@pytest.mark.parametrize("compiler", ["no-such-compiler", "false"])
+def test_without_a_compiler_the_package_builds_without_them(
+    monkeypatch, pytestconfig, capsys, compiler
+):
+    monkeypatch.setenv("CC", compiler)
+    hook = KernelsHook(str(pytestconfig.rootpath), {}, None, None, "", "wheel")
+    hook.initialize("standard", wheel := {"force_include": {}})
+    hook.finalize("standard", wheel, "")
+    assert wheel == {"force_include": {}}
+    assert "Leaving out the avx2 kernels" in "".join(capsys.readouterr())
