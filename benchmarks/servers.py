@@ -22,6 +22,7 @@ GHOSTFILL = str(Path(sys.executable).with_name("ghostfill"))
 MODEL = "granite-4.0-350m"
 # On a CPU this batch size is far quicker than the presets' 1024, so it is the one to beat.
 _PEER_FLAGS = "-b 256 -ub 256 --cache-reuse 256 -fa on -c 8192"
+_START_S = 120
 
 
 @dataclass(frozen=True)
@@ -94,8 +95,9 @@ def _running(
     quiet = subprocess.DEVNULL
     with subprocess.Popen(command, env=variables, stdout=quiet, stderr=quiet) as process:
         try:
+            deadline = time.monotonic() + _START_S
             while not _is_healthy(port, health):
-                if process.poll() is not None:
+                if process.poll() is not None or time.monotonic() > deadline:
                     sys.exit(f"This did not start: {' '.join(command)}")
                 time.sleep(0.1)
             yield port, process.pid

@@ -39,6 +39,8 @@ from ghostfill.grammars.constraint import Constraint
 from ghostfill.grammars.gap import Gap
 
 _ROOM_TO_RATE = 2048
+# A chore would otherwise take the interpreter and every core from the reply that it follows.
+_REPLY_FIRST_S = 0.003
 
 _log = logging.getLogger(__name__)
 
@@ -87,7 +89,8 @@ class LocalGenerator:
             self._chore.cancel()
             self._chore = Interest(is_background=True)
             steps = partial(self._warmth.prepare, Place.of(request, gap))
-            self._scheduler.submit(Job(request.caller, steps, self._chore, is_chore=True))
+            job = Job(request.caller, steps, self._chore, is_chore=True)
+            asyncio.get_running_loop().call_later(_REPLY_FIRST_S, self._scheduler.submit, job)
 
     async def generate(
         self, request: CompletionRequest, constraint: Constraint, interest: Interest
