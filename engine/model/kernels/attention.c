@@ -25,7 +25,7 @@ typedef struct {
 // A softmax that is built up as the cells go by. The sums are relative to the top score so far.
 typedef struct {
     const float *query;
-    float top;
+    float top, weights[LANES];
     Floats weight_sums;
     Floats sums[WIDEST_HEAD / LANES];
 } Head;
@@ -70,20 +70,37 @@ static inline Floats score(const Head *head, const Cells *cells, int stretches) 
     return sum_across_strips(partial);
 }
 
-static void attend(Head *head, const Cells *cells, int stretches, float scale) {
-    Floats scores = score(head, cells, stretches) * scale + WIDE(loadu_ps)(cells->masks);
-    float top = head->top;
-    for (int cell = 0; cell < LANES; cell++) top = scores[cell] > top ? scores[cell] : top;
-    Floats fade = exponential(WIDE(set1_ps)(head->top - top)), weights = exponential(scores - top);
-    head->top = top;
-    head->weight_sums = head->weight_sums * fade + weights;
-    for (int stretch = 0; stretch < stretches; stretch++) {
-        Floats sum = WIDE(setzero_ps)();
-        for (int cell = 0; cell < LANES; cell++) {
-            sum = WIDE(fmadd_ps)(WIDE(set1_ps)(weights[cell]), cells->values[stretch][cell], sum);
-        }
-        head->sums[stretch] = head->sums[stretch] * fade + sum;
+// Turns scores into weights, having raised the top score if one of them is higher.
+static inline void weigh(Head *head, Floats scores, int stretches) {
+    if (is_any_above(scores, head->top)) {
+        float top = head->top;
+        for (int cell = 0; cell < LANES; cell++) top = scores[cell] > top ? scores[cell] : top;
+        Floats fade = exponential(WIDE(set1_ps)(head->top - top));
+        head->top = top;
+        head->weight_sums *= fade;
+        for (int stretch = 0; stretch < stretches; stretch++) head->sums[stretch] *= fade;
     }
+    Floats weights = exponential(scores - head->top);
+    head->weight_sums += weights;
+    WIDE(storeu_ps)(head->weights, weights);
+}
+
+static inline void add_values(Head *head, const Cells *cells, int stretches) {
+    for (int stretch = 0; stretch < stretches; stretch++) {
+        Floats sums[4] = {head->sums[stretch]};
+        for (int cell = 0; cell < LANES; cell++) {
+            sums[cell % 4] += cells->values[stretch][cell] * head->weights[cell];
+        }
+        head->sums[stretch] = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    }
+}
+
+// Each stage is done for all the heads before the next, so that their waits overlap.
+static void attend(Head *heads, int size, const Cells *cells, int stretches, float scale) {
+    Floats scores[LARGEST_GROUP], masks = WIDE(loadu_ps)(cells->masks);
+    for (int at = 0; at < size; at++) scores[at] = score(&heads[at], cells, stretches) * scale + masks;
+    for (int at = 0; at < size; at++) weigh(&heads[at], scores[at], stretches);
+    for (int at = 0; at < size; at++) add_values(&heads[at], cells, stretches);
 }
 
 static inline void *row_of(const Tensor *tensor, int64_t row, int64_t layer, int64_t slice) {
@@ -128,9 +145,7 @@ static void attend_in_group(Tensor *out, Task task, int size) {
     }
     Cells cells;
     for (int64_t next = 0; next = gather(out, task, next, &cells), cells.count;) {
-        for (int at = 0; at < size; at++) {
-            attend(&heads[at], &cells, stretches, out->parameters[SCALE]);
-        }
+        attend(heads, size, &cells, stretches, out->parameters[SCALE]);
     }
     for (int at = 0; at < size; at++) {
         float total = 0, *result = row_of(out, first + at, task.token, task.slice);

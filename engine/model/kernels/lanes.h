@@ -4,6 +4,7 @@
 // weights unsigned, so they have BIAS added.
 
 #include <immintrin.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #ifdef __AVX512VNNI__
@@ -16,6 +17,10 @@ typedef __m512 Floats;
 
 static inline Floats load_halves(const uint16_t *halves) {
     return _mm512_cvtph_ps(_mm256_loadu_si256((const __m256i *)halves));
+}
+
+static inline bool is_any_above(Floats numbers, float limit) {
+    return _mm512_cmp_ps_mask(numbers, _mm512_set1_ps(limit), _CMP_GT_OQ);
 }
 
 // 16 bytes from each of LANES / 4 places that lie `stride` apart.
@@ -42,6 +47,10 @@ typedef __m256 Floats;
 
 static inline Floats load_halves(const uint16_t *halves) {
     return _mm256_cvtph_ps(_mm_loadu_si128((const __m128i *)halves));
+}
+
+static inline bool is_any_above(Floats numbers, float limit) {
+    return _mm256_movemask_ps(_mm256_cmp_ps(numbers, _mm256_set1_ps(limit), _CMP_GT_OQ));
 }
 
 static inline Ints load_strips(const int8_t *first, int64_t stride) {

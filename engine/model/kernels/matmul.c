@@ -68,17 +68,22 @@ static inline __attribute__((always_inline)) void multiply_columns(
         sums[at] = is_first_panel ? WIDE(setzero_ps)() : WIDE(loadu_ps)(results);
     }
     for (int block = 0; block < blocks; block++) {
+        const Summary *summaries = columns.summaries + block;
+        Ints dots[COLUMNS_AT_ONCE];
         for (int at = 0; at < count; at++) {
-            const int8_t *values = columns.blocks[at * columns.stride + block].values;
-            const Summary *summary = &columns.summaries[at * columns.summary_stride + block];
-            Ints dots = WIDE(set1_epi32)(summary->offset);
-            for (int quad = 0; quad < QUADS; quad++) {
+            dots[at] = WIDE(set1_epi32)(summaries[at * columns.summary_stride].offset);
+        }
+        // The columns take turns, so that none waits for its own last product.
+        for (int quad = 0; quad < QUADS; quad++) {
+            for (int at = 0; at < count; at++) {
                 int32_t four;
-                memcpy(&four, values + 4 * quad, sizeof four);
-                dots = add_dot_products(dots, panel[block].quads[quad], WIDE(set1_epi32)(four));
+                memcpy(&four, columns.blocks[at * columns.stride + block].values + 4 * quad, 4);
+                dots[at] = add_dot_products(dots[at], panel[block].quads[quad], WIDE(set1_epi32)(four));
             }
-            Floats scales = panel[block].scales * summary->scale;
-            sums[at] = WIDE(fmadd_ps)(WIDE(cvtepi32_ps)(dots), scales, sums[at]);
+        }
+        for (int at = 0; at < count; at++) {
+            Floats scales = panel[block].scales * summaries[at * columns.summary_stride].scale;
+            sums[at] = WIDE(fmadd_ps)(WIDE(cvtepi32_ps)(dots[at]), scales, sums[at]);
         }
     }
     for (int at = 0; at < count; at++) {
