@@ -9,7 +9,7 @@ _SMOOTHING = 0.1
 @dataclass
 class Costs:
     step_s: float
-    # A CPU has other kernels for a batch, so that two tokens may cost as much as two steps.
+    # With llama.cpp's own CPU kernels, two tokens may cost as much as two steps.
     pair_s: float
     # Each further token: in a step, with its logits; and in a prompt, without.
     draft_token_s: float
