@@ -47,7 +47,9 @@ class Backend(Protocol):
         """One batch. None if it was interrupted, which leaves the sequences as they were."""
 
     def interrupt(self) -> None:
-        """End the batch under way, if it allows that."""
+        """Until `resume`, end any batch that allows it: one may be just about to start."""
+
+    def resume(self) -> None: ...
 
     def truncate(self, sequence: int, length: int) -> int:
         """Keep at most `length` tokens and return how many were kept."""

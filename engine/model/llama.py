@@ -79,23 +79,21 @@ class LlamaBackend:
             raise ModelError(f"Cannot run {path} on {device}: {native_log.first_error()}")
         self._context = context
         self._memory: Any = llama_cpp.llama_get_memory(context)
-        self._may_interrupt = False
         self._interruption = ctypes.create_string_buffer(2)
+        self._no_interruption = ctypes.create_string_buffer(1)
         self._asker = _is_not_empty()
-        llama_cpp.llama_set_abort_callback(
-            context, self._asker, ctypes.cast(self._interruption, ctypes.c_void_p)
-        )
         self._batch = llama_cpp.llama_batch_init(_BATCH_TOKENS, 0, 1)
         self.vocabulary = read_vocabulary(self._model)
 
     def evaluate(self, spans: Sequence[Span], *, may_interrupt: bool) -> list[Logits] | None:
         outputs = self._fill_batch(spans)
         native_log.errors.clear()
-        self._interruption.value = b""
-        self._may_interrupt = may_interrupt
+        signal = self._interruption if may_interrupt else self._no_interruption
+        llama_cpp.llama_set_abort_callback(
+            self._context, self._asker, ctypes.cast(signal, ctypes.c_void_p)
+        )
         started = time.perf_counter()
         status = llama_cpp.llama_decode(self._context, self._batch)
-        self._may_interrupt = False
         if status == _ABORTED:
             for span in spans:
                 self.truncate(span.sequence, span.position)
@@ -108,8 +106,10 @@ class LlamaBackend:
         return [np.ctypeslib.as_array(row, (len(self.vocabulary),)).copy() for row in rows]
 
     def interrupt(self) -> None:
-        if self._may_interrupt:
-            self._interruption.value = b"!"
+        self._interruption.value = b"!"
+
+    def resume(self) -> None:
+        self._interruption.value = b""
 
     def truncate(self, sequence: int, length: int) -> int:
         if length > 0 and llama_cpp.llama_memory_seq_rm(self._memory, sequence, length, -1):

@@ -86,6 +86,8 @@ class Scheduler:
         jobs: list[Job] = []
         patience_s = 0.0
         while (arrived := self._arrivals(patience_s if jobs else None)) is not None:
+            # From here on, a request that this turn does not see interrupts it.
+            backend.resume()
             for job in (each for each in arrived if not each.rank):
                 gathering.note_arrival(job.caller, job.submitted_at, costs.step_s)
             turn = _next_turn(jobs := _still_wanted(jobs + arrived))

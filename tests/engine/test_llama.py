@@ -55,3 +55,13 @@ def test_an_interrupted_batch_leaves_the_state_as_it_was(backend):
     finally:
         is_over.set()
     assert np.abs(chances(state, "a", tokens)[0] - chances(state, "b", tokens)[0]).max() < 0.06
+
+
+def test_an_interruption_just_before_a_batch_is_not_lost(backend):
+    state, tokens = KvState(backend), tuple(backend.vocabulary.encode(START))
+    batch = Batch()
+    state.add(batch, "a", tokens, len(tokens))
+    backend.interrupt()
+    assert not state.run(batch, may_interrupt=True)
+    backend.resume()
+    assert state.run(batch, may_interrupt=True)

@@ -60,7 +60,7 @@ async def test_the_newest_request_for_a_document_wins(tmp_path):
         assert (await stale, await fresh) == ("", " = 2")
     superseded, _ = completions_in(tmp_path)
     assert superseded["silence"] == "superseded"
-    assert superseded["tokens"]["evaluated"] == model.batches[0]
+    assert superseded["tokens"]["evaluated"] == 0
 
 
 async def test_a_keystroke_evaluates_a_few_tokens(tmp_path):

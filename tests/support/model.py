@@ -33,6 +33,7 @@ class ScriptedModel:
         self.batches = []
         self.threads = set()
         self.is_closed = False
+        self.is_interrupted = False
         self.before_evaluating = lambda: None
         self._fim = detect_fim(self.vocabulary)
 
@@ -47,6 +48,8 @@ class ScriptedModel:
     def evaluate(self, spans, *, may_interrupt):
         self.threads.add(threading.current_thread())
         self.before_evaluating()
+        if may_interrupt and self.is_interrupted:
+            return None
         rows = []
         for span in spans:
             held = self.held[span.sequence]
@@ -61,7 +64,10 @@ class ScriptedModel:
         return rows
 
     def interrupt(self):
-        pass
+        self.is_interrupted = True
+
+    def resume(self):
+        self.is_interrupted = False
 
     def truncate(self, sequence, length):
         del self.held[sequence][length if self.sequences > 1 else 0 :]
