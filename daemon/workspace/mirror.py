@@ -1,5 +1,8 @@
 """Keeping the index like the disk and the open buffers, a small step at a time."""
 
+import time
+from operator import itemgetter
+
 from ghostfill.daemon.workspace.index import Index
 from ghostfill.daemon.workspace.tree import LARGEST_BYTES, Listing, Tree
 
@@ -12,9 +15,10 @@ class Mirror:
         self.edits: dict[str, int] = {}
         self._tree = tree
         self._buffers: dict[str, bytes] = {}
-        # Dictionaries as ordered sets.
+        # A dictionary as an ordered set.
         self._stale_folders = {"": None}
-        self._stale_files: dict[str, None] = {}
+        # When each was changed. The newest comes last, once all folders have been listed.
+        self._stale_files: dict[str, int] = {}
 
     @property
     def is_listing(self) -> bool:
@@ -39,12 +43,14 @@ class Mirror:
             self._buffers[path] = text
             self.edits |= {} if edited_at is None else {path: edited_at}
         self._stale_files.pop(path, None)
-        self._stale_files[path] = None
+        self._stale_files[path] = time.time_ns()
 
     def step(self) -> None:
         """The newest change goes first, so that a save does not wait for a branch switch."""
         if self._stale_folders:
             self._list(self._stale_folders.popitem()[0])
+            if not self._stale_folders:
+                self._stale_files = dict(sorted(self._stale_files.items(), key=itemgetter(1)))
         elif self._stale_files:
             self._read(self._stale_files.popitem()[0])
 
@@ -58,9 +64,8 @@ class Mirror:
         listing = self.listings[folder] = self._tree.list(folder)
         for path in earlier.files.keys() - listing.files.keys():
             self.index.drop(path)
-        for path, _ in listing.files.items() - earlier.files.items():
-            self._stale_files.pop(path, None)
-            self._stale_files[path] = None
+        for path, (changed_at, _) in listing.files.items() - earlier.files.items():
+            self._stale_files[path] = changed_at
         for gone in earlier.folders - listing.folders:
             self._forget(gone)
         self._stale_folders |= dict.fromkeys(listing.folders - earlier.folders)

@@ -1,5 +1,7 @@
 """What is indexed, and what is chosen for a cursor."""
 
+import os
+
 import pytest
 
 from ghostfill.daemon.workspace.choice import choose_snippets
@@ -93,6 +95,20 @@ def test_a_branch_switch_and_new_rules_are_followed(tmp_path):
     while mirror.is_busy:
         mirror.step()
     assert indexed(mirror) == {f"new/0/f{n}.py" for n in range(0, 300, 9) if str(n)[0] != "1"}
+
+
+@pytest.mark.parametrize("saved", ["0/f0.py", "4/f4.py", "8/f8.py"])
+def test_a_save_that_is_heard_of_with_a_branch_switch_is_read_first(tmp_path, saved):
+    mirror = mirrored(tmp_path, files := {f"{n % 9}/f{n}.py": CODE for n in range(90)})
+    write(tmp_path, {saved: "def fresh(): ..."})
+    for path in files.keys() - {saved}:
+        os.utime(tmp_path / path, (1, 1))
+    for folder in mirror.listings:
+        mirror.note_folder(folder)
+    while mirror.is_listing:
+        mirror.step()
+    mirror.step()
+    assert [each.name for each in mirror.index.file_at(saved).definitions()] == ["fresh"]
 
 
 @pytest.mark.parametrize(
