@@ -17,12 +17,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from benchmarks import corpus, servers
-from ghostfill.daemon.folders import find_folders
+from ghostfill.daemon.config.folders import find_folders
+from ghostfill.daemon.config.settings import Settings
 from ghostfill.daemon.models.loaders import make_loader
-from ghostfill.daemon.settings import Settings
 from ghostfill.daemon.workspace.process import Workspace
-from ghostfill.engine.pipeline import Pipeline
-from ghostfill.engine.request import CompletionRequest
+from ghostfill.engine.core.request import CompletionRequest
+from ghostfill.engine.pipeline.pipeline import Pipeline
 
 # Each repository's language, package, folder and files.
 REPOSITORIES = {

@@ -14,7 +14,7 @@ import atheris
 from lsprotocol import types
 
 with atheris.instrument_imports(include=["ghostfill"]):
-    from ghostfill.daemon.errors import UserError
+    from ghostfill.daemon.config.errors import UserError
     from ghostfill.daemon.events.reader import read_records
     from ghostfill.daemon.events.replay import latest_cases
     from ghostfill.daemon.events.stats import Stats

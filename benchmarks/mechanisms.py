@@ -25,7 +25,7 @@ def take_out_all_after(stage: str) -> None:
         os.environ["GHOSTFILL_CONSTRAINT"] = "0"
     if "end" in missing:
         # The text runs to the end token or the limit, and is returned as it is.
-        rivals.Rivals.best = _first_attempt
+        rivals.Reranker.best = _first_attempt
         attempt.Demands = lambda *_: constraint.Demands()
         constraint.find_stop = lambda *_: None
         constraint.choose_ending = lambda gap, written, _: Ending(_before_auto_closed(gap, written))

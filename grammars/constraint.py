@@ -12,7 +12,7 @@ from ghostfill.grammars.endings.ending import (
     choose_ending,
     meant_ending,
 )
-from ghostfill.grammars.endings.seams import has_stray_space
+from ghostfill.grammars.endings.join_checks import has_stray_space
 from ghostfill.grammars.endings.stops import Boundary, Extent, Stop, find_stop, join_target
 from ghostfill.grammars.gap import Gap, Strictness
 from ghostfill.grammars.parsing.syntax import Verdict

@@ -63,7 +63,7 @@ class _Editor:
         encoding = ServerCapabilitiesBuilder.choose_position_encoding(params.capabilities)
 
         self._server = server
-        self._wishes = _with_settings(Configure(name, is_menu=not has_ghost_text), options)
+        self._editor_settings = _with_settings(Configure(name, is_menu=not has_ghost_text), options)
         folders = [each.uri for each in params.workspace_folders or ()]
         self._roots = Roots(tuple(folders or filter(None, [params.root_uri])))
         wants_status = isinstance(options, dict) and options.get("status") is True
@@ -116,12 +116,12 @@ class _Editor:
         self._server.feature(method)(lambda params: handler(params))
 
     def _snapshot(self) -> Iterator[Message]:
-        yield self._wishes
+        yield self._editor_settings
         yield self._roots
         yield from self._documents.snapshot()
 
     def _connect(self) -> None:
-        if not self._wishes.paused:
+        if not self._editor_settings.paused:
             self._connection.open()
 
     def _change(self, params: types.DidChangeTextDocumentParams) -> None:
@@ -130,8 +130,10 @@ class _Editor:
 
     def _configure(self, params: types.DidChangeConfigurationParams) -> None:
         if isinstance(params.settings, dict):
-            self._wishes = _with_settings(self._wishes, params.settings.get("ghostfill"))
-            self._connection.send(self._wishes)
+            self._editor_settings = _with_settings(
+                self._editor_settings, params.settings.get("ghostfill")
+            )
+            self._connection.send(self._editor_settings)
 
     def _change_roots(self, params: types.DidChangeWorkspaceFoldersParams) -> None:
         removed = {each.uri for each in params.event.removed}
@@ -145,12 +147,12 @@ class _Editor:
             self._connection.send(Cursor(params.uri, buffer.offset(position)))
 
 
-def _with_settings(wishes: Configure, settings: object) -> Configure:
+def _with_settings(current: Configure, settings: object) -> Configure:
     if not isinstance(settings, dict):
-        return wishes
+        return current
     languages = settings.get("disabledLanguages")
     return replace(
-        wishes,
+        current,
         paused=settings.get("paused") is True,
         manual_only=settings.get("manualOnly") is True,
         disabled_languages=tuple(map(str, languages)) if isinstance(languages, list) else (),

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import pytest
 
-from ghostfill.daemon import lifecycle
-from ghostfill.daemon.folders import find_folders
+from ghostfill.daemon.config.folders import find_folders
+from ghostfill.daemon.config.settings import load_settings
 from ghostfill.daemon.link.runtime import RuntimeFiles
 from ghostfill.daemon.models.store import ModelStore
-from ghostfill.daemon.settings import load_settings
+from ghostfill.daemon.server import lifecycle
 from tests.support.hub import running_hub
 from tests.support.model import ScriptedModel
 from tests.support.process import run

@@ -10,7 +10,7 @@ from typing import Annotated
 import typer
 
 from ghostfill.daemon.cli import complete, control, doctor, keys, models, replay, serve, stats
-from ghostfill.daemon.errors import UserError
+from ghostfill.daemon.config.errors import UserError
 from ghostfill.engine.model.backend import ModelError
 
 # Rich's tracebacks would print local variables, and so the user's code.

@@ -11,17 +11,17 @@ from typing import Annotated
 
 import typer
 
-from ghostfill.daemon import lifecycle
 from ghostfill.daemon.cli import options
 from ghostfill.daemon.cli.cursor import split_at
 from ghostfill.daemon.cli.progress import ProgressDisplay
+from ghostfill.daemon.config.errors import UserError
+from ghostfill.daemon.config.folders import find_folders
+from ghostfill.daemon.config.settings import Settings, load_settings
 from ghostfill.daemon.editors.documents import OWNER
-from ghostfill.daemon.errors import UserError
 from ghostfill.daemon.events.records import Origin
-from ghostfill.daemon.folders import find_folders
-from ghostfill.daemon.settings import Settings, load_settings
+from ghostfill.daemon.server import lifecycle
 from ghostfill.daemon.workspace.process import Workspace
-from ghostfill.engine.request import Completion, CompletionRequest, Trigger
+from ghostfill.engine.core.request import Completion, CompletionRequest, Trigger
 
 _log = logging.getLogger(__name__)
 

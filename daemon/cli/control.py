@@ -14,12 +14,13 @@ import aiohttp
 import typer
 
 from ghostfill.daemon.cli import options
+from ghostfill.daemon.config.errors import UserError
+from ghostfill.daemon.config.folders import find_folders
 from ghostfill.daemon.dashboard.routes import DASHBOARD_ROUTE
-from ghostfill.daemon.errors import UserError
-from ghostfill.daemon.folders import find_folders
 from ghostfill.daemon.link.client import DaemonClient, LinkError
+from ghostfill.daemon.link.files import open_owner_only
 from ghostfill.daemon.link.remote import find_remote
-from ghostfill.daemon.link.runtime import Address, RuntimeFiles, open_owner_only
+from ghostfill.daemon.link.runtime import Address, RuntimeFiles
 
 _NOT_RUNNING = "No daemon is running."
 

@@ -4,8 +4,8 @@ import os
 import re
 from pathlib import Path
 
-from ghostfill.daemon.errors import UserError
-from ghostfill.daemon.text_files import read_text
+from ghostfill.daemon.config.errors import UserError
+from ghostfill.daemon.config.text_files import read_text
 
 _PLACE = re.compile(r"(.+):(\d{1,9}):(\d{1,9})", re.DOTALL)
 _LINE_END = re.compile(r"\r\n|\r|\n")

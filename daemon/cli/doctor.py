@@ -7,8 +7,8 @@ from pathlib import Path
 import typer
 
 from ghostfill.daemon.cli import options
-from ghostfill.daemon.examination import Verdict, examine
-from ghostfill.daemon.privacy import redact
+from ghostfill.daemon.cli.doctor_checks import Verdict, examine
+from ghostfill.daemon.config.privacy import redact
 
 
 def doctor(model: options.Model = None, device: options.Device = None) -> None:

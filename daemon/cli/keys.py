@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from ghostfill.daemon.folders import find_folders
-from ghostfill.daemon.keys import KeyStore
+from ghostfill.daemon.config.folders import find_folders
+from ghostfill.daemon.http.keys import KeyStore
 
 app = typer.Typer(help="Manage the named API keys of a shared daemon.", no_args_is_help=True)
 

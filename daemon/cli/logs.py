@@ -11,9 +11,9 @@ from typing import Annotated
 import typer
 from rich.text import Text
 
-from ghostfill.daemon.errors import UserError
+from ghostfill.daemon.config.errors import UserError
+from ghostfill.daemon.config.folders import find_folders
 from ghostfill.daemon.events.reader import Record, find_files, read_records
-from ghostfill.daemon.folders import find_folders
 
 Since = Annotated[str | None, typer.Option(help="Such as 12h, 7d, 2w or 2026-01-31.")]
 Events = Annotated[Path | None, typer.Option(help="Another log's folder or file, such as Tabby's.")]

@@ -4,7 +4,7 @@ from rich.console import Console
 from rich.markup import escape
 from rich.progress import Progress
 
-from ghostfill.daemon.service import Service
+from ghostfill.daemon.service.service import Service
 
 
 class ProgressDisplay:

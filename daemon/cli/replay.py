@@ -14,13 +14,13 @@ from rich.text import Text
 from ghostfill.daemon.cli.logs import Events, Since, chosen_records, plain
 from ghostfill.daemon.cli.options import AsJson
 from ghostfill.daemon.cli.progress import ProgressDisplay
-from ghostfill.daemon.errors import UserError
+from ghostfill.daemon.config.errors import UserError
+from ghostfill.daemon.config.folders import find_folders
+from ghostfill.daemon.config.settings import Settings, load_settings, unknown_setting
 from ghostfill.daemon.events.replay import Case, Try, latest_cases, right_characters, score
-from ghostfill.daemon.folders import find_folders
 from ghostfill.daemon.models.loaders import make_loader
-from ghostfill.daemon.settings import Settings, load_settings, unknown_setting
-from ghostfill.engine.pipeline import Pipeline
-from ghostfill.engine.request import ABORTED
+from ghostfill.engine.core.request import ABORTED
+from ghostfill.engine.pipeline.pipeline import Pipeline
 
 _LOGGED = "as logged"
 _SHOWN_CASES = 20

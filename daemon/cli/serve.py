@@ -8,11 +8,11 @@ from typing import Annotated
 
 import typer
 
-from ghostfill.daemon import lifecycle
 from ghostfill.daemon.cli import options
 from ghostfill.daemon.cli.progress import ProgressDisplay
-from ghostfill.daemon.folders import find_folders
-from ghostfill.daemon.settings import load_settings
+from ghostfill.daemon.config.folders import find_folders
+from ghostfill.daemon.config.settings import load_settings
+from ghostfill.daemon.server import lifecycle
 
 _Hidden = Annotated[str | None, typer.Option(hidden=True)]
 

@@ -9,11 +9,11 @@ from pathlib import Path
 from aiohttp import web
 from pydantic import BaseModel, Field, ValidationError
 
+from ghostfill.daemon.config.errors import UserError, describe
 from ghostfill.daemon.dashboard import queries
-from ghostfill.daemon.errors import UserError, describe
 from ghostfill.daemon.http.access import Role, require
 from ghostfill.daemon.http.replies import RequestError, json_reply
-from ghostfill.daemon.service import Service
+from ghostfill.daemon.service.service import Service
 
 DASHBOARD_ROUTE = "/dashboard/"
 _TYPES = {"html": "text/html", "css": "text/css", "js": "text/javascript"}

@@ -10,7 +10,7 @@ from urllib.request import url2pathname
 from ghostfill.daemon.editors.documents import Documents
 from ghostfill.daemon.workspace.pool import Workspaces
 from ghostfill.daemon.workspace.process import Workspace
-from ghostfill.engine.request import CompletionRequest, Snippet
+from ghostfill.engine.core.request import CompletionRequest, Snippet
 
 _PAUSE_S = 0.1
 _PATIENCE_S = 1.5

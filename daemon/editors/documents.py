@@ -4,9 +4,9 @@ import uuid
 from dataclasses import dataclass
 from urllib.parse import unquote
 
-from ghostfill.daemon import limits
+from ghostfill.daemon.config import limits
 from ghostfill.daemon.link.messages import Edit
-from ghostfill.engine.request import CompletionRequest, Trigger
+from ghostfill.engine.core.request import CompletionRequest, Trigger
 
 OWNER = "owner"
 _PAIRS = ("()", "[]", "{}", '""', "''", "``")

@@ -13,10 +13,11 @@ from typing import IO, Any
 
 import orjson
 
-from ghostfill.daemon.events import retention
+from ghostfill.daemon.config.privacy import redact
+from ghostfill.daemon.config.retention import Retention
+from ghostfill.daemon.events import files
 from ghostfill.daemon.events.scrub import scrub
-from ghostfill.daemon.link.runtime import open_owner_only
-from ghostfill.daemon.privacy import redact
+from ghostfill.daemon.link.files import open_owner_only
 
 FORMAT_VERSION = 1
 # If the disk hangs, records are dropped rather than memory filled.
@@ -28,12 +29,12 @@ _log = logging.getLogger(__name__)
 
 
 class EventLog:
-    def __init__(self, folder: Path, policy: retention.Policy) -> None:
+    def __init__(self, folder: Path, retention: Retention) -> None:
         self.folder = folder
-        self.policy = policy
+        self.retention = retention
         self._backlog: queue.Queue[tuple[dict[str, Any], bool] | None] = queue.Queue(_BACKLOG)
         self._is_failing = False
-        self._pruned_for: tuple[Path, retention.Policy] | None = None
+        self._pruned_for: tuple[Path, Retention] | None = None
         self._writer = threading.Thread(target=self._write_all, name="events", daemon=True)
         self._writer.start()
 
@@ -46,7 +47,7 @@ class EventLog:
             "event": {kind: fields},
         }
         try:
-            self._backlog.put_nowait((record, self.policy.keeps_code))
+            self._backlog.put_nowait((record, self.retention.keeps_code))
         except queue.Full as error:
             self._report(error)
 
@@ -84,13 +85,13 @@ class EventLog:
             file.write(line)
 
     def _make_room(self, path: Path, size: int) -> None:
-        policy = self.policy
-        if path.exists() and path.stat().st_size + size > policy.part_bytes:
-            retention.set_aside(path)
+        retention = self.retention
+        if path.exists() and path.stat().st_size + size > retention.part_bytes:
+            files.rotate(path)
             self._pruned_for = None
-        if self._pruned_for != (path, policy):
-            self._pruned_for = path, policy
-            retention.prune(self.folder, policy)
+        if self._pruned_for != (path, retention):
+            self._pruned_for = path, retention
+            files.prune(self.folder, retention)
 
     def _report(self, error: Exception) -> None:
         if not self._is_failing:

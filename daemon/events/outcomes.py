@@ -3,9 +3,10 @@
 import asyncio
 from dataclasses import dataclass
 
+from cachetools import LRUCache
+
 from ghostfill.daemon.events.log import EventLog
-from ghostfill.engine.recent import Recent
-from ghostfill.engine.request import CompletionRequest
+from ghostfill.engine.core.request import CompletionRequest
 
 # Long enough to finish a line.
 _WAIT_S = 20.0
@@ -45,7 +46,7 @@ class Outcomes:
 
     def __init__(self, events: EventLog) -> None:
         self._events = events
-        self._texts = Recent[Document, _Text](_DOCUMENTS)
+        self._texts = LRUCache[Document, _Text](_DOCUMENTS)
         self._pending: dict[str, tuple[_Place, asyncio.TimerHandle]] = {}
 
     def note_text(self, request: CompletionRequest) -> None:
@@ -56,7 +57,7 @@ class Outcomes:
         # Before the user's last place goes out of sight, it is read for the last time.
         if earlier and earlier.landmark not in text.text:
             self._settle_all(document)
-        self._texts.put(document, text)
+        self._texts[document] = text
 
     def follow(
         self, answer_id: str, request: CompletionRequest, text: str, user: str | None

@@ -9,9 +9,9 @@ from typing import IO, Annotated
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from ghostfill.daemon.errors import UserError, describe
+from ghostfill.daemon.config.errors import UserError, describe
+from ghostfill.daemon.events.files import day_of, log_files
 from ghostfill.daemon.events.log import FORMAT_VERSION
-from ghostfill.daemon.events.retention import day_of, log_files
 
 _LONGEST_LINE_BYTES = 32 * 2**20
 _WARNINGS_FOR_A_FILE = 3

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ghostfill.engine.request import Completion, CompletionRequest, Request
+from ghostfill.engine.core.request import Completion, CompletionRequest, Request
 
 # Clients send whole files at every key. This much is more than any prompt holds.
 _PREFIX_CHARACTERS = 8000

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from statistics import median
 from typing import Any
 
+from cachetools import LRUCache
+
 from ghostfill.daemon.events.reader import Completed, Record
-from ghostfill.engine.recent import Recent
-from ghostfill.engine.request import CompletionRequest, Snippet, Trigger
+from ghostfill.engine.core.request import CompletionRequest, Snippet, Trigger
 from ghostfill.grammars.text import is_inside_word, shared_start
 
 # An outcome follows its completion within half a minute.
@@ -31,11 +32,11 @@ class Case:
 
 def latest_cases(records: Iterable[Record], limit: int) -> list[Case]:
     cases = deque[Case](maxlen=limit)
-    waiting = Recent[str, Completed](_OPEN_COMPLETIONS)
+    waiting = LRUCache[str, Completed](_OPEN_COMPLETIONS)
     for record in records:
         event = record.event
         if (asked := event.completion) and asked.trigger and asked.segments:
-            waiting.put(asked.completion_id, asked)
+            waiting[asked.completion_id] = asked
         # Tabby records no outcome, but a whole accept is one.
         is_accept = record.version == 0 and event.select and not event.select.kind
         followed = event.select if is_accept else event.outcome

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ghostfill.daemon.privacy import redact, redact_together
+from ghostfill.daemon.config.privacy import redact, redact_together
 
 _CODE_FIELDS = {"prompt": "", "generated": "", "rejected": [], "context": [], "written": ""}
 # Enough of what leads up to a text to tell that it is a secret's value.

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from cachetools import LRUCache
+
 from ghostfill.daemon.events.reader import Completed, Followed, Record
-from ghostfill.engine.recent import Recent
 
 # Latencies are counted in buckets this far apart, so a percentile is within 1%.
 _BUCKET_RATIO = 1.02
@@ -76,7 +77,7 @@ class Stats:
     def __init__(self) -> None:
         self.total = Tally()
         self.groups: dict[str, dict[str, Tally]] = {"language": {}, "model": {}, "user": {}}
-        self._open = Recent[int, _Open](_OPEN_COMPLETIONS)
+        self._open = LRUCache[int, _Open](_OPEN_COMPLETIONS)
 
     def add(self, record: Record, also: Iterable[Tally] = ()) -> None:
         """A completion and its feedback are counted in the tallies in `also` as well."""
@@ -89,9 +90,7 @@ class Stats:
                 tally.note(completion)
             if completion.length:
                 line = len(completion.text.partition("\n")[0])
-                self._open.put(
-                    hash(completion.completion_id), _Open(tallies, completion.length, line)
-                )
+                self._open[hash(completion.completion_id)] = _Open(tallies, completion.length, line)
         feedback = event.view or event.select
         if feedback and (shown := self._open.get(hash(feedback.completion_id))):
             for tally in shown.tallies:

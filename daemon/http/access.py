@@ -8,11 +8,11 @@ from urllib.parse import urlsplit
 from aiohttp import web
 
 from ghostfill.daemon.editors.documents import OWNER
+from ghostfill.daemon.http.keys import KeyStore
 from ghostfill.daemon.http.replies import RequestError
-from ghostfill.daemon.keys import KeyStore
 from ghostfill.daemon.link.loopback import is_loopback
 from ghostfill.daemon.link.runtime import Address
-from ghostfill.daemon.service import Service
+from ghostfill.daemon.service.service import Service
 
 
 class Role(Enum):

@@ -10,8 +10,8 @@ import orjson
 from aiohttp import web
 from pydantic import BaseModel, ValidationError
 
-from ghostfill.daemon import limits
-from ghostfill.daemon.errors import describe
+from ghostfill.daemon.config import limits
+from ghostfill.daemon.config.errors import describe
 
 _Body = TypeVar("_Body", bound=BaseModel)
 

@@ -7,11 +7,11 @@ import socket
 
 from aiohttp import web
 
-from ghostfill.daemon import limits
-from ghostfill.daemon.errors import UserError
+from ghostfill.daemon.config import limits
+from ghostfill.daemon.config.errors import UserError
+from ghostfill.daemon.config.settings import Settings
 from ghostfill.daemon.link.loopback import is_loopback
 from ghostfill.daemon.link.runtime import RuntimeFiles
-from ghostfill.daemon.settings import Settings
 
 _TOO_MANY = b'{"error":{"message":"Too many connections are open.","type":"server_error"}}'
 

@@ -14,7 +14,8 @@ import filelock
 from packaging.version import Version
 
 from ghostfill.daemon.link import messages
-from ghostfill.daemon.link.runtime import PROOF_HEADER, Address, RuntimeFiles, open_owner_only
+from ghostfill.daemon.link.files import open_owner_only
+from ghostfill.daemon.link.runtime import PROOF_HEADER, Address, RuntimeFiles
 
 _POLL_S = 0.03
 _ANSWER_S = 10

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import platformdirs
 
+from ghostfill.daemon.link.files import write_atomically
+
 PROOF_HEADER = "Ghostfill-Proof"
 
 
@@ -51,10 +53,7 @@ class RuntimeFiles:
             return None
 
     def publish(self, address: Address) -> None:
-        draft = self._address.with_suffix(".new")
-        with open(draft, "w", opener=open_owner_only) as file:
-            json.dump(asdict(address), file)
-        draft.replace(self._address)
+        write_atomically(self._address, json.dumps(asdict(address)).encode())
 
     def withdraw(self) -> None:
         self._address.unlink(missing_ok=True)
@@ -68,7 +67,3 @@ def home_folder() -> Path | None:
 def config_file() -> Path:
     folder = home_folder() or platformdirs.user_config_path("ghostfill", appauthor=False)
     return folder / "config.toml"
-
-
-def open_owner_only(path: str, flags: int) -> int:
-    return os.open(path, flags, 0o600)

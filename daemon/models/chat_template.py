@@ -6,8 +6,8 @@ from typing import Any
 
 import jinja2
 
-from ghostfill.daemon.errors import UserError
-from ghostfill.daemon.text_files import read_text
+from ghostfill.daemon.config.errors import UserError
+from ghostfill.daemon.config.text_files import read_text
 from ghostfill.engine.prompts.chat import Template, compile_template
 
 

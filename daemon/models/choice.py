@@ -7,7 +7,7 @@ import threading
 from dataclasses import dataclass
 from pathlib import Path
 
-from ghostfill.daemon.errors import UserError
+from ghostfill.daemon.config.errors import UserError
 from ghostfill.daemon.models.catalogue import FALLBACK, default_model, parse_hub_name
 from ghostfill.daemon.models.progress import Progress
 from ghostfill.daemon.models.store import ModelStore

@@ -7,13 +7,13 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass, field
 
-from ghostfill.daemon.errors import UserError
+from ghostfill.daemon.config.errors import UserError
+from ghostfill.daemon.config.settings import Settings
 from ghostfill.daemon.link.messages import State
 from ghostfill.daemon.models.progress import Progress
-from ghostfill.daemon.settings import Settings
-from ghostfill.engine.generator import Generator
+from ghostfill.engine.core.generator import Generator
 from ghostfill.engine.model.backend import ModelError
-from ghostfill.engine.pipeline import Pipeline
+from ghostfill.engine.pipeline.pipeline import Pipeline
 
 _LOAD_WAIT_S = 30.0
 # A failed load is tried again at a request, but not at every key.

@@ -12,7 +12,7 @@ import huggingface_hub
 from huggingface_hub import constants
 from huggingface_hub.errors import HfHubHTTPError, OfflineModeIsEnabled
 
-from ghostfill.daemon.errors import UserError
+from ghostfill.daemon.config.errors import UserError
 from ghostfill.daemon.models.progress import Progress
 
 _SHA256_DIGITS = 64

@@ -6,24 +6,24 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from typing import TypeVar
 
-from ghostfill.daemon.folders import Folders
+from ghostfill.daemon.config.folders import Folders
+from ghostfill.daemon.config.settings import Settings
 from ghostfill.daemon.models.chat_template import read_chat_template
 from ghostfill.daemon.models.choice import choose_model, fetch_in_background
-from ghostfill.daemon.models.diagnoses import Diagnoses
 from ghostfill.daemon.models.host import Loader, Source
 from ghostfill.daemon.models.progress import Progress
+from ghostfill.daemon.models.self_check_cache import SelfCheckCache
 from ghostfill.daemon.models.store import ModelStore
-from ghostfill.daemon.settings import Settings
 from ghostfill.daemon.upstream.generator import UpstreamGenerator
-from ghostfill.engine.decoding.local import Options
-from ghostfill.engine.diagnosis import Diagnosis
-from ghostfill.engine.loading import Runtime, find_device, load_model
+from ghostfill.engine.local.generator import Options
+from ghostfill.engine.local.loading import Runtime, find_device, load_model
+from ghostfill.engine.model.self_check import Diagnosis
 
 _Result = TypeVar("_Result")
 
 
 def make_loader(folders: Folders, *, retry_default: bool, checks_again: bool = False) -> Loader:
-    store, diagnoses = ModelStore(folders.models), Diagnoses(folders.checks_file)
+    store, diagnoses = ModelStore(folders.models), SelfCheckCache(folders.checks_file)
 
     async def load(settings: Settings, progress: Progress) -> Source:
         nonlocal retry_default

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import filelock
 
-from ghostfill.daemon.errors import UserError
+from ghostfill.daemon.config.errors import UserError
 from ghostfill.daemon.models.catalogue import CATALOGUE, HubModel, parse_hub_name
 from ghostfill.daemon.models.progress import Progress
 from ghostfill.daemon.models.tabby_names import gguf_equivalent

@@ -11,20 +11,20 @@ from ghostfill.daemon.events.records import Origin
 from ghostfill.daemon.http.access import IDENTITY
 from ghostfill.daemon.http.replies import RequestError
 from ghostfill.daemon.link.messages import State, Status
-from ghostfill.daemon.service import Answer, Service, new_id
-from ghostfill.daemon.switches import Declined
-from ghostfill.engine.request import Completion, Halt, Request
+from ghostfill.daemon.service.service import Answer, Service, new_id
+from ghostfill.daemon.service.switches import Declined
+from ghostfill.engine.core.request import Completion, FinishReason, Request
 
 _LOADING = "The model is still being fetched or loaded. Try again shortly."
 _STATUSES: dict[str, int] = {
-    Halt.INVALID: 400,
+    FinishReason.INVALID: 400,
     Declined.TOO_MANY: 429,
-    Halt.FAILED: 500,
-    Halt.UNREACHABLE: 502,
-    Halt.CANCELLED: 503,
+    FinishReason.FAILED: 500,
+    FinishReason.UNREACHABLE: 502,
+    FinishReason.CANCELLED: 503,
     Declined.NOT_READY: 503,
     Declined.OVERLOADED: 503,
-    Halt.TIMED_OUT: 504,
+    FinishReason.TIMED_OUT: 504,
 }
 
 
@@ -113,7 +113,7 @@ def healthy_status(service: Service) -> Status:
 
 
 def finish_reason(completion: Completion) -> str:
-    return "length" if completion.stop == Halt.TOKEN_LIMIT else "stop"
+    return "length" if completion.stop == FinishReason.TOKEN_LIMIT else "stop"
 
 
 def _check(completion: Completion) -> None:

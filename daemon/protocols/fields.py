@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, StringConstraints
 
-from ghostfill.daemon import limits
+from ghostfill.daemon.config import limits
 from ghostfill.daemon.http.replies import RequestError
-from ghostfill.engine.request import Notation, Sampling, Shape
+from ghostfill.engine.core.request import GrammarKind, OutputGrammar, Sampling
 
 Name = Annotated[str, Field(max_length=limits.NAME_LENGTH)]
 Count = Annotated[int, Field(ge=0, lt=2**31)]
@@ -59,22 +59,24 @@ class _ResponseFormat(_NamedSchema):
     json_schema: _NamedSchema | None = None
 
 
-class ShapeFields(BaseModel):
+class OutputGrammarFields(BaseModel):
     choices: _Choices | None = Field(default=None, description="The text is one of these.")
     guided_choice: _Choices | None = Field(default=None, description="vLLM's name for `choices`.")
     grammar: _Grammar | None = Field(default=None, description="GBNF, with a rule `root`.")
     json_schema: dict[str, Any] | None = None
     response_format: _ResponseFormat | None = None
 
-    def shape(self) -> Shape | None:
+    def output_grammar(self) -> OutputGrammar | None:
         lists = (self.choices, self.guided_choice)
-        shapes = [json_shape(Notation.CHOICE, each) for each in lists if each]
+        grammars = [json_grammar(GrammarKind.CHOICE, each) for each in lists if each]
         schemas = (self.json_schema, self._format_schema())
-        shapes += [json_shape(Notation.JSON_SCHEMA, each) for each in schemas if each is not None]
-        shapes += [Shape(Notation.GBNF, self.grammar)] if self.grammar else []
-        if len(shapes) > 1:
+        grammars += [
+            json_grammar(GrammarKind.JSON_SCHEMA, each) for each in schemas if each is not None
+        ]
+        grammars += [OutputGrammar(GrammarKind.GBNF, self.grammar)] if self.grammar else []
+        if len(grammars) > 1:
             raise RequestError(400, "Send only one of choices, grammar and a JSON schema.")
-        return shapes[0] if shapes else None
+        return grammars[0] if grammars else None
 
     def _format_schema(self) -> dict[str, Any] | None:
         wanted = self.response_format
@@ -86,11 +88,11 @@ class ShapeFields(BaseModel):
         return {"type": "object"} if schema is None else schema
 
 
-def json_shape(notation: Notation, value: object) -> Shape:
+def json_grammar(kind: GrammarKind, value: object) -> OutputGrammar:
     source = json.dumps(value, ensure_ascii=False)
     if len(source) > limits.SHAPE_LENGTH:
-        raise RequestError(400, f"The {notation} is over {limits.SHAPE_LENGTH:,} characters long.")
-    return Shape(notation, source)
+        raise RequestError(400, f"The {kind} is over {limits.SHAPE_LENGTH:,} characters long.")
+    return OutputGrammar(kind, source)
 
 
 def token_limit(wanted: int | None) -> int | None:

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 from aiohttp import web
 from pydantic import BaseModel, Field
 
-from ghostfill.daemon import limits
+from ghostfill.daemon.config import limits
 from ghostfill.daemon.http.replies import EVENTS, RequestError, json_reply, read_body, stream_reply
 from ghostfill.daemon.http.routes import Route
 from ghostfill.daemon.protocols.exchange import Exchange, healthy_status
@@ -17,15 +17,15 @@ from ghostfill.daemon.protocols.fields import (
     Count,
     Name,
     OpenCount,
+    OutputGrammarFields,
     SamplingFields,
-    ShapeFields,
     TokenId,
     token_limit,
 )
 from ghostfill.daemon.protocols.marked import Parts
-from ghostfill.daemon.protocols.prompts import Wishes, interpret
-from ghostfill.daemon.service import Service
-from ghostfill.engine.request import Completion, Halt, Request, Snippet, Trigger
+from ghostfill.daemon.protocols.prompts import RequestOptions, interpret
+from ghostfill.daemon.service.service import Service
+from ghostfill.engine.core.request import Completion, FinishReason, Request, Snippet, Trigger
 
 _USUAL_TEMPERATURE = 0.8
 _BAN = -100.0
@@ -38,12 +38,12 @@ _ERROR_TYPES = {
     503: "unavailable_error",
     504: "unavailable_error",
 }
-_STOP_TYPES: dict[str, str] = {Halt.TOKEN_LIMIT: "limit", Halt.STOP_TEXT: "word"}
+_STOP_TYPES: dict[str, str] = {FinishReason.TOKEN_LIMIT: "limit", FinishReason.STOP_TEXT: "word"}
 _Bias = Annotated[float, Field(allow_inf_nan=False)] | Literal[False]
 _BIASES = Field(max_length=limits.BIASED_TOKENS)
 
 
-class _LlamaBody(SamplingFields, ShapeFields):
+class _LlamaBody(SamplingFields, OutputGrammarFields):
     """Like llama.cpp, we ignore the fields that we do not know."""
 
     n_predict: OpenCount | None = None
@@ -137,14 +137,14 @@ class LlamaRoutes:
     async def _infill(self, request: web.Request) -> web.StreamResponse:
         with Exchange(self._service, request, "llama.cpp") as exchange:
             body = await read_body(request, _InfillBody)
-            wishes = self._wishes(body, exchange)
-            if wishes.max_tokens == 0 and not body.stream:
+            options = self._options(body, exchange)
+            if options.max_tokens == 0 and not body.stream:
                 # A plug-in warms its extra chunks. Ours are read in the pauses between keys.
                 return json_reply(_result(Completion(), exchange, body))
             newest_first = reversed(body.input_extra or ())
             snippets = tuple(Snippet(each.filename or "", each.text) for each in newest_first)
             prefix = body.input_prefix + (body.prompt or "")
-            wanted = wishes.gap(
+            wanted = options.gap(
                 Parts(prefix, body.input_suffix, snippets=snippets), Trigger.AUTOMATIC
             )
             return await _reply(request, exchange, body, wanted)
@@ -152,10 +152,10 @@ class LlamaRoutes:
     async def _complete(self, request: web.Request) -> web.StreamResponse:
         with Exchange(self._service, request, "llama.cpp") as exchange:
             body = await read_body(request, _RawBody)
-            wishes, prompt = self._wishes(body, exchange), body.prompt
+            options, prompt = self._options(body, exchange), body.prompt
             if isinstance(prompt, str):
-                return await _reply(request, exchange, body, interpret(prompt, None, wishes))
-            return await _reply(request, exchange, body, wishes.continuation(tuple(prompt)))
+                return await _reply(request, exchange, body, interpret(prompt, None, options))
+            return await _reply(request, exchange, body, options.continuation(tuple(prompt)))
 
     async def _health(self, _request: web.Request) -> web.Response:
         try:
@@ -165,19 +165,19 @@ class LlamaRoutes:
             raise RequestError(503, "No model is ready. /v1/health says why.") from None
         return json_reply(_Readiness())
 
-    def _wishes(self, body: _LlamaBody, exchange: Exchange) -> Wishes:
+    def _options(self, body: _LlamaBody, exchange: Exchange) -> RequestOptions:
         pairs = body.logit_bias.items() if isinstance(body.logit_bias, dict) else body.logit_bias
         bias = tuple(
             (int(token), _BAN if value is False else max(min(value, -_BAN), _BAN))
             for token, value in pairs or ()
         )
-        return Wishes(
+        return RequestOptions(
             exchange.caller(),
             for_code=replace(body.sampling(), logit_bias=bias),
             for_text=replace(body.sampling(_USUAL_TEMPERATURE), logit_bias=bias),
             max_tokens=token_limit(body.max_tokens if body.n_predict is None else body.n_predict),
             stop=body.stop_texts(),
-            shape=body.shape(),
+            output_grammar=body.output_grammar(),
             trigger=body.trigger or self._service.settings.trigger,
             language=body.language,
         )

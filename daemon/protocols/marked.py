@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass, replace
 
+from ghostfill.engine.core.request import Snippet
 from ghostfill.engine.model.fim import FAMILIES
-from ghostfill.engine.request import Snippet
 
 # CodeLlama's markers hold a space, which clients spell as one.
 _SPELLINGS = tuple(

@@ -19,13 +19,13 @@ from ghostfill.daemon.protocols.fields import (
     Name,
     OpenCount,
     SamplingFields,
-    json_shape,
+    json_grammar,
     token_limit,
 )
 from ghostfill.daemon.protocols.marked import split_marked
-from ghostfill.daemon.protocols.prompts import Wishes, as_code, interpret
-from ghostfill.daemon.service import Service
-from ghostfill.engine.request import Chat, ChatMessage, Completion, Notation, Request
+from ghostfill.daemon.protocols.prompts import RequestOptions, as_code, interpret
+from ghostfill.daemon.service.service import Service
+from ghostfill.engine.core.request import Chat, ChatMessage, Completion, GrammarKind, Request
 
 _USUAL_TEMPERATURE = 0.8
 # Continue sends a suffix only to a model whose template has one.
@@ -163,24 +163,26 @@ class OllamaRoutes:
             return json_reply(generated(completion, completion.text))
 
     def _translate(self, body: _GenerateBody, exchange: Exchange) -> Request:
-        options, prompt = body.options or _Options(), body.prompt or ""
+        given, prompt = body.options or _Options(), body.prompt or ""
         schema = {"type": "object"} if body.format == "json" else body.format
-        wishes = Wishes(
+        options = RequestOptions(
             exchange.caller(),
-            for_code=options.sampling(),
-            for_text=options.sampling(_USUAL_TEMPERATURE),
-            max_tokens=token_limit(options.num_predict),
-            stop=options.stop_texts(),
-            shape=json_shape(Notation.JSON_SCHEMA, schema) if isinstance(schema, dict) else None,
+            for_code=given.sampling(),
+            for_text=given.sampling(_USUAL_TEMPERATURE),
+            max_tokens=token_limit(given.num_predict),
+            stop=given.stop_texts(),
+            output_grammar=json_grammar(GrammarKind.JSON_SCHEMA, schema)
+            if isinstance(schema, dict)
+            else None,
             trigger=self._service.settings.trigger,
         )
         if body.raw:
-            return interpret(prompt, body.suffix, wishes)
+            return interpret(prompt, body.suffix, options)
         may_be_code = body.suffix or not body.system or split_marked(prompt)
-        if may_be_code and (gap := as_code(prompt, body.suffix, wishes)):
+        if may_be_code and (gap := as_code(prompt, body.suffix, options)):
             return gap
         system = [ChatMessage("system", body.system)] if body.system else []
-        return wishes.continuation(Chat((*system, ChatMessage("user", prompt)), may_be_plain=True))
+        return options.continuation(Chat((*system, ChatMessage("user", prompt)), may_be_plain=True))
 
     async def _show(self, request: web.Request) -> web.Response:
         await read_body(request, _ShowBody)

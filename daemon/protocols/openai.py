@@ -10,7 +10,7 @@ from typing import Protocol
 from aiohttp import web
 from pydantic import BaseModel
 
-from ghostfill.daemon import limits
+from ghostfill.daemon.config import limits
 from ghostfill.daemon.http.replies import (
     EVENTS_THEN_DONE,
     RequestError,
@@ -21,9 +21,9 @@ from ghostfill.daemon.http.replies import (
 from ghostfill.daemon.http.routes import Route, usual_error
 from ghostfill.daemon.protocols import openai_types as wire
 from ghostfill.daemon.protocols.exchange import Exchange, finish_reason
-from ghostfill.daemon.protocols.prompts import Wishes, interpret
-from ghostfill.daemon.service import Service
-from ghostfill.engine.request import Chat, ChatMessage, Completion, Request
+from ghostfill.daemon.protocols.prompts import RequestOptions, interpret
+from ghostfill.daemon.service.service import Service
+from ghostfill.engine.core.request import Chat, ChatMessage, Completion, Request
 
 _USUAL_TEXT_TOKENS = 16
 
@@ -50,26 +50,26 @@ class OpenAiRoutes:
     async def complete(self, request: web.Request) -> web.StreamResponse:
         with Exchange(self._service, request, "openai") as exchange:
             body = await read_body(request, wire.CompletionBody)
-            wishes = replace(
-                body.wishes(exchange.caller(body.user), body.logprobs),
+            options = replace(
+                body.options(exchange.caller(body.user), body.logprobs),
                 usual_text_tokens=_USUAL_TEXT_TOKENS,
                 trigger=body.trigger or self._service.settings.trigger,
                 language=body.language,
             )
             prompts = _prompts(body)
-            wanted = [_request(each, body, wishes) for each in prompts]
+            wanted = [_request(each, body, options) for each in prompts]
             echoes = [each for each in prompts for _ in range(body.n or 1)] if body.echo else None
             return await _reply(request, exchange, body, wanted, _Text(echoes, body.logprobs))
 
     async def _chat(self, request: web.Request) -> web.StreamResponse:
         with Exchange(self._service, request, "openai-chat") as exchange:
             body = await read_body(request, wire.ChatBody)
-            rivals = (body.top_logprobs or 0) if body.logprobs else None
-            wishes = body.wishes(exchange.caller(body.user), rivals)
+            top_logprobs = (body.top_logprobs or 0) if body.logprobs else None
+            options = body.options(exchange.caller(body.user), top_logprobs)
             if body.max_completion_tokens is not None:
-                wishes = replace(wishes, max_tokens=body.max_completion_tokens)
-            wanted = wishes.continuation(Chat(tuple(map(_message, body.messages))))
-            return await _reply(request, exchange, body, [wanted], _Chat(rivals is not None))
+                options = replace(options, max_tokens=body.max_completion_tokens)
+            wanted = options.continuation(Chat(tuple(map(_message, body.messages))))
+            return await _reply(request, exchange, body, [wanted], _Chat(top_logprobs is not None))
 
     async def _models(self, _request: web.Request) -> web.Response:
         name = self._service.host.name
@@ -116,7 +116,7 @@ class _Text:
                 top_logprobs=[
                     None
                     if each.logprob is None
-                    else {_spell(p): s for p, s in (*each.rivals, (each.piece, each.logprob))}
+                    else {_spell(p): s for p, s in (*each.top_logprobs, (each.piece, each.logprob))}
                     for each in scores
                 ],
                 text_offset=list(accumulate((_starts(e.piece) for e in scores), initial=0))[:-1],
@@ -153,7 +153,7 @@ class _Chat:
             content = [
                 wire.ChosenLogprob(
                     **dict(scored(each.piece, each.logprob or 0.0)),
-                    top_logprobs=[scored(*rival) for rival in each.rivals],
+                    top_logprobs=[scored(*rival) for rival in each.top_logprobs],
                 )
                 for each in completion.scores
             ]
@@ -211,11 +211,13 @@ def _prompts(body: wire.CompletionBody) -> list[str | tuple[int, ...]]:
     return prompts
 
 
-def _request(prompt: str | tuple[int, ...], body: wire.CompletionBody, wishes: Wishes) -> Request:
+def _request(
+    prompt: str | tuple[int, ...], body: wire.CompletionBody, options: RequestOptions
+) -> Request:
     scores_prompt = bool(body.echo) and body.logprobs is not None
     if isinstance(prompt, tuple) or scores_prompt:
-        return replace(wishes.continuation(prompt), scores_prompt=scores_prompt)
-    return interpret(prompt, body.suffix, wishes)
+        return replace(options.continuation(prompt), scores_prompt=scores_prompt)
+    return interpret(prompt, body.suffix, options)
 
 
 def _reseeded(request: Request, offset: int) -> Request:

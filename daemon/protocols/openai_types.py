@@ -5,11 +5,17 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from ghostfill.daemon import limits
+from ghostfill.daemon.config import limits
 from ghostfill.daemon.http.replies import RequestError
-from ghostfill.daemon.protocols.fields import Count, Name, SamplingFields, ShapeFields, TokenId
-from ghostfill.daemon.protocols.prompts import Wishes
-from ghostfill.engine.request import Completion, Sampling, Trigger
+from ghostfill.daemon.protocols.fields import (
+    Count,
+    Name,
+    OutputGrammarFields,
+    SamplingFields,
+    TokenId,
+)
+from ghostfill.daemon.protocols.prompts import RequestOptions
+from ghostfill.engine.core.request import Completion, Sampling, Trigger
 
 # Real clients send these whatever the server, and lose nothing that matters if they are ignored.
 _HABITS = {
@@ -28,7 +34,7 @@ _HABITS = {
 }
 _Tokens = Annotated[list[Count], Field(min_length=1)]
 _FEW = Field(min_length=1, max_length=limits.CHOICES)
-_Rivals = Annotated[int, Field(ge=0, le=limits.LOGPROBS)]
+_TopLogprobs = Annotated[int, Field(ge=0, le=limits.LOGPROBS)]
 _Bias = Annotated[float, Field(ge=-100, le=100)]
 
 
@@ -36,7 +42,7 @@ class _StreamOptions(BaseModel):
     include_usage: bool | None = None
 
 
-class Body(SamplingFields, ShapeFields):
+class Body(SamplingFields, OutputGrammarFields):
     model_config = ConfigDict(extra="allow")
 
     model: Name | None = Field(default=None, description="Any name: the loaded model answers.")
@@ -49,7 +55,7 @@ class Body(SamplingFields, ShapeFields):
     stream: bool | None = None
     stream_options: _StreamOptions | None = None
 
-    def wishes(self, caller: str, logprobs: int | None) -> Wishes:
+    def options(self, caller: str, logprobs: int | None) -> RequestOptions:
         for name, value in (self.model_extra or {}).items():
             if name not in _HABITS and value not in (None, [], {}):
                 raise RequestError(400, f"{name[:40]}: this field is not supported.")
@@ -58,20 +64,20 @@ class Body(SamplingFields, ShapeFields):
         def sampling(usual_temperature: float) -> Sampling:
             return replace(self.sampling(usual_temperature), logit_bias=bias, logprobs=logprobs)
 
-        return Wishes(
+        return RequestOptions(
             caller,
             for_code=sampling(0.0),
             for_text=sampling(1.0),
             max_tokens=self.max_tokens,
             stop=self.stop_texts(),
-            shape=self.shape(),
+            output_grammar=self.output_grammar(),
         )
 
 
 class CompletionBody(Body):
     prompt: str | _Tokens | Annotated[list[str], _FEW] | Annotated[list[_Tokens], _FEW]
     suffix: str | None = None
-    logprobs: _Rivals | None = None
+    logprobs: _TopLogprobs | None = None
     echo: bool | None = None
     best_of: Count | None = Field(default=None, description="Only if it equals `n`.")
     language: Name | None = Field(default=None, description="`plaintext` means not code.")
@@ -92,7 +98,7 @@ class ChatBody(Body):
     messages: list[Message] = Field(min_length=1, max_length=limits.MESSAGES)
     max_completion_tokens: Count | None = None
     logprobs: bool | None = None
-    top_logprobs: _Rivals | None = None
+    top_logprobs: _TopLogprobs | None = None
     tool_choice: Literal["none", "auto"] | None = None
 
 

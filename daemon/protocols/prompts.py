@@ -4,15 +4,15 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from ghostfill.daemon import limits
+from ghostfill.daemon.config import limits
 from ghostfill.daemon.protocols.marked import Parts, read_header, split_marked
-from ghostfill.engine.request import (
+from ghostfill.engine.core.request import (
     Chat,
     CompletionRequest,
     Continuation,
+    OutputGrammar,
     Request,
     Sampling,
-    Shape,
     Snippet,
     Trigger,
 )
@@ -26,7 +26,7 @@ _SAMPLE = 4000
 
 
 @dataclass(frozen=True)
-class Wishes:
+class RequestOptions:
     """What a request asks for, apart from its text."""
 
     caller: str
@@ -36,20 +36,20 @@ class Wishes:
     max_tokens: int | None = None
     usual_text_tokens: int | None = None
     stop: tuple[str, ...] = ()
-    shape: Shape | None = None
+    output_grammar: OutputGrammar | None = None
     trigger: Trigger | None = None
     language: str | None = None
 
     def continuation(self, prompt: str | tuple[int, ...] | Chat) -> Continuation:
         # A shape has an end of its own.
-        usual = None if self.shape else self.usual_text_tokens
+        usual = None if self.output_grammar else self.usual_text_tokens
         max_tokens = usual if self.max_tokens is None else self.max_tokens
         return Continuation(
-            self.caller, prompt, None, max_tokens, self.for_text, self.stop, self.shape
+            self.caller, prompt, None, max_tokens, self.for_text, self.stop, self.output_grammar
         )
 
-    def gap(self, parts: Parts, habit: Trigger) -> Request:
-        if self.shape:
+    def gap(self, parts: Parts, default_trigger: Trigger) -> Request:
+        if self.output_grammar:
             plain = self.continuation(parts.prefix)
             return replace(plain, suffix=parts.suffix or None, sampling=self.for_code)
         return CompletionRequest(
@@ -58,7 +58,7 @@ class Wishes:
             parts.suffix,
             language=self.language or language_in(parts),
             filepath=parts.path and parts.path[-limits.NAME_LENGTH :],
-            trigger=self.trigger or habit,
+            trigger=self.trigger or default_trigger,
             max_tokens=self.max_tokens,
             sampling=self.for_code,
             stop=self.stop,
@@ -67,21 +67,21 @@ class Wishes:
         )
 
 
-def interpret(prompt: str, suffix: str | None, wishes: Wishes) -> Request:
-    return as_code(prompt, suffix, wishes) or wishes.continuation(prompt)
+def interpret(prompt: str, suffix: str | None, options: RequestOptions) -> Request:
+    return as_code(prompt, suffix, options) or options.continuation(prompt)
 
 
-def as_code(prompt: str, suffix: str | None, wishes: Wishes) -> Request | None:
+def as_code(prompt: str, suffix: str | None, options: RequestOptions) -> Request | None:
     if suffix:
-        return wishes.gap(read_header(prompt, suffix), Trigger.INVOKED)
-    if wishes.language in _NOT_CODE:
+        return options.gap(read_header(prompt, suffix), Trigger.INVOKED)
+    if options.language in _NOT_CODE:
         return None
     if marked := split_marked(prompt):
         # Only a plug-in writes markers, and it asks at every key.
-        return wishes.gap(marked, Trigger.AUTOMATIC)
+        return options.gap(marked, Trigger.AUTOMATIC)
     parts = read_header(prompt, "")
-    is_named = wishes.language or parts.language or parts.path or prompt.startswith("#!")
-    return wishes.gap(parts, Trigger.INVOKED) if is_named or _looks_like_code(prompt) else None
+    is_named = options.language or parts.language or parts.path or prompt.startswith("#!")
+    return options.gap(parts, Trigger.INVOKED) if is_named or _looks_like_code(prompt) else None
 
 
 def language_in(parts: Parts) -> str | None:

@@ -15,8 +15,8 @@ from ghostfill.daemon.protocols.exchange import Exchange, healthy_status
 from ghostfill.daemon.protocols.fields import Count, Name
 from ghostfill.daemon.protocols.marked import Parts
 from ghostfill.daemon.protocols.prompts import bounded, language_in
-from ghostfill.daemon.service import Service
-from ghostfill.engine.request import CompletionRequest, Sampling, Snippet, Trigger
+from ghostfill.daemon.service.service import Service
+from ghostfill.engine.core.request import CompletionRequest, Sampling, Snippet, Trigger
 
 # tabby-agent decides from this which routes exist.
 _TABBY_VERSION = "v0.32.0"
@@ -131,7 +131,7 @@ class TabbyRoutes:
         # tabby-agent asks at every key and does not say so. It also leaves closers out of the
         # suffix, and then overwrites them.
         is_agent = "tabby-agent" in (exchange.agent or "")
-        habit = Trigger.AUTOMATIC if is_agent else Trigger.INVOKED
+        default_trigger = Trigger.AUTOMATIC if is_agent else Trigger.INVOKED
         return CompletionRequest(
             caller=exchange.caller(body.user),
             prefix=parts.prefix,
@@ -139,7 +139,7 @@ class TabbyRoutes:
             language=language_in(parts),
             filepath=parts.path,
             document=parts.path or None,
-            trigger=body.trigger or self._service.settings.trigger or habit,
+            trigger=body.trigger or self._service.settings.trigger or default_trigger,
             max_tokens=body.max_tokens,
             sampling=Sampling(body.temperature or 0.0, body.seed),
             context=segments.snippets(),

@@ -11,7 +11,7 @@ from ghostfill.daemon.protocols.ollama import OllamaRoutes
 from ghostfill.daemon.protocols.openai import OpenAiRoutes
 from ghostfill.daemon.protocols.openai_types import CompletionBody, TextReply
 from ghostfill.daemon.protocols.tabby import TabbyBody, TabbyReply, TabbyRoutes
-from ghostfill.daemon.service import Service
+from ghostfill.daemon.service.service import Service
 
 
 class _Keys(BaseModel):

@@ -8,16 +8,16 @@ from itertools import groupby
 from typing import Any
 
 from ghostfill.daemon.upstream.discovery import Engine, Upstream
-from ghostfill.engine.model.backend import Tokens
-from ghostfill.engine.model.fim import is_marker
-from ghostfill.engine.request import (
+from ghostfill.engine.core.request import (
     Chat,
     Continuation,
+    GrammarKind,
     InvalidRequestError,
-    Notation,
+    OutputGrammar,
     Request,
-    Shape,
 )
+from ghostfill.engine.model.backend import Tokens
+from ghostfill.engine.model.fim import is_marker
 
 _MAY_BE_MARKER = re.compile(r"▁?<[^\s<>]{1,40}>|\[[A-Z]{6}\]")
 _SECRET = secrets.token_bytes()
@@ -74,12 +74,14 @@ def plain_request(upstream: Upstream, request: Continuation) -> tuple[str, dict[
     """The route and the body."""
     if request.scores_prompt:
         raise InvalidRequestError("echo with logprobs does not work through an upstream.")
-    prompt, rivals = request.prompt, request.sampling.logprobs
-    body = common_fields(upstream, request) | _shape_fields(upstream, request.shape)
+    prompt, top_logprobs = request.prompt, request.sampling.logprobs
+    body = common_fields(upstream, request) | _grammar_fields(upstream, request.output_grammar)
     body["max_tokens"] = _USUAL_TEXT_TOKENS if request.max_tokens is None else request.max_tokens
     if isinstance(prompt, Chat):
         body["messages"] = [{"role": e.role, "content": defuse(e.content)} for e in prompt.messages]
-        scoring = {} if rivals is None else {"logprobs": True, "top_logprobs": max(rivals, 1)}
+        scoring = (
+            {} if top_logprobs is None else {"logprobs": True, "top_logprobs": max(top_logprobs, 1)}
+        )
         return "/chat/completions", body | scoring
     if isinstance(prompt, tuple):
         body["prompt"] = prompt
@@ -88,20 +90,30 @@ def plain_request(upstream: Upstream, request: Continuation) -> tuple[str, dict[
     else:
         framed = upstream.fim.frame(tuple(prompt.encode()), tuple(request.suffix.encode()))
         body["prompt"] = spell(upstream, framed)
-    return "/completions", body | ({} if rivals is None else {"logprobs": max(rivals, 1)})
+    return "/completions", body | (
+        {} if top_logprobs is None else {"logprobs": max(top_logprobs, 1)}
+    )
 
 
-def _shape_fields(upstream: Upstream, shape: Shape | None) -> dict[str, Any]:
-    if shape is None:
+def _grammar_fields(upstream: Upstream, output_grammar: OutputGrammar | None) -> dict[str, Any]:
+    if output_grammar is None:
         return {}
     if upstream.engine is Engine.OTHER:
         raise InvalidRequestError("Structured output needs llama-server or vLLM as the upstream.")
-    value = shape.source if shape.notation is Notation.GBNF else json.loads(shape.source)
+    value = (
+        output_grammar.source
+        if output_grammar.kind is GrammarKind.GBNF
+        else json.loads(output_grammar.source)
+    )
     if upstream.engine is Engine.VLLM:
-        names = {Notation.CHOICE: "choice", Notation.JSON_SCHEMA: "json", Notation.GBNF: "grammar"}
-        return {"structured_outputs": {names[shape.notation]: value}}
-    if shape.notation is Notation.CHOICE:
+        names = {
+            GrammarKind.CHOICE: "choice",
+            GrammarKind.JSON_SCHEMA: "json",
+            GrammarKind.GBNF: "grammar",
+        }
+        return {"structured_outputs": {names[output_grammar.kind]: value}}
+    if output_grammar.kind is GrammarKind.CHOICE:
         return {
             "grammar": "root ::= " + " | ".join(json.dumps(e, ensure_ascii=False) for e in value)
         }
-    return {"grammar" if shape.notation is Notation.GBNF else "json_schema": value}
+    return {"grammar" if output_grammar.kind is GrammarKind.GBNF else "json_schema": value}

@@ -8,7 +8,7 @@ from typing import Any
 import aiohttp
 import orjson
 
-from ghostfill.engine.request import InvalidRequestError
+from ghostfill.engine.core.request import InvalidRequestError
 
 _CONNECT_S = 5
 _LONGEST_REPLY_BYTES = 4 * 2**20
@@ -38,7 +38,7 @@ class Chunk:
     text: bytes = b""
     logprob: float = 0.0
     # The likeliest tokens in its place, best first.
-    rivals: tuple[tuple[bytes, float], ...] = ()
+    top_logprobs: tuple[tuple[bytes, float], ...] = ()
     finish: str | None = None
     prompt_tokens: int = 0
     reused_tokens: int = 0

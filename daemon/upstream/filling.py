@@ -12,11 +12,11 @@ from typing import Any
 from ghostfill.daemon.upstream import bodies
 from ghostfill.daemon.upstream.client import Chunk, UpstreamClient
 from ghostfill.daemon.upstream.discovery import Engine, Upstream
+from ghostfill.engine.core.request import FinishReason, TokenScore
+from ghostfill.engine.decoding.decoder import ConstrainedDecoder
 from ghostfill.engine.model.fim import is_marker
-from ghostfill.engine.request import Halt, TokenScore
-from ghostfill.engine.writer import Writer
 
-_RIVALS = 10
+_TOP_LOGPROBS = 10
 _STREAMS = 5
 # Where a tokenizer is sure to have cut: before the last word, run of punctuation, or indentation.
 _LAST_PIECE = re.compile(
@@ -32,13 +32,17 @@ def typed_piece(upstream: Upstream, line: bytes) -> bytes:
 
 class Filling:
     def __init__(
-        self, client: UpstreamClient, upstream: Upstream, fields: dict[str, Any], writer: Writer
+        self,
+        client: UpstreamClient,
+        upstream: Upstream,
+        fields: dict[str, Any],
+        decoder: ConstrainedDecoder,
     ) -> None:
         self.scores: list[TokenScore] = []
         self._client = client
         self._upstream = upstream
         self._fields = fields
-        self._writer = writer
+        self._decoder = decoder
         self._written = b""
         # What the model has yet to write again of the typed text.
         self._owed = b""
@@ -47,26 +51,26 @@ class Filling:
         self._owed = typed
         for _ in range(_STREAMS):
             if (room := max_tokens - len(self.scores)) <= 0:
-                self._writer.halt = Halt.TOKEN_LIMIT
+                self._decoder.finish_reason = FinishReason.TOKEN_LIMIT
                 return
             body = self._fields | bodies.starting_with(self._upstream, self._owed)
-            body |= {"max_tokens": room + len(self._owed), "logprobs": _RIVALS}
+            body |= {"max_tokens": room + len(self._owed), "logprobs": _TOP_LOGPROBS}
             await self._follow(body | {"prompt": prompt + self._written.decode()}, max_tokens)
-            if not self._writer.goes_on:
+            if not self._decoder.goes_on:
                 return
-        self._writer.halt = Halt.BLOCKED
+        self._decoder.finish_reason = FinishReason.BLOCKED
 
     async def _follow(self, body: dict[str, Any], max_tokens: int) -> None:
         """Until the text is over, or has left the stream's path."""
-        writer, ending = self._writer, Chunk()
+        decoder, ending = self._decoder, Chunk()
         async with contextlib.aclosing(self._client.stream("/completions", body)) as stream:
             async for chunk in stream:
-                if chunk.text and not (self._take(chunk) and writer.goes_on):
+                if chunk.text and not (self._take(chunk) and decoder.goes_on):
                     return
                 # The end token has no text, and may come ahead of the event that says so.
-                ending = Chunk() if chunk.text else chunk if chunk.rivals else ending
+                ending = Chunk() if chunk.text else chunk if chunk.top_logprobs else ending
                 if chunk.finish == "length" or len(self.scores) >= max_tokens:
-                    writer.halt = Halt.TOKEN_LIMIT
+                    decoder.finish_reason = FinishReason.TOKEN_LIMIT
                     return
                 if chunk.finish:
                     self._take(ending)
@@ -75,35 +79,39 @@ class Filling:
     def _take(self, chunk: Chunk) -> bool:
         """False if a rival took its place."""
         own = (_unmarked(chunk.text), chunk.logprob)
-        rivals = [(_unmarked(piece), score) for piece, score in chunk.rivals if piece != chunk.text]
+        top_logprobs = [
+            (_unmarked(piece), score) for piece, score in chunk.top_logprobs if piece != chunk.text
+        ]
         if self._owed:
-            return self._heal(own, rivals)
-        ranked = [own, *(each for each in rivals if each[0] != own[0])]
-        self._writer.note_end_score(max((s for piece, s in ranked if not piece), default=-math.inf))
-        rank = self._writer.take_first(ranked)
+            return self._heal(own, top_logprobs)
+        ranked = [own, *(each for each in top_logprobs if each[0] != own[0])]
+        self._decoder.note_end_score(
+            max((s for piece, s in ranked if not piece), default=-math.inf)
+        )
+        rank = self._decoder.take_first(ranked)
         if rank is not None and ranked[rank][0]:
             self._note(*ranked[rank], chunk)
         return rank == 0
 
-    def _heal(self, own: tuple[bytes, float], rivals: list[tuple[bytes, float]]) -> bool:
+    def _heal(self, own: tuple[bytes, float], top_logprobs: list[tuple[bytes, float]]) -> bool:
         owed = self._owed
         if own[0] and owed.startswith(own[0]) and own[0] != owed:
             self._written, self._owed = self._written + own[0], owed[len(own[0]) :]
             return True
-        covering = [each for each in (own, *rivals) if each[0].startswith(owed)]
+        covering = [each for each in (own, *top_logprobs) if each[0].startswith(owed)]
         # Log-probabilities come from before the forcing, which hides the rivals of a rare token.
         total = math.log(sum(math.exp(score) for _, score in covering) or 1.0)
-        allowed = (each for each in covering if self._writer.allows(each[0][len(owed) :]))
+        allowed = (each for each in covering if self._decoder.allows(each[0][len(owed) :]))
         piece, score = next(allowed, (owed, total))
         self._written, self._owed = self._written + owed, b""
         if overhang := piece[len(owed) :]:
-            self._writer.append(overhang, score - total)
+            self._decoder.append(overhang, score - total)
             self._note(overhang, score - total, Chunk())
         return piece == own[0]
 
     def _note(self, piece: bytes, score: float, chunk: Chunk) -> None:
         self._written += piece
-        self.scores.append(TokenScore(piece, score, chunk.rivals))
+        self.scores.append(TokenScore(piece, score, chunk.top_logprobs))
 
 
 def _unmarked(piece: bytes) -> bytes:

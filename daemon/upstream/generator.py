@@ -6,32 +6,33 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 
-from ghostfill.daemon.errors import UserError
-from ghostfill.daemon.settings import Settings
+from cachetools import LRUCache
+
+from ghostfill.daemon.config.errors import UserError
+from ghostfill.daemon.config.settings import Settings
 from ghostfill.daemon.upstream import bodies
 from ghostfill.daemon.upstream.client import UpstreamClient, UpstreamError
 from ghostfill.daemon.upstream.discovery import Upstream, discover
 from ghostfill.daemon.upstream.filling import Filling, typed_piece
-from ghostfill.engine.generator import Interest, Report
-from ghostfill.engine.prompts.planner import Budget, Place, Planner
-from ghostfill.engine.recent import Recent
-from ghostfill.engine.request import (
+from ghostfill.engine.core.generator import CancellationToken, GenerationResult
+from ghostfill.engine.core.request import (
     CompletionRequest,
     Continuation,
-    Halt,
+    FinishReason,
     InvalidRequestError,
     Request,
     TokenScore,
     Trigger,
     Usage,
 )
-from ghostfill.engine.transcript import Transcript
-from ghostfill.engine.writer import Writer
+from ghostfill.engine.core.stop_text import StopTextBuffer
+from ghostfill.engine.decoding.decoder import ConstrainedDecoder
+from ghostfill.engine.prompts.planner import Planner, PromptInput, WindowSize
 from ghostfill.grammars.constraint import Constraint
 from ghostfill.grammars.gap import Gap
 
 # In bytes: about 450, 120 and 250 tokens.
-_WINDOW = Budget(1800, 500, 1000)
+_WINDOW = WindowSize(1800, 500, 1000)
 # One caller cannot fill the upstream's queue.
 _STREAMS_OF_ONE_CALLER = 4
 _REMEMBERED_CALLERS = 1024
@@ -45,7 +46,7 @@ class UpstreamGenerator:
     def __init__(self, client: UpstreamClient, upstream: Upstream, settings: Settings) -> None:
         self._client = client
         self._settings = settings
-        self._turns = Recent[str, asyncio.Semaphore](_REMEMBERED_CALLERS)
+        self._turns = LRUCache[str, asyncio.Semaphore](_REMEMBERED_CALLERS)
         # After a failure the upstream may have restarted, with another model.
         self._is_in_doubt = False
         self._adopt(upstream)
@@ -71,28 +72,30 @@ class UpstreamGenerator:
     async def close(self) -> None:
         await self._client.close()
 
-    def make_way(self) -> None:
+    def preempt(self) -> None:
         """Nothing is prepared: a shared engine's time is not ours to spend on guesses."""
 
     def prepare(self, request: CompletionRequest, gap: Gap) -> None:
         pass
 
     async def rate(
-        self, caller: str, gap: Gap, texts: Sequence[bytes], interest: Interest
+        self, caller: str, gap: Gap, texts: Sequence[bytes], cancellation: CancellationToken
     ) -> tuple[list[float], Usage]:
         """llama-server does not score a prompt."""
         return [], Usage()
 
     async def generate(
-        self, request: CompletionRequest, constraint: Constraint, interest: Interest
-    ) -> Report:
+        self, request: CompletionRequest, constraint: Constraint, cancellation: CancellationToken
+    ) -> GenerationResult:
         is_typing, gap = request.trigger is Trigger.AUTOMATIC, constraint.gap
-        writer = Writer(constraint, self._settings.min_confidence if is_typing else 0.0)
+        decoder = ConstrainedDecoder(
+            constraint, self._settings.min_confidence if is_typing else 0.0
+        )
         prompt, scores = "", list[TokenScore]()
 
         async def fill() -> None:
             nonlocal prompt, scores
-            upstream, place = self.upstream, Place.of(request, gap)
+            upstream, place = self.upstream, PromptInput.of(request, gap)
             is_biased = any(bias > 0 for _, bias in request.sampling.logit_bias)
             typed = b"" if is_biased else typed_piece(upstream, gap.line)
             place = replace(place, prefix=place.prefix.removesuffix(typed))
@@ -101,53 +104,57 @@ class UpstreamGenerator:
                 self._planner.adopt_context(place, _WINDOW)
             start = bodies.spell(upstream, self._planner.plan(place, _WINDOW).tokens)
             filling = Filling(
-                self._client, upstream, bodies.common_fields(upstream, request), writer
+                self._client, upstream, bodies.common_fields(upstream, request), decoder
             )
             prompt, scores = start + typed.decode(), filling.scores
             await filling.run(start, typed, request.token_limit)
 
-        report = await self._run(fill, request, interest)
+        report = await self._run(fill, request, cancellation)
         usage = replace(
-            report.usage, generated_tokens=len(scores), rejected=writer.spell_rejected()
+            report.usage, generated_tokens=len(scores), rejected=decoder.spell_rejected()
         )
         return replace(
-            writer.report(),
-            halt=report.halt or writer.halt,
+            decoder.report(),
+            finish_reason=report.finish_reason or decoder.finish_reason,
             error=report.error,
             prompt=prompt,
             scores=_reported(scores, request),
             usage=usage,
         )
 
-    async def carry_on(
-        self, request: Continuation, transcript: Transcript, interest: Interest
-    ) -> Report:
-        halt, scores, read, reused = None, list[TokenScore](), 0, 0
+    async def continue_text(
+        self, request: Continuation, output: StopTextBuffer, cancellation: CancellationToken
+    ) -> GenerationResult:
+        finish_reason, scores, read, reused = None, list[TokenScore](), 0, 0
 
         async def relay() -> None:
-            nonlocal halt, read, reused
+            nonlocal finish_reason, read, reused
             route, body = bodies.plain_request(self.upstream, request)
             if request.max_tokens == 0:
-                halt = Halt.TOKEN_LIMIT
+                finish_reason = FinishReason.TOKEN_LIMIT
                 return
             async with contextlib.aclosing(self._client.stream(route, body)) as stream:
                 async for chunk in stream:
                     read, reused = chunk.prompt_tokens or read, chunk.reused_tokens or reused
                     if chunk.text:
-                        scores.append(TokenScore(chunk.text, chunk.logprob, chunk.rivals))
-                        transcript.append(chunk.text)
-                    if transcript.has_stopped:
+                        scores.append(TokenScore(chunk.text, chunk.logprob, chunk.top_logprobs))
+                        output.append(chunk.text)
+                    if output.has_stopped:
                         return
                     if chunk.finish:
-                        halt = Halt.TOKEN_LIMIT if chunk.finish == "length" else Halt.END_TOKEN
+                        finish_reason = (
+                            FinishReason.TOKEN_LIMIT
+                            if chunk.finish == "length"
+                            else FinishReason.END_TOKEN
+                        )
 
-        report = await self._run(relay, request, interest)
+        report = await self._run(relay, request, cancellation)
         usage = replace(
             report.usage, prompt_tokens=read, reused_tokens=reused, generated_tokens=len(scores)
         )
         return replace(
             report,
-            halt=report.halt or halt,
+            finish_reason=report.finish_reason or finish_reason,
             prompt=request.prompt if isinstance(request.prompt, str) else "",
             scores=_reported(scores, request),
             usage=usage,
@@ -160,29 +167,29 @@ class UpstreamGenerator:
         )
 
     async def _run(
-        self, work: Callable[[], Awaitable[None]], request: Request, interest: Interest
-    ) -> Report:
+        self, work: Callable[[], Awaitable[None]], request: Request, cancellation: CancellationToken
+    ) -> GenerationResult:
         """With no halt if `work` came to its end."""
         started = time.perf_counter()
         task = asyncio.create_task(self._in_turn(work, request.caller))
         try:
             while not task.done():
-                if interest.reason:
-                    return Report(interest.reason)
+                if cancellation.reason:
+                    return GenerationResult(cancellation.reason)
                 await asyncio.wait([task], timeout=_POLL_S)
             task.result()
         except InvalidRequestError as error:
-            return Report(Halt.INVALID, error=str(error))
+            return GenerationResult(FinishReason.INVALID, error=str(error))
         except (UpstreamError, UserError) as error:
             self._is_in_doubt = True
-            return Report(Halt.UNREACHABLE, error=str(error))
+            return GenerationResult(FinishReason.UNREACHABLE, error=str(error))
         finally:
             task.cancel()
-        return Report(None, usage=Usage(model_ms=(time.perf_counter() - started) * 1000))
+        return GenerationResult(None, usage=Usage(model_ms=(time.perf_counter() - started) * 1000))
 
     async def _in_turn(self, work: Callable[[], Awaitable[None]], caller: str) -> None:
         turn = self._turns.get(caller) or asyncio.Semaphore(_STREAMS_OF_ONE_CALLER)
-        self._turns.put(caller, turn)
+        self._turns[caller] = turn
         async with turn:
             if self._is_in_doubt:
                 settings = self._settings
@@ -194,6 +201,6 @@ class UpstreamGenerator:
 
 
 def _reported(scores: list[TokenScore], request: Request) -> tuple[TokenScore, ...]:
-    if (rivals := request.sampling.logprobs) is None:
+    if (top_logprobs := request.sampling.logprobs) is None:
         return ()
-    return tuple(replace(each, rivals=each.rivals[:rivals]) for each in scores)
+    return tuple(replace(each, top_logprobs=each.top_logprobs[:top_logprobs]) for each in scores)

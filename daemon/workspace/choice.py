@@ -1,6 +1,6 @@
 """Choosing a few short pieces of the workspace for a cursor, the most useful first."""
 
-from ghostfill.daemon.privacy import redact
+from ghostfill.daemon.config.privacy import redact
 from ghostfill.daemon.workspace.mirror import Mirror
 from ghostfill.daemon.workspace.signatures import Signatures
 from ghostfill.daemon.workspace.similar import recent_edit, similar_code

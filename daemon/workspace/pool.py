@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
-from ghostfill.daemon.settings import Settings
+from ghostfill.daemon.config.settings import Settings
 from ghostfill.daemon.workspace.process import Workspace
 
 _MOST_WORKSPACES = 16

@@ -12,8 +12,8 @@ from typing import Any
 
 import orjson
 
-from ghostfill.daemon.settings import Settings
-from ghostfill.engine.request import CompletionRequest, Snippet, language_of
+from ghostfill.daemon.config.settings import Settings
+from ghostfill.engine.core.request import CompletionRequest, Snippet, language_of
 
 _STARTS = 3
 _SIDE_CHARACTERS = 200_000

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from ghostfill.daemon.privacy import is_secret_file
+from ghostfill.daemon.config.privacy import is_secret_file
 from ghostfill.grammars.language import Language, detect_language
 
 LARGEST_BYTES = 300_000

@@ -2,14 +2,14 @@
 
 import math
 
+from ghostfill.engine.core.request import FinishReason, TokenScore
+from ghostfill.engine.core.stop_text import StopTextBuffer
 from ghostfill.engine.decoding.drafts import Drafter
+from ghostfill.engine.decoding.output_grammar import Matcher
 from ghostfill.engine.decoding.sampling import Sampler
-from ghostfill.engine.decoding.shapes import Matcher
 from ghostfill.engine.model.backend import Tokens
 from ghostfill.engine.model.vocabulary import Vocabulary
-from ghostfill.engine.request import Halt, TokenScore
-from ghostfill.engine.scheduling.steps import Need, Steps
-from ghostfill.engine.transcript import Transcript
+from ghostfill.engine.scheduling.steps import LogitsRequest, Steps
 
 _SCORED_AT_ONCE = 15
 
@@ -19,7 +19,7 @@ class PlainGeneration:
         self, prompt: Tokens, vocabulary: Vocabulary, sampler: Sampler, drafter: Drafter | None
     ) -> None:
         self.prompt = prompt
-        self.halt: Halt | None = None
+        self.finish_reason: FinishReason | None = None
         self.generated_tokens = 0
         self.scores: list[TokenScore] = []
         self.prompt_scores: list[TokenScore] = []
@@ -31,25 +31,25 @@ class PlainGeneration:
         prompt, vocabulary = self.prompt, self._vocabulary
         self.prompt_scores.append(TokenScore(vocabulary.pieces[prompt[0]], None))
         for at in range(1, len(prompt)):
-            scores = yield Need(prompt[:at], prompt[at : at + _SCORED_AT_ONCE])
+            scores = yield LogitsRequest(prompt[:at], prompt[at : at + _SCORED_AT_ONCE])
             self.prompt_scores += self._sampler.report(scores, prompt[at], vocabulary)
 
-    def write(self, transcript: Transcript, max_tokens: int, shape: Matcher | None) -> Steps[None]:
+    def write(self, output: StopTextBuffer, max_tokens: int, shape: Matcher | None) -> Steps[None]:
         tokens, sampler = self.prompt, self._sampler
-        while not transcript.has_stopped:
+        while not output.has_stopped:
             if shape and shape.is_done:
-                self.halt = Halt.END_TOKEN
+                self.finish_reason = FinishReason.END_TOKEN
                 return
             if (room := max_tokens - self.generated_tokens) <= 0:
-                self.halt = Halt.TOKEN_LIMIT
+                self.finish_reason = FinishReason.TOKEN_LIMIT
                 return
             guess = self._drafter and self._drafter.guess(tokens, room - 1)
-            scores = yield Need(tokens, guess.draft if guess else ())
+            scores = yield LogitsRequest(tokens, guess.draft if guess else ())
             adjusted = sampler.adjust(shape.mask(scores) if shape else scores)
             token = next(sampler.order(adjusted))
             piece = self._vocabulary.pieces[token]
             if not piece or adjusted[token] == -math.inf:
-                self.halt = Halt.BLOCKED if piece else Halt.END_TOKEN
+                self.finish_reason = FinishReason.BLOCKED if piece else FinishReason.END_TOKEN
                 return
             tokens += (token,)
             self.generated_tokens += 1
@@ -59,4 +59,4 @@ class PlainGeneration:
                 shape.advance(token)
             if guess and self._drafter:
                 self._drafter.learn(guess, is_hit=token == guess.first)
-            transcript.append(piece)
+            output.append(piece)

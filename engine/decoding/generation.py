@@ -3,15 +3,15 @@
 import math
 from collections.abc import Iterator
 
+from ghostfill.engine.core.request import FinishReason, TokenScore
+from ghostfill.engine.decoding.decoder import ConstrainedDecoder
 from ghostfill.engine.decoding.drafts import Drafter
 from ghostfill.engine.decoding.healing import heal
 from ghostfill.engine.decoding.sampling import Sampler
 from ghostfill.engine.model.backend import GarbageError, Logits, Tokens
 from ghostfill.engine.model.vocabulary import Vocabulary
 from ghostfill.engine.prompts.planner import Prompt
-from ghostfill.engine.request import Halt, TokenScore
-from ghostfill.engine.scheduling.steps import Need, Steps
-from ghostfill.engine.writer import Writer
+from ghostfill.engine.scheduling.steps import LogitsRequest, Steps
 
 # No code holds one token so many times in a row.
 _STUTTER = 32
@@ -22,7 +22,7 @@ class Generation:
         self,
         prompt: Prompt,
         vocabulary: Vocabulary,
-        writer: Writer,
+        decoder: ConstrainedDecoder,
         sampler: Sampler,
         drafter: Drafter | None,
     ) -> None:
@@ -30,22 +30,22 @@ class Generation:
         self.generated_tokens = 0
         self.scores: list[TokenScore] = []
         self._vocabulary = vocabulary
-        self._writer = writer
+        self._decoder = decoder
         self._sampler = sampler
         self._drafter = drafter
 
     def steps(self, max_tokens: int) -> Steps[None]:
-        writer, vocabulary, sampler = self._writer, self._vocabulary, self._sampler
+        decoder, vocabulary, sampler = self._decoder, self._vocabulary, self._sampler
         tokens = self.prompt.tokens
         if max_tokens > 0:
             tokens += yield from self._heal()
-        while writer.goes_on:
+        while decoder.goes_on:
             if (room := max_tokens - self.generated_tokens) <= 0:
-                writer.halt = Halt.TOKEN_LIMIT
+                decoder.finish_reason = FinishReason.TOKEN_LIMIT
                 return
             guess = self._drafter and self._drafter.guess(tokens, room - 1)
-            scores = yield Need(tokens, guess.draft if guess else ())
-            writer.note_end_score(float(scores[vocabulary.end_tokens].max(initial=-math.inf)))
+            scores = yield LogitsRequest(tokens, guess.draft if guess else ())
+            decoder.note_end_score(float(scores[vocabulary.end_tokens].max(initial=-math.inf)))
             token = self._write(sampler.adjust(scores))
             if token is not None and vocabulary.pieces[token]:
                 tokens += (token,)
@@ -54,16 +54,16 @@ class Generation:
                 sampler.note(token)
                 self.scores += sampler.report(scores, token, vocabulary)
             if guess and self._drafter:
-                self._drafter.learn(guess, is_hit=token == guess.first and writer.goes_on)
+                self._drafter.learn(guess, is_hit=token == guess.first and decoder.goes_on)
 
     def _heal(self) -> Steps[Tokens]:
         # Healing would keep a favoured token from coming first.
         if self._sampler.favours_tokens or not self.prompt.healed:
             return self.prompt.healed
-        healed = yield from heal(self.prompt, self._vocabulary, self._sampler, self._writer.allows)
+        healed = yield from heal(self.prompt, self._vocabulary, self._sampler, self._decoder.allows)
         if healed.overhang and self._sampler.reports_scores:
             self.scores.append(TokenScore(healed.overhang, min(healed.score, 0.0)))
-        self._writer.append(healed.overhang, healed.score)
+        self._decoder.append(healed.overhang, healed.score)
         return healed.tokens
 
     def _write(self, scores: Logits) -> int | None:
@@ -74,7 +74,7 @@ class Generation:
                 offered.append(token)
                 yield self._vocabulary.pieces[token], float(scores[token])
 
-        rank = self._writer.take_first(ranked())
+        rank = self._decoder.take_first(ranked())
         return None if rank is None else offered[rank]
 
     def _refuse_stutter(self, tokens: Tokens) -> None:

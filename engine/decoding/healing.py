@@ -16,7 +16,7 @@ from ghostfill.engine.decoding.sampling import Sampler
 from ghostfill.engine.model.backend import Tokens
 from ghostfill.engine.model.vocabulary import Vocabulary
 from ghostfill.engine.prompts.planner import Prompt
-from ghostfill.engine.scheduling.steps import Need, Steps
+from ghostfill.engine.scheduling.steps import LogitsRequest, Steps
 
 # Steps spent off the tokenizer's own path. Each costs a call of the model.
 _DETOURS = 1
@@ -46,7 +46,9 @@ def heal(
         is_usual = path == prompt.healed[: len(path)]
         if not is_usual and (detours := detours + 1) > _DETOURS:
             continue
-        scores = yield Need(prompt.tokens + path, prompt.healed[len(path) : -1] if is_usual else ())
+        scores = yield LogitsRequest(
+            prompt.tokens + path, prompt.healed[len(path) : -1] if is_usual else ()
+        )
         scores = sampler.adjust(scores)
         left = typed[len(vocabulary.decode(path)) :]
 

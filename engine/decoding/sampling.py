@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ghostfill.engine.core.request import InvalidRequestError, Sampling, TokenScore
 from ghostfill.engine.model.backend import Logits
 from ghostfill.engine.model.vocabulary import Vocabulary
-from ghostfill.engine.request import InvalidRequestError, Sampling, TokenScore
 
 _WIDEST = 64
 # Tokens outside the nucleus come last. They are still there for when the constraint refuses it.

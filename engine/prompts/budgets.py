@@ -5,18 +5,23 @@ window, larger ones are read while the user pauses, and each key uses the larges
 """
 
 from ghostfill.engine.model.backend import Backend
-from ghostfill.engine.prompts.planner import Budget
+from ghostfill.engine.prompts.planner import WindowSize
 
-_LADDER = (Budget(64, 16, 0), Budget(224, 48, 96), Budget(512, 160, 320), Budget(1024, 384, 768))
+_LADDER = (
+    WindowSize(64, 16, 0),
+    WindowSize(224, 48, 96),
+    WindowSize(512, 160, 320),
+    WindowSize(1024, 384, 768),
+)
 # A window that can be read in this time needs no smaller one before it.
 _UNNOTICED_S = 0.25
 _LARGEST_WINDOW_S = 1.0
 
 
-def ladder(backend: Backend) -> list[Budget]:
+def window_sizes(backend: Backend) -> list[WindowSize]:
     """The windows that suit this machine's measured speed, smallest first."""
 
-    def seconds(budget: Budget) -> float:
+    def seconds(budget: WindowSize) -> float:
         return (budget.prefix_tokens + budget.suffix_tokens) * backend.costs.prompt_token_s
 
     useful = _LADDER if seconds(_LADDER[-1]) <= _LARGEST_WINDOW_S else _LADDER[:-1]
@@ -24,7 +29,7 @@ def ladder(backend: Backend) -> list[Budget]:
     # Typing on may double the prefix, and the completion needs room too.
     context = backend.context_tokens
     fitted = (
-        Budget(
+        WindowSize(
             min(each.prefix_tokens, context // 4),
             min(each.suffix_tokens, context // 8),
             min(each.snippet_tokens, context // 5),

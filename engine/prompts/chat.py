@@ -12,9 +12,9 @@ from typing import Any, NoReturn
 import jinja2
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
+from ghostfill.engine.core.request import Chat, ChatMessage, InvalidRequestError
 from ghostfill.engine.model.backend import Tokens
 from ghostfill.engine.model.vocabulary import CHAT_TEMPLATE, Vocabulary
-from ghostfill.engine.request import Chat, ChatMessage, InvalidRequestError
 
 # These only tell a trainer which tokens to learn.
 _TRAINING_TAGS = re.compile(r"(\{%-?\s*)(end)?generation(\s*-?%\})")

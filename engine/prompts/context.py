@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from ghostfill.engine.core.request import Snippet
 from ghostfill.engine.model.backend import Tokens
 from ghostfill.engine.model.fim import FimFormat
 from ghostfill.engine.model.vocabulary import Vocabulary
-from ghostfill.engine.request import Snippet
 
 _BYTES_PER_TOKEN = 8
 _LONGEST_PATH = 120

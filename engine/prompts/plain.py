@@ -1,10 +1,10 @@
 """The prompt of a continuation, whole: where it does not fit, the caller is told."""
 
+from ghostfill.engine.core.request import Chat, Continuation, InvalidRequestError
 from ghostfill.engine.model.backend import Tokens
 from ghostfill.engine.model.fim import FimFormat
 from ghostfill.engine.model.vocabulary import Vocabulary
 from ghostfill.engine.prompts.chat import ChatFormat
-from ghostfill.engine.request import Chat, Continuation, InvalidRequestError
 
 # More than this cannot fit, and is refused before it is tokenized.
 _MOST_BYTES_PER_TOKEN = 32

@@ -11,12 +11,13 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
 
+from cachetools import LRUCache
+
+from ghostfill.engine.core.request import CompletionRequest
 from ghostfill.engine.model.backend import Tokens
 from ghostfill.engine.model.fim import FimFormat
 from ghostfill.engine.model.vocabulary import Vocabulary
 from ghostfill.engine.prompts.context import Context, Rendered, render
-from ghostfill.engine.recent import Recent
-from ghostfill.engine.request import CompletionRequest
 from ghostfill.grammars.gap import Gap
 from ghostfill.grammars.text import is_inside_word, line_start
 
@@ -40,21 +41,21 @@ class Layout(StrEnum):
 
 
 @dataclass(frozen=True)
-class Budget:
+class WindowSize:
     prefix_tokens: int
     suffix_tokens: int
     snippet_tokens: int
 
 
 @dataclass(frozen=True)
-class Place:
+class PromptInput:
     caller: str
     prefix: bytes
     suffix: bytes
     context: Context
 
     @classmethod
-    def of(cls, request: CompletionRequest, gap: Gap) -> "Place":
+    def of(cls, request: CompletionRequest, gap: Gap) -> "PromptInput":
         context = Context(request.context, request.filepath or "", gap.language.comment)
         # Auto-closed text stays out of the prompt, or each typed `(` would change the suffix.
         hidden = gap.rest if request.hides_rest else gap.auto_closed
@@ -94,13 +95,15 @@ class Planner:
         self._is_anchored = (
             not fim.suffix_first if layout is Layout.AUTO else layout is Layout.ANCHORED
         )
-        self._windows = Recent[tuple[str, Budget], deque[_Window]](_REMEMBERED_CALLERS)
+        self._windows = LRUCache[tuple[str, WindowSize], deque[_Window]](_REMEMBERED_CALLERS)
         # The same pieces of text come at every key.
         self._encode = lru_cache(maxsize=128)(lambda text: tuple(vocabulary.encode(text)))
         self._tail = lru_cache(maxsize=64)(self._fit_tail)
         self._render = lru_cache(maxsize=64)(self._fit_context)
 
-    def plan(self, place: Place, budget: Budget, *, with_new_context: bool = False) -> Prompt:
+    def plan(
+        self, place: PromptInput, budget: WindowSize, *, with_new_context: bool = False
+    ) -> Prompt:
         window, typed = self._find_window(place, budget)
         head, (kept, healed) = window.head, self._take_back(self._encode_typed(typed))
         if not self._is_anchored:
@@ -121,13 +124,13 @@ class Planner:
         # A model without markers needs one token to start from.
         return Prompt(healed or self._encode(b"\n"), ())
 
-    def adopt_context(self, place: Place, budget: Budget) -> None:
+    def adopt_context(self, place: PromptInput, budget: WindowSize) -> None:
         self._find_window(place, budget)[0].context = place.context
 
-    def _find_window(self, place: Place, budget: Budget) -> tuple[_Window, bytes]:
+    def _find_window(self, place: PromptInput, budget: WindowSize) -> tuple[_Window, bytes]:
         """A document is known by its text, so that clients without state are warm too."""
         windows = self._windows.get((place.caller, budget)) or deque(maxlen=_REMEMBERED_PLACES)
-        self._windows.put((place.caller, budget), windows)
+        self._windows[place.caller, budget] = windows
         for window in windows:
             if (typed := self._typed_in(window, place.prefix, budget)) is not None:
                 windows.remove(window)
@@ -137,7 +140,7 @@ class Planner:
         windows.appendleft(window)
         return window, typed
 
-    def _typed_in(self, window: _Window, prefix: bytes, budget: Budget) -> bytes | None:
+    def _typed_in(self, window: _Window, prefix: bytes, budget: WindowSize) -> bytes | None:
         """The text since the anchor, if `prefix` continues what `window` was laid on."""
         end = _end_of(window, prefix)
         if end is None or (not window.seen and b"\n" in prefix):
@@ -147,7 +150,7 @@ class Planner:
         typed = window.seen[window.anchor :] + prefix[end:]
         return typed if len(self._encode_typed(typed)) <= 2 * budget.prefix_tokens else None
 
-    def _lay_window(self, place: Place, budget: Budget) -> tuple[_Window, bytes]:
+    def _lay_window(self, place: PromptInput, budget: WindowSize) -> tuple[_Window, bytes]:
         prefix = place.prefix
         clipped = _whole_characters(prefix[-budget.prefix_tokens * _BYTES_PER_TOKEN :])
         fitting = self._vocabulary.decode(self._encode(clipped)[-budget.prefix_tokens :])

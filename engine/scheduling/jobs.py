@@ -5,13 +5,17 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 
-from ghostfill.engine.generator import Interest
+from ghostfill.engine.core.generator import CancellationToken
+from ghostfill.engine.core.request import FinishReason, InvalidRequestError
 from ghostfill.engine.model.backend import GarbageError, ModelError
-from ghostfill.engine.request import Halt, InvalidRequestError
 from ghostfill.engine.scheduling.kv import KvState
-from ghostfill.engine.scheduling.steps import Need, Steps
+from ghostfill.engine.scheduling.steps import LogitsRequest, Steps
 
-_HALTS = {InvalidRequestError: Halt.INVALID, GarbageError: Halt.GARBAGE, ModelError: Halt.FAILED}
+_HALTS = {
+    InvalidRequestError: FinishReason.INVALID,
+    GarbageError: FinishReason.GARBAGE,
+    ModelError: FinishReason.FAILED,
+}
 
 
 @dataclass(eq=False)
@@ -19,13 +23,13 @@ class Job:
     caller: str
     # Called when the job's turn comes, so that its prompt is planned against the current state.
     start: Callable[[KvState], Steps[None]]
-    interest: Interest
+    cancellation: CancellationToken
     # A chore prepares for requests to come, and gives way even to background requests.
     is_chore: bool = False
     done: Future[None] = field(default_factory=Future)
     steps: Steps[None] | None = None
-    need: Need | None = None
-    aborted: Halt | None = None
+    need: LogitsRequest | None = None
+    aborted: FinishReason | None = None
     error: str | None = None
     reused_tokens: int | None = None
     evaluated_tokens: int = 0
@@ -37,7 +41,7 @@ class Job:
 
     @property
     def rank(self) -> int:
-        return self.interest.is_background + self.is_chore
+        return self.cancellation.is_background + self.is_chore
 
     def advance(self, state: KvState) -> None:
         """Take every step whose logits are known."""
@@ -61,12 +65,12 @@ class Job:
             self.done.set_result(None)
 
     def fail(self, error: Exception) -> None:
-        if halt := _HALTS.get(type(error)):
+        if finish_reason := _HALTS.get(type(error)):
             self.error = str(error)
-            self.abort(halt)
+            self.abort(finish_reason)
         else:
             self.done.set_exception(error)
 
-    def abort(self, reason: Halt) -> None:
+    def abort(self, reason: FinishReason) -> None:
         self.aborted = reason
         self.done.set_result(None)

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
+from cachetools import LRUCache
 
 from ghostfill.engine.model.backend import Backend, GarbageError, Logits, Span, Tokens
-from ghostfill.engine.recent import Recent
 from ghostfill.grammars.text import shared_start
 
 _LOGITS_BYTES = 48 * 2**20
@@ -46,7 +46,7 @@ class KvState:
         self._sequences = [_Sequence(number) for number in range(backend.sequences)]
         self._cell_names = itertools.count()
         rows = min(_LOGITS_BYTES // (4 * len(backend.vocabulary)), 512)
-        self._logits = Recent[tuple[str, Tokens], Logits](rows)
+        self._logits = LRUCache[tuple[str, Tokens], Logits](rows)
 
     def known(self, caller: str, tokens: Tokens) -> Logits | None:
         """The log-probabilities after `tokens`, if they are remembered."""
@@ -98,7 +98,7 @@ class KvState:
             ends = range(len(sequence.tokens) - span.outputs + 1, len(sequence.tokens) + 1)
             keys += [(sequence.caller or "", sequence.tokens[:end]) for end in ends]
         for key, scores in zip(keys, rows, strict=True):
-            self._logits.put(key, scores)
+            self._logits[key] = scores
         return True
 
     def _nearest(self, caller: str, tokens: Tokens) -> tuple[_Sequence | None, int]:

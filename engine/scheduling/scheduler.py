@@ -10,13 +10,13 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from queue import Empty, SimpleQueue
 
+from ghostfill.engine.core.request import FinishReason
 from ghostfill.engine.model.backend import Backend
 from ghostfill.engine.model.devices import Device
-from ghostfill.engine.request import Halt
-from ghostfill.engine.scheduling.gathering import Gathering
+from ghostfill.engine.scheduling.batch_delay import BatchDelay
 from ghostfill.engine.scheduling.jobs import Job
 from ghostfill.engine.scheduling.kv import Batch, KvState
-from ghostfill.engine.scheduling.steps import Need
+from ghostfill.engine.scheduling.steps import LogitsRequest
 
 # An interrupted chunk is lost, so a chore starts with small ones and grows them as a pause lasts.
 _CHORE_SHARE = 0.25
@@ -53,7 +53,7 @@ class Scheduler:
     def submit(self, job: Job) -> None:
         job.done.set_running_or_notify_cancel()
         if self._is_closing:
-            job.abort(Halt.CANCELLED)
+            job.abort(FinishReason.CANCELLED)
         else:
             self._inbox.put(job)
 
@@ -81,7 +81,7 @@ class Scheduler:
         self._closed.set_result(None)
 
     def _serve(self, backend: Backend) -> None:
-        state, gathering, costs = KvState(backend), Gathering(), backend.costs
+        state, delay, costs = KvState(backend), BatchDelay(), backend.costs
         chunks = _CPU_CHUNKS if backend.device == Device.CPU else _GPU_CHUNKS
         jobs: list[Job] = []
         patience_s = 0.0
@@ -89,18 +89,18 @@ class Scheduler:
             # From here on, a request that this turn does not see interrupts it.
             backend.resume()
             for job in (each for each in arrived if not each.rank):
-                gathering.note_arrival(job.caller, job.submitted_at, costs.step_s)
+                delay.note_arrival(job.caller, job.submitted_at, costs.step_s)
             turn = _next_turn(jobs := _still_wanted(jobs + arrived))
             for job in turn:
                 job.advance(state)
                 if job.done.done() and not job.rank:
-                    gathering.note_answer(job.caller, time.perf_counter(), costs.step_s)
-            if not (patience_s := gathering.patience_s(time.perf_counter())):
-                gathering.note_batch()
+                    delay.note_answer(job.caller, time.perf_counter(), costs.step_s)
+            if not (patience_s := delay.patience_s(time.perf_counter())):
+                delay.note_batch()
                 _run_batch([job for job in turn if not job.done.done()], state, chunks)
             jobs = [job for job in jobs if not job.done.done()]
         for job in jobs:
-            job.abort(Halt.CANCELLED)
+            job.abort(FinishReason.CANCELLED)
 
     def _arrivals(self, patience_s: float | None) -> list[Job] | None:
         """Waits that long for the first. None once the scheduler has been closed."""
@@ -109,14 +109,14 @@ class Scheduler:
             while job := self._inbox.get(timeout=0 if arrived else patience_s):
                 arrived.append(job)
             for job in arrived:
-                job.abort(Halt.CANCELLED)
+                job.abort(FinishReason.CANCELLED)
             return None
         return arrived
 
 
 def _still_wanted(jobs: list[Job]) -> list[Job]:
     for job in jobs:
-        if reason := job.interest.reason:
+        if reason := job.cancellation.reason:
             job.abort(reason)
     return [job for job in jobs if not job.done.done()]
 
@@ -139,7 +139,7 @@ def _run_batch(jobs: list[Job], state: KvState, chunks: _Chunks) -> None:
     usual = int(chunks.usual * _CHORE_SHARE) if is_chore else chunks.usual
     waiting = [(job, job.need) for job in jobs if job.need]
     if len({job.caller for job in jobs}) > 1 and not chunks.has_room_for_drafts:
-        waiting = [(job, Need(need.tokens)) for job, need in waiting]
+        waiting = [(job, LogitsRequest(need.tokens)) for job, need in waiting]
     batch, shares = _fill(waiting, state, usual, max(_lone_size(jobs, chunks), usual))
     if not shares:
         return
@@ -164,7 +164,7 @@ def _lone_size(jobs: list[Job], chunks: _Chunks) -> int:
 
 
 def _fill(
-    waiting: list[tuple[Job, Need]], state: KvState, chunk: int, long_chunk: int
+    waiting: list[tuple[Job, LogitsRequest]], state: KvState, chunk: int, long_chunk: int
 ) -> tuple[Batch, dict[Job, int]]:
     """Every short need, and part of the oldest long one. Returns each job's number of tokens."""
     batch, shares = Batch(), {}

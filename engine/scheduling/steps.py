@@ -10,7 +10,7 @@ _Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True)
-class Need:
+class LogitsRequest:
     """The log-probabilities after `tokens`. The rest are hints, worth putting in the same batch."""
 
     tokens: Tokens
@@ -20,7 +20,7 @@ class Need:
     siblings: tuple[Tokens, ...] = ()
 
 
-Steps = Generator[Need, Logits, _Result]
+Steps = Generator[LogitsRequest, Logits, _Result]
 
 
 def adjusted(steps: Steps[_Result], adjust: Callable[[Tokens, Logits], Logits]) -> Steps[_Result]:

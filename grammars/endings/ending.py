@@ -5,7 +5,11 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from itertools import islice
 
-from ghostfill.grammars.endings.seams import has_stray_space, ignores_suffix, is_misplaced_closer
+from ghostfill.grammars.endings.join_checks import (
+    has_stray_space,
+    ignores_suffix,
+    is_misplaced_closer,
+)
 from ghostfill.grammars.endings.stops import join_target
 from ghostfill.grammars.gap import Gap, Strictness
 from ghostfill.grammars.parsing.syntax import Verdict

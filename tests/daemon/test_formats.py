@@ -4,9 +4,9 @@ import json
 import tomllib
 from pathlib import Path
 
-from ghostfill.daemon.keys import KeyStore
+from ghostfill.daemon.config.settings import load_settings
+from ghostfill.daemon.http.keys import KeyStore
 from ghostfill.daemon.models.store import ModelStore
-from ghostfill.daemon.settings import load_settings
 from tests.support.process import run
 
 V1 = Path(__file__).parents[1] / "fixtures/v1"
@@ -28,7 +28,7 @@ def test_events():
 def test_config(caplog):
     settings = load_settings(V1 / "config.toml")
     assert settings.model_fields_set == tomllib.loads((V1 / "config.toml").read_text()).keys()
-    assert (settings.port, settings.log_policy.days, caplog.text) == (8099, 30, "")
+    assert (settings.port, settings.retention.days, caplog.text) == (8099, 30, "")
 
 
 def test_keys():

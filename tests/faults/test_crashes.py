@@ -12,13 +12,13 @@ import sys
 import psutil
 import pytest
 
+from ghostfill.daemon.config.retention import Retention
 from ghostfill.daemon.events import log
 from ghostfill.daemon.events.reader import find_files, read_records
-from ghostfill.daemon.events.retention import Policy
 from ghostfill.daemon.link.runtime import RuntimeFiles
 from ghostfill.daemon.models import granite as conversion
 from ghostfill.daemon.models.host import Source
-from tests.daemon.test_models import CONTENT
+from tests.daemon.models.test_models import CONTENT
 from tests.editors.cases import wait_for
 from tests.support.editor import editor
 from tests.support.model import Gate, ScriptedModel
@@ -30,8 +30,8 @@ WRITER = """
 import sys
 from pathlib import Path
 from ghostfill.daemon.events.log import EventLog
-from ghostfill.daemon.events.retention import Policy
-log = EventLog(Path(sys.argv[1]), Policy())
+from ghostfill.daemon.config.retention import Retention
+log = EventLog(Path(sys.argv[1]), Retention())
 for number in range(int(sys.argv[3])):
     log.add("outcome", {"completion_id": f"{sys.argv[2]} {number}", "written": "a " * 20_000})
 log.close()
@@ -49,7 +49,7 @@ main()
 """
 HANG = """
 import asyncio, re
-from ghostfill.daemon import watchdog
+from ghostfill.daemon.server import watchdog
 watchdog._HANG_S = 0.2
 async def main():
     with watchdog.Watchdog() as dog:
@@ -89,7 +89,7 @@ def test_two_daemons_write_one_log_without_mixing_lines(tmp_path, caplog):
 
 
 def test_a_new_date_starts_a_new_file(tmp_path, monkeypatch):
-    events, midnight = log.EventLog(tmp_path, Policy(days=0)), 1_798_761_600
+    events, midnight = log.EventLog(tmp_path, Retention(days=0)), 1_798_761_600
     for now in (midnight - 0.001, midnight):
         monkeypatch.setattr(log.time, "time", lambda now=now: now)
         events.add("view", {})

@@ -8,19 +8,19 @@ import gguf
 import numpy as np
 import pytest
 
-from ghostfill.engine import loading
-from ghostfill.engine.decoding.local import Options
-from ghostfill.engine.diagnosis import Diagnosis, open_checked
-from ghostfill.engine.model import checks, llama
+from ghostfill.engine.local import loading
+from ghostfill.engine.local.generator import Options
+from ghostfill.engine.model import llama, probes
 from ghostfill.engine.model.backend import ModelError
 from ghostfill.engine.model.devices import Device
+from ghostfill.engine.model.self_check import Diagnosis, open_checked
 from tests.support.model import ScriptedModel
 from tests.support.process import daemon, run
 from tests.support.serving import body, serving
 from tests.support.wire import refusal
 
-PATTERNS = [((start + rest).decode(), 1) for start, rest in checks._PATTERNS]
-GAPS = [((above + typed + gap).decode(), 1) for above, typed, gap, _ in checks._GAPS]
+PATTERNS = [((start + rest).decode(), 1) for start, rest in probes._PATTERNS]
+GAPS = [((above + typed + gap).decode(), 1) for above, typed, gap, _ in probes._GAPS]
 
 
 @pytest.fixture

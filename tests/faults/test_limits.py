@@ -10,7 +10,7 @@ import urllib.request
 import psutil
 import pytest
 
-from ghostfill.daemon import limits
+from ghostfill.daemon.config import limits
 from ghostfill.daemon.link.runtime import RuntimeFiles
 from tests.support.model import Gate, ScriptedModel
 from tests.support.process import DIRECT, daemon

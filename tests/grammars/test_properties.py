@@ -6,9 +6,9 @@ import random
 import numpy as np
 import pytest
 
-from ghostfill.engine.decoding.local import Options
-from ghostfill.engine.pipeline import Pipeline
-from ghostfill.engine.request import CompletionRequest, Trigger
+from ghostfill.engine.core.request import CompletionRequest, Trigger
+from ghostfill.engine.local.generator import Options
+from ghostfill.engine.pipeline.pipeline import Pipeline
 from ghostfill.grammars.language import detect_language
 from ghostfill.grammars.parsing.trees import parse
 from tests.grammars.test_languages import BODIES, TRICKY

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from ghostfill.engine.decoding.local import LocalGenerator, Options
+from ghostfill.engine.local.generator import LocalGenerator, Options
 from ghostfill.engine.model.costs import Costs
 from ghostfill.engine.model.fim import detect_fim
 from ghostfill.engine.scheduling.scheduler import Scheduler

@@ -9,17 +9,17 @@ from pathlib import Path
 
 from aiohttp.test_utils import TestClient, TestServer
 
+from ghostfill.daemon.config.folders import find_folders
+from ghostfill.daemon.config.settings import Settings
 from ghostfill.daemon.events.log import EventLog
-from ghostfill.daemon.folders import find_folders
 from ghostfill.daemon.http.access import Access
-from ghostfill.daemon.http.app import build_app
-from ghostfill.daemon.keys import KeyStore
+from ghostfill.daemon.http.keys import KeyStore
 from ghostfill.daemon.models.chat_template import read_chat_template
 from ghostfill.daemon.models.host import Source
 from ghostfill.daemon.models.loaders import make_loader
-from ghostfill.daemon.service import Service
-from ghostfill.daemon.settings import Settings
-from ghostfill.engine.decoding.local import Options
+from ghostfill.daemon.server.app import build_app
+from ghostfill.daemon.service.service import Service
+from ghostfill.engine.local.generator import Options
 from tests.support.model import ScriptedModel
 
 CURSOR = "█"
@@ -71,7 +71,7 @@ def body(language, marked, filepath=None, **fields):
 @asynccontextmanager
 async def serving(model, events_folder, **settings):
     chosen = Settings(**settings)
-    events = EventLog(events_folder, chosen.log_policy)
+    events = EventLog(events_folder, chosen.retention)
     loader = (
         make_loader(find_folders(), retry_default=False) if chosen.upstream else loader_of(model)
     )

@@ -14,7 +14,7 @@ from types import SimpleNamespace
 import aiohttp
 import pytest
 
-from ghostfill.daemon.keys import KeyStore
+from ghostfill.daemon.http.keys import KeyStore
 from ghostfill.daemon.link.runtime import RuntimeFiles
 from tests.editors import cases
 from tests.editors.cases import wait_for

@@ -7,8 +7,8 @@ import stat
 import aiohttp
 import pytest
 
-from ghostfill.daemon.folders import find_folders
-from ghostfill.daemon.keys import KeyStore
+from ghostfill.daemon.config.folders import find_folders
+from ghostfill.daemon.http.keys import KeyStore
 from ghostfill.daemon.link.runtime import RuntimeFiles
 from tests.support.editor import editor
 from tests.support.process import run

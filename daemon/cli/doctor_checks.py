@@ -1,0 +1,225 @@
+"""The doctor's checks. Each finding comes with its fix."""
+
+import asyncio
+import contextlib
+import logging
+import logging.handlers
+import multiprocessing
+import os
+import platform
+import shutil
+import tempfile
+import time
+from collections.abc import Iterator
+from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+from dataclasses import dataclass
+from enum import StrEnum
+from importlib.metadata import version
+from pathlib import Path
+
+import aiohttp
+
+from ghostfill.daemon.config.errors import UserError
+from ghostfill.daemon.config.folders import Folders, find_folders
+from ghostfill.daemon.config.settings import Settings, load_settings
+from ghostfill.daemon.events.log import EventLog
+from ghostfill.daemon.events.records import Origin
+from ghostfill.daemon.http.keys import KeyStore
+from ghostfill.daemon.http.sockets import listen
+from ghostfill.daemon.link.client import DaemonClient, LinkError
+from ghostfill.daemon.link.remote import find_remote
+from ghostfill.daemon.models.catalogue import FALLBACK, default_model
+from ghostfill.daemon.models.loaders import make_loader
+from ghostfill.daemon.models.store import ModelStore
+from ghostfill.daemon.server.owner import PROBE
+from ghostfill.daemon.service.service import Service
+from ghostfill.engine.local.loading import build_of_runtime, find_device
+from ghostfill.engine.model.devices import Device, install_command
+from ghostfill.grammars.language import all_languages
+from ghostfill.grammars.parsing.trees import parse
+
+_LEAST_FREE_BYTES = 100 * 10**6
+_SLOW_MS = 3000
+_REBUILD = f"Build llama.cpp on this machine: {install_command(Device.CPU)}"
+
+
+class Verdict(StrEnum):
+    OK = "ok"
+    WARN = "warn"
+    FAIL = "FAIL"
+
+
+@dataclass(frozen=True)
+class Finding:
+    verdict: Verdict
+    subject: str
+    text: str
+    # Empty where the text says it.
+    fix: str = ""
+
+
+def examine(**flags: str | None) -> Iterator[Finding]:
+    folders = find_folders()
+    yield _install()
+    settings, findings = _config(folders.config_file, flags)
+    yield from findings
+    yield _log_folder(folders.events)
+    if settings is None:
+        return
+    yield asyncio.run(_port(settings, folders))
+    if settings.remote:
+        yield asyncio.run(_remote())
+        return
+    # A native crash must become a finding, not the end of the report.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as apart:
+        try:
+            yield from apart.submit(_engine, settings, folders).result()
+        except BrokenProcessPool:
+            crash = "llama.cpp crashed. It may be built for another processor."
+            yield Finding(Verdict.FAIL, "backend", crash, _REBUILD)
+
+
+def _install() -> Finding:
+    languages = [each for each in all_languages().values() if each.is_known]
+    with _warnings():
+        broken = [each.name for each in languages if parse(each, b"") is None]
+    about = f"ghostfill {version('ghostfill')}, Python {platform.python_version()}"
+    about += f", {platform.system()} {platform.machine()}"
+    if broken:
+        text = f"{about}. These grammars do not load: {', '.join(broken)}."
+        return Finding(Verdict.WARN, "install", text, "Reinstall Ghostfill, which pins them.")
+    return Finding(Verdict.OK, "install", f"{about}, {len(languages)} grammars")
+
+
+def _config(path: Path, flags: dict[str, str | None]) -> tuple[Settings | None, list[Finding]]:
+    with _warnings() as warnings:
+        try:
+            settings = load_settings(path, **flags)
+        except UserError as error:
+            return None, [Finding(Verdict.FAIL, "config", str(error), "Correct or remove it.")]
+    findings = [
+        Finding(Verdict.WARN, "config", each.getMessage(), "Correct or remove it.")
+        for each in warnings
+    ]
+    has_keys = settings.api_key or settings.remote_key or settings.upstream_key
+    if has_keys and os.name == "posix" and path.exists() and path.stat().st_mode & 0o044:
+        text = f"Others can read {path}, which may hold a key."
+        findings.append(Finding(Verdict.WARN, "config", text, f"chmod 600 {path}"))
+    state = "is valid" if path.exists() else "does not exist, so the defaults apply"
+    return settings, findings or [Finding(Verdict.OK, "config", f"{path} {state}")]
+
+
+def _log_folder(folder: Path) -> Finding:
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=folder, buffering=0) as file:
+            file.write(b"\n")
+        free, mode = shutil.disk_usage(folder).free, folder.stat().st_mode
+    except OSError as error:
+        text = f"Cannot write in {folder}: {error.strerror}."
+        return Finding(Verdict.FAIL, "log", text, "Make it writable, or set GHOSTFILL_HOME.")
+    if os.name == "posix" and mode & 0o077:
+        return Finding(Verdict.WARN, "log", f"Others can enter {folder}.", f"chmod 700 {folder}")
+    if free < _LEAST_FREE_BYTES:
+        text = f"The disk of {folder} has {free // 10**6} MB left."
+        return Finding(Verdict.WARN, "log", text, "Free some space, or lower log_megabytes.")
+    return Finding(Verdict.OK, "log", f"{folder} is writable and private")
+
+
+async def _port(settings: Settings, folders: Folders) -> Finding:
+    async with aiohttp.ClientSession() as http:
+        running = await DaemonClient(http).find()
+    if running and running.url.endswith(f":{settings.port}"):
+        return Finding(Verdict.OK, "port", f"Ghostfill's own daemon holds {settings.port}")
+    has_keys = KeyStore(folders.keys_file).is_in_use
+    try:
+        listen(settings, takes_any_port=False, has_named_keys=has_keys).close()
+    except UserError as error:
+        return Finding(Verdict.FAIL, "port", str(error).replace(settings.host, "this host"))
+    return Finding(Verdict.OK, "port", f"{settings.port} is free")
+
+
+async def _remote() -> Finding:
+    try:
+        async with aiohttp.ClientSession() as http:
+            if remote := find_remote():
+                await remote.status(http)
+    except LinkError as error:
+        text = str(error).partition(" host ")[0]
+        return Finding(Verdict.FAIL, "remote", text, "Check remote and remote_key.")
+    return Finding(Verdict.OK, "remote", "The remote daemon takes the key")
+
+
+def _engine(settings: Settings, folders: Folders) -> list[Finding]:
+    with _warnings():
+        if settings.upstream:
+            return asyncio.run(_completion(settings, folders))
+        try:
+            device = find_device(settings.device)
+        except (ImportError, OSError, RuntimeError) as error:
+            return [Finding(Verdict.FAIL, "backend", f"llama.cpp does not load: {error}", _REBUILD)]
+        findings = [_backend(settings.device, device)]
+        names = [settings.model] if settings.model else [default_model(device), FALLBACK]
+        try:
+            name = next(filter(ModelStore(folders.models).find, names), None)
+        except UserError as error:
+            return [*findings, Finding(Verdict.FAIL, "model", str(error), "Correct `model`.")]
+        if name is None:
+            fix = f"ghostfill models pull {names[0]}"
+            return [*findings, Finding(Verdict.FAIL, "model", "It is not on disk yet.", fix)]
+        chosen = settings.model_copy(update={"model": name, "self_check": True})
+        return findings + asyncio.run(_completion(chosen, folders))
+
+
+def _backend(requested: Device, found: Device) -> Finding:
+    if requested not in (Device.AUTO, found):
+        text = f"This llama.cpp finds no {requested} device, so it uses the CPU."
+        return Finding(Verdict.WARN, "backend", text, install_command(requested))
+    if (requested, found) == (Device.AUTO, Device.CPU) and shutil.which("nvidia-smi"):
+        text = "There is an NVIDIA driver, but this llama.cpp can use only the CPU."
+        return Finding(Verdict.WARN, "backend", text, install_command(Device.CUDA))
+    return Finding(
+        Verdict.OK,
+        "backend",
+        f"{found}; {build_of_runtime().replace(' = 1', '').replace(' |', '')}",
+    )
+
+
+async def _completion(settings: Settings, folders: Folders) -> list[Finding]:
+    events = EventLog(folders.events, settings.retention)
+    service = Service(
+        settings, events, make_loader(folders, retry_default=False, checks_again=True)
+    )
+    host = service.host
+    try:
+        host.load()
+        await host.until_loaded()
+        if host.problem:
+            return [Finding(Verdict.FAIL, "model", host.problem)]
+        started = time.perf_counter()
+        completion = (await service.complete(PROBE, Origin("doctor"))).completion
+        ms = round((time.perf_counter() - started) * 1000)
+    finally:
+        await service.close()
+        events.close()
+    findings = [Finding(Verdict.WARN, "model", each) for each in host.warnings]
+    findings = findings or [Finding(Verdict.OK, "model", f"{host.name} on {host.device} is sound")]
+    if not completion.text:
+        text = f"No suggestion: {completion.error or completion.silence}"
+        fix = "Look at paused and disabled_languages, or try another model."
+        return [*findings, Finding(Verdict.FAIL, "completion", text, fix)]
+    text = f"`def add(a, b): return` was completed with {completion.text!r} in {ms} ms"
+    if ms > _SLOW_MS:
+        return [*findings, Finding(Verdict.WARN, "completion", text, "Choose a smaller model.")]
+    return [*findings, Finding(Verdict.OK, "completion", text)]
+
+
+@contextlib.contextmanager
+def _warnings() -> Iterator[list[logging.LogRecord]]:
+    """Collected rather than printed, since they may name the user."""
+    log, handler = logging.getLogger("ghostfill"), logging.handlers.BufferingHandler(1000)
+    earlier, log.handlers = log.handlers, [handler]
+    try:
+        yield handler.buffer
+    finally:
+        log.handlers = earlier

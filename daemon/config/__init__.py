@@ -1,0 +1,1 @@
+"""Settings, folders, limits and privacy rules."""

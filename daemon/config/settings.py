@@ -1,0 +1,140 @@
+"""Settings: flags, then GHOSTFILL_* variables, then config.toml."""
+
+import difflib
+import logging
+import os
+import tomllib
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field, SecretStr, ValidationError, field_validator
+from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
+from yarl import URL
+
+from ghostfill.daemon.config.errors import UserError, describe
+from ghostfill.daemon.config.retention import Retention
+from ghostfill.daemon.config.text_files import read_text
+from ghostfill.engine.core.request import Trigger
+from ghostfill.engine.local.generator import Options
+from ghostfill.engine.model.devices import Device
+from ghostfill.engine.prompts.planner import Layout
+
+_log = logging.getLogger(__name__)
+
+
+def _split(value: object) -> object:
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+_Names = Annotated[frozenset[str], NoDecode, BeforeValidator(_split)]
+
+
+class Settings(BaseSettings):
+    """docs/settings.md describes each one."""
+
+    model_config = SettingsConfigDict(env_prefix="GHOSTFILL_", env_ignore_empty=True, frozen=True)
+
+    model: str | None = Field(default=None, min_length=1)
+    host: str = Field(default="127.0.0.1", min_length=1)
+    port: int = Field(default=8012, ge=0, le=65535)
+    device: Device = Device.AUTO
+    threads: int | None = Field(default=None, ge=1, le=512)
+    api_key: SecretStr | None = Field(default=None, min_length=1)
+    trigger: Trigger | None = None
+    min_confidence: float = Field(default=Options.min_confidence, ge=0, le=1)
+    layout: Layout = Layout.AUTO
+    constraint: bool = True
+    paused: bool = False
+    manual_only: bool = False
+    disabled_languages: _Names = frozenset()
+    debounce_ms: int = Field(default=0, ge=0, le=10_000)
+    low_power: bool = False
+    unload_after_s: float = Field(default=1800, ge=0, le=10**7)
+    exit_after_s: float = Field(default=120, ge=1, le=10**7)
+    context_tokens: int | None = Field(default=None, ge=16, le=2**20)
+    self_check: bool = True
+    chat_template: Path | None = None
+    workspace_context: bool = True
+    secret_files: _Names = frozenset()
+    log_code: bool = Retention.keeps_code
+    log_days: int = Field(default=Retention.days, ge=0, le=36_500)
+    log_megabytes: float = Field(default=Retention.megabytes, ge=0, le=10**7)
+    allowed_origins: _Names = frozenset()
+    allowed_hosts: _Names = frozenset()
+    upstream: str | None = None
+    upstream_key: SecretStr | None = None
+    upstream_model: str | None = None
+    upstream_timeout_s: float = Field(default=60, gt=0, le=3600)
+    fim_format: str | None = None
+    # Only `ghostfill lsp` reads these two, and by itself.
+    remote: str | None = None
+    remote_key: SecretStr | None = None
+
+    @property
+    def retention(self) -> Retention:
+        return Retention(self.log_code, self.log_days, self.log_megabytes)
+
+    @field_validator("device", "trigger", "layout", "fim_format", mode="before")
+    @classmethod
+    def _lower(cls, value: object) -> object:
+        # llama.cpp's ROCm build answers to CUDA's name.
+        return value.lower().replace("rocm", "cuda") if isinstance(value, str) else value
+
+    @field_validator("allowed_origins", "allowed_hosts")
+    @classmethod
+    def _as_in_headers(cls, names: frozenset[str]) -> frozenset[str]:
+        return frozenset(each.lower().rstrip("/") for each in names)
+
+    @field_validator("chat_template")
+    @classmethod
+    def _expand(cls, path: Path | None) -> Path | None:
+        return path and Path(os.path.expanduser(path))
+
+    @field_validator("upstream")
+    @classmethod
+    def _base_url(cls, value: str | None) -> str | None:
+        if value is None:
+            return None
+        url = URL(value)
+        if url.scheme not in ("http", "https") or not url.host or url.user or url.query:
+            raise ValueError("give http://HOST:PORT/v1, and any key as upstream_key")
+        return str(url if url.path != "/" else url / "v1")
+
+
+def load_settings(config_file: Path, **flags: Any) -> Settings:
+    """A flag that is None was not given."""
+    given = {name: value for name, value in flags.items() if value is not None}
+    variables = EnvSettingsSource(Settings)()
+    stored = _read_config(config_file)
+    try:
+        return Settings(**(stored | variables | given))
+    except ValidationError as error:
+        name = str(error.errors()[0]["loc"][0])
+        if name in given:
+            source = "--" + name.replace("_", "-")
+        else:
+            source = f"GHOSTFILL_{name.upper()}" if name in variables else str(config_file)
+        raise UserError(f"Bad setting in {source}: {describe(error)}") from None
+
+
+def unknown_setting(name: str) -> str:
+    nearest = difflib.get_close_matches(name.lower(), Settings.model_fields, n=1)
+    return f"unknown setting {name!r}." + (f" Did you mean {nearest[0]!r}?" if nearest else "")
+
+
+def _read_config(path: Path) -> dict[str, Any]:
+    try:
+        table = tomllib.loads(read_text(path)) if os.path.lexists(path) else {}
+    except tomllib.TOMLDecodeError as error:
+        is_path = "\\" in str(error) or "hex value" in str(error)
+        hint = ". Put a Windows path in 'single quotes'" if is_path else ""
+        raise UserError(f"{path} is not valid TOML: {error}{hint}") from error
+    # The daemon's working folder depends on who started it.
+    for name in ("model", "chat_template"):
+        if isinstance(file := table.get(name), str) and os.path.isfile(path.parent / file):
+            table[name] = str(path.parent / file)
+    known = Settings.model_fields
+    for name in sorted(table.keys() - known.keys()):
+        hint = " Settings stand at the top, in no [table]." if isinstance(table[name], dict) else ""
+        _log.warning("In %s, ignoring the %s%s", path, unknown_setting(name), hint)
+    return {name: value for name, value in table.items() if name in known}

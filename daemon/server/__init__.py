@@ -1,0 +1,1 @@
+"""Assembling the daemon from its parts, starting it and stopping it."""

@@ -1,0 +1,98 @@
+"""The HTTP application: its routes, and what happens around each request."""
+
+from functools import cache
+
+from aiohttp import hdrs, web
+from aiohttp.typedefs import Handler
+from prometheus_client import CONTENT_TYPE_LATEST
+
+from ghostfill.daemon.config import limits
+from ghostfill.daemon.http.access import IDENTITY, Access, Role, require
+from ghostfill.daemon.http.openapi import openapi_document
+from ghostfill.daemon.http.replies import RequestError, json_reply
+from ghostfill.daemon.http.routes import Route, usual_error
+from ghostfill.daemon.protocols.table import protocol_routes
+from ghostfill.daemon.service.service import Service
+
+_PREFLIGHT = {
+    hdrs.ACCESS_CONTROL_ALLOW_METHODS: "GET, POST",
+    hdrs.ACCESS_CONTROL_ALLOW_HEADERS: "Authorization, *",
+}
+
+
+def build_app(service: Service, access: Access) -> web.Application:
+    """With the public routes. Any that are added later check their own callers."""
+    routes = protocol_routes(service)
+    document = cache(lambda: openapi_document(routes))
+
+    async def describe(_request: web.Request) -> web.Response:
+        return json_reply(document())
+
+    async def metrics(_request: web.Request) -> web.Response:
+        headers = {hdrs.CONTENT_TYPE: CONTENT_TYPE_LATEST}
+        return web.Response(body=service.metrics.exposition(), headers=headers)
+
+    public = [
+        *routes,
+        Route("GET", "/metrics", metrics, "For Prometheus"),
+        Route("GET", "/openapi.json", describe, "This API"),
+    ]
+    gate = _Gate(access, {route.path: route for route in public})
+    app = web.Application(middlewares=[gate.handle], client_max_size=limits.BODY_BYTES)
+    app.on_response_prepare.append(gate.add_headers)
+    app.add_routes(web.route(each.method, each.path, each.handler) for each in public)
+    return app
+
+
+class _Gate:
+    def __init__(self, access: Access, routes: dict[str, Route]) -> None:
+        self._access = access
+        self._routes = routes
+        self._held_bytes = 0
+
+    @web.middleware
+    async def handle(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        route = self._routes.get(request.path)
+        headers = {}
+        try:
+            return await self._admit(request, route, handler)
+        except RequestError as error:
+            refusal = error
+        except web.HTTPError as error:
+            path = ascii(request.rel_url.raw_path[:200])
+            refusal = RequestError(error.status, f"{error.reason}: {request.method} {path}")
+            headers = {name: value for name, value in error.headers.items() if name == hdrs.ALLOW}
+        reply = json_reply((route.error_shape if route else usual_error)(refusal), refusal.status)
+        reply.headers.update(
+            headers | ({hdrs.RETRY_AFTER: "1"} if reply.status in (429, 503) else {})
+        )
+        return reply
+
+    async def add_headers(self, request: web.Request, reply: web.StreamResponse) -> None:
+        if origin := self._access.allowed_origin(request):
+            reply.headers.update({hdrs.ACCESS_CONTROL_ALLOW_ORIGIN: origin, hdrs.VARY: "Origin"})
+
+    async def _admit(
+        self, request: web.Request, route: Route | None, handler: Handler
+    ) -> web.StreamResponse:
+        request[IDENTITY] = self._access.identify(request)
+        if request.method == hdrs.METH_OPTIONS and self._access.allowed_origin(request):
+            return web.Response(status=204, headers=_PREFLIGHT)
+        if route and route.needs_key:
+            require(request, Role.OWNER, Role.KEY_HOLDER, Role.LOCAL)
+        size = _largest_size(request)
+        if self._held_bytes + size > limits.ALL_BODIES_BYTES:
+            raise RequestError(503, "Too many large requests are under way. Try again shortly.")
+        self._held_bytes += size
+        try:
+            return await handler(request)
+        finally:
+            self._held_bytes -= size
+
+
+def _largest_size(request: web.Request) -> int:
+    """A body that is chunked or compressed may turn out to be of any size."""
+    if not request.body_exists:
+        return 0
+    is_plain = request.content_length is not None and hdrs.CONTENT_ENCODING not in request.headers
+    return min(request.content_length or 0, limits.BODY_BYTES) if is_plain else limits.BODY_BYTES

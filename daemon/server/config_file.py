@@ -1,0 +1,81 @@
+"""Following `config.toml` while the daemon runs, and writing a choice into it."""
+
+import logging
+from collections.abc import Callable
+from pathlib import Path
+
+import tomlkit
+import watchfiles
+
+from ghostfill.daemon.config.errors import UserError
+from ghostfill.daemon.config.settings import Settings
+from ghostfill.daemon.link.files import write_atomically
+from ghostfill.daemon.service.service import Service
+
+# The watcher wakes this often, and an editor's several writes for one save count as one.
+_QUIET_MS = 400
+_FIXED_AT_START = ("host", "port")
+
+_log = logging.getLogger(__name__)
+
+
+class ConfigFile:
+    def __init__(self, path: Path, load: Callable[[], Settings], service: Service) -> None:
+        """`load` reads the file under the flags and variables that the daemon was started with."""
+        self.path = path
+        self._load = load
+        self._service = service
+
+    async def follow(self) -> None:
+        # Editors save by renaming, so it is the folder that is watched. Dotfiles are often links.
+        files = {self.path.parent.resolve() / self.path.name, self.path.resolve()}
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            async for _ in watchfiles.awatch(
+                *{each.parent for each in files},
+                watch_filter=lambda _, changed: Path(changed) in files,
+                step=_QUIET_MS,
+                rust_timeout=0,
+                recursive=False,
+            ):
+                self.reload()
+        except (OSError, RuntimeError) as error:
+            _log.warning("Changes to %s will need a restart: %s", self.path, error)
+
+    def reload(self) -> None:
+        try:
+            settings = self._load()
+        except UserError as error:
+            self._complain(f"{error}. The earlier settings stay in force.")
+            return
+        earlier = self._service.settings
+        self._service.reconfigure(settings.model_copy(update=_kept(earlier, settings)))
+
+    def choose_model(self, name: str) -> None:
+        try:
+            self._write_model(name)
+            if self._load().model == name:
+                self.reload()
+            else:
+                self._complain("--model or GHOSTFILL_MODEL overrides the model that you chose.")
+        except (UserError, OSError, ValueError) as error:
+            self._complain(f"Cannot set the model in {self.path}: {error}")
+
+    def _write_model(self, name: str) -> None:
+        target = self.path.resolve()
+        table = tomlkit.parse(target.read_text(encoding="utf-8-sig") if target.exists() else "")
+        table["model"] = name
+        write_atomically(target, tomlkit.dumps(table).encode(), keeps_mode=True)
+
+    def _complain(self, problem: str) -> None:
+        _log.warning("%s", problem)
+        self._service.note_bad_settings(problem)
+
+
+def _kept(earlier: Settings, wanted: Settings) -> dict[str, object]:
+    """The socket stays as it is, so the key that guards it may be changed but not dropped."""
+    names = [*_FIXED_AT_START, *(["api_key"] if wanted.api_key is None else [])]
+    kept = {name: getattr(earlier, name) for name in names}
+    if changed := [name for name, value in kept.items() if value != getattr(wanted, name)]:
+        _log.warning("The change to %s takes effect at the next start.", " and ".join(changed))
+    return kept

@@ -1,0 +1,76 @@
+"""The WebSocket of each editor: the owner's own, and those that come with a key."""
+
+import asyncio
+import logging
+import time
+import uuid
+from collections.abc import Callable
+
+from aiohttp import WSCloseCode, WSMsgType, web
+
+from ghostfill.daemon.editors.session import Rights, Session
+from ghostfill.daemon.http.access import Access, Identity, Role, require
+from ghostfill.daemon.http.replies import RequestError
+from ghostfill.daemon.link import messages
+from ghostfill.daemon.service.service import Service
+from ghostfill.daemon.workspace.pool import Workspaces
+
+# An editor that reads nothing is dropped rather than buffered for.
+_UNREAD_MESSAGES = 1000
+
+_log = logging.getLogger(__name__)
+
+
+class Links:
+    def __init__(
+        self, service: Service, access: Access, choose_model: Callable[[str], None]
+    ) -> None:
+        self.open: set[web.WebSocketResponse] = set()
+        self.last_open_at = time.monotonic()
+        self._service = service
+        self._access = access
+        self._choose_model = choose_model
+        self._workspaces = Workspaces(lambda: service.settings)
+
+    def table(self) -> list[web.RouteDef]:
+        return [web.get(messages.LINK_ROUTE, self._link)]
+
+    async def close(self, _app: web.Application) -> None:
+        await asyncio.gather(*(each.close() for each in self.open))
+        await self._workspaces.close()
+
+    async def _link(self, request: web.Request) -> web.WebSocketResponse:
+        identity = require(request, Role.OWNER, Role.KEY_HOLDER)
+        if request.headers.get(messages.VERSION_HEADER) != str(messages.LINK_VERSION):
+            raise RequestError(409, "The editor's Ghostfill and the daemon differ in version.")
+        socket = web.WebSocketResponse(
+            max_msg_size=messages.LARGEST_MESSAGE_BYTES,
+            timeout=1,
+            heartbeat=None if identity.role is Role.OWNER else messages.HEARTBEAT_S,
+        )
+        await socket.prepare(request)
+        outbox: asyncio.Queue[messages.Message] = asyncio.Queue()
+        sending = asyncio.create_task(messages.send_all(outbox, socket.send_str))
+        session = Session(self._service, outbox.put_nowait, self._rights(identity))
+        self.open.add(socket)
+        try:
+            async for frame in socket:
+                is_revoked = self._access.identify(request) != identity
+                if is_revoked or outbox.qsize() > _UNREAD_MESSAGES:
+                    await socket.close(code=WSCloseCode.POLICY_VIOLATION)
+                elif frame.type is WSMsgType.TEXT:
+                    session.handle(messages.decode(frame.data))
+        except (ValueError, RequestError) as error:
+            _log.warning("Dropping an editor: %s", error)
+        finally:
+            self.open.discard(socket)
+            self.last_open_at = time.monotonic()
+            session.close()
+            sending.cancel()
+        return socket
+
+    def _rights(self, identity: Identity) -> Rights:
+        if identity.role is Role.OWNER:
+            return Rights(identity.caller, None, self._workspaces, self._choose_model)
+        # People who share one key still share no text.
+        return Rights(identity.caller if identity.user else uuid.uuid4().hex, identity.user)

@@ -1,0 +1,1 @@
+"""The one entry point for completions, shared by every protocol and editor."""

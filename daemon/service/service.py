@@ -1,0 +1,212 @@
+"""What every front end talks to: it applies the settings, runs requests, and records each one."""
+
+import asyncio
+import time
+import uuid
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar
+
+from ghostfill.daemon.config import limits
+from ghostfill.daemon.config.settings import Settings
+from ghostfill.daemon.events.log import EventLog
+from ghostfill.daemon.events.metrics import Metrics
+from ghostfill.daemon.events.outcomes import Outcomes
+from ghostfill.daemon.events.records import Origin, completion_record
+from ghostfill.daemon.link.messages import State, Status
+from ghostfill.daemon.models.catalogue import CATALOGUE
+from ghostfill.daemon.models.host import Loader, ModelHost
+from ghostfill.daemon.service.overload import refuse_overload
+from ghostfill.daemon.service.switches import (
+    Declined,
+    Switches,
+    switched_off,
+    without_secret_context,
+    without_text,
+)
+from ghostfill.engine.core.generator import CancellationToken
+from ghostfill.engine.core.request import (
+    ABORTED,
+    Completion,
+    CompletionRequest,
+    FinishReason,
+    Request,
+    silent,
+)
+from ghostfill.engine.pipeline.pipeline import Listener
+
+_Result = TypeVar("_Result")
+
+
+@dataclass(frozen=True)
+class Answer:
+    id: str
+    completion: Completion
+
+
+def new_id() -> str:
+    return f"cmpl-{uuid.uuid4()}"
+
+
+class Service:
+    def __init__(self, settings: Settings, events: EventLog, loader: Loader) -> None:
+        self.settings = settings
+        self.events = events
+        self.outcomes = Outcomes(events)
+        self.host = ModelHost(loader, settings, self._tell_watchers)
+        self.metrics = Metrics(lambda: len(self._running), lambda: self.host.model is not None)
+        # Each is called when the status may have changed.
+        self.watchers: set[Callable[[], None]] = set()
+        self.on_work: Callable[[], None] = lambda: None
+        self.last_request_at = time.monotonic()
+        self._settings_problem: str | None = None
+        self._decoding_problem: str | None = None
+        self._is_closed = False
+        self._running: dict[asyncio.Task[Any], tuple[Request, CancellationToken]] = {}
+
+    @property
+    def status(self) -> Status:
+        host = self.host
+        step, percent = host.progress or (None, None)
+        problem = self._settings_problem or host.problem or self._decoding_problem
+        problem = problem or " ".join(host.warnings) or None
+        return Status(host.state, host.name, host.device, step, percent, problem, tuple(CATALOGUE))
+
+    def reconfigure(self, settings: Settings) -> None:
+        self.settings, self._settings_problem = settings, None
+        self.events.retention = settings.retention
+        self.host.reconfigure(settings)
+        self._tell_watchers()
+
+    def note_bad_settings(self, problem: str) -> None:
+        self._settings_problem = problem
+        self._tell_watchers()
+
+    async def complete(
+        self,
+        request: Request,
+        origin: Origin,
+        editor: Switches | None = None,
+        cancellation: CancellationToken | None = None,
+        *,
+        answer_id: str | None = None,
+        on_commit: Listener = lambda _: None,
+    ) -> Answer:
+        """If the caller is cancelled, the work stops and is still recorded."""
+        self.last_request_at = time.monotonic()
+        answer_id, cancellation = answer_id or new_id(), cancellation or CancellationToken()
+        reason = switched_off(request, self.settings, editor)
+        declined = silent(reason) if reason else refuse_overload(self._running.values(), request)
+        if declined:
+            return self._record(Answer(answer_id, declined), without_text(request), origin)
+        wanted = without_secret_context(request, self.settings)
+        task = self._run(
+            self._answer(answer_id, wanted, origin, cancellation, on_commit), wanted, cancellation
+        )
+        try:
+            return await asyncio.shield(task)
+        except asyncio.CancelledError:
+            cancellation.cancel()
+            raise
+
+    def warm(
+        self, request: CompletionRequest, editor: Switches, cancellation: CancellationToken
+    ) -> None:
+        """Start on a request that is likely to come. It is recorded only if it does."""
+        model, settings = self.host.model, self.settings
+        if model and not settings.low_power and not switched_off(request, settings, editor):
+            wanted = without_secret_context(request, settings)
+            self._run(model.pipeline.complete(wanted, cancellation), wanted, cancellation)
+
+    def record_refusal(self, origin: Origin, reason: str) -> None:
+        """For a request that could not be read."""
+        answer = Answer(new_id(), silent(FinishReason.INVALID, reason))
+        self._record(answer, CompletionRequest("", ""), origin)
+
+    async def close(self) -> None:
+        """Stops all work. Each request in flight is answered and recorded first."""
+        self._is_closed = True
+        for _, cancellation in self._running.values():
+            cancellation.cancel()
+        await self.host.close()
+        await asyncio.gather(*self._running)
+        self.outcomes.close()
+
+    def _run(
+        self, work: Coroutine[Any, Any, _Result], request: Request, cancellation: CancellationToken
+    ) -> asyncio.Task[_Result]:
+        self.on_work()
+        task = asyncio.create_task(work)
+        self._running[task] = request, cancellation
+        task.add_done_callback(self._running.pop)
+        return task
+
+    async def _answer(
+        self,
+        answer_id: str,
+        request: Request,
+        origin: Origin,
+        cancellation: CancellationToken,
+        tell: Listener,
+    ) -> Answer:
+        started = time.perf_counter()
+        loop = asyncio.get_running_loop()
+        deadline = loop.call_later(limits.COMPLETION_S, cancellation.cancel, FinishReason.TIMED_OUT)
+        completion = await self._generate(request, cancellation, tell)
+        deadline.cancel()
+        if completion.stop == FinishReason.TIMED_OUT:
+            reason = f"It took over {limits.COMPLETION_S:g} s."
+            completion = replace(completion, error=completion.error or reason)
+        answer = Answer(answer_id, completion)
+        if isinstance(request, CompletionRequest):
+            loop.call_soon(self._follow, answer, request, origin)
+        return self._record(answer, request, origin, (time.perf_counter() - started) * 1000)
+
+    async def _generate(
+        self, request: Request, cancellation: CancellationToken, tell: Listener
+    ) -> Completion:
+        if self._is_closed:
+            return silent(FinishReason.CANCELLED)
+        async with self.host.using() as model:
+            if model is None:
+                problem = self.host.problem if self.host.state is State.FAILED else None
+                return silent(cancellation.reason or Declined.NOT_READY, problem)
+            if cancellation.reason:
+                return silent(cancellation.reason)
+            completion = await model.pipeline.complete(request, cancellation, tell)
+        self._note_decoding(completion)
+        return replace(completion, model=model.name)
+
+    def _follow(self, answer: Answer, request: CompletionRequest, origin: Origin) -> None:
+        if answer.completion.stop not in ABORTED and not self._is_closed:
+            self.outcomes.note_text(request)
+            self.outcomes.follow(answer.id, request, answer.completion.text, origin.user)
+
+    def _note_decoding(self, completion: Completion) -> None:
+        if completion.stop in (FinishReason.FAILED, FinishReason.GARBAGE, FinishReason.UNREACHABLE):
+            self._decoding_problem = f"A completion failed: {completion.error}"
+        elif self._decoding_problem and completion.usage.generated_tokens:
+            self._decoding_problem = None
+        else:
+            return
+        self._tell_watchers()
+
+    def _record(
+        self, answer: Answer, request: Request, origin: Origin, total_ms: float = 0.0
+    ) -> Answer:
+        record = completion_record(
+            answer.id,
+            request,
+            answer.completion,
+            origin,
+            model=answer.completion.model or self.host.name,
+            device=self.host.device,
+            total_ms=total_ms,
+        )
+        self.events.add("completion", record, origin.user)
+        self.metrics.note(origin.protocol, answer.completion, total_ms)
+        return answer
+
+    def _tell_watchers(self) -> None:
+        for watcher in list(self.watchers):
+            watcher()

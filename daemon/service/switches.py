@@ -1,0 +1,68 @@
+"""Why the daemon declines a request without asking the model."""
+
+from collections.abc import Collection
+from dataclasses import replace
+from enum import StrEnum
+from typing import Protocol
+
+from ghostfill.daemon.config.privacy import is_secret_file
+from ghostfill.daemon.config.settings import Settings
+from ghostfill.engine.core.request import (
+    CompletionRequest,
+    Continuation,
+    Request,
+    Trigger,
+    language_of,
+)
+
+
+class Declined(StrEnum):
+    PAUSED = "paused"
+    MANUAL_ONLY = "manual_only"
+    LANGUAGE_DISABLED = "language_disabled"
+    SECRET_FILE = "secret_file"
+    NOT_READY = "not_ready"
+    TOO_MANY = "too_many_requests"
+    OVERLOADED = "overloaded"
+
+
+class Switches(Protocol):
+    """What the settings, or one editor, can switch off."""
+
+    @property
+    def paused(self) -> bool: ...
+    @property
+    def manual_only(self) -> bool: ...
+    @property
+    def disabled_languages(self) -> Collection[str]: ...
+
+
+def switched_off(request: Request, settings: Settings, editor: Switches | None) -> Declined | None:
+    if isinstance(request, Continuation):
+        return Declined.PAUSED if settings.paused else None
+    if is_secret_file(request.filepath, request.language, settings.secret_files):
+        return Declined.SECRET_FILE
+    names = {(request.language or "").lower(), language_of(request).name}
+    for switches in (settings, editor or settings):
+        if switches.paused:
+            return Declined.PAUSED
+        if not names.isdisjoint(each.lower() for each in switches.disabled_languages):
+            return Declined.LANGUAGE_DISABLED
+        if switches.manual_only and request.trigger is Trigger.AUTOMATIC:
+            return Declined.MANUAL_ONLY
+    return None
+
+
+def without_secret_context(request: Request, settings: Settings) -> Request:
+    if isinstance(request, Continuation) or not request.context:
+        return request
+    secret = settings.secret_files
+    kept = tuple(each for each in request.context if not is_secret_file(each.path, None, secret))
+    return replace(request, context=kept)
+
+
+def without_text(request: Request) -> Request:
+    """Text that the user keeps from the model stays out of the log as well."""
+    if isinstance(request, CompletionRequest):
+        return replace(request, prefix="", suffix="", context=())
+    return request

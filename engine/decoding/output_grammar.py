@@ -1,0 +1,95 @@
+"""Structured output: which tokens keep the text within a schema or grammar, by llguidance."""
+
+import json
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ghostfill.engine.core.request import GrammarKind, InvalidRequestError, OutputGrammar
+from ghostfill.engine.model.backend import Logits
+from ghostfill.engine.model.vocabulary import Vocabulary
+
+if TYPE_CHECKING:
+    from llguidance import LLMatcher, LLTokenizer
+
+# Given a free hand, a small model pads JSON with blank lines until its tokens run out.
+_JSON_SPACE = r"[ \n]?[ ]{0,8}"
+_LONGEST_REASON = 200
+
+
+class Matcher:
+    def __init__(self, matcher: "LLMatcher") -> None:
+        self._matcher = matcher
+
+    @property
+    def is_done(self) -> bool:
+        return self._matcher.is_stopped()
+
+    def mask(self, scores: Logits) -> Logits:
+        allowed = np.frombuffer(self._matcher.compute_logit_bias(), np.uint8)[: len(scores)]
+        self.check()
+        return np.where(allowed > 0, scores, np.float32(-np.inf))
+
+    def advance(self, token: int) -> None:
+        self._matcher.consume_token(token)
+        self.check()
+
+    def check(self) -> None:
+        if self._matcher.is_error():
+            raise _refusal(self._matcher.get_error())
+
+
+class GrammarCompiler:
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self._vocabulary = vocabulary
+
+    def matcher(self, shape: OutputGrammar) -> Matcher:
+        from llguidance import LLMatcher
+
+        try:
+            grammar = _grammar(shape)
+        except Exception as error:  # the GBNF reader raises plain exceptions
+            raise _refusal(str(error)) from None
+        matcher = Matcher(LLMatcher(self._tokenizer, grammar, log_level=0))
+        matcher.check()
+        return matcher
+
+    @cached_property
+    def _tokenizer(self) -> "LLTokenizer":
+        """It takes a moment and some memory, which most daemons never need."""
+        from llguidance import LLTokenizer, TokenizerWrapper
+
+        adapter = _Adapter(self._vocabulary)
+        return LLTokenizer(TokenizerWrapper(adapter), eos_token=adapter.special_token_ids)
+
+
+class _Adapter:
+    """A vocabulary as llguidance reads one. Every marker ends the text."""
+
+    def __init__(self, vocabulary: Vocabulary) -> None:
+        self.special_token_ids = [int(each) for each in vocabulary.end_tokens]
+        self.eos_token_id, self.bos_token_id = self.special_token_ids[0], None
+        self.tokens = [piece or b"<%d>" % at for at, piece in enumerate(vocabulary.pieces)]
+        self._encode = vocabulary.encode
+
+    def __call__(self, text: bytes) -> list[int]:
+        return self._encode(text)
+
+
+def _grammar(shape: OutputGrammar) -> str:
+    from llguidance import LLMatcher
+    from llguidance.gbnf_to_lark import gbnf_to_lark
+
+    if shape.kind is GrammarKind.JSON_SCHEMA:
+        return LLMatcher.grammar_from_json_schema(shape.source, {"whitespace_pattern": _JSON_SPACE})
+    if shape.kind is GrammarKind.GBNF:
+        return LLMatcher.grammar_from_lark(gbnf_to_lark(shape.source))
+    choices = (json.dumps(each, ensure_ascii=False) for each in json.loads(shape.source))
+    return LLMatcher.grammar_from_lark("start: " + " | ".join(choices))
+
+
+def _refusal(reason: str) -> InvalidRequestError:
+    """Later lines quote the grammar and the text so far."""
+    first = reason.strip().partition("\n")[0][:_LONGEST_REASON]
+    return InvalidRequestError(f"The schema or grammar cannot be used: {first}")

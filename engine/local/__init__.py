@@ -1,0 +1,1 @@
+"""The generator that runs a model in this process, and its work between keystrokes."""

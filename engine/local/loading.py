@@ -1,0 +1,101 @@
+"""The daemon's way in to llama.cpp. Importing the library is slow, so it waits until here."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ghostfill.engine.local.generator import LocalGenerator, Options
+from ghostfill.engine.model.backend import Backend, ModelError
+from ghostfill.engine.model.devices import Device, choose_device, not_offloaded
+from ghostfill.engine.model.self_check import Diagnosis, open_checked
+from ghostfill.engine.model.threads import usable_threads
+from ghostfill.engine.prompts.planner import Layout
+from ghostfill.engine.scheduling.scheduler import Scheduler
+
+# Less than this holds too few lines to complete from.
+_SMALL_CONTEXT_TOKENS = 256
+_USUAL_LAYOUT = (
+    "This model fills gaps badly in the anchored layout, so the usual one is used. Keys will be "
+    'slower. Set layout = "usual" to hide this notice.'
+)
+
+
+@dataclass(frozen=True)
+class Runtime:
+    device: Device
+    threads: int | None = None
+    context_tokens: int | None = None
+
+
+@dataclass(frozen=True)
+class Loaded:
+    generator: LocalGenerator
+    # None if it does not hold for the device that was asked for.
+    diagnosis: Diagnosis | None
+    warnings: tuple[str, ...]
+
+
+def find_device(requested: Device) -> Device:
+    from ghostfill.engine.model import llama
+
+    return choose_device(requested, llama.available_gpus())
+
+
+def build_of_runtime() -> str:
+    """Changes with anything about llama.cpp that could change its results."""
+    from ghostfill.engine.model import llama
+
+    return llama.describe_build()
+
+
+async def load_model(
+    path: Path, runtime: Runtime, options: Options, known: Diagnosis | None
+) -> Loaded:
+    """With a `known` diagnosis no self-check is run."""
+    from ghostfill.engine.model import llama
+
+    device, warnings = find_device(runtime.device), []
+    diagnosis = Diagnosis()
+
+    def open_on(place: Device) -> Backend:
+        sizes = (runtime.threads or usable_threads(), runtime.context_tokens)
+        try:
+            return llama.LlamaBackend(path, place, *sizes)
+        except ModelError as error:
+            if place is Device.CPU:
+                raise
+            # If the file is at fault, this fails as well.
+            fallback = llama.LlamaBackend(path, Device.CPU, *sizes)
+            warnings.append(
+                f"The model runs on the CPU. On {place}, which may be out of memory: {error}"
+            )
+            return fallback
+
+    def load() -> Backend:
+        nonlocal diagnosis
+        backend, diagnosis = open_checked(open_on, device, known)
+        return backend
+
+    scheduler = Scheduler(load)
+    backend = await scheduler.until_loaded()
+    wanted = device if runtime.device is Device.AUTO else runtime.device
+    if backend.device != wanted and not (warnings or diagnosis.needs_cpu):
+        warnings.append(not_offloaded(wanted))
+    options = replace(options, marker_order=diagnosis.marker_order)
+    if diagnosis.needs_usual_layout and options.layout is Layout.AUTO:
+        options = replace(options, layout=Layout.USUAL)
+        warnings.append(_USUAL_LAYOUT)
+    return Loaded(
+        LocalGenerator(scheduler, backend, options),
+        diagnosis if backend.device == device or diagnosis.needs_cpu else None,
+        (*warnings, *diagnosis.findings, *_context_warnings(runtime.context_tokens, backend)),
+    )
+
+
+def _context_warnings(wanted: int | None, backend: Backend) -> list[str]:
+    used = backend.context_tokens
+    if wanted is not None and wanted > used:
+        return [f"context_tokens = {wanted} is larger than the model's context, so {used} is used."]
+    if used < _SMALL_CONTEXT_TOKENS:
+        fix = "Raise context_tokens" if wanted == used else "Choose another model"
+        return [f"A context of {used} tokens is too small for useful completions. {fix}."]
+    return []

@@ -1,0 +1,1 @@
+"""A request's path: the cache, generation, the gate, the ending and reranking."""

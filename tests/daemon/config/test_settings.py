@@ -1,0 +1,44 @@
+import pytest
+
+from ghostfill.daemon.config.errors import UserError
+from ghostfill.daemon.config.settings import load_settings
+
+
+@pytest.fixture
+def config(home):
+    return home / "config.toml"
+
+
+def test_flags_beat_variables_which_beat_the_file(config, monkeypatch):
+    config.write_text('port = 1\nthreads = 1\nmodel = "stored"\n')
+    monkeypatch.setenv("GHOSTFILL_PORT", "2")
+    monkeypatch.setenv("GHOSTFILL_THREADS", "2")
+    settings = load_settings(config, port=3, threads=None)
+    assert (settings.port, settings.threads, settings.model) == (3, 2, "stored")
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"port = ", "not valid TOML"),
+        (b'port = "high"', "config.toml: port"),
+        (b'device = "tpu"', "'cuda' or 'metal'"),
+        ("port = 1".encode("utf-16"), "not UTF-8"),
+    ],
+)
+def test_a_bad_file_is_told_its_fault(config, content, cause):
+    config.write_bytes(content)
+    with pytest.raises(UserError, match=cause):
+        load_settings(config)
+
+
+def test_a_bad_variable_is_named(config, monkeypatch):
+    monkeypatch.setenv("GHOSTFILL_PORT", "high")
+    with pytest.raises(UserError, match="GHOSTFILL_PORT"):
+        load_settings(config)
+
+
+def test_a_file_from_windows_with_a_typo_loads_with_a_hint(config, caplog):
+    config.write_bytes(b"\xef\xbb\xbfport = 1\r\nmodle = 'a'\r\n")
+    assert load_settings(config).port == 1
+    assert "Did you mean 'model'?" in caplog.text
