@@ -1,1 +1,1 @@
-"""What is known about source text: brackets, syntax, and where a completion may end."""
+"""This package analyses source text: brackets, syntax, and where a completion may end."""

@@ -1,6 +1,6 @@
-"""A pushdown automaton over bytes: which brackets, strings and comments are open.
+"""This pushdown automaton over bytes tracks which brackets, strings and comments are open.
 
-Each open region is a frame with one regular expression for all that matters inside it, so a scan
+Each open region is a stack frame, with one regex for all the delimiters valid inside it, so a scan
 jumps from delimiter to delimiter. A scan may resume at any line start from the stack alone.
 """
 
@@ -17,7 +17,7 @@ _BLOCK_BYTES = 8192
 # Broken text can nest without limit, and a search of the whole stack would then be quadratic.
 _RECOVERY_DEPTH = 8
 # No real code nests deeper, and every later step copies the stack.
-_DEEPEST = 500
+_MAX_DEPTH = 500
 _TOP_LEVEL = Region(Kind.CODE)
 _BRANCH = Region(Kind.BRANCH, may_stay_open=True)
 _DIRECTIVE = rb"(?m:^)[ \t]*#[ \t]*(?:if|el(?:se|if)|endif)"
@@ -27,7 +27,7 @@ _DIRECTIVE = rb"(?m:^)[ \t]*#[ \t]*(?:if|el(?:se|if)|endif)"
 class Frame:
     region: Region
     close: bytes | None
-    # Where it opened, in the text of the scan that found it.
+    # The opener's offset in the text that was being scanned when the frame was pushed.
     at: int = field(default=0, compare=False)
 
     def is_closed_by(self, closer: bytes) -> bool:
@@ -40,9 +40,9 @@ Stack = tuple[Frame, ...]
 @dataclass(frozen=True)
 class Scan:
     stack: Stack
-    # Frames cut short: a string by the end of its line, a bracket by an outer closer.
+    # Frames left unclosed: a string ended by a newline, or a bracket ended by an outer closer.
     abandoned: Stack
-    # Closers that closed nothing, each with its offset.
+    # Unmatched closers, each with its offset.
     strays: tuple[tuple[bytes, int], ...]
 
     @property
@@ -57,24 +57,24 @@ def in_code(stack: Stack) -> bool:
 def scan(
     language: Language, stack: Stack, text: bytes, closed: list[tuple[Frame, int]] | None = None
 ) -> Scan:
-    """Run `text`, which starts at a line start, from the state `stack`.
+    """Scan `text`, which must begin at a line start, from the state `stack`.
 
-    `closed` is given each frame that ends as it should, with the offset of its end.
+    Each properly closed frame is appended to `closed`, with its end offset.
     """
     frames = list(stack)
     abandoned: list[Frame] = []
     strays: list[tuple[bytes, int]] = []
-    # Here-documents that were announced on this line, which ends at `line_break`.
-    announced: list[Frame] = []
+    # Here-documents opened on the current line. Their bodies start after `line_break`.
+    pending_heredocs: list[Frame] = []
     position = line_break = 0
     while True:
         region, close = (frames[-1].region, frames[-1].close) if frames else (_TOP_LEVEL, None)
         pattern, inner = _rules(language, region, close)
         match = pattern.search(text, position)
-        if announced and line_break < (match.start() + 1 if match else len(text)):
-            # A line comment is over, too.
-            frames[len(frames) - (region.kind is Kind.COMMENT) :] = reversed(announced)
-            announced, position = [], line_break + 1
+        if pending_heredocs and line_break < (match.start() + 1 if match else len(text)):
+            # The newline also ends a line comment.
+            frames[len(frames) - (region.kind is Kind.COMMENT) :] = reversed(pending_heredocs)
+            pending_heredocs, position = [], line_break + 1
             continue
         if match is None:
             return Scan(tuple(frames), tuple(abandoned), tuple(strays))
@@ -88,7 +88,7 @@ def scan(
             if region.holds_code and not _may_open(inner[rule], text, match.start()):
                 position = match.start() + 1
             elif inner[rule].starts_below:
-                announced.append(_open(inner[rule], text, match.start()))
+                pending_heredocs.append(_open(inner[rule], text, match.start()))
                 line_break = line_end(text, position)
             else:
                 frames.append(_open(inner[rule], text, match.start()))
@@ -109,16 +109,16 @@ def scan(
 
 
 def scan_lines(language: Language, stack: Stack, text: bytes) -> tuple[Stack, int]:
-    """The last state and the number of faults. In blocks, so that an edit costs one block."""
+    """Return the final stack and fault count. Blocks are cached, so rescans skip unchanged ones."""
     start = faults = 0
     while start < len(text):
         end = line_end(text, start + _BLOCK_BYTES) + 1
-        block = _remembered_scan(language, stack, text[start:end])
-        stack, faults, start = block.stack[-_DEEPEST:], faults + block.faults, end
+        block = _cached_scan(language, stack, text[start:end])
+        stack, faults, start = block.stack[-_MAX_DEPTH:], faults + block.faults, end
     return stack, faults
 
 
-_remembered_scan = lru_cache(maxsize=512)(scan)
+_cached_scan = lru_cache(maxsize=512)(scan)
 
 
 def is_balanced(language: Language, text: bytes) -> bool:
@@ -139,13 +139,13 @@ def close_outer(frames: list[Frame], closer: bytes, abandoned: list[Frame]) -> b
 
 
 def _follow_directive(frames: list[Frame], directive: bytes, abandoned: list[Frame]) -> None:
-    """Only the first branch of a conditional counts; the braces of the others stay inside them."""
+    """Track `#if` branches. Only the first one's braces count, as the others may repeat them."""
     branches = [index for index, frame in enumerate(frames) if frame.region is _BRANCH]
     is_start = b"e" not in directive
     if branches and not is_start:
         abandoned += [each for each in frames[branches[-1] + 1 :] if not each.is_closed_by(b"}")]
         del frames[branches[-1] :]
-    # A conditional nested in a branch gets a frame too, for its `#endif` to end.
+    # A conditional nested in a branch needs its own frame for its `#endif` to pop.
     if b"el" in directive or (is_start and branches):
         frames.append(Frame(_BRANCH, None))
 
@@ -170,7 +170,7 @@ def _open(region: Region, text: bytes, start: int) -> Frame:
 def _rules(
     language: Language, region: Region, close: bytes | None
 ) -> tuple[re.Pattern[bytes], dict[str, Region]]:
-    """The pattern to search for inside a frame, and the region that each of its groups opens."""
+    """Return the regex to search for inside a frame, and the region that each group opens."""
     names = language.code if region.holds_code else region.contains
     inner = {f"open{number}": language.regions[name] for number, name in enumerate(names)}
     rules = {

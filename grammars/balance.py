@@ -1,7 +1,7 @@
-"""Whether an insertion leaves brackets and quotes in balance with the text around it.
+"""This module checks that an insertion keeps brackets and quotes balanced with the text around it.
 
-The buffer may be broken, or be only a window of its file. So an insertion is judged against the
-buffer without it: it may leave no opener unclosed and no closer unmatched that was not so before.
+The buffer may already be broken, or be only a window (an excerpt) of its file. So the check is
+relative: an insertion may add no unclosed opener and no unmatched closer.
 """
 
 from collections import Counter
@@ -16,7 +16,7 @@ from ghostfill.grammars.windows.window import Window
 
 
 @dataclass(frozen=True)
-class _Damage:
+class _Imbalance:
     unclosed: Counter[Frame]
     strays: Counter[bytes]
 
@@ -24,10 +24,10 @@ class _Damage:
 class Balance:
     def __init__(self, language: Language, prefix: bytes, suffix: bytes, edges: Edges) -> None:
         self._language = language
-        self._damages: dict[bytes, _Damage] = {}
+        self._imbalances: dict[bytes, _Imbalance] = {}
         start, end = line_start(prefix, len(prefix)), line_end(suffix, 0)
         self._line, self._rest = prefix[start:], suffix[:end]
-        # Without a language the guesses about strings are too poor to carry across lines.
+        # In an unknown language, string detection is too unreliable to carry across lines.
         above, self._below = (
             (prefix[:start], suffix[end + 1 :]) if language.is_known else (b"", b"")
         )
@@ -36,72 +36,72 @@ class Balance:
         at_cursor = self.scan(b"")
         self.stack = at_cursor.stack
         self._faults = at_cursor.faults
-        self._before = self._damage(self._rest)
+        self._before = self._imbalance(self._rest)
         self._hidden_openers = self._count_hidden_openers() if self._before.strays else 0
-        self._tolerated = self._before.unclosed - self._owed()
+        self._tolerated = self._before.unclosed - self._must_close()
 
     @property
     def is_line_outside(self) -> bool:
-        """Whether the cursor's line surely starts outside all brackets and strings."""
+        """This is true if the cursor's line is known to start outside all brackets and strings."""
         return not (self._line_stack or self.window.is_cut_above)
 
     def scan(self, text: bytes) -> Scan:
-        """The state after `text`.
+        """Return the automaton's state after inserting `text`.
 
         It rescans from the start of the cursor's line, since a delimiter may arrive in pieces.
         """
         return scan(self._language, self._line_stack, self._line + text)
 
     def allows(self, text: bytes) -> bool:
-        """Whether an insertion may begin with `text`: it closes only what is open, and rightly."""
+        """Return whether an insertion may begin with `text`, which must add no scan faults."""
         return not self._language.is_known or self.scan(text).faults <= self._faults
 
     def fits(self, text: bytes, replaces: int = 0) -> bool:
-        """Whether inserting `text`, over `replaces` bytes, leaves the balance no worse."""
-        after = self._damage(text + self._rest[replaces:])
+        """Return whether `text`, replacing `replaces` bytes, leaves the balance no worse."""
+        after = self._imbalance(text + self._rest[replaces:])
         if not self._language.is_known and not self._rest.strip():
             return after.unclosed <= self._before.unclosed
         is_no_worse = (
             after.unclosed <= self._before.unclosed
             and after.strays <= self._before.strays
             and after.strays.total() >= self._hidden_openers
-            and not self._ends_unseen_block(text)
+            and not self._closes_block_early(text)
         )
         return self.allows(text) and (is_no_worse or self.window.explains(text, replaces))
 
     def settles(self, text: bytes, replaces: int = 0) -> bool:
-        """Whether `text` fits and also closes what the cursor's own line has left open."""
+        """Return whether `text` fits and also closes what the cursor's line has left open."""
         if not self._language.is_known:
             return True
-        is_settled = self._damage(text + self._rest[replaces:]).unclosed <= self._tolerated
+        is_settled = self._imbalance(text + self._rest[replaces:]).unclosed <= self._tolerated
         return self.fits(text, replaces) and (is_settled or self.window.explains(text, replaces))
 
     def is_whole(self, text: bytes, replaces: int = 0) -> bool:
-        """Whether nothing is left unbalanced, as far as one can tell in a window."""
+        """Return whether everything is balanced after the insertion, allowing for window edges."""
         if self.window.explains(text, replaces):
             return True
-        # If the lexer started in the wrong state, only the cursor's line can be blamed.
+        # If the scan began in the wrong state, only the cursor's line can be checked.
         if self.window.is_misread:
             return self.settles(text, replaces)
-        after = self._damage(text + self._rest[replaces:])
+        after = self._imbalance(text + self._rest[replaces:])
         return not (after.unclosed or after.strays or self.window.is_cut(text, replaces))
 
-    def _damage(self, to_line_end: bytes) -> _Damage:
-        if to_line_end not in self._damages:
-            self._damages[to_line_end] = self._assess(to_line_end)
-        return self._damages[to_line_end]
+    def _imbalance(self, to_line_end: bytes) -> _Imbalance:
+        if to_line_end not in self._imbalances:
+            self._imbalances[to_line_end] = self._compute_imbalance(to_line_end)
+        return self._imbalances[to_line_end]
 
-    def _assess(self, to_line_end: bytes) -> _Damage:
+    def _compute_imbalance(self, to_line_end: bytes) -> _Imbalance:
         line = self.scan(to_line_end + b"\n")
         outer, below = self._scan_below(line.stack)
         unclosed = [*line.abandoned, *below.abandoned, *below.stack]
         strays = [closer for closer, _ in line.strays]
         strays += [closer for closer, _ in below.strays if not close_outer(outer, closer, unclosed)]
         left_open = (each for each in unclosed + outer if not each.region.may_stay_open)
-        return _Damage(Counter(left_open), Counter(strays))
+        return _Imbalance(Counter(left_open), Counter(strays))
 
     def _scan_below(self, stack: Stack) -> tuple[list[Frame], Scan]:
-        """Plain brackets do not change how text is read, so one scan serves all stacks of them."""
+        """Scan the lines below without the outer brackets, so that more stacks share one scan."""
         plain = next(
             (depth for depth, frame in enumerate(stack) if frame.region.kind is not Kind.BRACKET),
             len(stack),
@@ -109,7 +109,7 @@ class Balance:
         return list(stack[:plain]), _cached_suffix_scan(self._language, stack[plain:], self._below)
 
     def _count_hidden_openers(self) -> int:
-        """Surplus closers indented less than the cursor's line end blocks above the window."""
+        """Count blocks opened above the window, from unmatched closers left of the indentation."""
         if not self.window.is_cut_above:
             return 0
         _, below = self._scan_below(self.scan(self._rest + b"\n").stack)
@@ -117,22 +117,22 @@ class Balance:
         indent = indent_of(self._line)
         return sum(indent_of(line_at(self._below, offset)) < indent for _, offset in surplus)
 
-    def _owed(self) -> Counter[Frame]:
-        """What the cursor's line opens, unless the next line looks like its contents or its end."""
+    def _must_close(self) -> Counter[Frame]:
+        """Return the frames opened on the cursor's line that the next line does not continue."""
         line = self.scan(self._rest + b"\n")
-        owed = Counter(line.abandoned)
+        required = Counter(line.abandoned)
         following = first_filled_line(self._below)
         indent = indent_of(self._line)
         is_end = following.lstrip().startswith(CLOSERS) and indent_of(following) == indent
         opened = Counter(line.stack) - Counter(self._line_stack)
-        # A body may follow a bracket, but a quote that closes nothing is astray.
-        is_astray = not in_code(line.stack) and in_code(self.stack)
-        if is_astray or (indent_of(following) <= indent and not is_end):
-            owed += opened
-        return owed
+        # An indented body may follow an open bracket, but not a newly opened quote.
+        is_stray_quote = not in_code(line.stack) and in_code(self.stack)
+        if is_stray_quote or (indent_of(following) <= indent and not is_end):
+            required += opened
+        return required
 
-    def _ends_unseen_block(self, text: bytes) -> bool:
-        """Whether `text` closes a block that goes on below it and ends beyond the window."""
+    def _closes_block_early(self, text: bytes) -> bool:
+        """Return whether `text` closes a block that continues below it, past the window's end."""
         last = (self._line + text).rpartition(b"\n")[2]
         return (
             last.strip() == b"}"

@@ -1,4 +1,4 @@
-"""Narrowing a long file to the top-level statements around the cursor, to keep a key cheap."""
+"""This module narrows a long file to the top-level statements around the cursor, for speed."""
 
 import re
 from itertools import dropwhile
@@ -14,11 +14,11 @@ _TRIES = 3
 
 
 def excerpt_bounds(language: Language, prefix: bytes, suffix: bytes) -> tuple[int, int]:
-    """An offset into each. What they leave out is balanced, and has no bearing on the cursor."""
+    """Return the excerpt's start in `prefix` and end in `suffix`. The omitted text is balanced."""
     if not language.splits or len(prefix) + len(suffix) < _SHORT_FILE_BYTES:
         return 0, len(suffix)
     top = _top(language, prefix)
-    # Apart from the cursor's line, each key gives the same text, whose scan is remembered.
+    # Scan the cursor's line separately: the rest is the same on each keystroke, so it is cached.
     start = line_start(prefix, len(prefix))
     stack, _ = scan_lines(language, (), prefix[top:start])
     stack = scan(language, stack, prefix[start:] + suffix[: line_end(suffix, 0) + 1]).stack
@@ -27,7 +27,7 @@ def excerpt_bounds(language: Language, prefix: bytes, suffix: bytes) -> tuple[in
 
 
 def _top(language: Language, prefix: bytes) -> int:
-    # The statement above the cursor's line may be waiting for it, so that one stays in.
+    # Keep the previous statement, because the cursor's line may continue it.
     at, tries = line_start(prefix, len(prefix)), 0
     while at > 0 and prefix[at - 1 : at].isspace():
         at -= 1
@@ -40,7 +40,7 @@ def _top(language: Language, prefix: bytes) -> int:
 
 
 def _bottom(language: Language, suffix: bytes, in_text: Stack) -> int:
-    """`in_text` is the comment or string that the cursor's line ends in, if any."""
+    """Return the excerpt's end. `in_text` is the string or comment still open, if any."""
     at = line_end(suffix, 0)
     start = at + 1
     for _ in range(_TRIES):
@@ -57,5 +57,5 @@ def _bottom(language: Language, suffix: bytes, in_text: Stack) -> int:
 
 
 def _starts_statement(language: Language, text: bytes, at: int) -> bool:
-    goes_on = language.continuation and language.continuation.match(text, at + 2)
-    return bool(_STATEMENT.match(text, at)) and not goes_on
+    is_continuation = language.continuation and language.continuation.match(text, at + 2)
+    return bool(_STATEMENT.match(text, at)) and not is_continuation

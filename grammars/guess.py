@@ -1,4 +1,4 @@
-"""Telling a language from the code alone, for clients that name neither it nor the file."""
+"""This module guesses the language from code, for clients that send no language or file name."""
 
 from functools import lru_cache
 
@@ -6,22 +6,22 @@ from ghostfill.grammars.language import Language, all_languages
 
 _ABOVE, _BELOW = 2500, 1200
 _LONGEST_LINE = 160
-# One sign is chance, unless no other language shows any.
+# The lead in matched patterns that the winner needs. One is enough if no other language matches.
 _LEAST_SIGNS = 2
 
 
 def guess_language(prefix: str, suffix: str) -> Language | None:
-    """A wrong guess would refuse right answers, so a close call gives none."""
+    """Return the language, or None on a close call: a wrong guess rejects valid completions."""
     cursor_line = prefix.rfind("\n") + 1
     above = prefix[max(cursor_line - _ABOVE, 0) : cursor_line]
     below = suffix[:_BELOW].partition("\n")[2]
-    # Leaving the cursor's line out makes each key a repeat of the last.
+    # Try without the cursor's line first, so that successive keystrokes hit the cache.
     return _guess(above + below) or _guess(above + prefix[cursor_line:] + suffix[:_BELOW])
 
 
 @lru_cache(maxsize=16)
 def _guess(text: str) -> Language | None:
-    # The signs backtrack, so long lines are cut.
+    # The patterns can backtrack heavily, so truncate long lines.
     sample = "\n".join(line[:_LONGEST_LINE] for line in text[: _ABOVE + _BELOW].splitlines())
     languages = all_languages()
     own = {
@@ -36,5 +36,5 @@ def _guess(text: str) -> Language | None:
     if totals[best] - totals[second] < (1 if totals[second] == 0 else _LEAST_SIGNS):
         return None
     dialects = [name for name, each in languages.items() if each.base == best and own[name]]
-    # The dialect with the fewest signs is the most particular.
+    # The dialect with the fewest patterns is the most specific (TSX over TypeScript).
     return languages[min(dialects, key=lambda name: len(languages[name].signs), default=best)]

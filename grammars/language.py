@@ -1,4 +1,4 @@
-"""Languages, read from the declarative files in `languages/`."""
+"""This module loads the language definitions in `languages/` and detects a file's language."""
 
 import re
 import tomllib
@@ -27,7 +27,7 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True, eq=False)
 class Region:
-    """A stretch of text between two delimiters. docs/languages.md explains the fields."""
+    """A region is text between two delimiters. docs/languages.md explains the fields."""
 
     kind: Kind
     open: re.Pattern[bytes] | None = None
@@ -71,12 +71,12 @@ class Language:
 
     @property
     def is_known(self) -> bool:
-        """Whether its strings and comments are described, so that brackets can be enforced."""
+        """A known language has its strings and comments defined, so brackets can be enforced."""
         return self.grammar is not None
 
 
 def detect_language(language_id: str | None, filepath: str | None, start: str = "") -> Language:
-    """By the editor's id, else the file's name, else a shebang at the `start` of the text."""
+    """Detect the language by editor id, then file name, then a shebang in the text's `start`."""
     shebang = _SHEBANG.match(start)
     return _detect(language_id, filepath, shebang[1] if shebang else None)
 

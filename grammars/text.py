@@ -1,4 +1,4 @@
-"""Small questions about UTF-8 source text with LF line ends."""
+"""These helpers inspect UTF-8 source text with LF line endings."""
 
 import re
 from collections.abc import Sequence
@@ -42,12 +42,12 @@ def is_inside_word(text: bytes, offset: int) -> bool:
 
 
 def is_only_closers(text: bytes) -> bool:
-    """Whether `text` is the kind that an editor adds by itself: closers, quotes and separators."""
+    """Return whether `text` has only closers, quotes and separators, as editors auto-insert."""
     return not text.strip(b")]}\"'`,;: \t")
 
 
 def contains_in_order(text: bytes, wanted: bytes) -> bool:
-    """Whether the first line of `text` holds each byte of `wanted`, in that order."""
+    """Return whether `wanted` is a subsequence of the first line of `text`."""
     remaining = iter(text.partition(b"\n")[0])
     return all(byte in remaining for byte in wanted)
 
@@ -61,21 +61,21 @@ def is_whole_characters(text: bytes) -> bool:
 
 
 def first_of(wanted: Sequence[bytes], text: bytes, start: int = 0) -> int | None:
-    """Where the first of `wanted` begins in `text`."""
+    """Return the offset of the earliest occurrence of any of `wanted`, or None."""
     return min((at for each in wanted if (at := text.find(each, start)) >= 0), default=None)
 
 
 def undecided_from(wanted: Sequence[bytes], text: bytes) -> int:
-    """From where on `text` may still grow into one of `wanted`."""
+    """Return where the longest suffix of `text` that is a prefix of one of `wanted` starts."""
     first = max(len(text) - max(map(len, wanted), default=0), 0)
     starts = (at for at in range(first, len(text)) if any(e.startswith(text[at:]) for e in wanted))
     return next(starts, len(text))
 
 
 def shared_start(first: Sequence[object], second: Sequence[object]) -> int:
-    """The length of the common prefix, by bisection so that the comparing is done in C."""
+    """Return the length of the common prefix, by bisection so that comparisons run in C."""
     high = min(len(first), len(second))
-    # Two states of one text mostly differ near the end.
+    # Two versions of the same text usually differ only near the end.
     near = max(high - _USUAL_DIFFERENCE, 0)
     low, high = (near, high) if first[:near] == second[:near] else (0, near)
     while low < high:

@@ -1,1 +1,1 @@
-"""Context from the rest of the project. The index lives in a process of its own."""
+"""This package finds prompt context in other project files, with an index in a worker process."""

@@ -1,26 +1,26 @@
-"""Choosing a few short pieces of the workspace for a cursor, the most useful first."""
+"""This module selects short workspace snippets for a cursor position, most useful first."""
 
 from ghostfill.daemon.config.privacy import redact
-from ghostfill.daemon.workspace.mirror import Mirror
+from ghostfill.daemon.workspace.indexer import Indexer
 from ghostfill.daemon.workspace.signatures import Signatures
 from ghostfill.daemon.workspace.similar import recent_edit, similar_code
-from ghostfill.daemon.workspace.surroundings import Piece, Surroundings
+from ghostfill.daemon.workspace.surroundings import PathAndText, Surroundings
 
 
 def choose_snippets(
-    mirror: Mirror, path: str, language: str, prefix: str, suffix: str
-) -> list[Piece]:
+    indexer: Indexer, path: str, language: str, prefix: str, suffix: str
+) -> list[PathAndText]:
     here = Surroundings(path, language, prefix, suffix)
-    signatures, similar = Signatures(mirror.index, here), similar_code(mirror, here)
-    pieces = [
+    signatures, similar = Signatures(indexer.index, here), similar_code(indexer, here)
+    snippets = [
         *signatures.of_receiver(),
         *signatures.of_unused_imports(),
         *similar[:2],
         *signatures.of_used_names(),
         *similar[2:],
-        *here.out_of_sight(),
+        *here.headers_above_window(),
         *signatures.of_imports(),
-        *recent_edit(mirror, here),
+        *recent_edit(indexer, here),
     ]
-    # A secret in ordinary source must not come back as a suggestion.
-    return [(each.encode(errors="replace").decode(), redact(text)) for each, text in pieces]
+    # Redact secrets in ordinary source, or the model could repeat them in a suggestion.
+    return [(each.encode(errors="replace").decode(), redact(text)) for each, text in snippets]

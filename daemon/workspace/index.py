@@ -1,7 +1,7 @@
-"""Each file's definitions, and a sketch of the words in it.
+"""The index stores each file's definitions and a Bloom filter of its identifiers.
 
-A sketch is a row of bits, one set for each word's hash. Looking a word up in every file is then
-one column of a matrix, and a file costs the same small memory whatever is in it.
+Each filter has a fixed size and sets two bits per key. The filters form one matrix, so testing a
+key against every file is a single vectorised operation.
 """
 
 import marshal
@@ -19,8 +19,8 @@ from ghostfill.grammars.parsing.trees import parse
 
 WORD = re.compile(rb"[A-Za-z_]\w{2,60}")
 MOST_FILES = 50_000
-_SKETCH_BITS = 2**14
-_FIRST_ROWS = 256
+_FILTER_BITS = 2**14
+_INITIAL_SLOTS = 256
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,14 +37,14 @@ class Index:
     def __init__(self) -> None:
         self.files: list[File | None] = []
         self.changes = 0
-        self._rows: dict[str, int] = {}
-        self._free_rows: list[int] = []
-        # A file is a column here, so that one word's bits lie side by side.
-        self._sketches = np.zeros((_SKETCH_BITS // 8, _FIRST_ROWS), np.uint8)
-        self._fills = np.zeros(_FIRST_ROWS, np.float32)
+        self._slots: dict[str, int] = {}
+        self._free_slots: list[int] = []
+        # One column per file, so that a lookup reads two contiguous rows.
+        self._filters = np.zeros((_FILTER_BITS // 8, _INITIAL_SLOTS), np.uint8)
+        self._fill_ratios = np.zeros(_INITIAL_SLOTS, np.float32)
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return len(self._slots)
 
     def put(self, path: str, language: Language, source: bytes) -> None:
         self.drop(path)
@@ -54,77 +54,79 @@ class Index:
         definitions = outline(parsed) if parsed else []
         keys = {
             *WORD.findall(source),
-            *(defining(name) for each in definitions for name in (each.name, each.owner)),
-            *map(naming, module_names(path)),
+            *(name_key(name) for each in definitions for name in (each.name, each.owner)),
+            *map(module_key, module_names(path)),
         }
-        bits = np.zeros(_SKETCH_BITS, np.bool_)
-        bits[[bit for key in keys for bit in _bits(key)]] = True
-        row = self._rows[path] = self._new_row()
-        self._sketches[:, row] = np.packbits(bits, bitorder="little")
-        self._fills[row] = bits.mean()
+        bits = np.zeros(_FILTER_BITS, np.bool_)
+        bits[[bit for key in keys for bit in _bit_positions(key)]] = True
+        slot = self._slots[path] = self._new_slot()
+        self._filters[:, slot] = np.packbits(bits, bitorder="little")
+        self._fill_ratios[slot] = bits.mean()
         packed = zlib.compress(marshal.dumps([tuple(each) for each in definitions]), 1)
-        self.files[row] = File(path, language, packed)
+        self.files[slot] = File(path, language, packed)
         self.changes += 1
 
     def drop(self, path: str) -> None:
-        if (row := self._rows.pop(path, None)) is not None:
-            self.files[row] = None
+        if (slot := self._slots.pop(path, None)) is not None:
+            self.files[slot] = None
             self.changes += 1
-            self._sketches[:, row] = 0
-            self._free_rows.append(row)
+            self._filters[:, slot] = 0
+            self._free_slots.append(slot)
 
     def file_at(self, path: str) -> File | None:
-        return self.files[self._rows[path]] if path in self._rows else None
+        return self.files[self._slots[path]] if path in self._slots else None
 
-    def having(self, key: bytes) -> Iterator[File]:
-        """Now and then also a file that does not have it."""
-        return self._at(np.flatnonzero(self._column(key)))
+    def containing(self, key: bytes) -> Iterator[File]:
+        """Yield the files whose Bloom filter has `key`, including occasional false positives."""
+        return self._files_in(np.flatnonzero(self._membership(key)))
 
-    def rarity(self, word: bytes) -> float:
-        return float(np.log((len(self) + 2) / (self._column(word).sum() + 1)))
+    def idf(self, word: bytes) -> float:
+        """Return the inverse document frequency of `word`, estimated from the filters."""
+        return float(np.log((len(self) + 2) / (self._membership(word).sum() + 1)))
 
-    def likest(self, weights: dict[bytes, float]) -> Iterator[File]:
-        """The files that hold most of these words first. A long file holds any word by chance."""
+    def ranked_by(self, weights: dict[bytes, float]) -> Iterator[File]:
+        """Yield files by the total weight of the given words that they contain, highest first."""
         scores = np.zeros(len(self.files), np.float32)
         for word, weight in weights.items():
-            scores += self._column(word) * np.float32(weight)
-        scores *= 1 - self._fills[: len(scores)]
-        return self._at(np.argsort(-scores)[: np.count_nonzero(scores)])
+            scores += self._membership(word) * np.float32(weight)
+        # Discount fuller filters, which give more false positives.
+        scores *= 1 - self._fill_ratios[: len(scores)]
+        return self._files_in(np.argsort(-scores)[: np.count_nonzero(scores)])
 
-    def _at(self, rows: Iterable[int]) -> Iterator[File]:
-        return filter(None, (self.files[row] for row in rows))
+    def _files_in(self, slots: Iterable[int]) -> Iterator[File]:
+        return filter(None, (self.files[slot] for slot in slots))
 
-    def _column(self, key: bytes) -> NDArray[np.uint8]:
+    def _membership(self, key: bytes) -> NDArray[np.uint8]:
         first, second = (
-            self._sketches[bit // 8, : len(self.files)] >> bit % 8 for bit in _bits(key)
+            self._filters[bit // 8, : len(self.files)] >> bit % 8 for bit in _bit_positions(key)
         )
         return np.asarray(first & second & 1, np.uint8)
 
-    def _new_row(self) -> int:
-        if self._free_rows:
-            return self._free_rows.pop()
-        if len(self.files) == len(self._fills):
+    def _new_slot(self) -> int:
+        if self._free_slots:
+            return self._free_slots.pop()
+        if len(self.files) == len(self._fill_ratios):
             more = len(self.files) // 2
-            self._sketches = np.pad(self._sketches, ((0, 0), (0, more)))
-            self._fills = np.pad(self._fills, (0, more))
+            self._filters = np.pad(self._filters, ((0, 0), (0, more)))
+            self._fill_ratios = np.pad(self._fill_ratios, (0, more))
         self.files.append(None)
         return len(self.files) - 1
 
 
-def defining(name: str) -> bytes:
+def name_key(name: str) -> bytes:
     return b"def " + name.encode()
 
 
-def naming(module: str) -> bytes:
+def module_key(module: str) -> bytes:
     return b"module " + module.encode(errors="replace")
 
 
 def module_names(path: str) -> list[str]:
-    """What an import may call a file: by its own name, or its folder's."""
+    """Return the names that an import may use for a file: its stem and its folder's name."""
     *folders, name = path.split("/")
     return [name.partition(".")[0], *folders[-1:]]
 
 
-def _bits(key: bytes) -> tuple[int, int]:
+def _bit_positions(key: bytes) -> tuple[int, int]:
     high, low = divmod(zlib.crc32(key), 2**16)
-    return high % _SKETCH_BITS, low % _SKETCH_BITS
+    return high % _FILTER_BITS, low % _FILTER_BITS

@@ -1,4 +1,4 @@
-"""One index for each open workspace, however many editors have it open."""
+"""The pool shares one index per workspace among all the editors that have it open."""
 
 import asyncio
 import os
@@ -19,7 +19,7 @@ class Workspaces:
 
     def join(self, folder: Path, on_change: Callable[[], None]) -> Workspace | None:
         root = Path(os.path.realpath(folder))
-        # An editor that is opened on a home folder has no project.
+        # The home folder and its ancestors are not projects, so they are not indexed.
         is_project = os.path.isdir(root) and not Path.home().resolve().is_relative_to(root)
         if root not in self._open and is_project and len(self._open) < _MOST_WORKSPACES:
             self._open[root] = Workspace(root, self._settings())

@@ -1,4 +1,4 @@
-"""The daemon's handle on one workspace's worker."""
+"""This module starts one workspace's worker process, queries it, and restarts it if it exits."""
 
 import asyncio
 import contextlib
@@ -15,10 +15,10 @@ import orjson
 from ghostfill.daemon.config.settings import Settings
 from ghostfill.engine.core.request import CompletionRequest, Snippet, language_of
 
-_STARTS = 3
+_MAX_STARTS = 3
 _SIDE_CHARACTERS = 200_000
-# A worker that has stopped reading is not written to.
-_UNREAD_BYTES = 16 * 2**20
+# Messages are dropped once this much is waiting for a worker that has stopped reading.
+_MAX_BUFFERED_BYTES = 16 * 2**20
 
 _log = logging.getLogger(__name__)
 
@@ -38,16 +38,16 @@ class Workspace:
         }
         self._ids = itertools.count()
         self._buffers: dict[str, dict[str, Any]] = {}
-        self._questions: dict[int, tuple[dict[str, Any], asyncio.Future[tuple[Snippet, ...]]]] = {}
+        self._queries: dict[int, tuple[dict[str, Any], asyncio.Future[tuple[Snippet, ...]]]] = {}
         self._running = asyncio.create_task(self._run())
 
     def path_of(self, file: Path) -> str | None:
-        """None for a file outside the workspace."""
+        """Return the path of `file` relative to the root, or None if it is outside the root."""
         real = Path(os.path.realpath(file))
         return real.relative_to(self.root).as_posix() if real.is_relative_to(self.root) else None
 
     def note_buffer(self, path: str, text: str | None, edited_at: int | None = None) -> None:
-        """An open buffer wins over the disk. None means that it was closed."""
+        """Send an open buffer's text, which overrides the file on disk. None means closed."""
         is_small = text is not None and len(text) <= 2 * _SIDE_CHARACTERS
         message = {"path": path, "text": text if is_small else None, "edited_at": edited_at}
         self._buffers.pop(path, None)
@@ -57,11 +57,11 @@ class Workspace:
     async def context(
         self, path: str, request: CompletionRequest, *, waits: bool = False
     ) -> tuple[Snippet, ...]:
-        """With `waits`, not before the whole workspace has been indexed."""
+        """Return snippets for the request. With `waits`, wait for indexing to finish first."""
         if self._running.done():
             return ()
         number, answer = next(self._ids), asyncio.Future[tuple[Snippet, ...]]()
-        question = {
+        query = {
             "id": number,
             "waits": waits,
             "path": path,
@@ -69,12 +69,12 @@ class Workspace:
             "prefix": request.prefix[-_SIDE_CHARACTERS:],
             "suffix": request.suffix[:_SIDE_CHARACTERS],
         }
-        self._questions[number] = question, answer
-        self._send(question)
+        self._queries[number] = query, answer
+        self._send(query)
         try:
             return await answer
         finally:
-            del self._questions[number]
+            del self._queries[number]
 
     async def close(self) -> None:
         self._running.cancel()
@@ -82,51 +82,51 @@ class Workspace:
 
     async def _run(self) -> None:
         try:
-            for _ in range(_STARTS):
-                await self._converse()
+            for _ in range(_MAX_STARTS):
+                await self._run_worker()
             _log.warning("No context from %s: its index keeps failing.", self.root)
         except OSError as error:
             _log.warning("No context from %s: %s", self.root, error.strerror)
         finally:
-            for _, answer in self._questions.values():
+            for _, answer in self._queries.values():
                 if not answer.done():
                     answer.set_result(())
 
-    async def _converse(self) -> None:
+    async def _run_worker(self) -> None:
         pipe = asyncio.subprocess.PIPE
         command = (sys.executable, "-P", "-m", "ghostfill.daemon.workspace.worker")
         process = self.process = await asyncio.create_subprocess_exec(
-            *command, stdin=pipe, stdout=pipe, limit=_UNREAD_BYTES
+            *command, stdin=pipe, stdout=pipe, limit=_MAX_BUFFERED_BYTES
         )
         assert process.stdout is not None
         try:
-            questions = (question for question, _ in self._questions.values())
-            for message in (self._setup, *self._buffers.values(), *questions):
+            queries = (query for query, _ in self._queries.values())
+            for message in (self._setup, *self._buffers.values(), *queries):
                 self._send(message)
             async for line in process.stdout:
                 if line.endswith(b"\n"):
-                    self._hear(orjson.loads(line))
+                    self._handle_message(orjson.loads(line))
         finally:
             self.process = None
             with contextlib.suppress(ProcessLookupError):
                 process.kill()
             await process.communicate()
 
-    def _hear(self, message: dict[str, Any]) -> None:
+    def _handle_message(self, message: dict[str, Any]) -> None:
         if "warning" in message:
             _log.warning("%s", message["warning"])
         elif "changed" in message:
             self.indexed_files = message["changed"]
             for listener in list(self.listeners):
                 listener()
-        elif (asked := self._questions.get(message["id"])) and not asked[1].done():
-            asked[1].set_result(tuple(Snippet(*each) for each in message["snippets"]))
+        elif (pending := self._queries.get(message["id"])) and not pending[1].done():
+            pending[1].set_result(tuple(Snippet(*each) for each in message["snippets"]))
 
     def _send(self, message: dict[str, Any]) -> None:
         pipe = self.process and self.process.stdin
         if (
             pipe
             and not pipe.is_closing()
-            and pipe.transport.get_write_buffer_size() < _UNREAD_BYTES
+            and pipe.transport.get_write_buffer_size() < _MAX_BUFFERED_BYTES
         ):
             pipe.write(orjson.dumps(message, option=orjson.OPT_APPEND_NEWLINE))

@@ -1,4 +1,4 @@
-"""What the file itself says about a cursor: its imports, its class, and the receiver before it."""
+"""This module reads a cursor's imports, enclosing type and receiver from its own file."""
 
 import re
 from functools import cached_property
@@ -7,11 +7,10 @@ from ghostfill.daemon.workspace.index import WORD, File
 from ghostfill.grammars.language import Language, all_languages
 from ghostfill.grammars.text import indent_of, line_start
 
-# A path and its text.
-Piece = tuple[str, str]
+PathAndText = tuple[str, str]
 
-# About what the prompt's own window holds.
-IN_SIGHT_ABOVE, IN_SIGHT_BELOW = 1500, 500
+# Roughly how much text around the cursor the prompt already includes.
+WINDOW_BYTES_ABOVE, WINDOW_BYTES_BELOW = 1500, 500
 _IMPORT = re.compile(
     rb"(?m)^[ \t]*(?:(?:pub )?(?:import|from|use|using)\b"
     rb"[^\n({]*(?:\([^)]{0,2000}\)|\{[^}]{0,2000}\})?.*"
@@ -35,15 +34,15 @@ class Surroundings:
         start = line_start(self.prefix, len(self.prefix))
         self.above, self.line = self.prefix[:start], self.prefix[start:][-200:]
 
-    def is_kin(self, file: File) -> bool:
-        """Whether it is another file, in a language that this one can use."""
+    def is_usable(self, file: File) -> bool:
+        """Return whether `file` is another file in the same language family, such as C and C++."""
         return file.path != self.path and _family(file.language) == _family(self.language)
 
     @cached_property
     def lines_above(self) -> list[bytes]:
-        """Those that are not blank, the nearest first."""
+        """These are the non-blank lines just above the cursor, nearest first."""
         return [
-            each for each in reversed(self.above[-IN_SIGHT_ABOVE:].split(b"\n")) if each.strip()
+            each for each in reversed(self.above[-WINDOW_BYTES_ABOVE:].split(b"\n")) if each.strip()
         ]
 
     @cached_property
@@ -64,7 +63,7 @@ class Surroundings:
 
     @cached_property
     def type_header(self) -> bytes:
-        """Of the innermost class or the like that the cursor is in."""
+        """This is the header line of the innermost class or similar type around the cursor."""
         depth = indent_of(self.line)
         for line in reversed(self.above.split(b"\n")):
             if indent_of(line) < depth and line.lstrip()[:1].isalpha():
@@ -74,7 +73,7 @@ class Surroundings:
         return b""
 
     def receiver_types(self) -> list[str]:
-        """The names of the types or modules that may stand before the dot at the cursor."""
+        """Guess the type or module names of the receiver in `receiver.member` at the cursor."""
         if not (found := _RECEIVER.search(self.line)):
             return []
         if (name := found[1]) in _SELF:
@@ -89,11 +88,11 @@ class Surroundings:
         latest = next(filter(None, (declared.search(each[:300]) for each in lines)), None)
         return [each.decode() for each in (*filter(None, latest.groups() if latest else ()), name)]
 
-    def out_of_sight(self) -> list[Piece]:
-        """The file's imports and the class's header, where the window starts below them."""
-        sight = self.above[-IN_SIGHT_ABOVE:]
-        lines = b"\n".join(each for each in self.imports if each not in sight).split(b"\n")
-        header = [self.type_header] if self.type_header not in sight else []
+    def headers_above_window(self) -> list[PathAndText]:
+        """Return the imports and the type header that lie above the prompt's window."""
+        window = self.above[-WINDOW_BYTES_ABOVE:]
+        lines = b"\n".join(each for each in self.imports if each not in window).split(b"\n")
+        header = [self.type_header] if self.type_header not in window else []
         text = b"\n".join([*lines[-_MOST_IMPORT_LINES:], *header]).strip()
         return [(self.path, text.decode(errors="ignore"))] if text else []
 

@@ -1,4 +1,4 @@
-"""Hearing of changes on disk. Only the folders that are indexed are watched."""
+"""The watcher reports changes on disk, in the indexed folders only."""
 
 import threading
 from collections.abc import Callable, Iterable
@@ -14,7 +14,7 @@ class Watcher:
     def __init__(
         self, root: Path, on_change: Callable[[set[str]], None], on_failure: Callable[[str], None]
     ) -> None:
-        """Both are called on another thread; `on_change` with the folders to list again."""
+        """Both callbacks run on the watcher's thread. `on_change` gets the folders to re-list."""
         self.folders: frozenset[str] = frozenset()
         self._root = root
         self._on_change = on_change

@@ -1,6 +1,6 @@
-"""The process that holds one workspace's index. It speaks JSON lines on its standard streams.
+"""The worker process holds one workspace's index and exchanges JSON lines on stdin and stdout.
 
-Parsing holds Python's interpreter lock, so in the daemon it would hold up every key.
+It is a separate process because parsing holds the GIL, which would delay the daemon's completions.
 """
 
 import contextlib
@@ -18,47 +18,47 @@ from typing import Any
 import orjson
 
 from ghostfill.daemon.workspace.choice import choose_snippets
-from ghostfill.daemon.workspace.mirror import Mirror
+from ghostfill.daemon.workspace.indexer import Indexer
 from ghostfill.daemon.workspace.tree import Tree
 from ghostfill.daemon.workspace.watcher import Watcher
 
 _NICENESS = 5
 _HANG_S = 60
-# Without watches, a question lists the folders again if that was last done this long ago.
+# If watching has failed, a query re-lists the folders when the last listing is older than this.
 _POLL_S = 2.0
 
 
 class _Worker:
     def __init__(self, tree: Tree, *, watches: bool) -> None:
-        self._mirror = Mirror(tree)
+        self._mirror = Indexer(tree)
         self._inbox = queue.SimpleQueue[Callable[[], None]]()
         self._watcher = (
-            Watcher(tree.root, self._hear_change, self._hear_failure) if watches else None
+            Watcher(tree.root, self._on_change, self._on_watch_failure) if watches else None
         )
         self._polled_at: float | None = None
-        self._patient_questions: list[dict[str, Any]] = []
+        self._deferred_queries: list[dict[str, Any]] = []
 
     def run(self) -> None:
-        threading.Thread(target=self._listen, daemon=True).start()
-        mirror, told = self._mirror, -1
+        threading.Thread(target=self._read_stdin, daemon=True).start()
+        indexer, reported = self._mirror, -1
         while True:
-            work = mirror.step if mirror.is_busy and self._inbox.empty() else self._inbox.get()
-            # A grammar's scanner may never return. The daemon then starts another worker.
+            work = indexer.step if indexer.is_busy and self._inbox.empty() else self._inbox.get()
+            # Exit if a grammar's scanner hangs, so that the daemon starts another worker.
             faulthandler.dump_traceback_later(_HANG_S, exit=True)
             work()
             faulthandler.cancel_dump_traceback_later()
-            if not mirror.is_busy:
-                self._settle()
-                if told != (told := mirror.index.changes):
-                    _send({"changed": len(mirror.index)})
+            if not indexer.is_busy:
+                self._on_idle()
+                if reported != (reported := indexer.index.changes):
+                    _send({"changed": len(indexer.index)})
 
-    def _settle(self) -> None:
+    def _on_idle(self) -> None:
         if self._watcher and self._watcher.folders != self._mirror.listings.keys():
             self._watcher.watch(self._mirror.listings)
-        while self._patient_questions:
-            self._answer(self._patient_questions.pop())
+        while self._deferred_queries:
+            self._answer(self._deferred_queries.pop())
 
-    def _listen(self) -> None:
+    def _read_stdin(self) -> None:
         for line in sys.stdin.buffer:
             self._inbox.put(partial(self._handle, orjson.loads(line)))
         os._exit(0)
@@ -72,20 +72,20 @@ class _Worker:
             self._polled_at = time.monotonic()
             self._note_folders(set(self._mirror.listings))
         if message["waits"]:
-            self._patient_questions.append(message)
+            self._deferred_queries.append(message)
         else:
             self._mirror.step_buffers()
             self._answer(message)
 
-    def _answer(self, question: dict[str, Any]) -> None:
-        place = (question["path"], question["language"], question["prefix"], question["suffix"])
+    def _answer(self, query: dict[str, Any]) -> None:
+        place = (query["path"], query["language"], query["prefix"], query["suffix"])
         snippets = choose_snippets(self._mirror, *place)
-        _send({"id": question["id"], "snippets": snippets})
+        _send({"id": query["id"], "snippets": snippets})
 
-    def _hear_change(self, folders: set[str]) -> None:
+    def _on_change(self, folders: set[str]) -> None:
         self._inbox.put(partial(self._note_folders, folders))
 
-    def _hear_failure(self, reason: str) -> None:
+    def _on_watch_failure(self, reason: str) -> None:
         self._inbox.put(partial(self._poll_instead, reason))
 
     def _note_folders(self, folders: set[str]) -> None:

@@ -1,1 +1,1 @@
-"""Where a completion stops, and which of its possible ends is kept."""
+"""This package decides when generation stops and where the generated text is cut."""

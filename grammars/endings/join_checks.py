@@ -1,4 +1,4 @@
-"""Signs that valid text still sits badly with what is around it."""
+"""These heuristics detect completions that are valid but join badly with the surrounding text."""
 
 import re
 
@@ -9,12 +9,12 @@ from ghostfill.grammars.text import indent_of, is_inside_word
 _NEARBY_BYTES = 4000
 _WORD_END = re.compile(rb"\w+\Z")
 _WORD_START = re.compile(rb"\w+")
-_LEAVES = re.compile(rb"[ \t]*(?:return|raise|throw|break|continue)\b")
+_JUMP = re.compile(rb"[ \t]*(?:return|raise|throw|break|continue)\b")
 _NEW_BRANCH = re.compile(rb"[ \t]*(?:[)\]}#]|case\b|default\b|\w+:)")
 
 
 def has_stray_space(gap: Gap, text: bytes) -> bool:
-    """Whether `text` adds one space to typed indentation, to a depth that no line nearby has."""
+    """Return whether `text` adds one space to the indentation, giving a depth unused nearby."""
     if not gap.line.isspace() or gap.rest.strip() or not re.match(rb" \S", text):
         return False
     depth = re.compile(rb"\n" + gap.line + rb" \S")
@@ -22,7 +22,7 @@ def has_stray_space(gap: Gap, text: bytes) -> bool:
 
 
 def is_misplaced_closer(gap: Gap, text: bytes) -> bool:
-    """An editor moves a typed `}` left, to its block's depth. It leaves an accepted one alone."""
+    """Detect an over-indented `}`. Editors dedent a typed brace, but not an accepted one."""
     if not (gap.line.isspace() and text.startswith(b"}")):
         return False
     above = gap.prefix[-_NEARBY_BYTES:].rstrip().rpartition(b"\n")[2]
@@ -30,24 +30,24 @@ def is_misplaced_closer(gap: Gap, text: bytes) -> bool:
 
 
 def ignores_suffix(gap: Gap, text: bytes, replaces: int) -> bool:
-    """Whether the writer seems not to have seen what follows."""
+    """Return whether the model seems to have ignored the text after the cursor."""
     last_line = (gap.line + text).rpartition(b"\n")[2]
     if not gap.rest[replaces:].strip():
-        return _cuts_off(last_line, gap.next_line)
+        return _makes_unreachable(last_line, gap.next_line)
     if gap.auto_closed:
         return False
     if not last_line.strip():
         # The rest of the cursor's line now starts a line of its own.
         previous = (gap.line + text).rstrip().rpartition(b"\n")[2]
         is_top_level = not last_line and not indent_of(gap.rest) and indent_of(previous) > 0
-        return is_top_level or _cuts_off(previous, last_line + gap.rest)
+        return is_top_level or _makes_unreachable(previous, last_line + gap.rest)
     return _makes_unknown_word(gap, text, last_line)
 
 
-def _cuts_off(line: bytes, following: bytes) -> bool:
-    """Whether `line` leaves its block, so that `following` can never run."""
+def _makes_unreachable(line: bytes, following: bytes) -> bool:
+    """Return whether `line` is a jump, such as `return`, that makes `following` unreachable."""
     is_next_statement = following.strip() and indent_of(following) == indent_of(line)
-    return bool(is_next_statement and _LEAVES.match(line) and not _NEW_BRANCH.match(following))
+    return bool(is_next_statement and _JUMP.match(line) and not _NEW_BRANCH.match(following))
 
 
 def _makes_unknown_word(gap: Gap, text: bytes, last_line: bytes) -> bool:

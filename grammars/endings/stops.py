@@ -1,4 +1,4 @@
-"""Signs that a completion has run past the end of its gap."""
+"""These checks detect that generated text has run past the point where it should end."""
 
 import re
 from dataclasses import dataclass
@@ -9,19 +9,19 @@ from ghostfill.grammars.gap import Gap
 from ghostfill.grammars.language import CLOSERS
 from ghostfill.grammars.text import indent_of, line_end, line_start
 
-# This much repeated text is no coincidence.
+# Repeating this many non-blank bytes of the suffix means that the model has run into it.
 _JOIN_BYTES = 12
 _LONGEST_JOIN_BYTES = 60
 _FENCE = re.compile(rb"[ \t]*```")
 _SAME_LINES = re.compile(rb"\n((?:.*\n){1,6}?)\1{2}\Z")
-# These two are matched with all numbers made alike. The first group is the part to keep.
-_LIKE_LINES = re.compile(rb"\n((.+\n)\2\2)\2{4}\Z")
-_LIKE_ITEMS = re.compile(rb"((\S.{0,19}?))\2{15}\Z")
-_DIGITS_ALIKE = bytes.maketrans(b"123456789", b"000000000")
+# These two are matched with every digit replaced by 0. The first group is the part to keep.
+_SIMILAR_LINES = re.compile(rb"\n((.+\n)\2\2)\2{4}\Z")
+_SIMILAR_ITEMS = re.compile(rb"((\S.{0,19}?))\2{15}\Z")
+_DIGITS_TO_ZERO = bytes.maketrans(b"123456789", b"000000000")
 
 
 class Extent(Enum):
-    """How far a completion may go."""
+    """An extent limits how far a completion may go."""
 
     PAIR = auto()  # to the auto-closed text, or else to the end of the line
     LINE = auto()
@@ -58,7 +58,7 @@ def find_stop(gap: Gap, extent: Extent, text: bytes, checked: int) -> Stop | Non
 
 
 def join_target(gap: Gap) -> bytes:
-    """The text that a model writes when it runs on into the suffix, blank lines aside."""
+    """Return the start of the suffix as a model would repeat it, without leading blank lines."""
     if gap.rest.strip():
         return gap.suffix[:_LONGEST_JOIN_BYTES]
     following = gap.suffix.find(gap.next_line, len(gap.rest))
@@ -85,7 +85,7 @@ def _line_end(gap: Gap, extent: Extent, text: bytes, checked: int) -> Stop | Non
         offset = checked + newline.start()
         depth = len(gap.balance.scan(text[: offset + 1]).stack)
         if extent is Extent.SCOPE:
-            # The pair that the editor closed is the scope, and its last line has been written.
+            # The scope is the auto-closed bracket pair, and this line has closed it.
             if gap.auto_closed and depth < len(gap.balance.stack):
                 return Stop(Boundary.LINE_END, offset)
         elif depth <= len(gap.balance.stack) or gap.fits(text[:offset], len(gap.auto_closed)):
@@ -119,7 +119,7 @@ def _fence(gap: Gap, text: bytes) -> Stop | None:
 
 
 def _scope_end(gap: Gap, text: bytes) -> Stop | None:
-    """A new statement that starts left of the scope, or that follows a finished top-level block."""
+    """Stop at a new statement that is outside the scope or follows a finished top-level block."""
     start = line_start(text, len(text))
     line = text[start:]
     continuation = gap.language.continuation
@@ -146,15 +146,17 @@ def _scope_end(gap: Gap, text: bytes) -> Stop | None:
 
 
 def _loop(text: bytes) -> Stop | None:
-    shape = text.translate(_DIGITS_ALIKE)
+    normalised = text.translate(_DIGITS_TO_ZERO)
     is_line_end = text.endswith(b"\n")
     searches = (
-        [(_SAME_LINES, text), (_LIKE_LINES, shape)] if is_line_end else [(_LIKE_ITEMS, shape)]
+        [(_SAME_LINES, text), (_SIMILAR_LINES, normalised)]
+        if is_line_end
+        else [(_SIMILAR_ITEMS, normalised)]
     )
     for pattern, searched in searches:
         match = pattern.search(searched, max(len(text) - (1000 if is_line_end else 320), 0))
         if match and re.search(rb"[A-Za-z\n]", match.group(1)):
-            # A text that stutters from its start has nothing worth keeping.
+            # Text that repeats from its very start has nothing worth keeping.
             is_all = not is_line_end and not text[: match.start()].strip()
             return Stop(Boundary.LOOP, 0 if is_all else match.end(1))
     return None

@@ -1,1 +1,1 @@
-"""What tree-sitter, and Python's own parser, say about a text."""
+"""This package parses text with tree-sitter and Python's `ast`, for syntax checks and outlines."""

@@ -1,4 +1,4 @@
-"""Python's own parser, for what tree-sitter lets through: above all, bad indentation."""
+"""This module uses Python's `ast` to catch errors that tree-sitter accepts, mainly indentation."""
 
 import ast
 import re
@@ -10,13 +10,13 @@ from ghostfill.grammars.parsing.trees import Parsed
 from ghostfill.grammars.text import indent_of, line_end, line_start, next_non_blank
 
 _EXCERPT_NAME = "<ghostfill excerpt>"
-_REACHES_OUT = re.compile(
+_DEPENDS_ON_OTHER_LINES = re.compile(
     rb"^\s*(?:[@#]|(?:if|el(?:if|se)|for|while|try|except|finally|with|def|class|async|match|case)\b)"
     rb"|\\$|\n"
 )
 _LINE_NUMBER = re.compile(r"line \d+")
 
-# The user's odd escapes are not ours to warn about.
+# Silence warnings about the user's code, such as invalid escape sequences.
 warnings.filterwarnings("ignore", module=_EXCERPT_NAME)
 
 
@@ -36,12 +36,12 @@ class PythonError:
 
 
 def is_simple_line(line: bytes) -> bool:
-    """Whether it is a statement that the lines around it have no part in."""
-    return bool(line.strip()) and not _REACHES_OUT.search(line)
+    """Return whether `line` is a simple statement that can be parsed without its neighbours."""
+    return bool(line.strip()) and not _DEPENDS_ON_OTHER_LINES.search(line)
 
 
 def surrounding_statements(parsed: Parsed, start: int, end: int) -> tuple[int, int]:
-    """The byte range of the top-level statements or methods around `start:end`.
+    """Return the byte range of the top-level statements or methods around `start:end`.
 
     Parsing a whole 2,000-line file would cost as much as a step of the model.
     """
@@ -51,7 +51,7 @@ def surrounding_statements(parsed: Parsed, start: int, end: int) -> tuple[int, i
     node = parsed.tree.root_node
     while True:
         children = [each for each in node.children if each.type != "comment"]
-        # Comments hide the neighbouring statement, so reach past them.
+        # Skip comments, so that the range includes the neighbouring statements.
         low = max((i for i, each in enumerate(children) if each.start_byte <= first), default=0)
         high = next((i for i, each in enumerate(children) if each.end_byte > last), len(children))
         around = children[low : high + 1]
@@ -73,7 +73,7 @@ def first_error(
 ) -> PythonError | None:
     lines = source[start:end].split(b"\n")
     headers = _headers(lines) if is_window else _headers(lines[:1]) if start > 0 else []
-    if (found := _complaint(b"\n".join([*headers, *lines, b""]))) is None:
+    if (found := _parse_error(b"\n".join([*headers, *lines, b""]))) is None:
         return None
     message, line_number = found
     offset = start + sum(len(line) + 1 for line in lines[: max(line_number - 1 - len(headers), 0)])
@@ -81,8 +81,8 @@ def first_error(
 
 
 @lru_cache(maxsize=8)
-def _complaint(program: bytes) -> tuple[str, int] | None:
-    """The first error's message and line. The buffer without the insertion is asked about often."""
+def _parse_error(program: bytes) -> tuple[str, int] | None:
+    """Return the first error's message and line. It is cached, as the original text recurs."""
     try:
         ast.parse(program.decode(), _EXCERPT_NAME)
     except SyntaxError as error:
@@ -93,7 +93,7 @@ def _complaint(program: bytes) -> tuple[str, int] | None:
 
 
 def _headers(lines: list[bytes]) -> list[bytes]:
-    """A header for each block that the lines start inside."""
+    """Return a dummy `if 1:` header for each block that is already open where `lines` start."""
     indents: list[bytes] = []
     for line in lines:
         is_code = line.strip() and not line.lstrip().startswith(b"#")

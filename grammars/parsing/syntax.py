@@ -1,4 +1,8 @@
-"""The last check on a completion: it must leave the file's syntax no worse."""
+"""The final check on a completion is that it leaves the file's syntax no worse.
+
+The gap is the insertion point. A window is a buffer that holds only part of its file, so errors at
+its edges are expected.
+"""
 
 import math
 import re
@@ -24,9 +28,9 @@ from ghostfill.grammars.text import (
 )
 
 _STATEMENT_START = re.compile(rb"[\w@]")
-# Parsing a longer block anew would cost more than a step of the model.
+# Reparsing a longer block would cost more than a step of the model.
 _LONGEST_BLOCK_BYTES = 8000
-# With more errors than its two edges account for, the parser has lost its way in a window.
+# A window's two edges explain two errors. With more, its parse tree is unreliable.
 _MOST_EDGE_ERRORS = 2
 _MOST_ERRORS_ABOVE = 8
 
@@ -40,7 +44,7 @@ class Verdict(IntEnum):
 
 class SyntaxCheck:
     def __init__(self, before: Parsed, cursor: int, balance: Balance, *, is_typing: bool) -> None:
-        """While the user types, all that matters is whether a verdict is `WORSE`."""
+        """With `is_typing`, verdicts only need to tell `WORSE` from the rest, which is cheaper."""
         self._is_typing = is_typing
         self._before = before
         self._cursor = cursor
@@ -64,50 +68,50 @@ class SyntaxCheck:
             return Verdict.WORSE
         end = cursor + len(text)
         window = self._balance.window
-        if self._is_reading_text():
+        if self._is_above_unparsable():
             is_whole = self._balance.is_whole(text, replaces)
             return Verdict.BROKEN_ELSEWHERE if is_whole else Verdict.UNFINISHED
-        verdict = self._by_parsers(after, end, is_window=False)
+        verdict = self._parsers_verdict(after, end, is_window=False)
         if verdict < Verdict.BROKEN_ELSEWHERE and window.is_cut(text, replaces):
-            verdict = self._by_parsers(after, end, is_window=True)
+            verdict = self._parsers_verdict(after, end, is_window=True)
         # A parser may report a missing bracket far from its place, or pair it with a window's edge.
         is_in_doubt = verdict is Verdict.BROKEN_ELSEWHERE or (
             verdict is Verdict.CLEAN and window.is_cut_above
         )
         if is_in_doubt and not self._balance.is_whole(text, replaces):
             verdict = Verdict.UNFINISHED
-        is_broken_anyway = self._errors and after.tree.root_node.has_error
-        if verdict < Verdict.BROKEN_ELSEWHERE and is_broken_anyway and self._is_sound(after, end):
+        still_broken = self._errors and after.tree.root_node.has_error
+        if verdict < Verdict.BROKEN_ELSEWHERE and still_broken and self._is_block_ok(after, end):
             return Verdict.BROKEN_ELSEWHERE
         return verdict
 
-    def _is_reading_text(self) -> bool:
-        """Whether the text above the cursor is no code at all, as in a window cut in a string."""
+    def _is_above_unparsable(self) -> bool:
+        """Return whether the text above is not code, as when a window starts inside a string."""
         if not self._balance.window.may_be_cut_above:
             return False
         return sum(stop < self._cursor for _, stop in self._errors) > _MOST_ERRORS_ABOVE
 
-    def _by_parsers(self, after: Parsed, end: int, *, is_window: bool) -> Verdict:
-        """The errors at a window's edges may swallow all the rest, so less can be asked of it."""
-        verdict = self._by_tree(after, end, is_window)
+    def _parsers_verdict(self, after: Parsed, end: int, *, is_window: bool) -> Verdict:
+        """Combine both parsers' verdicts, leniently in a window, whose edge errors can spread."""
+        verdict = self._tree_verdict(after, end, is_window)
         if after.language.name != "python":
             return verdict
         # tree-sitter takes a lone `if` for a name, and so sees a new error in `if a`.
         if verdict is Verdict.WORSE and self._was_python_unfinished():
             verdict = Verdict.UNFINISHED
-        return verdict and min(verdict, self._by_python(after, end, is_window))
+        return verdict and min(verdict, self._python_verdict(after, end, is_window))
 
     def _was_python_unfinished(self) -> bool:
         before, cursor = self._before, self._cursor
         error = first_error(before.source, *surrounding_statements(before, cursor, cursor))
         return error is not None and error.line_offset == line_start(before.source, cursor)
 
-    def _by_tree(self, after: Parsed, end: int, is_window: bool) -> Verdict:
+    def _tree_verdict(self, after: Parsed, end: int, is_window: bool) -> Verdict:
         errors = after.errors()
         if not errors:
             return Verdict.CLEAN
         is_cut_above = self._balance.window.is_cut_above
-        if not self._errors and not (is_window and self._may_bare_an_edge(after, end)):
+        if not self._errors and not (is_window and self._may_expose_window_edge(after, end)):
             return Verdict.WORSE
         growth = len(after.source) - len(self._before.source)
         earlier = {
@@ -119,17 +123,17 @@ class SyntaxCheck:
             self._touches(error, self._before.source, self._cursor) for error in self._errors
         )
         if is_window:
-            is_own = any(self._is_own_error(after, end, *each) for each in near)
+            is_own = any(self._is_caused_by_insertion(after, end, *each) for each in near)
             is_readable = len(self._errors) <= _MOST_EDGE_ERRORS and not was_broken_here
             is_code = in_code(self._balance.stack)
             if is_own and is_readable and is_code:
                 return Verdict.WORSE
-            # If every error is at the gap, and ends there, no edge is to blame.
+            # If every error touches the gap and ends there, the window's edges did not cause them.
             is_local = len(near) == len(errors) and all(
                 stop < line_end(after.source, end) + 2 for _, stop in near
             )
-            is_the_gaps = is_local and not is_cut_above
-            return Verdict.UNFINISHED if is_the_gaps else Verdict.BROKEN_ELSEWHERE
+            is_caused_by_gap = is_local and not is_cut_above
+            return Verdict.UNFINISHED if is_caused_by_gap else Verdict.BROKEN_ELSEWHERE
         is_new_here = near and not was_broken_here and not earlier.issuperset(near)
         if is_new_here or len(errors) > len(self._errors):
             return Verdict.WORSE
@@ -143,9 +147,9 @@ class SyntaxCheck:
         )
         return Verdict.BROKEN_ELSEWHERE if is_elsewhere else Verdict.UNFINISHED
 
-    def _is_own_error(self, after: Parsed, end: int, start: int, stop: int) -> bool:
-        """Whether it lies in the insertion, and no block that starts out of sight explains it."""
-        source, goes_on = after.source, after.language.continuation
+    def _is_caused_by_insertion(self, after: Parsed, end: int, start: int, stop: int) -> bool:
+        """Return whether an error is inside the insertion and not due to a block opened above."""
+        source, continues = after.source, after.language.continuation
         if start < self._cursor or stop > end:
             return False
         if not self._balance.window.is_cut_above:
@@ -154,11 +158,11 @@ class SyntaxCheck:
         is_outermost = indent_of(line_at(source, start)) <= indent_of(first_filled_line(source))
         is_new_line = b"\n" in source[self._cursor : start + 1]
         return not (is_outermost and is_new_line) and not (
-            goes_on and goes_on.search(source, start, stop)
+            continues and continues.search(source, start, stop)
         )
 
-    def _may_bare_an_edge(self, after: Parsed, end: int) -> bool:
-        """Whether the insertion may show that a window, which parsed by chance, is cut open."""
+    def _may_expose_window_edge(self, after: Parsed, end: int) -> bool:
+        """Return whether the insertion may expose the cut in a window that parsed by chance."""
         balance = self._balance
         if balance.scan(after.source[self._cursor : end]).stack != balance.stack:
             return True
@@ -168,9 +172,9 @@ class SyntaxCheck:
         is_hidden = balance.window.is_cut_above and is_lenient
         return is_hidden or all(indent_of(line) > 0 for line in below if line.strip())
 
-    def _by_python(self, after: Parsed, end: int, is_window: bool) -> Verdict:
+    def _python_verdict(self, after: Parsed, end: int, is_window: bool) -> Verdict:
         growth = len(after.source) - len(self._before.source)
-        start, stop = self._lone_line(after, end) or surrounding_statements(
+        start, stop = self._standalone_line(after, end) or surrounding_statements(
             after, self._cursor, end
         )
         error = first_error(after.source, start, stop, is_window=is_window)
@@ -189,7 +193,7 @@ class SyntaxCheck:
         )
         if (is_same or self._balance.window.is_cut_above) and not is_here:
             return Verdict.BROKEN_ELSEWHERE
-        # A new header may wait for its body, but no text may stand at the wrong depth.
+        # A new block header may still lack its body, but any other indentation error is rejected.
         is_header = after.source[:end].endswith(b":") and "after" in error.message
         is_misplaced = error.is_indentation and not is_header
         return Verdict.WORSE if is_misplaced else Verdict.UNFINISHED
@@ -201,8 +205,8 @@ class SyntaxCheck:
         replaces = len(text) + len(self._before.source) - len(after.source)
         return error.is_unbalanced and self._balance.window.explains(text, replaces)
 
-    def _lone_line(self, after: Parsed, end: int) -> tuple[int, int] | None:
-        """The insertion's line, if it cannot harm any other. That is far less to parse."""
+    def _standalone_line(self, after: Parsed, end: int) -> tuple[int, int] | None:
+        """Return the insertion's line if it can be parsed alone, which is much cheaper."""
         source, balance = after.source, self._balance
         start, stop = line_start(source, self._cursor), line_end(source, end)
         lines = (
@@ -218,8 +222,8 @@ class SyntaxCheck:
             (start, stop) if is_simple and is_balanced(after.language, lines[1] + b"\n") else None
         )
 
-    def _is_sound(self, after: Parsed, end: int) -> bool:
-        """Whether the function or top-level block around the insertion is free of errors."""
+    def _is_block_ok(self, after: Parsed, end: int) -> bool:
+        """Return whether the function or top-level block around the insertion has no errors."""
         source, language = after.source, after.language
         start, stop = self._enclosing_function(after, end) or self._enclosing_block(after, end)
         if not is_balanced(language, source[start:stop] + b"\n"):
@@ -235,7 +239,7 @@ class SyntaxCheck:
         return block is not None and not block.tree.root_node.has_error
 
     def _enclosing_function(self, after: Parsed, end: int) -> tuple[int, int] | None:
-        """One with a body, which ends on its own closer and not on one meant for an outer block."""
+        """Return the enclosing function's range, if it has a body that ends with its own closer."""
         node = after.tree.root_node.descendant_for_byte_range(self._cursor, end)
         while node is not None and not node.has_error:
             if node.type in after.language.functions and after.language.name != "python":
@@ -252,11 +256,11 @@ class SyntaxCheck:
         source, continuation = after.source, after.language.continuation
 
         def starts_block(offset: int) -> bool:
-            goes_on = continuation and continuation.match(source, offset)
-            return bool(_STATEMENT_START.match(source, offset)) and not goes_on
+            continues = continuation and continuation.match(source, offset)
+            return bool(_STATEMENT_START.match(source, offset)) and not continues
 
         start = line_start(source, self._cursor)
-        # The lines above may be waiting for this one.
+        # The previous line is incomplete, so this line belongs to its statement.
         if source[:start].rstrip().endswith((b":", b"\\", b",", b"=", b"(", b"[", b"{")):
             start = line_start(source, start - 1)
         while start > 0 and not starts_block(start):
@@ -267,7 +271,7 @@ class SyntaxCheck:
         return start, stop
 
     def _touches(self, error: tuple[int, int], source: bytes, end: int) -> bool:
-        """Whether `error` lies on the insertion's lines or at the start of the line after them."""
+        """Return whether `error` overlaps the insertion's lines or the start of the next line."""
         first = line_start(source, self._cursor)
         last = next_non_blank(source, line_end(source, end))
         return error[0] <= last and error[1] >= first

@@ -1,4 +1,4 @@
-"""Incremental, time-bounded parsing with tree-sitter."""
+"""This module parses with tree-sitter, incrementally and under a time limit."""
 
 import importlib
 import logging
@@ -25,7 +25,7 @@ class Parsed:
     tree: tree_sitter.Tree
 
     def errors(self) -> list[tuple[int, int]]:
-        """The byte range of each outermost error."""
+        """Return the byte range of each outermost error."""
         found, size = [], len(self.source)
         pending = [self.tree.root_node] if self.tree.root_node.has_error else []
         while pending:
@@ -38,7 +38,7 @@ class Parsed:
 
 
 def parse(language: Language, source: bytes, earlier: Parsed | None = None) -> Parsed | None:
-    """Parse `source`, reusing what it shares with `earlier`. None if that cannot be done."""
+    """Parse `source`, reusing `earlier`. Return None if there is no grammar or time runs out."""
     grammar = _grammar(language)
     if grammar is None:
         return None
@@ -52,10 +52,10 @@ def parse(language: Language, source: bytes, earlier: Parsed | None = None) -> P
 
     def read(offset: int, _point: tree_sitter.Point) -> bytes:
         nonlocal end
-        # Feigning the end of the text winds the parser up.
+        # Past the deadline, report end of input so that the parser stops.
         if time.monotonic() > deadline:
             end = min(end, offset)
-        # Kotlin's scanner never returns from an `@` on a last line that has no line end.
+        # Append a newline: Kotlin's scanner hangs on an `@` in an unterminated last line.
         return source[offset : min(offset + _READ_BYTES, end)] + b"\n" * (
             offset <= end < offset + _READ_BYTES
         )

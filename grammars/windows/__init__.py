@@ -1,1 +1,1 @@
-"""Text that is only a part of its file."""
+"""This package handles windows: buffers that hold only an excerpt of their file."""

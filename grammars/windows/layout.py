@@ -1,8 +1,8 @@
-"""Whether indentation bears out the brackets around an insertion.
+"""This module checks that the brackets around an insertion agree with the indentation.
 
-In a window, counting proves nothing: a missing brace looks like a block that ends out of sight.
-But one bracket too many or too few gives each bracket around it the wrong partner, at the wrong
-depth. Odd formatting is told from that by whether leaving one bracket out would fit better.
+In an excerpt of a file, counting brackets is not enough: a missing brace looks like a block that
+ends below the excerpt. But an extra or missing bracket makes the enclosing ones pair up at the
+wrong indentation. If dropping one bracket aligns more pairs, it is an error, not odd formatting.
 """
 
 import re
@@ -16,25 +16,25 @@ from ghostfill.grammars.windows.skeleton import Line, Skeleton
 
 # Blocks whose contents are usually not indented.
 _FLAT_BLOCK = re.compile(rb'(?:inline )?namespace\b|extern "')
-# By custom, a comment at the end of one names it. In a skeleton that is blank.
+# Such a block usually ends with `}  // name`. The skeleton has spaces in place of the comment.
 _NAMED_END = b"\n}   "
 # Round brackets that hold statements: Go's groups of declarations, and subshells.
 _GROUP = re.compile(rb"(?:const|var|type|import) ?\($|\(")
 _CONDITION = re.compile(rb"(?:} )?(?:else )?(?:if|while|for|switch)\b.*[\w)] \{$")
 _ENDS_STATEMENT = (b";", b"}", *PAIRS)
-_GOES_ON = re.compile(rb"[^\w)\]};\"]$|\b(?:and|or|in|extends|implements|throws)$")
+_INCOMPLETE_LINE = re.compile(rb"[^\w)\]};\"]$|\b(?:and|or|in|extends|implements|throws)$")
 _STARTS_STATEMENT = re.compile(rb"(?!(?:and|or|not|extends|implements|throws)\b)[\w$@]")
 _ITEM = re.compile(rb'[\w$@"]')
 _LONGEST_HEADER_LINES = 12
 _MOST_BRACKETS = 60
 
-# Offsets. None stands for a bracket that is out of sight.
+# The offsets of an opener and its closer. None stands for a bracket outside the window.
 _Pair = tuple[int | None, int | None]
 
 
 @dataclass(frozen=True)
 class Edges:
-    """Which ends of the text may not be those of the file."""
+    """These flags say at which ends the text may have been cut from a longer file."""
 
     above: bool
     below: bool
@@ -46,26 +46,28 @@ class Layout:
         self._skeleton, self._code, self._lines = skeleton, skeleton.code, skeleton.lines
         self._start, self._end, self._edges = start, end, edges
         self._has_braces = skeleton.language.has_braces
-        self._fits = cache(self._is_in_place)
+        self._fits = cache(self._is_aligned)
 
-    def blames_a_bracket(self) -> bool:
+    def has_mismatched_bracket(self) -> bool:
         brackets = self._brackets_around()
         if len(brackets) > _MOST_BRACKETS:
             return True
-        misfits = self._misfits(brackets)
-        if not all(self._are_of_a_kind(*each) for each in misfits):
+        misaligned = self._misaligned_pairs(brackets)
+        if not all(self._are_same_kind(*each) for each in misaligned):
             return True
         fewer = (brackets[:at] + brackets[at + 1 :] for at in range(len(brackets)))
-        return bool(misfits) and any(len(self._misfits(each)) < len(misfits) for each in fewer)
+        return bool(misaligned) and any(
+            len(self._misaligned_pairs(each)) < len(misaligned) for each in fewer
+        )
 
-    def lacks_a_brace(self) -> bool:
-        """Whether statements are indented under a line of the insertion, down to the last line."""
+    def has_missing_brace(self) -> bool:
+        """Return whether the lines below are indented as a block that the insertion never opens."""
         skeleton, lines = self._skeleton, self._lines
         if not self._has_braces or skeleton.is_template:
             return False
         for at in range(max(skeleton.line_of(self._start) - 1, 0), skeleton.line_of(self._end) + 1):
             body = lines[at + 1 :]
-            if not body or _GOES_ON.search(lines[at].code) or self._holds_a_list(body[0]):
+            if not body or _INCOMPLETE_LINE.search(lines[at].code) or self._holds_a_list(body[0]):
                 continue
             is_indented = all(line.indent > lines[at].indent for line in body)
             if is_indented and self._count_statements(at, body[0].inside):
@@ -73,7 +75,7 @@ class Layout:
         return False
 
     def _brackets_around(self) -> list[int]:
-        """Those whose partner depends on the insertion."""
+        """Return the offsets of the brackets whose pairing depends on the insertion."""
         start, end, size = self._start, self._end, len(self._code)
         found = [at for _, at in self._skeleton.scan.strays if at >= start]
         for opener, closer in self._skeleton.pairs.items():
@@ -81,7 +83,7 @@ class Layout:
                 found += [opener, closer] if closer < size else [opener]
         return sorted(found)
 
-    def _misfits(self, brackets: Sequence[int]) -> list[_Pair]:
+    def _misaligned_pairs(self, brackets: Sequence[int]) -> list[_Pair]:
         opened: list[int] = []
         pairs: list[_Pair] = []
         for at in brackets:
@@ -92,12 +94,12 @@ class Layout:
         pairs += [(at, None) for at in opened]
         return [each for each in pairs if not self._fits(*each)]
 
-    def _are_of_a_kind(self, opener: int | None, closer: int | None) -> bool:
+    def _are_same_kind(self, opener: int | None, closer: int | None) -> bool:
         if opener is None or closer is None:
             return False
         return PAIRS[self._byte(opener)] == self._byte(closer)
 
-    def _is_in_place(self, opener: int | None, closer: int | None) -> bool:
+    def _is_aligned(self, opener: int | None, closer: int | None) -> bool:
         if opener is None:
             return closer is not None and self._may_be_opened_above(closer)
         if closer is None:
@@ -105,20 +107,20 @@ class Layout:
         return self._may_be_pair(opener, closer)
 
     def _may_be_pair(self, opener: int, closer: int) -> bool:
-        if not self._are_of_a_kind(opener, closer):
+        if not self._are_same_kind(opener, closer):
             return False
         first, last = map(self._skeleton.line_of, (opener, closer))
         if first == last or self._skeleton.is_template:
             return True
         header, level = self._header(opener), self._lines[last].indent
-        lead = self._lead(closer)
+        lead = self._text_before(closer)
         if self._byte(opener) != b"{":
             body = self._lines[first + 1 : last + bool(lead.strip(b")]} "))]
             return self._is_body(opener, header, body) and level >= header.indent
         if lead.strip(b")]} "):
             following = self._lines[last + 1 : last + 2]
-            goes_on = any(each.indent > self._lines[first].indent for each in following)
-            is_cut_short = not self._tail(opener) and (goes_on or lead.endswith(b";"))
+            continues = any(each.indent > self._lines[first].indent for each in following)
+            is_cut_short = not self._text_after(opener) and (continues or lead.endswith(b";"))
             body = self._lines[first + 1 : last + 1]
             return not is_cut_short and self._is_body(opener, header, body)
         is_level = header.indent <= level and (bool(lead) or level <= self._lines[first].indent)
@@ -126,10 +128,10 @@ class Layout:
 
     def _may_be_closed_below(self, opener: int) -> bool:
         first = self._skeleton.line_of(opener)
-        if not self._edges.below or self._tail(opener).endswith(b";"):
+        if not self._edges.below or self._text_after(opener).endswith(b";"):
             return False
         header, body = self._header(opener), self._lines[first + 1 :]
-        if self._lead(opener).endswith(b";") and not header.code.startswith(b"for"):
+        if self._text_before(opener).endswith(b";") and not header.code.startswith(b"for"):
             return False
         if _FLAT_BLOCK.match(header.code) and self._open_flat_blocks() <= 0:
             return False
@@ -143,7 +145,7 @@ class Layout:
 
     def _may_be_opened_above(self, closer: int) -> bool:
         last = self._skeleton.line_of(closer)
-        line, above, lead = self._lines[last], self._lines[:last], self._lead(closer)
+        line, above, lead = self._lines[last], self._lines[:last], self._text_before(closer)
         is_brace = self._byte(closer) == b"}"
         if self._byte(closer) not in CLOSERS:
             return False
@@ -163,7 +165,7 @@ class Layout:
             if is_brace and lead.endswith(b";"):
                 return False
             following = self._lines[last + 1 : last + 2]
-            has_ended = line.code.endswith(b",") or not _GOES_ON.search(line.code)
+            has_ended = line.code.endswith(b",") or not _INCOMPLETE_LINE.search(line.code)
             if has_ended and any(
                 e.indent >= line.indent and _ITEM.match(e.code) for e in following
             ):
@@ -194,7 +196,7 @@ class Layout:
         )
 
     def _header(self, opener: int) -> Line:
-        """The least indented line of the statement that leads up to `opener`."""
+        """Return the least indented line of the statement that leads up to `opener`."""
         skeleton, at = self._skeleton, self._skeleton.line_of(opener)
         header = self._lines[at]
         for _ in range(_LONGEST_HEADER_LINES):
@@ -230,12 +232,12 @@ class Layout:
     def _byte(self, at: int) -> bytes:
         return self._code[at : at + 1]
 
-    def _lead(self, at: int) -> bytes:
+    def _text_before(self, at: int) -> bytes:
         return self._code[self._code.rfind(b"\n", 0, at) + 1 : at].strip()
 
-    def _tail(self, at: int) -> bytes:
+    def _text_after(self, at: int) -> bytes:
         return self._code[at + 1 :].partition(b"\n")[0].strip()
 
 
 def _is_new_statement(above: Line, line: Line) -> bool:
-    return not _GOES_ON.search(above.code) and bool(_STARTS_STATEMENT.match(line.code))
+    return not _INCOMPLETE_LINE.search(above.code) and bool(_STARTS_STATEMENT.match(line.code))

@@ -1,4 +1,4 @@
-"""Text with its strings and comments blanked out, so that only the shape of the code is left."""
+"""A skeleton is text with its strings and comments masked, leaving only the code's structure."""
 
 from bisect import bisect_right
 from typing import NamedTuple
@@ -12,12 +12,12 @@ class Line(NamedTuple):
     start: int
     indent: int
     code: bytes
-    # Where the innermost bracket opened that the line starts in, if that is in sight.
+    # The offset of the innermost bracket open at the line's start, if the text contains it.
     inside: int | None
 
 
 class Skeleton:
-    """Offsets are those of the text. A string's own line ends go with it."""
+    """A skeleton keeps the text's offsets. Strings are masked with `"`, newlines included."""
 
     def __init__(self, language: Language, first: Stack, text: bytes) -> None:
         self.language = language
@@ -25,10 +25,10 @@ class Skeleton:
         self.scan = scan(language, first, text, closed)
         spans = [*closed, *((frame, len(text)) for frame in self.scan.stack)]
         self.strings = [each for each in spans if each[0].region.kind is Kind.STRING]
-        # In a page with code between its markup, indentation follows the markup.
+        # In a template, such as PHP in HTML, indentation follows the markup and not the code.
         self.is_template = any(frame.region.may_stay_open for frame, _ in self.strings)
         self.code = _blanked(text, spans)
-        # Each opener's closer, or the end of the text.
+        # Maps each opener's offset to its closer's, or to the end of the text if it is unclosed.
         self.pairs = {
             frame.at: end - (end < len(text))
             for frame, end in spans
@@ -38,11 +38,11 @@ class Skeleton:
         self._starts = [line.start for line in self.lines]
 
     def line_of(self, offset: int) -> int:
-        """An index into `lines`."""
+        """Return the index in `lines` of the line that contains `offset`."""
         return max(bisect_right(self._starts, offset) - 1, 0)
 
     def _read_lines(self) -> list[Line]:
-        """Directives and labels may stand at any depth, so they are left out."""
+        """Return the code lines, except directives and labels, whose indentation means nothing."""
         lines, start, around = [], 0, []
         coming = sorted(self.pairs, reverse=True)
         for line in self.code.split(b"\n"):
@@ -50,7 +50,7 @@ class Skeleton:
                 around.append(coming.pop())
             while around and self.pairs[around[-1]] < start:
                 around.pop()
-            if (code := line.strip()) and not _stands_anywhere(code):
+            if (code := line.strip()) and not _has_arbitrary_indent(code):
                 lines.append(Line(start, indent_of(line), code, around[-1] if around else None))
             start += len(line) + 1
         return lines
@@ -67,7 +67,7 @@ def _blanked(text: bytes, spans: list[tuple[Frame, int]]) -> bytes:
     return bytes(code)
 
 
-def _stands_anywhere(code: bytes) -> bool:
+def _has_arbitrary_indent(code: bytes) -> bool:
     is_label = code.endswith(b":") and b" " not in code and code[:1].isalpha()
     is_case = code.startswith(b"case ") and not code.endswith(b"{")
     return is_label or is_case or code.startswith(b"#")

@@ -1,4 +1,4 @@
-"""Telling a window of a file from a broken file. Most HTTP clients send only a window.
+"""This module tells a window (an excerpt of a file, as most HTTP clients send) from a broken file.
 
 A window has closers whose openers lie above it, and openers whose closers lie below. It may also
 begin or end in the middle of a comment or a string.
@@ -32,7 +32,7 @@ class Window:
         self.may_be_cut_above = is_small and edges.above
         self._may_be_cut_below = is_small and edges.below and suffix.count(b"\n") in _LINES_BELOW
         opening = (prefix[:_START_BYTES] + suffix[:_START_BYTES])[:_START_BYTES]
-        # The state in which the text starts.
+        # The automaton's initial stack: not empty if the text starts in a string or comment.
         self.first = _stack_at_start(language, opening) if edges.above else ()
         self._explanations: dict[tuple[bytes, int], bool] = {}
 
@@ -54,7 +54,7 @@ class Window:
 
     @cached_property
     def is_misread(self) -> bool:
-        """Whether the lines above the cursor suggest that they began inside some string."""
+        """This is true if scan faults above the cursor suggest that the text starts in a string."""
         if not self.may_be_cut_above:
             return False
         above = self._above
@@ -63,12 +63,12 @@ class Window:
             not line.startswith(CLOSERS) and not line.endswith((*CLOSERS, b";", b",", b"{", b":"))
             for line in lines
         )
-        return bool(above.scan.abandoned) or is_odd or _is_inside_out(above, self._prefix, 0)
+        return bool(above.scan.abandoned) or is_odd or _has_inverted_strings(above, self._prefix, 0)
 
     def readable_prefix(self) -> bytes | None:
-        """For a parser, which would take the end of a comment or a string for code.
+        """Return the prefix for a parser, with any comment or string that it starts in blanked.
 
-        None if the cursor is still inside that.
+        Return None if the cursor is still inside that comment or string.
         """
         prelude = self._language.prelude
         is_past_start = prelude and self.may_be_cut_above and b"\n" in self._prefix
@@ -82,7 +82,7 @@ class Window:
         return None if end is None else lead + b"\n" * end + self._prefix[end:]
 
     def is_cut(self, text: bytes, replaces: int = 0) -> bool:
-        """Whether the buffer, with `text` inserted, looks like a window."""
+        """Return whether the buffer, with `text` inserted, looks like a window."""
         if self.is_cut_above or (self._may_be_cut_below and _ends_abruptly(self._suffix)):
             return True
         if not self.explains(text, replaces):
@@ -91,7 +91,7 @@ class Window:
         return bool(found.stack or found.strays)
 
     def explains(self, text: bytes, replaces: int = 0) -> bool:
-        """Whether, with `text` inserted, the window's edges account for all that is unbalanced."""
+        """Return whether the window's edges explain every imbalance once `text` is inserted."""
         if not (self.may_be_cut_above or self._may_be_cut_below):
             return False
         if (text, replaces) not in self._explanations:
@@ -100,7 +100,7 @@ class Window:
 
     @cached_property
     def _above(self) -> Skeleton:
-        # The cursor's own line tells how deep the text starts, if it is the first.
+        # Include the cursor's line only if it is the first, to get the starting indentation.
         end = line_start(self._prefix, len(self._prefix))
         above = self._prefix[:end] if self._prefix[:end].strip() else self._prefix
         return _skeleton(self._language, self.first, above)
@@ -120,17 +120,17 @@ class Window:
             return False
         if any(start <= at < end for _, at in found.strays):
             return False
-        if _is_inside_out(skeleton, source, line_start(source, start)):
+        if _has_inverted_strings(skeleton, source, line_start(source, start)):
             return False
         if not all(self._may_end_below(skeleton, source, end, each) for each in found.stack):
             return False
         if not skeleton.lines:
             return True
         layout = Layout(skeleton, start, end, Edges(self.is_cut_above, self._may_be_cut_below))
-        return not (layout.lacks_a_brace() or layout.blames_a_bracket())
+        return not (layout.has_missing_brace() or layout.has_mismatched_bracket())
 
     def _may_end_below(self, skeleton: Skeleton, source: bytes, end: int, frame: Frame) -> bool:
-        """Of what is still open on the last line. A bracket has yet to pass the layout."""
+        """Return whether an open frame may close below the window. `Layout` checks brackets."""
         if frame.region.may_stay_open:
             return True
         if not self._may_be_cut_below:
@@ -139,7 +139,7 @@ class Window:
         if frame.region.kind is Kind.BRACKET or frame.at < top:
             return True
         if frame.at >= end:
-            # A string that the gap leaves open takes the next one's opener for its own end.
+            # A string left open by the insertion is closed by the next string's opening quote.
             last = line_end(source, end)
             is_flipped = any(
                 top <= each.at < end and stop > last for each, stop in skeleton.strings
@@ -163,8 +163,8 @@ def _ends_abruptly(suffix: bytes) -> bool:
     return not suffix.endswith(b"\n") and not last.startswith((*CLOSERS, b"end", b"fi"))
 
 
-def _is_inside_out(skeleton: Skeleton, source: bytes, start: int) -> bool:
-    """A quote too many or too few turns the code between two later strings into one."""
+def _has_inverted_strings(skeleton: Skeleton, source: bytes, start: int) -> bool:
+    """Detect an unpaired quote, which makes the code between later strings scan as a string."""
     for frame, end in skeleton.strings:
         is_short = (frame.close or b"").lstrip(b"\\") in _SHORT_QUOTES
         if is_short and frame.at >= start and source.find(b"\n", frame.at, end) >= 0:

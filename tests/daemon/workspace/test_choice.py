@@ -5,7 +5,7 @@ import os
 import pytest
 
 from ghostfill.daemon.workspace.choice import choose_snippets
-from ghostfill.daemon.workspace.mirror import Mirror
+from ghostfill.daemon.workspace.indexer import Indexer
 from ghostfill.daemon.workspace.tree import Tree
 from ghostfill.grammars.language import detect_language
 from ghostfill.grammars.parsing.outline import outline
@@ -20,26 +20,26 @@ def write(root, files):
         (root / path).write_bytes(text if isinstance(text, bytes) else text.encode())
 
 
-def mirrored(root, files):
+def indexer_for(root, files):
     write(root, files)
-    return caught_up(Mirror(Tree(root, frozenset({"*.private.py"}), frozenset())))
+    return caught_up(Indexer(Tree(root, frozenset({"*.private.py"}), frozenset())))
 
 
-def caught_up(mirror):
-    for folder in mirror.listings:
-        mirror.note_folder(folder)
-    while mirror.is_busy:
-        mirror.step()
-    return mirror
+def caught_up(indexer):
+    for folder in indexer.listings:
+        indexer.note_folder(folder)
+    while indexer.is_busy:
+        indexer.step()
+    return indexer
 
 
-def indexed(mirror):
-    return {file.path for file in mirror.index.files if file}
+def indexed(indexer):
+    return {file.path for file in indexer.index.files if file}
 
 
-def chosen(mirror, path, marked):
-    pieces = choose_snippets(mirror, path, detect_language(None, path).name, *marked.split("█"))
-    return "\n".join(text for _, text in pieces)
+def chosen(indexer, path, marked):
+    snippets = choose_snippets(indexer, path, detect_language(None, path).name, *marked.split("█"))
+    return "\n".join(text for _, text in snippets)
 
 
 @pytest.mark.parametrize(
@@ -82,33 +82,33 @@ def test_what_is_ignored_secret_unreadable_or_outside_is_left_out(tmp_path):
     write(root, files)
     (root / "link.py").symlink_to(tmp_path / "outside/far.py")
     (root / "linked").symlink_to(tmp_path / "outside")
-    assert indexed(mirrored(root, {})) == {"kept.py", "sub/keep_gen.py", "latin.py"}
+    assert indexed(indexer_for(root, {})) == {"kept.py", "sub/keep_gen.py", "latin.py"}
 
 
 def test_a_branch_switch_and_new_rules_are_followed(tmp_path):
-    mirror = mirrored(tmp_path, {f"old/{n % 9}/f{n}.py": CODE for n in range(300)})
+    indexer = indexer_for(tmp_path, {f"old/{n % 9}/f{n}.py": CODE for n in range(300)})
     (tmp_path / "old").rename(tmp_path / "new")
-    assert {path[:4] for path in indexed(caught_up(mirror))} == {"new/"}
-    assert len(mirror.index.files) == len(mirror.index) == 300
+    assert {path[:4] for path in indexed(caught_up(indexer))} == {"new/"}
+    assert len(indexer.index.files) == len(indexer.index) == 300
     write(tmp_path, {".gitignore": "f1*.py\nnew/[1-8]/\n"})
-    mirror.note_folder("")
-    while mirror.is_busy:
-        mirror.step()
-    assert indexed(mirror) == {f"new/0/f{n}.py" for n in range(0, 300, 9) if str(n)[0] != "1"}
+    indexer.note_folder("")
+    while indexer.is_busy:
+        indexer.step()
+    assert indexed(indexer) == {f"new/0/f{n}.py" for n in range(0, 300, 9) if str(n)[0] != "1"}
 
 
 @pytest.mark.parametrize("saved", ["0/f0.py", "4/f4.py", "8/f8.py"])
 def test_a_save_that_is_heard_of_with_a_branch_switch_is_read_first(tmp_path, saved):
-    mirror = mirrored(tmp_path, files := {f"{n % 9}/f{n}.py": CODE for n in range(90)})
+    indexer = indexer_for(tmp_path, files := {f"{n % 9}/f{n}.py": CODE for n in range(90)})
     write(tmp_path, {saved: "def fresh(): ..."})
     for path in files.keys() - {saved}:
         os.utime(tmp_path / path, (1, 1))
-    for folder in mirror.listings:
-        mirror.note_folder(folder)
-    while mirror.is_listing:
-        mirror.step()
-    mirror.step()
-    assert [each.name for each in mirror.index.file_at(saved).definitions()] == ["fresh"]
+    for folder in indexer.listings:
+        indexer.note_folder(folder)
+    while indexer.is_listing:
+        indexer.step()
+    indexer.step()
+    assert [each.name for each in indexer.index.file_at(saved).definitions()] == ["fresh"]
 
 
 @pytest.mark.parametrize(
@@ -126,24 +126,24 @@ def test_a_save_that_is_heard_of_with_a_branch_switch_is_read_first(tmp_path, sa
 )  # fmt: skip
 def test_the_cursor_gets_what_it_needs(tmp_path, files, path, marked, expected):
     decoys = {"other.py": "def unrelated(): ...", "shop.js": "function tax(unrelated) {}"}
-    context = chosen(mirrored(tmp_path, decoys | files), path, marked)
+    context = chosen(indexer_for(tmp_path, decoys | files), path, marked)
     assert expected in context
     assert "unrelated" not in context
 
 
 def test_an_open_buffer_wins_until_it_is_closed_and_its_edit_is_offered(tmp_path):
-    mirror = mirrored(tmp_path, {"shop.py": "def tax(on_disk): ..."})
-    mirror.note_buffer("shop.py", b"def tax(unsaved):\n    just_typed = 1", 30)
-    context = chosen(caught_up(mirror), "m.py", "from shop import tax\n█")
+    indexer = indexer_for(tmp_path, {"shop.py": "def tax(on_disk): ..."})
+    indexer.note_buffer("shop.py", b"def tax(unsaved):\n    just_typed = 1", 30)
+    context = chosen(caught_up(indexer), "m.py", "from shop import tax\n█")
     assert ("unsaved" in context, "just_typed" in context, "on_disk" in context) == (
         True,
         True,
         False,
     )
-    mirror.note_buffer("shop.py", None, None)
-    assert chosen(caught_up(mirror), "m.py", "from shop import tax\n█") == "def tax(on_disk):"
+    indexer.note_buffer("shop.py", None, None)
+    assert chosen(caught_up(indexer), "m.py", "from shop import tax\n█") == "def tax(on_disk):"
 
 
 def test_a_secret_in_ordinary_source_is_not_offered(tmp_path):
-    mirror = mirrored(tmp_path, {"conf.py": "API_TOKEN = 'fake-canary-123'"})
-    assert chosen(mirror, "m.py", "from conf import API_TOKEN\n█") == "API_TOKEN = '[REDACTED]'"
+    indexer = indexer_for(tmp_path, {"conf.py": "API_TOKEN = 'fake-canary-123'"})
+    assert chosen(indexer, "m.py", "from conf import API_TOKEN\n█") == "API_TOKEN = '[REDACTED]'"

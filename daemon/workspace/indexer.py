@@ -1,4 +1,4 @@
-"""Keeping the index like the disk and the open buffers, a small step at a time."""
+"""The indexer keeps the index in sync with the disk and the open buffers, in small steps."""
 
 import time
 from operator import itemgetter
@@ -7,17 +7,17 @@ from ghostfill.daemon.workspace.index import Index
 from ghostfill.daemon.workspace.tree import LARGEST_BYTES, Listing, Tree
 
 
-class Mirror:
+class Indexer:
     def __init__(self, tree: Tree) -> None:
         self.index = Index()
         self.listings: dict[str, Listing] = {}
-        # The latest edit comes last.
+        # The offset of the last edit in each open file, with the most recently edited file last.
         self.edits: dict[str, int] = {}
         self._tree = tree
         self._buffers: dict[str, bytes] = {}
         # A dictionary as an ordered set.
         self._stale_folders = {"": None}
-        # When each was changed. The newest comes last, once all folders have been listed.
+        # The modification time of each file to re-index, sorted oldest first after listing ends.
         self._stale_files: dict[str, int] = {}
 
     @property
@@ -36,7 +36,7 @@ class Mirror:
             self._stale_folders[folder] = None
 
     def note_buffer(self, path: str, text: bytes | None, edited_at: int | None) -> None:
-        """None means that it was closed."""
+        """Record an open buffer's text, which overrides the file on disk. None means closed."""
         self._buffers.pop(path, None)
         self.edits.pop(path, None)
         if text is not None and len(text) <= LARGEST_BYTES:
@@ -46,7 +46,7 @@ class Mirror:
         self._stale_files[path] = time.time_ns()
 
     def step(self) -> None:
-        """The newest change goes first, so that a save does not wait for a branch switch."""
+        """List one folder or index one file, newest first so that a save beats a branch switch."""
         if self._stale_folders:
             self._list(self._stale_folders.popitem()[0])
             if not self._stale_folders:
@@ -55,6 +55,7 @@ class Mirror:
             self._read(self._stale_files.popitem()[0])
 
     def step_buffers(self) -> None:
+        """Index the changed open buffers at once, unless folders are still being listed."""
         for path in [] if self.is_listing else self._buffers.keys() & self._stale_files.keys():
             del self._stale_files[path]
             self._read(path)
