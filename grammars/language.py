@@ -60,6 +60,7 @@ class Language:
     grammar: str | None
     prelude: bytes
     functions: frozenset[str]
+    tags: str
     continuation: re.Pattern[bytes] | None
     code: tuple[str, ...]
     skip: bytes | None
@@ -138,6 +139,7 @@ def _language(name: str, table: dict[str, Any]) -> Language:
         grammar=table.get("grammar"),
         prelude=table.get("prelude", "").encode(),
         functions=frozenset(table.get("functions", ())),
+        tags=table.get("tags", ""),
         continuation=_compiled(table.get("continuation")),
         code=(*table["code"], *brackets),
         skip=_encoded(table.get("skip")),

@@ -1,39 +1,31 @@
-"""The definitions in a file, by the conventions that tree-sitter's grammars share."""
+"""This module lists a file's definitions with tree-sitter tags queries."""
 
+import importlib
 import re
-from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
-from tree_sitter import Node
+import tree_sitter
+from tree_sitter import Node, Query, QueryCursor
 
+from ghostfill.grammars.language import Language, all_languages
 from ghostfill.grammars.parsing.trees import Parsed
 from ghostfill.grammars.text import line_end, line_start
 
-_TYPE = re.compile(
-    r"class|struct|interface|enum(?!erator|_\w*(?:constant|variant|member|assign))|trait|impl_item|^module$|type_spec|object_decl|record_decl"
-)
-_CALLABLE = re.compile(r"function|method|constructor|lambda|macro_def|func_literal")
-_NAMED = re.compile(
-    r"_(?:definition|declaration|item|spec|specifier|signature|elem|element|variant|constant|def)$"
-    r"|^(?:declaration|variable_declarator|assignment|assignment_expression|pair|enumerator"
-    r"|class|module|method|singleton_method)$"
-)
-# Nodes that may hold definitions without being one.
-_HOLDER = re.compile(
-    r"body|declaration|definition|_list$|^block$|export|preproc_|namespace|mod_item|linkage|_type$"
-    r"|^(?:expression_statement|object|assignment_expression|assignment_statement|type_spec)$"
-)
-_NOT_OURS = re.compile(r"import|package|parameter|namespace|using|use_|extern_crate")
+_TYPE_TAGS = ("definition.class", "definition.interface", "definition.type")
+# Removed from a wheel's query: doc comments, and predicates (JavaScript's hides constructors).
+_DOCS_AND_PREDICATES = re.compile(r"\(comment\)\* @doc\s*\.|\(#[\w-]+[!?] .*")
+# A wheel's other patterns tag references and namespaces.
+_WANTED_PATTERN = re.compile(rb"@definition\.(?!module)")
 _NAME_FIELDS = ("name", "declarator", "left", "key")
 _WORD = re.compile(rb"[A-Za-z_$][\w$]*")
-_DEEPEST = 8
+_MAX_DEPTH = 8
 _LONGEST_SIGNATURE = 160
 
 
 class Definition(NamedTuple):
     name: str
-    # The type that it is a member of.
-    owner: str
+    owner: str  # the type that it is a member of, or empty
     signature: str
     start: int
     end: int
@@ -41,40 +33,55 @@ class Definition(NamedTuple):
 
 
 def outline(parsed: Parsed) -> list[Definition]:
-    """Of types, their members and the top level. What is inside a function is left out."""
-    return list(_definitions(parsed.tree.root_node, parsed.source, "", 0))
+    """Return the top-level definitions and the members of types, in source order."""
+    cursor = QueryCursor(_query(parsed.language, parsed.tree.language))
+    # Match one node at a time. That skips function bodies: most of the tree, and all the locals.
+    cursor.set_max_start_depth(0)
+    source, found = parsed.source, dict[int, Definition]()
+
+    def search(children: list[Node], owner: str, depth: int) -> None:
+        for child in children if depth < _MAX_DEPTH else ():
+            # The first pattern to tag a name wins, and a node comes before the nodes inside it.
+            for _, captures in sorted(cursor.matches(child), key=lambda m: ("scope" in m[1], m[0])):
+                name = captures.pop("name", [None])[0]
+                for tag, (node, *_) in captures.items():
+                    if tag == "scope":
+                        search(node.named_children, owner, depth + 1)
+                    else:
+                        add(node, _name(node, name), owner, depth, tag in _TYPE_TAGS)
+
+    def add(node: Node, name: Node | None, owner: str, depth: int, is_type: bool) -> None:
+        if name and name.end_byte not in found and (words := _qualified(node, name, source)):
+            *_, owner, word = owner, *words
+            signature = _signature(node, name, source)
+            found[name.end_byte] = Definition(word, owner, signature, *node.byte_range, is_type)
+            body = node.child_by_field_name("body")
+            for part in node.named_children if is_type else ():
+                search(part.named_children if part == body else [part], word, depth + 1)
+
+    search(parsed.tree.root_node.named_children, "", 0)
+    return sorted(found.values(), key=lambda each: (each.start, -each.end))
 
 
-def _definitions(parent: Node, source: bytes, owner: str, depth: int) -> Iterator[Definition]:
-    for node in parent.named_children if depth < _DEEPEST else ():
-        kind, inner_owner = node.type, owner
-        if _NAMED.search(kind) and not _NOT_OURS.search(kind) and (words := _name(node, source)):
-            is_type = bool(_TYPE.search(kind))
-            receiver = _words(node.child_by_field_name("receiver"), source)
-            # `Type::method`, `Type.method`, and Go's `(value Type) method`.
-            qualifier = receiver[1:2] or receiver or words[-2:-1]
-            signature = _signature(node, source)
-            of = qualifier[0] if qualifier else owner
-            if kind != "pair" or _is_callable(node.child_by_field_name("value")):
-                yield Definition(words[-1], of, signature, *node.byte_range, is_type)
-            inner_owner = words[-1] if is_type else owner
-        is_holder = _HOLDER.search(kind) or inner_owner != owner or node.is_error
-        if (
-            is_holder
-            and not _is_callable(node)
-            and not _NOT_OURS.match(kind.replace("namespace", ""))
-        ):
-            yield from _definitions(node, source, inner_owner, depth + 1)
+@cache
+def _query(language: Language, grammar: tree_sitter.Language) -> Query:
+    """Compile our patterns, then the wheel's, for the language and the one that it extends."""
+    family = [language, all_languages()[language.base]] if language.base else [language]
+    ours = "\n".join(["(ERROR) @scope", *(each.tags for each in family), ""]).encode()
+    wheels = (importlib.import_module(e.grammar.partition(":")[0]) for e in family if e.grammar)
+    theirs = "\n".join(getattr(each, "TAGS_QUERY", None) or "" for each in wheels)
+    text = ours + _DOCS_AND_PREDICATES.sub("", theirs).encode()
+    query = Query(grammar, text.decode())
+    for index in range(query.pattern_count):
+        start, end = query.start_byte_for_pattern(index), query.end_byte_for_pattern(index)
+        if start >= len(ours) and not _WANTED_PATTERN.search(text, start, end):
+            query.disable_pattern(index)
+    return query
 
 
-def _is_callable(node: Node | None) -> bool:
-    return node is not None and bool(_CALLABLE.search(node.type))
-
-
-def _name(node: Node, source: bytes) -> list[str]:
-    if node.type == "impl_item":
-        return _words(node.child_by_field_name("type"), source)[:1]
-    named = next(filter(None, map(node.child_by_field_name, _NAME_FIELDS)), None)
+def _name(node: Node, captured: Node | None) -> Node | None:
+    # Prefer the node's own field, because the wheels' `@name` leaves out the qualifier.
+    named = next(filter(None, map(node.child_by_field_name, _NAME_FIELDS)), captured)
     # A C declarator wraps its name in pointers and parameters.
     while named and (
         inner := named.child_by_field_name("declarator") or named.child_by_field_name("name")
@@ -82,7 +89,15 @@ def _name(node: Node, source: bytes) -> list[str]:
         if inner.start_byte > named.start_byte and "declarator" not in named.type:
             break
         named = inner
-    return _words(named, source)
+    return named
+
+
+def _qualified(node: Node, name: Node, source: bytes) -> list[str]:
+    """Split a name like `Type::method` or `Type.method`. A Go receiver counts as a qualifier."""
+    # In Rust's `impl Type<T>`, the later words are type arguments.
+    words = _words(name, source)[: 1 if node.type == "impl_item" else None]
+    receiver = _words(node.child_by_field_name("receiver"), source)
+    return words and (receiver[1:2] or receiver) + words
 
 
 def _words(node: Node | None, source: bytes) -> list[str]:
@@ -90,12 +105,12 @@ def _words(node: Node | None, source: bytes) -> list[str]:
     return [each.decode() for each in _WORD.findall(text)]
 
 
-def _signature(node: Node, source: bytes) -> str:
-    """On one line: up to the body where there is one, and else the first line."""
+def _signature(node: Node, name: Node, source: bytes) -> str:
+    """Return the text up to the body, or else to the end of the name's line, as one line."""
     body = node.child_by_field_name("body")
     start = max(line_start(source, node.start_byte), node.start_byte - 40)
-    end = body.start_byte if body else line_end(source, node.start_byte)
+    end = body.start_byte if body else line_end(source, name.start_byte)
     lines = source[start : min(end, start + 4 * _LONGEST_SIGNATURE)].decode(errors="ignore")
-    # Annotations, and comments that lead up to the body.
+    # Drop annotations and comment lines.
     code = (each for each in lines.splitlines() if not each.lstrip().startswith(("@", "# ", "//")))
     return " ".join(" ".join(code).split()).replace("( ", "(")[:_LONGEST_SIGNATURE]
