@@ -22,8 +22,8 @@ from statistics import median
 import psutil
 
 from benchmarks import corpus, servers
-from benchmarks.keystrokes import Site, retype, until_idle
 from benchmarks.parts import run_parts
+from benchmarks.sites import Site, retype
 from tests.support.editor import editor
 
 _PAUSE_S = 0.15
@@ -77,7 +77,7 @@ def _compare_sizes(variables: dict[str, str]) -> None:
         waits = {(small, 2_000): [], (large, 20_000): []}
         for passage in chosen:
             for (server, lines), found in waits.items():
-                until_idle()
+                servers.until_idle()
                 for site in padded(passage, lines)[:4]:
                     found += retype(server, site, _PAUSE_S)
         for (server, lines), found in waits.items():
@@ -149,7 +149,7 @@ def _until_one_is_done(typist: Iterator[float], done: threading.Event) -> int:
 def idle() -> None:
     with servers.ghostfill() as server:
         list(retype(server, passages(1, random.Random(1))[0][0], 0))
-        until_idle()
+        servers.until_idle()
         process = psutil.Process(server.pid)
         print(f"Idle daemon: {process.cpu_percent(interval=10):.1f}% of a core")
 

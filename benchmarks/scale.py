@@ -19,9 +19,9 @@ import psutil
 
 from benchmarks import corpus, servers
 from benchmarks.context import cursors, root_of
-from benchmarks.keystrokes import Site, find_sites, until_idle
 from benchmarks.overheads import padded, passages
 from benchmarks.parts import run_parts
+from benchmarks.sites import Site, find_sites
 from tests.support.editor import editor
 
 _LOG = (Path(__file__).parents[1] / "tests/fixtures/v1/events/2026-12-01.json").read_bytes()
@@ -148,7 +148,7 @@ def typing() -> None:
                 indent = line[: len(line) - len(line.lstrip())]
                 site = Site(each.path.name, f"{above}\n{indent}", line.lstrip(), each.suffix)
                 for name, client in (("without", without), ("with", within)):
-                    await asyncio.to_thread(until_idle)
+                    await asyncio.to_thread(servers.until_idle)
                     waits[name] += await _type(client, site, each.path.as_uri())
 
     with servers.ghostfill() as plain, servers.ghostfill() as informed:

@@ -16,12 +16,16 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 from benchmarks.corpus import CACHE
 
 GHOSTFILL = str(Path(sys.executable).with_name("ghostfill"))
 MODEL = "granite-4.0-350m"
 # On a CPU this batch size is far quicker than the presets' 1024, so it is the one to beat.
 _PEER_FLAGS = "-b 256 -ub 256 --cache-reuse 256 -fa on -c 8192"
+# With no limit of time, so that the machine's speed does not change the text.
+_GREEDY = {"samplers": ["top_k"], "top_k": 1, "t_max_predict_ms": 0, "n_predict": 192}
 _START_S = 120
 
 
@@ -51,7 +55,18 @@ class Server:
             body = {"segments": segments, "trigger": "automatic", "user": user}
             reply, elapsed_ms = self.post("/v1/completions", body)
             return reply["choices"][0]["text"], elapsed_ms
-        reply, elapsed_ms = self.post("/infill", _as_llama_vim(prefix, suffix))
+        return self._infill(prefix, suffix)
+
+    def fill(self, language: str, prefix: str, suffix: str) -> str:
+        """The whole gap, as when the user asks for it. Both servers may write as many tokens."""
+        if self.name == "ghostfill":
+            segments = {"prefix": prefix, "suffix": suffix}
+            body = {"language": language, "segments": segments, "trigger": "invoked"}
+            return self.post("/v1/completions", body)[0]["choices"][0]["text"]
+        return self._infill(prefix, suffix, **_GREEDY)[0]
+
+    def _infill(self, prefix: str, suffix: str, **changes: Any) -> tuple[str, float]:
+        reply, elapsed_ms = self.post("/infill", _as_llama_vim(prefix, suffix) | changes)
         line = prefix.rpartition("\n")[2]
         return reply["content"].removeprefix(line if line.isspace() else ""), elapsed_ms
 
@@ -68,8 +83,11 @@ def model_path() -> str:
 
 
 @contextmanager
-def ghostfill(**variables: str) -> Iterator[Server]:
-    command = [GHOSTFILL, "serve", "--model", model_path()]
+def ghostfill(upstream: Server | None = None, **variables: str) -> Iterator[Server]:
+    if upstream:
+        command = [GHOSTFILL, "serve", "--upstream", f"http://127.0.0.1:{upstream.port}/v1"]
+    else:
+        command = [GHOSTFILL, "serve", "--model", model_path()]
     with tempfile.TemporaryDirectory() as home:
         environment = os.environ | variables | {"GHOSTFILL_HOME": home}
         with _running(command, "/v1/health", environment) as (port, pid):
@@ -80,9 +98,15 @@ def ghostfill(**variables: str) -> Iterator[Server]:
 def llama_server() -> Iterator[Server]:
     from ghostfill.engine.model.threads import usable_threads
 
-    command = [str(_built_peer()), "-m", model_path(), "-t", str(usable_threads())]
+    threads = os.environ.get("GHOSTFILL_THREADS") or str(usable_threads())
+    command = [str(_built_peer()), "-m", model_path(), "-t", threads]
     with _running([*command, *_PEER_FLAGS.split()], "/health", dict(os.environ)) as (port, pid):
         yield Server("llama-server", port, pid)
+
+
+def until_idle() -> None:
+    while psutil.cpu_percent(interval=0.3) > 20:
+        pass
 
 
 @contextmanager

@@ -20,7 +20,7 @@ import aiohttp
 import psutil
 
 from benchmarks import servers
-from benchmarks.keystrokes import find_sites
+from benchmarks.sites import find_sites
 from tests.support.editor import editor
 from tests.support.process import daemon
 from tests.support.serving import records_in

@@ -1,0 +1,1 @@
+"""A simulated typist, who retypes real code and accepts what is right."""
