@@ -1,0 +1,1 @@
+"""OpenAI's HumanEval-Infilling: gaps in Python functions, judged by their tests."""
