@@ -11,7 +11,7 @@ from collections import Counter
 from benchmarks import corpus
 from benchmarks.spans import Cutter, Span, mutated
 from ghostfill.grammars.constraint import Constraint
-from ghostfill.grammars.endings.ending import Demands
+from ghostfill.grammars.endings.sources import Demands
 from ghostfill.grammars.endings.stops import Extent
 from ghostfill.grammars.gap import Gap, read_gap
 from ghostfill.grammars.language import detect_language
@@ -24,7 +24,7 @@ _SPANS_PER_FILE = 2
 
 def refusal(gap: Gap, text: bytes, replaces: int) -> str | None:
     """Which part refuses `text` as the answer to an invoked request, whatever its tokens."""
-    constraint = Constraint(gap, Extent.SCOPE, Demands(must_finish=True))
+    constraint = Constraint(gap, Extent.SCOPE, Demands(must_parse=True))
     if not all(constraint.allows(text[: size + 1]) for size in range(len(text))):
         return "sampling"
     if not gap.fits(text, replaces):

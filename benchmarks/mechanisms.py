@@ -7,7 +7,7 @@ import os
 import sys
 
 from ghostfill.__main__ import main
-from ghostfill.engine import attempt, rivals
+from ghostfill.engine.pipeline import candidate, reranker
 from ghostfill.engine.prompts.planner import Planner
 from ghostfill.grammars import constraint
 from ghostfill.grammars.endings.ending import Ending
@@ -25,19 +25,21 @@ def take_out_all_after(stage: str) -> None:
         os.environ["GHOSTFILL_CONSTRAINT"] = "0"
     if "end" in missing:
         # The text runs to the end token or the limit, and is returned as it is.
-        rivals.Reranker.best = _first_attempt
-        attempt.Demands = lambda *_: constraint.Demands()
+        reranker.Reranker.best = _first_candidate
+        candidate.Demands = lambda *_: constraint.Demands()
         constraint.find_stop = lambda *_: None
-        constraint.choose_ending = lambda gap, written, _: Ending(_before_auto_closed(gap, written))
+        constraint.choose_ending = lambda gap, generated, _: Ending(
+            _before_auto_closed(gap, generated)
+        )
 
 
-async def _first_attempt(_rivals, first):
+async def _first_candidate(_reranker, first):
     return first.completion
 
 
-def _before_auto_closed(gap, written) -> str:
+def _before_auto_closed(gap, generated) -> str:
     """The model is not shown auto-closed text, and so writes it itself."""
-    text = written.text
+    text = generated.text
     if gap.auto_closed and text.rstrip().endswith(gap.auto_closed):
         text = text.rstrip().removesuffix(gap.auto_closed)
     return text.decode(errors="ignore")

@@ -2,23 +2,17 @@
 
 import codecs
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
-from ghostfill.grammars.endings.ending import (
-    Demands,
-    Ending,
-    Refusal,
-    Written,
-    choose_ending,
-    meant_ending,
-)
+from ghostfill.grammars.endings.ending import Ending, Refusal, choose_ending, verify
 from ghostfill.grammars.endings.join_checks import has_stray_space
+from ghostfill.grammars.endings.sources import AS_WRITTEN, Demands, Generated
 from ghostfill.grammars.endings.stops import Boundary, Extent, Stop, find_stop, join_target
 from ghostfill.grammars.gap import Gap, Strictness
 from ghostfill.grammars.parsing.syntax import Verdict
 from ghostfill.grammars.text import first_of, is_whole_characters, undecided_from
 
-# Stands for the end token in a text to avoid. No completion holds this byte.
+# In a text to avoid, this byte stands for the end token. No completion holds it.
 END = b"\0"
 _INNER_SPACE = re.compile(rb"(?<=\S) +(?=[^ ])")
 # Qwen2.5-Coder sometimes spells this out in ordinary text.
@@ -28,7 +22,7 @@ _CURSOR_MARKER = b"<|cursor|>"
 class Constraint:
     """Holds the text of one completion as it grows.
 
-    With `on_commit`, each verified line is handed over once and can no longer be cut off.
+    With `on_commit`, `commit` streams each verified line, which can then no longer be cut off.
     """
 
     def __init__(
@@ -44,6 +38,10 @@ class Constraint:
         self.text = b""
         self.stop: Stop | None = None
         self.committed = 0
+        # The end token's log-probability at each offset, which helps to choose a cut.
+        self.end_scores: dict[int, float] = {}
+        # Whether the last piece ended a line that `commit` should look at.
+        self.has_line_to_commit = False
         self._extent = extent
         self._demands = demands
         self._on_commit = on_commit
@@ -60,16 +58,21 @@ class Constraint:
             return False
         return self.gap.strictness is Strictness.OFF or self.gap.balance.allows(text)
 
+    @property
+    def parses_at_end(self) -> bool:
+        """Whether `allows_end` runs the parser, which takes milliseconds."""
+        return self._demands.must_parse and self.gap.syntax is not None
+
     def allows_end(self) -> bool:
         if not is_whole_characters(self.text) or _unspaced(self.text + END) in self._avoid:
             return False
-        if self._demands.must_finish and self.gap.syntax is not None:
-            written = Written(self.text, self.committed, len(self.text), is_finished=True)
-            ending = meant_ending(self.gap, written, self._demands)
+        if self.parses_at_end:
+            generated = Generated(self.text, self.committed, len(self.text), is_finished=True)
+            ending = verify(self.gap, generated, self._demands, AS_WRITTEN)
             return isinstance(ending, Ending) or ending is Refusal.NOTHING_TO_ADD
         if self.gap.strictness is Strictness.OFF or self.gap.balance.settles(self.text):
             return True
-        # The model does not see auto-closed text, so it ends having written that text itself.
+        # The model does not see auto-closed text, so it ends after writing that text itself.
         held = len(self.gap.auto_closed)
         return held > 0 and self.gap.fits(self.text, held)
 
@@ -83,32 +86,32 @@ class Constraint:
         at = first_of(self._stop_texts, self.text)
         if at is not None and (self.stop is None or at < self.stop.offset):
             self.stop = Stop(Boundary.STOP_TEXT, at)
-        if self._on_commit and self.stop is None and b"\n" in self.text[checked:]:
-            self._commit(self._on_commit)
+        has_new_line = b"\n" in self.text[checked:]
+        self.has_line_to_commit = bool(self._on_commit) and self.stop is None and has_new_line
 
-    def ending(
-        self, *, has_ended: bool, trusted: int | None, end_scores: Mapping[int, float]
-    ) -> Ending | Refusal:
-        """`has_ended` means by the end token. If given, only `trusted` bytes may be shown."""
+    def ending(self, *, has_ended: bool, limit: int | None) -> Ending | Refusal:
+        """`has_ended` means by the end token. If given, at most `limit` bytes are shown."""
         stop = self.stop
         end = stop.offset if stop else len(self.text)
-        is_trusted = trusted is None or trusted >= end
-        boundary = stop.boundary if stop and is_trusted else None
-        written = Written(
+        is_whole = limit is None or limit >= end
+        boundary = stop.boundary if stop and is_whole else None
+        generated = Generated(
             self.text,
             self.committed,
-            limit=end if trusted is None else min(trusted, end),
-            is_finished=has_ended or boundary not in (None, Boundary.LOOP),
+            limit=end if limit is None else min(limit, end),
+            is_finished=(has_ended and is_whole) or boundary not in (None, Boundary.LOOP),
             has_joined=boundary is Boundary.JOINED_SUFFIX,
-            end_scores=end_scores,
+            end_scores=self.end_scores,
         )
-        ending = choose_ending(self.gap, written, self._demands)
+        ending = choose_ending(self.gap, generated, self._demands)
         committed = self.text[: self.committed].decode()
         if committed and not (isinstance(ending, Ending) and ending.text.startswith(committed)):
             return Ending(committed, is_poor=True)
         return ending
 
-    def _commit(self, on_commit: Callable[[str], None]) -> None:
+    def commit(self) -> None:
+        """Stream the whole lines so far, if the text could end there. It runs the parser."""
+        assert self._on_commit is not None
         text = self.text[: self.text.rfind(b"\n")].rstrip()
         target = join_target(self.gap)
         may_be_suffix = any(
@@ -120,12 +123,12 @@ class Constraint:
         if has_stray_space(self.gap, text) or not self.gap.fits(text):
             return
         if self.gap.syntax is None or self.gap.syntax.judge(text) >= Verdict.BROKEN_ELSEWHERE:
-            on_commit(text[self.committed :].decode())
+            self._on_commit(text[self.committed :].decode())
             self.committed = len(text)
 
 
 def _unspaced(text: bytes) -> bytes:
-    """A space more or less, other than in indentation, does not make another text."""
+    """Texts that differ only in spaces, other than indentation, count as the same."""
     return _INNER_SPACE.sub(b"", text)
 
 

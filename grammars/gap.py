@@ -1,4 +1,4 @@
-"""Everything that is read from the buffer before a completion starts."""
+"""The gap at the cursor: all that is learnt about the text around it before generation."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -20,7 +20,7 @@ from ghostfill.grammars.windows.layout import Edges
 
 
 class Strictness(StrEnum):
-    """How much is enforced. Anything below `FULL` is a loosening, and is recorded."""
+    """How much of the syntax is enforced. The events log records it."""
 
     FULL = "full"
     BRACKETS = "brackets"  # there is no tree to check against
@@ -36,7 +36,7 @@ class Gap:
     # The cursor's line, left and right of the cursor.
     line: bytes
     rest: bytes
-    # The rest of the line, where it only closes what is open; else empty.
+    # The rest of the line if it holds only closers, as an editor inserts them; else empty.
     auto_closed: bytes
     strictness: Strictness
     balance: Balance
@@ -74,9 +74,9 @@ def read_gap(
     earlier: Parsed | None = None,
     constrained: bool = True,
     is_whole_file: bool = False,
-    is_typing: bool = False,
+    must_parse: bool = True,
 ) -> Gap:
-    """`earlier` is any former parse of the document; it only saves time."""
+    """`earlier` is any former parse of the document, which makes this one incremental."""
     top, bottom = excerpt_bounds(language, prefix, suffix)
     above, below = prefix[top:], suffix[:bottom]
     edges = Edges(not is_whole_file and top == 0, not is_whole_file and bottom == len(suffix))
@@ -87,7 +87,7 @@ def read_gap(
     parsed = None if readable is None else parse(language, above + below, earlier)
     syntax = None
     if parsed and constrained:
-        syntax = SyntaxCheck(parsed, len(above), balance, is_typing=is_typing)
+        syntax = SyntaxCheck(parsed, len(above), balance, is_typing=not must_parse)
     if not constrained:
         strictness = Strictness.OFF
     elif not language.is_known:
@@ -125,7 +125,7 @@ def _function_indent(parsed: Parsed, prefix: bytes, suffix: bytes) -> int | None
     node = parsed.tree.root_node.descendant_for_byte_range(last_written, last_written)
     found = None
     while node is not None:
-        # An error hides what it holds, which may well be a function.
+        # An error node may be a function that is still being written.
         if node.type in parsed.language.functions or node.is_error:
             indent = indent_of(line_at(parsed.source, node.start_byte))
             if indent < depth:

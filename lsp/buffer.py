@@ -1,6 +1,8 @@
 """A copy of an editor's buffer. pygls's own also breaks lines at form feeds, and so drifts."""
 
 import re
+from bisect import bisect_right
+from itertools import accumulate
 
 from lsprotocol import types
 
@@ -31,11 +33,11 @@ class Buffer:
         line, column = self._place(position)
         return self._lines[line][:column]
 
-    def moved(self, position: types.Position, characters: int) -> types.Position:
-        """The position that many code points further along the same line."""
-        line, column = self._place(position)
-        units = len(self._lines[line][: column + characters].encode(self._codec)) // self._unit
-        return types.Position(line, units)
+    def position(self, offset: int) -> types.Position:
+        starts = [0, *accumulate(map(len, self._lines[:-1]))]
+        line = bisect_right(starts, offset) - 1
+        before = self._lines[line][: offset - starts[line]]
+        return types.Position(line, len(before.encode(self._codec)) // self._unit)
 
     def apply(self, change: types.TextDocumentContentChangeEvent) -> Edit:
         text = well_formed(change.text)

@@ -36,15 +36,9 @@ class Completions:
         items = []
         for each in await self._ask(uri, buffer.offset(cursor), is_invoked, selected):
             # Editors put their own line endings in, and Neovim would keep a CR as text.
-            text = (widget.text if widget else "") + re.sub(r"\r\n?", "\n", each.text)
-            replaced = types.Range(cursor, buffer.moved(cursor, each.replaces))
-            items.append(
-                types.InlineCompletionItem(
-                    insert_text=text,
-                    range=widget.range if widget else replaced,
-                    command=_command(each),
-                )
-            )
+            text = re.sub(r"\r\n?", "\n", each.edit.text)
+            replaced = types.Range(buffer.position(each.edit.start), buffer.position(each.edit.end))
+            items.append(types.InlineCompletionItem(text, range=replaced, command=_command(each)))
         return types.InlineCompletionList(items)
 
     async def menu(self, params: types.CompletionParams) -> types.CompletionList:
@@ -54,15 +48,15 @@ class Completions:
         # The editor keeps only entries that start with the word before the cursor.
         match = _WORD_BEFORE.search(buffer.line_before(cursor)[-80:])
         word = match.group() if match else ""
-        replaced = types.Range(buffer.moved(cursor, -len(word)), cursor)
+        replaced = types.Range(buffer.position(buffer.offset(cursor) - len(word)), cursor)
         items = [
             types.CompletionItem(
-                label=(word + each.text).strip().splitlines()[0],
+                label=(word + each.edit.text).strip().splitlines()[0],
                 kind=types.CompletionItemKind.Text,
                 detail="Ghostfill",
-                documentation=word + each.text if "\n" in each.text else None,
-                filter_text=word + each.text,
-                text_edit=types.TextEdit(replaced, word + each.text),
+                documentation=word + each.edit.text if "\n" in each.edit.text else None,
+                filter_text=word + each.edit.text,
+                text_edit=types.TextEdit(replaced, word + each.edit.text),
                 insert_text_mode=types.InsertTextMode.AsIs,
                 command=_command(each),
             )

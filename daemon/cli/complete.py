@@ -21,7 +21,9 @@ from ghostfill.daemon.editors.documents import OWNER
 from ghostfill.daemon.events.records import Origin
 from ghostfill.daemon.server import lifecycle
 from ghostfill.daemon.workspace.process import Workspace
-from ghostfill.engine.core.request import Completion, CompletionRequest, Trigger
+from ghostfill.engine.core.completion import Completion
+from ghostfill.engine.core.policy import Trigger
+from ghostfill.engine.core.request import CompletionRequest
 
 _log = logging.getLogger(__name__)
 
@@ -56,7 +58,7 @@ def complete(
         suffix,
         language,
         os.path.abspath(path),
-        trigger=trigger,
+        policy=settings.policy(trigger),
         max_tokens=max_tokens,
         is_whole_file=True,
     )

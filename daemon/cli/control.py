@@ -68,7 +68,7 @@ async def _find_or_start() -> Address:
         try:
             return await DaemonClient(http).find_or_start()
         except (LinkError, OSError) as error:
-            raise UserError(f"Cannot start the daemon: {error or 'it timed out'}") from error
+            raise UserError(f"Cannot start the daemon: {str(error) or 'it timed out'}") from error
 
 
 async def _report() -> dict[str, Any] | None:

@@ -31,7 +31,7 @@ from ghostfill.daemon.link.remote import find_remote
 from ghostfill.daemon.models.catalogue import FALLBACK, default_model
 from ghostfill.daemon.models.loaders import make_loader
 from ghostfill.daemon.models.store import ModelStore
-from ghostfill.daemon.server.owner import PROBE
+from ghostfill.daemon.server.owner import probe
 from ghostfill.daemon.service.service import Service
 from ghostfill.engine.local.loading import build_of_runtime, find_device
 from ghostfill.engine.model.devices import Device, install_command
@@ -171,7 +171,7 @@ def _engine(settings: Settings, folders: Folders) -> list[Finding]:
         return findings + asyncio.run(_completion(chosen, folders))
 
 
-def _backend(requested: Device, found: Device) -> Finding:
+def _backend(requested: Device, found: str) -> Finding:
     if requested not in (Device.AUTO, found):
         text = f"This llama.cpp finds no {requested} device, so it uses the CPU."
         return Finding(Verdict.WARN, "backend", text, install_command(requested))
@@ -197,7 +197,7 @@ async def _completion(settings: Settings, folders: Folders) -> list[Finding]:
         if host.problem:
             return [Finding(Verdict.FAIL, "model", host.problem)]
         started = time.perf_counter()
-        completion = (await service.complete(PROBE, Origin("doctor"))).completion
+        completion = (await service.complete(probe(), Origin("doctor"))).completion
         ms = round((time.perf_counter() - started) * 1000)
     finally:
         await service.close()

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import time
+from dataclasses import replace
 from typing import Annotated, Any
 
 import typer
@@ -19,7 +20,8 @@ from ghostfill.daemon.config.folders import find_folders
 from ghostfill.daemon.config.settings import Settings, load_settings, unknown_setting
 from ghostfill.daemon.events.replay import Case, Try, latest_cases, right_characters, score
 from ghostfill.daemon.models.loaders import make_loader
-from ghostfill.engine.core.request import ABORTED
+from ghostfill.engine.core.completion import ABORTED
+from ghostfill.engine.documents.store import DocumentStore
 from ghostfill.engine.pipeline.pipeline import Pipeline
 
 _LOGGED = "as logged"
@@ -74,11 +76,12 @@ async def _run(cases: list[Case], settings: Settings) -> tuple[str, list[Try]]:
     """Past the service, so that a replay does not count as use."""
     with ProgressDisplay() as progress:
         source = await make_loader(find_folders(), retry_default=False)(settings, progress)
-        pipeline, tries = Pipeline(source.generator, constrained=settings.constraint), list[Try]()
+        pipeline, documents, tries = Pipeline(source.generator), DocumentStore(), list[Try]()
         try:
             for case in cases:
                 started = time.perf_counter()
-                completion = await pipeline.complete(case.request)
+                request = replace(case.request, policy=settings.policy(case.request.policy.trigger))
+                completion = await pipeline.complete(request.recognised_in(documents))
                 if completion.stop in ABORTED:
                     raise UserError(f"The replay failed: {completion.error}")
                 tries.append(Try(completion.text, (time.perf_counter() - started) * 1000))

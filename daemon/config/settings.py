@@ -14,8 +14,7 @@ from yarl import URL
 from ghostfill.daemon.config.errors import UserError, describe
 from ghostfill.daemon.config.retention import Retention
 from ghostfill.daemon.config.text_files import read_text
-from ghostfill.engine.core.request import Trigger
-from ghostfill.engine.local.generator import Options
+from ghostfill.engine.core.policy import MIN_CONFIDENCE, Policy, Trigger, choose_policy
 from ghostfill.engine.model.devices import Device
 from ghostfill.engine.prompts.planner import Layout
 
@@ -41,7 +40,7 @@ class Settings(BaseSettings):
     threads: int | None = Field(default=None, ge=1, le=512)
     api_key: SecretStr | None = Field(default=None, min_length=1)
     trigger: Trigger | None = None
-    min_confidence: float = Field(default=Options.min_confidence, ge=0, le=1)
+    min_confidence: float = Field(default=MIN_CONFIDENCE, ge=0, le=1)
     layout: Layout = Layout.AUTO
     constraint: bool = True
     paused: bool = False
@@ -73,6 +72,14 @@ class Settings(BaseSettings):
     @property
     def retention(self) -> Retention:
         return Retention(self.log_code, self.log_days, self.log_megabytes)
+
+    def policy(self, trigger: Trigger) -> Policy:
+        return choose_policy(
+            trigger,
+            min_confidence=self.min_confidence,
+            is_constrained=self.constraint,
+            low_power=self.low_power,
+        )
 
     @field_validator("device", "trigger", "layout", "fim_format", mode="before")
     @classmethod

@@ -1,4 +1,4 @@
-"""One editor's workspace context. A key never waits for it: it is looked up in the pauses."""
+"""One editor's workspace snippets. They are looked up in pauses, so no keystroke waits."""
 
 import asyncio
 import contextlib
@@ -7,20 +7,21 @@ from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
-from ghostfill.daemon.editors.documents import Documents
+from ghostfill.daemon.editors.documents import EditorDocuments
 from ghostfill.daemon.workspace.pool import Workspaces
 from ghostfill.daemon.workspace.process import Workspace
-from ghostfill.engine.core.request import CompletionRequest, Snippet
+from ghostfill.engine.core.request import CompletionRequest
+from ghostfill.engine.documents.windows import Snippet
 
 _PAUSE_S = 0.1
-_PATIENCE_S = 1.5
+_LOOKUP_LIMIT_S = 1.5
 
 
 class EditorContext:
     def __init__(
         self,
         workspaces: Workspaces | None,
-        documents: Documents,
+        documents: EditorDocuments,
         may_share: Callable[[str], bool],
         on_new: Callable[[str, int], None],
     ) -> None:
@@ -31,8 +32,8 @@ class EditorContext:
         self._on_new = on_new
         self._workspaces: list[Workspace] = []
         self._snippets: dict[str, tuple[Snippet, ...]] = {}
-        # Buffers that the index has not seen as they are, each with the place of its last edit.
-        self._unsent: dict[str, int | None] = {}
+        # An ordered set of the documents that have changed since the index last saw them.
+        self._unsent: dict[str, None] = {}
         self._latest: tuple[str, CompletionRequest] | None = None
         self._lookup: asyncio.Task[None] | None = None
         self._is_stale = False
@@ -40,20 +41,25 @@ class EditorContext:
     def set_roots(self, uris: tuple[str, ...]) -> None:
         if pool := self._pool:
             earlier = self._workspaces
-            joined = (pool.join(path, self._look_again) for uri in uris if (path := _path_of(uri)))
-            # The innermost root of a file is its own.
+            joined = (
+                pool.join(path, self._schedule_lookup) for uri in uris if (path := _path_of(uri))
+            )
+            # Innermost first, since a file belongs to the nearest root.
             self._workspaces = sorted(filter(None, joined), key=lambda each: -len(each.root.parts))
             for workspace in set(earlier) - set(self._workspaces):
-                pool.leave(workspace, self._look_again)
+                pool.leave(workspace, self._schedule_lookup)
             self._unsent = dict.fromkeys(self._documents.by_uri)
 
-    def note_change(self, uri: str, edited_at: int | None = None) -> None:
-        """Also when it has been opened or closed."""
+    def note_change(self, uri: str) -> None:
         self._unsent.pop(uri, None)
-        self._unsent[uri] = edited_at
-        if uri not in self._documents.by_uri:
-            self._snippets.pop(uri, None)
-            self._send_buffers(keeping=None)
+        self._unsent[uri] = None
+
+    def note_close(self, uri: str) -> None:
+        self._snippets.pop(uri, None)
+        if self._latest and self._latest[0] == uri:
+            self._latest = None
+        self.note_change(uri)
+        self._send_buffers(keeping=None)
 
     def known(self, uri: str) -> tuple[Snippet, ...]:
         return self._snippets.get(uri, ())
@@ -64,27 +70,24 @@ class EditorContext:
 
     def note_cursor(self, uri: str, request: CompletionRequest) -> None:
         self._latest = uri, request
-        self._look_again()
+        self._schedule_lookup()
 
     async def fresh(self, uri: str, request: CompletionRequest) -> tuple[Snippet, ...]:
         with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(self._look_up(uri, request), _PATIENCE_S)
+            await asyncio.wait_for(self._look_up(uri, request), _LOOKUP_LIMIT_S)
         return self.known(uri)
 
     def close(self) -> None:
         if self._lookup:
             self._lookup.cancel()
-        for uri in self._documents.by_uri:
-            if place := self._place_of(uri):
-                place[0].note_buffer(place[1], None)
         self.set_roots(())
 
-    def _look_again(self) -> None:
+    def _schedule_lookup(self) -> None:
         self._is_stale = True
         if self._workspaces and (self._lookup is None or self._lookup.done()):
-            self._lookup = asyncio.create_task(self._keep_up())
+            self._lookup = asyncio.create_task(self._look_up_after_pauses())
 
-    async def _keep_up(self) -> None:
+    async def _look_up_after_pauses(self) -> None:
         while self._is_stale and self._latest:
             self._is_stale, asked = False, self._latest
             await asyncio.sleep(_PAUSE_S)
@@ -96,7 +99,7 @@ class EditorContext:
 
     async def _look_up(self, uri: str, request: CompletionRequest) -> None:
         if (place := self._place_of(uri)) and self._may_share(uri):
-            # The question carries the text of its own document.
+            # The lookup itself carries this document's text.
             self._send_buffers(keeping=uri)
             snippets = await place[0].context(place[1], request)
             if uri in self._documents.by_uri:
@@ -104,10 +107,13 @@ class EditorContext:
 
     def _send_buffers(self, keeping: str | None) -> None:
         for uri in [each for each in self._unsent if each != keeping]:
-            edited_at, document = self._unsent.pop(uri), self._documents.by_uri.get(uri)
-            if place := self._place_of(uri):
-                text = document.text if document and self._may_share(uri) else None
-                place[0].note_buffer(place[1], text, edited_at)
+            del self._unsent[uri]
+            if (place := self._place_of(uri)) and self._may_share(uri):
+                document = self._documents.by_uri[uri]
+                changes = document.history.recent()
+                place[0].note_buffer(place[1], document.text, changes[-1].end if changes else None)
+            elif place:
+                place[0].note_buffer(place[1], None)
 
     def _place_of(self, uri: str) -> tuple[Workspace, str] | None:
         if self._workspaces and (file := _path_of(uri)):

@@ -1,47 +1,59 @@
-"""One editor's open documents, and the request that a place in them makes."""
+"""One editor's view of the document store: its open files and notebooks, and their requests."""
 
 import uuid
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import replace
 from urllib.parse import unquote
 
 from ghostfill.daemon.config import limits
 from ghostfill.daemon.link.messages import Edit
-from ghostfill.engine.core.request import CompletionRequest, Trigger
+from ghostfill.engine.core.policy import Policy
+from ghostfill.engine.core.request import CompletionRequest
+from ghostfill.engine.documents.document import Document
+from ghostfill.engine.documents.store import DocumentStore
 
 OWNER = "owner"
 _PAIRS = ("()", "[]", "{}", '""', "''", "``")
 # A longer edit is a paste, a format or a reload, and says nothing about the cursor.
 _LONGEST_TYPED = 400
-# What an empty document costs, in characters.
+# What an empty document counts for against the limit on open text, in characters.
 _OVERHEAD = 1000
 
 
-@dataclass
-class Document:
-    language: str
-    text: str
-
-
-class Documents:
-    def __init__(self, caller: str) -> None:
-        self.by_uri: dict[str, Document] = {}
+class EditorDocuments:
+    def __init__(self, store: DocumentStore, caller: str) -> None:
         self.notebooks: dict[str, tuple[str, ...]] = {}
+        self._store = store
         self._caller = caller
         self._editor_id = uuid.uuid4().hex
 
+    @property
+    def by_uri(self) -> Mapping[str, Document]:
+        return self._store.open_in(self._editor_id)
+
+    def open(self, uri: str, language: str, text: str) -> None:
+        self._store.open(self._editor_id, uri, Document(text, language or None))
+
+    def close(self, uri: str) -> None:
+        self._store.close(self._editor_id, uri)
+
+    def identify(self, uri: str) -> CompletionRequest:
+        """A request with just what the privacy rules look at: the path, language and first line."""
+        document, path = self.by_uri[uri], unquote(uri.partition("#")[0]).removeprefix("file://")
+        return CompletionRequest(self._caller, document.text[:200], "", document.language, path)
+
     def request(
-        self, uri: str, prefix: str, suffix: str, trigger: Trigger, *, may_replace: bool
+        self, uri: str, typed: Edit, policy: Policy, *, may_replace: bool
     ) -> CompletionRequest:
-        document = self.by_uri[uri]
-        return CompletionRequest(
-            caller=self._caller,
-            prefix=self._earlier_cells(uri) + prefix,
-            suffix=suffix,
-            language=document.language or None,
-            filepath=unquote(uri.partition("#")[0]).removeprefix("file://"),
-            # Two editors may show one file, each with its own text.
-            document=f"{self._editor_id} {uri}",
-            trigger=trigger,
+        """For the cursor after `typed`, an edit that the document does not hold yet."""
+        snapshot = self._store.snapshot(self.by_uri[uri])
+        return replace(
+            self.identify(uri),
+            prefix=self._earlier_cells(uri) + snapshot.text[: typed.start] + typed.text,
+            suffix=snapshot.text[typed.end :],
+            snapshot=snapshot,
+            policy=policy,
+            supersedes=True,
             may_replace=may_replace,
             is_whole_file=True,
         )

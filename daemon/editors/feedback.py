@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass, field
 
 from ghostfill.daemon.events.log import EventLog
-from ghostfill.daemon.link.messages import Suggestion
+from ghostfill.daemon.link.messages import Edit, Suggestion
 from ghostfill.grammars.text import is_only_closers, shared_start
 
 # An accept of one character looks like typing it, until the editor's command arrives.
@@ -15,9 +15,9 @@ _COMMAND_WAIT_S = 1.0
 @dataclass
 class _Offer:
     suggestions: list[Suggestion]
-    # The document on each side of the text that the suggestions would become.
-    before: str
-    after: str
+    # The document that their edits apply to.
+    text: str
+    # How many characters of the first suggestion have been typed or accepted.
     entered: int = 0
     shown_at: float = field(default_factory=time.monotonic)
 
@@ -32,19 +32,16 @@ class Feedback:
         self._offer: _Offer | None = None
         self._finished: tuple[_Offer, asyncio.TimerHandle] | None = None
 
-    def offer(
-        self, uri: str, before: str, after: str, suggestions: list[Suggestion]
-    ) -> list[Suggestion]:
+    def offer(self, uri: str, text: str, suggestions: list[Suggestion]) -> list[Suggestion]:
         """Returns the suggestions with the ids that feedback will be recorded under."""
         if (old := self._offer) and uri == self._uri and len(suggestions) == 1:
             shown, (new,) = old.suggestions[0], suggestions
-            if before + new.text + after[new.replaces :] == (
-                old.before + shown.text + old.after[shown.replaces :]
-            ):
-                return [Suggestion(shown.id, new.text, new.replaces)]
+            # The rest of a suggestion that is being typed is still that suggestion.
+            if new.edit.apply(text) == shown.edit.apply(old.text):
+                return [Suggestion(shown.id, new.edit)]
         self.dismiss()
         if suggestions:
-            self._uri, self._offer = uri, _Offer(list(suggestions), before, after)
+            self._uri, self._offer = uri, _Offer(list(suggestions), text)
             about = {"completion_id": suggestions[0].id, "choice_index": 0}
             self._events.add("view", about, self._user)
         return suggestions
@@ -53,39 +50,39 @@ class Feedback:
         offer = self._offer
         if offer is None or uri != self._uri:
             return
-        reached = {each: _entered(offer, each, text) for each in offer.suggestions}
+        reached = {each: _entered(offer.text, each.edit, text) for each in offer.suggestions}
         alive = {each: count for each, count in reached.items() if count is not None}
         if not alive:
             self.dismiss()
             return
         # The user may have cycled to any of them. One that is now whole is the likeliest.
-        offer.suggestions = sorted(alive, key=lambda each: alive[each] < len(each.text))
+        offer.suggestions = sorted(alive, key=lambda each: alive[each] < len(each.edit.text))
         best = offer.suggestions[0]
         step, offer.entered = alive[best] - offer.entered, alive[best]
         is_accept = step > 1 and not is_only_closers(inserted[1:].encode())
-        # Enter brings its indentation along.
+        # Enter inserts several characters too, with the indentation.
         is_accept = is_accept and not inserted.isspace()
-        if offer.entered < len(best.text):
+        if offer.entered < len(best.edit.text):
             if is_accept:
                 self._add("select", offer, kind="line", characters=step)
             return
         self._offer = None
-        self._settle()
+        self._record_finished()
         if is_accept:
             self._add("select", offer, characters=step)
         else:
-            timer = asyncio.get_running_loop().call_later(_COMMAND_WAIT_S, self._settle)
+            timer = asyncio.get_running_loop().call_later(_COMMAND_WAIT_S, self._record_finished)
             self._finished = (offer, timer)
 
     def note_accept(self, suggestion_id: str) -> None:
         if self._finished and self._finished[0].suggestions[0].id == suggestion_id:
-            self._settle("select")
+            self._record_finished("select")
             return
-        # The command may also overtake the edit.
+        # The editor's accept command may also arrive before its edit.
         offer = self._offer
         if offer and (chosen := [each for each in offer.suggestions if each.id == suggestion_id]):
             offer.suggestions, self._offer = chosen, None
-            self._add("select", offer, characters=len(chosen[0].text) - offer.entered)
+            self._add("select", offer, characters=len(chosen[0].edit.text) - offer.entered)
 
     def dismiss(self, uri: str | None = None) -> None:
         if self._offer and uri in (None, self._uri):
@@ -93,10 +90,10 @@ class Feedback:
             self._offer = None
 
     def close(self) -> None:
-        self._settle()
+        self._record_finished()
         self.dismiss()
 
-    def _settle(self, event: str = "typed_through") -> None:
+    def _record_finished(self, event: str = "typed_through") -> None:
         if self._finished:
             (offer, timer), self._finished = self._finished, None
             timer.cancel()
@@ -108,13 +105,13 @@ class Feedback:
         self._events.add(event, about | fields, self._user)
 
 
-def _entered(offer: _Offer, suggestion: Suggestion, text: str) -> int | None:
-    """How much of the suggestion the document holds; None if the user wrote something else."""
-    after = offer.after[suggestion.replaces :]
-    if len(text) < len(offer.before) + len(after):
+def _entered(original: str, edit: Edit, text: str) -> int | None:
+    """How much of the edit's text the document now holds. None if the user wrote something else."""
+    before, after = original[: edit.start], original[edit.end :]
+    if len(text) < len(before) + len(after):
         return None
-    if not (text.startswith(offer.before) and text.endswith(after)):
+    if not (text.startswith(before) and text.endswith(after)):
         return None
-    written = text[len(offer.before) : len(text) - len(after)]
-    count = shared_start(written, suggestion.text)
+    written = text[len(before) : len(text) - len(after)]
+    count = shared_start(written, edit.text)
     return count if is_only_closers(written[count:].encode()) else None

@@ -1,4 +1,4 @@
-"""One connected editor."""
+"""One connected editor: it handles each message on the link, and sends the replies."""
 
 import asyncio
 import time
@@ -7,21 +7,23 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from ghostfill.daemon.editors.context import EditorContext
-from ghostfill.daemon.editors.documents import Document, Documents, cursor_after
+from ghostfill.daemon.editors.documents import EditorDocuments, cursor_after
 from ghostfill.daemon.editors.feedback import Feedback
 from ghostfill.daemon.events.records import Origin
 from ghostfill.daemon.link import messages
 from ghostfill.daemon.link.messages import Ask, Edit, Message, Reply, Suggestion
 from ghostfill.daemon.service.service import Answer, Service
-from ghostfill.daemon.service.switches import switched_off
+from ghostfill.daemon.service.switches import is_private
 from ghostfill.daemon.workspace.pool import Workspaces
-from ghostfill.engine.core.generator import CancellationToken
-from ghostfill.engine.core.request import CompletionRequest, FinishReason, Trigger
+from ghostfill.engine.core.cancellation import CancellationToken
+from ghostfill.engine.core.completion import FinishReason
+from ghostfill.engine.core.policy import Trigger
+from ghostfill.engine.core.request import CompletionRequest
+from ghostfill.engine.documents.edits import TextEdit
 
-_MOST_SUGGESTIONS = 3
-# The user waits for the alternatives as well.
-_ALTERNATIVE_TOKENS = 48
-# A cursor that is only passing through is not worth a prompt.
+# The user waits for the alternatives as well, so they are kept short.
+_OTHER_TOKENS = 48
+# Work starts at a moved cursor only once it has stayed there this long.
 _CURSOR_REST_S = 0.3
 
 
@@ -40,14 +42,14 @@ class Session:
         self._send = send
         self._rights = rights
         self._editor_settings = messages.Configure()
-        self._documents = Documents(rights.caller)
+        self._documents = EditorDocuments(service.documents, rights.caller)
         self._feedback = Feedback(service.events, rights.user)
         self._context = EditorContext(
             rights.workspaces, self._documents, self._may_share, self._start_with_new_context
         )
         self._status: messages.Status | None = None
-        self._asked: dict[asyncio.Task[None], tuple[Ask, CancellationToken]] = {}
-        self._head_start: tuple[asyncio.TimerHandle, CancellationToken] | None = None
+        self._asked: dict[asyncio.Task[None], tuple[Ask, CompletionRequest]] = {}
+        self._early: tuple[asyncio.TimerHandle, CancellationToken] | None = None
         self._edited_at = 0.0
         service.watchers.add(self._send_status)
         self._send_status()
@@ -57,33 +59,35 @@ class Session:
         match message:
             case messages.Configure():
                 self._editor_settings = message
+                self._drop_outcomes(*filter(self._is_private, documents))
             case messages.Roots(uris) if self._service.settings.workspace_context:
                 self._context.set_roots(uris)
             case messages.Open(uri, language, text):
-                documents[uri] = Document(language, text)
+                if uri in documents:
+                    self._close(uri)
+                self._documents.open(uri, language, text)
                 self._documents.check_size()
                 self._context.note_change(uri)
             case messages.Change(uri, edits) if uri in documents:
                 self._change(uri, edits)
-            case messages.Close(uri):
-                self._abandon(FinishReason.CANCELLED, lambda ask: ask.uri == uri)
-                self._stop_head_start()
-                self._feedback.dismiss(uri)
-                documents.pop(uri, None)
-                self._context.note_change(uri)
+            case messages.Close(uri) if uri in documents:
+                self._close(uri)
             case messages.Cells(notebook, uris):
                 self._documents.notebooks[notebook] = uris
                 self._documents.check_size()
             case messages.Cursor(uri, offset) if uri in documents:
                 if time.monotonic() - self._edited_at > _CURSOR_REST_S:
-                    self._context.note_cursor(uri, self._start_ahead(uri, offset, _CURSOR_REST_S))
+                    self._context.note_cursor(uri, self._start_early(uri, offset, _CURSOR_REST_S))
             case Ask(number, uri) if uri not in documents:
                 self._send(Reply(number, silence="unknown_document"))
             case Ask(_, uri):
-                self._abandon(FinishReason.SUPERSEDED, lambda ask: ask.uri == uri)
-                self._ask(message)
+                self._cancel(FinishReason.SUPERSEDED, lambda ask: ask.uri == uri)
+                request = self._request(message, CancellationToken())
+                task = asyncio.create_task(self._answer(message, request))
+                self._asked[task] = message, request
+                task.add_done_callback(self._asked.pop)
             case messages.Cancel(number):
-                self._abandon(FinishReason.CANCELLED, lambda ask: ask.id == number)
+                self._cancel(FinishReason.CANCELLED, lambda ask: ask.id == number)
             case messages.Accepted(suggestion_id):
                 self._feedback.note_accept(suggestion_id)
             case messages.ChooseModel(name) if self._rights.choose_model:
@@ -91,117 +95,130 @@ class Session:
 
     def close(self) -> None:
         self._service.watchers.discard(self._send_status)
-        self._abandon(FinishReason.CANCELLED, lambda _: True)
-        self._stop_head_start()
         self._feedback.close()
+        for uri in list(self._documents.by_uri):
+            self._close(uri)
         self._context.close()
 
+    def _close(self, uri: str) -> None:
+        self._cancel(FinishReason.CANCELLED, lambda ask: ask.uri == uri)
+        self._stop_early_work()
+        self._feedback.dismiss(uri)
+        self._documents.close(uri)
+        self._context.note_close(uri)
+
     def _change(self, uri: str, edits: tuple[Edit, ...]) -> None:
-        self._abandon(FinishReason.SUPERSEDED, lambda ask: ask.uri == uri)
-        self._stop_head_start()
+        self._cancel(FinishReason.SUPERSEDED, lambda ask: ask.uri == uri)
+        self._stop_early_work()
         self._edited_at = time.monotonic()
-        document = self._documents.by_uri[uri]
+        document, is_private = self._documents.by_uri[uri], self._is_private(uri)
         for edit in edits:
-            document.text = edit.apply(document.text)
+            document.apply(TextEdit(edit.start, edit.end, edit.text), is_recorded=not is_private)
             self._feedback.note_edit(uri, document.text, edit.text)
-        cursor = cursor_after(edits[-1]) if edits else None
-        self._context.note_change(uri, cursor)
-        if cursor is None:
+        self._context.note_change(uri)
+        if is_private:
+            self._drop_outcomes(uri)
+        if (cursor := cursor_after(edits[-1]) if edits else None) is None:
             self._documents.check_size()
             return
-        request = self._start_ahead(uri, cursor, self._service.settings.debounce_ms / 1000)
+        request = self._start_early(uri, cursor, self._service.settings.debounce_ms / 1000)
         self._context.note_cursor(uri, request)
-        self._service.outcomes.note_text(request)
+        if not is_private:
+            self._service.outcomes.note_text(request)
+
+    def _is_private(self, uri: str) -> bool:
+        identified = self._documents.identify(uri)
+        return is_private(identified, self._service.settings, self._editor_settings)
 
     def _may_share(self, uri: str) -> bool:
-        request = self._documents.request(uri, "", "", Trigger.INVOKED, may_replace=False)
-        settings = self._service.settings
-        return settings.workspace_context and not switched_off(
-            request, settings, self._editor_settings
-        )
+        is_open = uri in self._documents.by_uri
+        return self._service.settings.workspace_context and is_open and not self._is_private(uri)
+
+    def _drop_outcomes(self, *uris: str) -> None:
+        ids = {self._documents.by_uri[uri].id for uri in uris}
+        self._service.outcomes.drop(lambda document_id, _: document_id in ids)
 
     def _start_with_new_context(self, uri: str, offset: int) -> None:
-        # A request under way must not lose its head start.
+        # Starting again would cancel the early work that a running request has joined.
         if uri in self._documents.by_uri and not self._asked:
-            self._start_ahead(uri, offset, 0)
+            self._start_early(uri, offset, 0)
 
-    def _start_ahead(self, uri: str, offset: int, delay_s: float) -> CompletionRequest:
-        self._stop_head_start()
+    def _start_early(self, uri: str, offset: int, delay_s: float) -> CompletionRequest:
+        """Start on the request that the editor is likely to send for this cursor."""
+        self._stop_early_work()
         cancellation = CancellationToken(is_background=True)
-        *_, request = self._read(Ask(0, uri, offset, is_invoked=False))
-        start = partial(self._service.warm, request, self._editor_settings, cancellation)
-        self._head_start = asyncio.get_running_loop().call_later(delay_s, start), cancellation
+        request = self._request(Ask(0, uri, offset, is_invoked=False), cancellation)
+        start = partial(self._service.start_early, request, self._editor_settings)
+        self._early = asyncio.get_running_loop().call_later(delay_s, start), cancellation
         return request
 
-    def _stop_head_start(self) -> None:
-        if self._head_start:
-            for part in self._head_start:
-                part.cancel()
+    def _stop_early_work(self) -> None:
+        for part in self._early or ():
+            part.cancel()
 
-    def _read(self, ask: Ask) -> tuple[str, str, CompletionRequest]:
-        """The text on each side of the cursor, as if the widget's item had been typed."""
-        text = self._documents.by_uri[ask.uri].text
-        typed = ask.selected or Edit(ask.offset, ask.offset, "")
-        before, after = text[: typed.start] + typed.text, text[typed.end :]
-        trigger = Trigger.INVOKED if ask.is_invoked else Trigger.AUTOMATIC
+    def _request(self, ask: Ask, cancellation: CancellationToken) -> CompletionRequest:
+        settings = self._service.settings
+        policy = settings.policy(Trigger.INVOKED if ask.is_invoked else Trigger.AUTOMATIC)
         may_replace = ask.selected is None and not self._editor_settings.is_menu
-        request = self._documents.request(ask.uri, before, after, trigger, may_replace=may_replace)
-        context = self._context.known(ask.uri) if self._service.settings.workspace_context else ()
-        return before, after, replace(request, context=context)
+        request = self._documents.request(ask.uri, _typed(ask), policy, may_replace=may_replace)
+        context = self._context.known(ask.uri) if settings.workspace_context else ()
+        return replace(request, context=context, cancellation=cancellation)
 
-    def _ask(self, ask: Ask) -> None:
-        cancellation = CancellationToken()
-        task = asyncio.create_task(self._answer(ask, *self._read(ask), cancellation))
-        self._asked[task] = ask, cancellation
-        task.add_done_callback(self._asked.pop)
-
-    def _abandon(self, reason: FinishReason, is_stale: Callable[[Ask], bool]) -> None:
-        for ask, cancellation in self._asked.values():
+    def _cancel(self, reason: FinishReason, is_stale: Callable[[Ask], bool]) -> None:
+        for ask, request in self._asked.values():
             if is_stale(ask):
-                cancellation.cancel(reason)
+                request.cancellation.cancel(reason)
 
-    async def _answer(
-        self,
-        ask: Ask,
-        before: str,
-        after: str,
-        request: CompletionRequest,
-        cancellation: CancellationToken,
-    ) -> None:
-        quiet_in = self._edited_at + self._service.settings.debounce_ms / 1000 - time.monotonic()
-        if quiet_in > 0 and not ask.is_invoked:
+    async def _answer(self, ask: Ask, request: CompletionRequest) -> None:
+        policy, settings = request.policy, self._service.settings
+        quiet_in = self._edited_at + settings.debounce_ms / 1000 - time.monotonic()
+        if quiet_in > 0 and policy.follows_typing:
             await asyncio.sleep(quiet_in)
-        if ask.is_invoked and self._service.settings.workspace_context:
+        if policy.waits_for_context and settings.workspace_context:
             request = replace(request, context=await self._context.fresh(ask.uri, request))
-        elif not self._context.is_at(ask.uri, request):
+        elif ask.uri in self._documents.by_uri and not self._context.is_at(ask.uri, request):
             self._context.note_cursor(ask.uri, request)
-        first = await self._complete(request, cancellation)
-        answers = [first]
-        if ask.is_invoked and not cancellation.reason:
-            others = (
-                replace(request, avoid=(branch.text,), max_tokens=_ALTERNATIVE_TOKENS)
-                for branch in first.completion.branch_points[: _MOST_SUGGESTIONS - 1]
-            )
-            answers += await asyncio.gather(
-                *(self._complete(each, cancellation) for each in others)
-            )
-        if cancellation.reason:
-            self._send(Reply(ask.id, silence=cancellation.reason))
+        answers = [first := await self._complete(request)]
+        if policy.alternatives and not request.cancellation.reason:
+            branches = first.completion.branch_points[: policy.alternatives]
+            others = (replace(request, avoid=(e.text,), max_tokens=_OTHER_TOKENS) for e in branches)
+            answers += await asyncio.gather(*map(self._complete, others))
+        if reason := request.cancellation.reason:
+            self._send(Reply(ask.id, silence=reason))
             return
-        different: dict[str, Suggestion] = {}
-        for answer in answers:
-            if text := answer.completion.text:
-                different.setdefault(text, Suggestion(answer.id, text, answer.completion.replaces))
-        offered = self._feedback.offer(ask.uri, before, after, list(different.values()))
-        self._send(Reply(ask.id, tuple(offered), None if offered else first.completion.silence))
+        offered = self._offer(ask, request, answers)
+        self._send(Reply(ask.id, offered, None if offered else first.completion.silence))
 
-    async def _complete(
-        self, request: CompletionRequest, cancellation: CancellationToken
-    ) -> Answer:
+    def _offer(
+        self, ask: Ask, request: CompletionRequest, answers: list[Answer]
+    ) -> tuple[Suggestion, ...]:
+        """The different suggestions, as edits to the editor's document."""
+        typed, different = _typed(ask), dict[str, Suggestion]()
+        shift = typed.start + len(typed.text) - len(request.prefix)
+        for answer in answers:
+            for edit in answer.completion.suggestion.edits[:1]:
+                moved = Edit(edit.start + shift, edit.end + shift, edit.text)
+                different.setdefault(edit.text, Suggestion(answer.id, moved))
+        text = typed.apply(request.snapshot.text)
+        offered = self._feedback.offer(ask.uri, text, list(different.values()))
+        return tuple(Suggestion(each.id, _joined(typed, each.edit)) for each in offered)
+
+    async def _complete(self, request: CompletionRequest) -> Answer:
         origin = Origin("lsp", self._editor_settings.editor[:200], self._rights.user)
-        return await self._service.complete(request, origin, self._editor_settings, cancellation)
+        return await self._service.complete(request, origin, self._editor_settings)
 
     def _send_status(self) -> None:
         if (status := self._service.status) != self._status:
             self._status = status
             self._send(status)
+
+
+def _typed(ask: Ask) -> Edit:
+    """A suggestion continues the item selected in the editor's menu, as if that were typed."""
+    return ask.selected or Edit(ask.offset, ask.offset, "")
+
+
+def _joined(typed: Edit, then: Edit) -> Edit:
+    """Both edits as one. If `typed` has any text, `then` starts where that ends."""
+    growth = len(typed.text) - (typed.end - typed.start)
+    return Edit(then.start - len(typed.text), then.end - growth, typed.text + then.text)

@@ -11,7 +11,7 @@ from prometheus_client import (
     generate_latest,
 )
 
-from ghostfill.engine.core.request import Completion
+from ghostfill.engine.core.completion import Completion
 
 _SECONDS = (0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30)
 
@@ -32,6 +32,9 @@ class Metrics:
             ["protocol"],
             buckets=_SECONDS,
             registry=registry,
+        )
+        self.idle_failures = Counter(
+            "ghostfill_idle_failures", "Failures of the work between keystrokes", registry=registry
         )
         self._tokens = Counter("ghostfill_tokens", "Tokens", ["kind"], registry=registry)
         for name, about, read in (

@@ -1,6 +1,7 @@
-"""What the user really went on to write where a completion was asked for."""
+"""Logging what the user went on to write at the cursor of each completion."""
 
 import asyncio
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from cachetools import LRUCache
@@ -11,18 +12,19 @@ from ghostfill.engine.core.request import CompletionRequest
 # Long enough to finish a line.
 _WAIT_S = 20.0
 _LEAD = 200
-# How far edits above, or a client's sliding window, may have moved the place.
+# How far edits above, or a client's sliding window, may have moved a cursor.
 _DRIFT = 20_000
 _LONGEST = 2000
 _DOCUMENTS = 64
 _PENDING = 4096
 
-Document = tuple[str, str | None]
-
 
 @dataclass(frozen=True)
-class _Place:
-    document: Document
+class _Pending:
+    """A cursor whose outcome has yet to be read."""
+
+    document_id: int
+    request: CompletionRequest
     user: str | None
     offset: int
     # The text just before the cursor, and the rest of its line.
@@ -32,73 +34,83 @@ class _Place:
 
 
 @dataclass(frozen=True)
-class _Text:
-    """A stretch of a document around its latest change."""
+class _Excerpt:
+    """A part of a document, around its latest cursor."""
 
     start: int
     text: str
-    # What stands just above the cursor's line.
+    # The text just above the cursor's line.
     landmark: str
 
 
 class Outcomes:
-    """It works from text alone, so it serves editors and stateless clients alike."""
+    """It finds each cursor again by the text before it, so it also serves stateless clients."""
 
     def __init__(self, events: EventLog) -> None:
         self._events = events
-        self._texts = LRUCache[Document, _Text](_DOCUMENTS)
-        self._pending: dict[str, tuple[_Place, asyncio.TimerHandle]] = {}
+        self._excerpts = LRUCache[int, _Excerpt](_DOCUMENTS)
+        self._pending: dict[str, tuple[_Pending, asyncio.TimerHandle]] = {}
 
     def note_text(self, request: CompletionRequest) -> None:
         start = max(len(request.prefix) - _DRIFT, 0)
         above = request.prefix[-_LEAD:].rpartition("\n")[0]
-        text = _Text(start, request.prefix[start:] + request.suffix[:_DRIFT], above)
-        document, earlier = _document(request), self._texts.get(_document(request))
-        # Before the user's last place goes out of sight, it is read for the last time.
-        if earlier and earlier.landmark not in text.text:
-            self._settle_all(document)
-        self._texts[document] = text
+        excerpt = _Excerpt(start, request.prefix[start:] + request.suffix[:_DRIFT], above)
+        earlier = self._excerpts.get(request.document.id)
+        # The user has moved far away, so the earlier excerpt is the last to show those cursors.
+        if earlier and earlier.landmark not in excerpt.text:
+            self.record_all(request.document.id)
+        self._excerpts[request.document.id] = excerpt
 
     def follow(
         self, answer_id: str, request: CompletionRequest, text: str, user: str | None
     ) -> None:
         if len(self._pending) >= _PENDING:
-            self._settle(next(iter(self._pending)))
+            self._record(next(iter(self._pending)))
         rest = request.suffix[:_LONGEST].partition("\n")[0].rstrip("\r")
         lead, lines = request.prefix[-_LEAD:], text.count("\n") + 1
-        place = _Place(_document(request), user, len(request.prefix), lead, rest, lines)
-        timer = asyncio.get_running_loop().call_later(_WAIT_S, self._settle, answer_id)
-        self._pending[answer_id] = place, timer
+        pending = _Pending(
+            request.document.id,
+            request.without_text(keeping=_LEAD),
+            user,
+            len(request.prefix),
+            lead,
+            rest,
+            lines,
+        )
+        timer = asyncio.get_running_loop().call_later(_WAIT_S, self._record, answer_id)
+        self._pending[answer_id] = pending, timer
 
-    def close(self) -> None:
-        self._settle_all(None)
+    def drop(self, is_private: Callable[[int, CompletionRequest], bool]) -> None:
+        """Forget outcomes by document id or request, so that later typing is not logged."""
+        for answer_id, (pending, _) in list(self._pending.items()):
+            if is_private(pending.document_id, pending.request):
+                self._pending.pop(answer_id)[1].cancel()
 
-    def _settle_all(self, document: Document | None) -> None:
-        for answer_id, (place, _) in list(self._pending.items()):
-            if document in (None, place.document):
-                self._settle(answer_id)
+    def record_all(self, document_id: int | None = None) -> None:
+        for answer_id, (pending, _) in list(self._pending.items()):
+            if document_id in (None, pending.document_id):
+                self._record(answer_id)
 
-    def _settle(self, answer_id: str) -> None:
-        place, timer = self._pending.pop(answer_id)
+    def _record(self, answer_id: str) -> None:
+        pending, timer = self._pending.pop(answer_id)
         timer.cancel()
-        latest = self._texts.get(place.document)
-        if latest and (written := _written(place, latest)):
-            fields = {"completion_id": answer_id, "written": written, "lead": place.lead}
-            self._events.add("outcome", fields, place.user)
+        latest = self._excerpts.get(pending.document_id)
+        if latest and (written := _written(pending, latest)):
+            fields = {"completion_id": answer_id, "written": written, "lead": pending.lead}
+            self._events.add("outcome", fields, pending.user)
 
 
-def _document(request: CompletionRequest) -> Document:
-    return request.caller, request.document or request.filepath
-
-
-def _written(place: _Place, latest: _Text) -> str:
+def _written(pending: _Pending, latest: _Excerpt) -> str:
     """The rest of the line, and as many more lines as were suggested."""
-    text, expected = latest.text, max(place.offset - latest.start - len(place.lead), 0)
-    found = (text.rfind(place.lead, 0, expected + len(place.lead)), text.find(place.lead, expected))
+    text, expected = latest.text, max(pending.offset - latest.start - len(pending.lead), 0)
+    found = (
+        text.rfind(pending.lead, 0, expected + len(pending.lead)),
+        text.find(pending.lead, expected),
+    )
     start = min((at for at in found if at >= 0), key=lambda at: abs(at - expected), default=None)
     if start is None:
         return ""
-    after = text[start + len(place.lead) :][:_LONGEST].replace("\r\n", "\n").split("\n")
-    if after[0] == place.rest:
+    after = text[start + len(pending.lead) :][:_LONGEST].replace("\r\n", "\n").split("\n")
+    if after[0] == pending.rest:
         return ""
-    return "\n".join(after[: place.lines]).removesuffix(place.rest).rstrip()
+    return "\n".join(after[: pending.lines]).removesuffix(pending.rest).rstrip()

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from ghostfill.engine.core.request import Completion, CompletionRequest, Request
+from ghostfill.engine.core.completion import Completion
+from ghostfill.engine.core.request import CompletionRequest, Request
 
 # Clients send whole files at every key. This much is more than any prompt holds.
 _PREFIX_CHARACTERS = 8000
@@ -14,7 +15,7 @@ _MOST_REJECTED = 32
 
 @dataclass(frozen=True)
 class Origin:
-    """Who asked, as far as the log cares."""
+    """Who sent a request, for the log."""
 
     protocol: str
     user_agent: str | None = None
@@ -50,16 +51,17 @@ def completion_record(
         "protocol": origin.protocol,
         "model": model,
         "device": device,
-        "trigger": gap and gap.trigger,
+        "trigger": gap and gap.policy.trigger,
         "max_tokens": request.max_tokens,
         "temperature": request.sampling.temperature,
         "context": _context(gap) if gap else [],
         "generated": completion.generated,
         "characters": len(completion.text),
-        "replaces": completion.replaces,
+        "replaces": completion.suggestion.replaces,
         "stop": completion.stop,
         "silence": completion.silence,
         "error": completion.error,
+        **_gate_fields(completion),
         "cached": completion.is_cached,
         "constraint": completion.strictness,
         "tokens": {
@@ -74,8 +76,18 @@ def completion_record(
     }
 
 
+def _gate_fields(completion: Completion) -> dict[str, Any]:
+    signals, decision = completion.suggestion.signals, completion.decision
+    if decision is None:
+        return {"signals": None, "gate": None}
+    return {
+        "signals": vars(signals) | {"logprobs": [round(each, 3) for each in signals.logprobs]},
+        "gate": vars(decision) | {"probability": round(decision.probability, 4)},
+    }
+
+
 def _segments(gap: CompletionRequest | None) -> dict[str, str]:
-    """Cut at line ends, so that a replay reads a window and no secret loses its tell-tale start."""
+    """Cut at line ends: a replay needs whole lines, and redaction needs a secret's start."""
     if gap is None:
         return {"prefix": "", "suffix": ""}
     prefix, suffix = gap.prefix[-_PREFIX_CHARACTERS:], gap.suffix[:_SUFFIX_CHARACTERS]

@@ -9,7 +9,9 @@ from typing import Any
 from cachetools import LRUCache
 
 from ghostfill.daemon.events.reader import Completed, Record
-from ghostfill.engine.core.request import CompletionRequest, Snippet, Trigger
+from ghostfill.engine.core.policy import Trigger, choose_policy
+from ghostfill.engine.core.request import CompletionRequest
+from ghostfill.engine.documents.windows import Snippet
 from ghostfill.grammars.text import is_inside_word, shared_start
 
 # An outcome follows its completion within half a minute.
@@ -73,13 +75,14 @@ def score(cases: list[Case], tries: list[Try]) -> dict[str, Any]:
 
 def _case(asked: Completed, written: str) -> Case:
     assert asked.segments is not None
+    is_invoked = asked.trigger == Trigger.INVOKED
     request = CompletionRequest(
         "replay",
         asked.segments.prefix,
         asked.segments.suffix or "",
         asked.language,
         asked.segments.filepath,
-        trigger=Trigger.INVOKED if asked.trigger == Trigger.INVOKED else Trigger.AUTOMATIC,
+        policy=choose_policy(Trigger.INVOKED if is_invoked else Trigger.AUTOMATIC),
         max_tokens=asked.max_tokens,
         context=tuple(Snippet(each.filepath, each.body) for each in asked.context),
         may_replace=asked.protocol == "lsp",

@@ -59,7 +59,7 @@ class DaemonClient:
                 )
             return await open_link(self._http, address.url, address.token)
         except (aiohttp.ClientError, OSError) as error:
-            raise LinkError(f"Cannot reach the daemon: {error or 'it timed out'}") from error
+            raise LinkError(f"Cannot reach the daemon: {str(error) or 'it timed out'}") from error
 
     async def status(self, address: Address) -> dict[str, Any]:
         async with self._call("POST", address) as reply:

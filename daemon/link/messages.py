@@ -11,7 +11,7 @@ from typing import get_args
 import cattrs
 
 # Raise this with any change to a message. The runtime file and the stop route never change.
-LINK_VERSION = 2
+LINK_VERSION = 3
 VERSION_HEADER = "Ghostfill-Link"
 # A proxy drops a quiet connection, and a lost one is noticed only by asking.
 HEARTBEAT_S = 20.0
@@ -33,7 +33,7 @@ class Edit:
 
 @dataclass(frozen=True)
 class Configure:
-    """One editor's wishes. They can only narrow what the daemon's settings allow."""
+    """One editor's settings. They can only narrow what the daemon's settings allow."""
 
     editor: str = ""
     paused: bool = False
@@ -110,8 +110,7 @@ class ChooseModel:
 @dataclass(frozen=True)
 class Suggestion:
     id: str
-    text: str
-    replaces: int
+    edit: Edit
 
 
 @dataclass(frozen=True)

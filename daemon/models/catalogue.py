@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from ghostfill.engine.model.devices import Device
+from ghostfill.engine.model.profile import profile_of
 
 _HUB_NAME = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?::(\w[\w.+-]*(?:/\w[\w.+-]*)*))?", re.ASCII)
 
@@ -30,8 +30,8 @@ CATALOGUE = {
 }
 
 
-def default_model(device: Device) -> str:
-    return "qwen2.5-coder-0.5b" if device is Device.CPU else "qwen2.5-coder-1.5b"
+def default_model(device: str) -> str:
+    return profile_of(device).default_model
 
 
 def parse_hub_name(name: str) -> HubModel | None:

@@ -12,7 +12,6 @@ from ghostfill.daemon.models.catalogue import FALLBACK, default_model, parse_hub
 from ghostfill.daemon.models.progress import Progress
 from ghostfill.daemon.models.store import ModelStore
 from ghostfill.daemon.models.tabby_names import gguf_equivalent
-from ghostfill.engine.model.devices import Device
 
 _log = logging.getLogger(__name__)
 
@@ -31,9 +30,7 @@ class Choice:
         return 0
 
 
-def choose_model(
-    store: ModelStore, named: str | None, device: Device, progress: Progress
-) -> Choice:
+def choose_model(store: ModelStore, named: str | None, device: str, progress: Progress) -> Choice:
     if named is not None:
         if not os.path.isfile(named) and (equivalent := gguf_equivalent(named)):
             _log.info("The GGUF equivalent of Tabby's %s is %s.", named, equivalent)

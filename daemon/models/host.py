@@ -1,8 +1,9 @@
-"""The one model in memory: loading it, replacing it, and unloading it when it is idle."""
+"""The one model in memory: loading it, replacing it after a change or a crash, and unloading it."""
 
 import asyncio
 import contextlib
 import logging
+import math
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass, field
@@ -18,14 +19,12 @@ from ghostfill.engine.pipeline.pipeline import Pipeline
 _LOAD_WAIT_S = 30.0
 # A failed load is tried again at a request, but not at every key.
 _RETRY_S = 30.0
+# A change to any of these loads the model again.
 _MODEL_SETTINGS = {
     "model",
     "device",
     "threads",
     "layout",
-    "min_confidence",
-    "constraint",
-    "low_power",
     "context_tokens",
     "self_check",
     "chat_template",
@@ -44,7 +43,7 @@ class Source:
     name: str
     generator: Generator
     size_bytes: int = 0
-    # What the user should know, though it works.
+    # For the user: the model works, but not as well as it might.
     warnings: tuple[str, ...] = ()
 
 
@@ -61,15 +60,21 @@ class LoadedModel:
     uses: set[asyncio.Future[None]] = field(default_factory=set)
 
     async def retire(self) -> None:
-        """Requests that have begun end on the model that they began on."""
+        """Close the generator, once the requests that are using it have ended."""
         await asyncio.gather(*self.uses)
         await self.generator.close()
 
 
 class ModelHost:
-    def __init__(self, loader: Loader, settings: Settings, on_change: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        loader: Loader,
+        settings: Settings,
+        on_change: Callable[[], None],
+        on_idle_failure: Callable[[], None],
+    ) -> None:
         self.model: LoadedModel | None = None
-        # These outlive an unloading.
+        # These keep their values while the model is unloaded.
         self.name: str | None = None
         self.device: str | None = None
         self.size_bytes = 0
@@ -79,8 +84,10 @@ class ModelHost:
         self._loader = loader
         self._settings = settings
         self._on_change = on_change
+        self._on_idle_failure = on_idle_failure
         self._loading: asyncio.Task[None] | None = None
-        self._failed_at = -_RETRY_S
+        self._supervising: asyncio.Task[None] | None = None
+        self._failed_at = self._crashed_at = -math.inf
         self._users = 0
         self._idle_timer: asyncio.TimerHandle | None = None
         self._closing: set[asyncio.Task[None]] = set()
@@ -111,7 +118,7 @@ class ModelHost:
 
     @contextlib.asynccontextmanager
     async def using(self) -> AsyncIterator[LoadedModel | None]:
-        """Loads the model if need be, and waits a while for it."""
+        """Hold the model for a request, loading it if need be. None if it is not ready in time."""
         self._users += 1
         use = asyncio.get_running_loop().create_future()
         try:
@@ -164,10 +171,22 @@ class ModelHost:
             for warning in (each for each in source.warnings if each not in self.warnings):
                 _log.warning("%s", warning)
             self.size_bytes, self.warnings = source.size_bytes, source.warnings
-            pipeline = Pipeline(generator, constrained=settings.constraint)
+            pipeline = Pipeline(generator, self._on_idle_failure)
             self._replace(LoadedModel(source.name, generator, pipeline, settings))
         self._loading = self.progress = None
         self._on_change()
+
+    async def _supervise(self, generator: Generator) -> None:
+        """Load the model again after a crash. A second one soon after counts as a failed load."""
+        cause = await generator.until_crashed()
+        now, earlier = time.monotonic(), self._crashed_at
+        self._crashed_at = now
+        self._replace(None)
+        if now - earlier < _RETRY_S:
+            self.problem, self._failed_at = cause, now
+            self._on_change()
+        elif self._loading is None:
+            self.load()
 
     def _stop_loading(self) -> None:
         if self._loading:
@@ -179,6 +198,9 @@ class ModelHost:
             closing = asyncio.create_task(self.model.retire())
             self._closing.add(closing)
             closing.add_done_callback(self._closing.discard)
+        if self._supervising:
+            self._supervising.cancel()
+        self._supervising = asyncio.create_task(self._supervise(model.generator)) if model else None
         self.model = model
         self._restart_idle_timer()
 

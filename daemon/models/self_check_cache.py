@@ -12,7 +12,6 @@ from pydantic import TypeAdapter, ValidationError
 
 from ghostfill.daemon.link.files import write_atomically
 from ghostfill.engine.local.loading import build_of_runtime
-from ghostfill.engine.model.devices import Device
 from ghostfill.engine.model.self_check import Diagnosis
 
 _STORED = TypeAdapter(dict[str, Diagnosis])
@@ -23,12 +22,12 @@ class SelfCheckCache:
     def __init__(self, path: Path) -> None:
         self._path = path
 
-    def find(self, model: Path, device: Device) -> Diagnosis | None:
+    def find(self, model: Path, device: str) -> Diagnosis | None:
         with contextlib.suppress(OSError):
             return self._read().get(_key(model, device))
         return None
 
-    def keep(self, model: Path, device: Device, diagnosis: Diagnosis) -> None:
+    def keep(self, model: Path, device: str, diagnosis: Diagnosis) -> None:
         with contextlib.suppress(OSError):
             kept = dict(list(self._read().items())[-_MOST_KEPT:]) | {_key(model, device): diagnosis}
             write_atomically(self._path, _STORED.dump_json(kept))
@@ -40,7 +39,7 @@ class SelfCheckCache:
             return {}
 
 
-def _key(model: Path, device: Device) -> str:
+def _key(model: Path, device: str) -> str:
     status = model.stat()
     file = (model.resolve(), status.st_size, status.st_mtime_ns)
     about = (*file, device, build_of_runtime(), version("ghostfill"))

@@ -13,7 +13,8 @@ from ghostfill.daemon.http.replies import RequestError
 from ghostfill.daemon.link.messages import State, Status
 from ghostfill.daemon.service.service import Answer, Service, new_id
 from ghostfill.daemon.service.switches import Declined
-from ghostfill.engine.core.request import Completion, FinishReason, Request
+from ghostfill.engine.core.completion import Completion, FinishReason
+from ghostfill.engine.core.request import Request
 
 _LOADING = "The model is still being fetched or loaded. Try again shortly."
 _STATUSES: dict[str, int] = {
@@ -34,6 +35,7 @@ class Exchange:
     def __init__(self, service: Service, request: web.Request, protocol: str) -> None:
         self.id = new_id()
         self.agent = request.headers.get("User-Agent")
+        self.settings = service.settings
         self._service = service
         self._identity = request[IDENTITY]
         self._origin = Origin(protocol, self.agent, self._identity.user)

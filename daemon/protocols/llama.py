@@ -25,7 +25,11 @@ from ghostfill.daemon.protocols.fields import (
 from ghostfill.daemon.protocols.marked import Parts
 from ghostfill.daemon.protocols.prompts import RequestOptions, interpret
 from ghostfill.daemon.service.service import Service
-from ghostfill.engine.core.request import Completion, FinishReason, Request, Snippet, Trigger
+from ghostfill.engine.core.completion import Completion, FinishReason
+from ghostfill.engine.core.policy import Trigger
+from ghostfill.engine.core.request import Request
+from ghostfill.engine.core.suggestion import Suggestion
+from ghostfill.engine.documents.windows import Snippet
 
 _USUAL_TEMPERATURE = 0.8
 _BAN = -100.0
@@ -173,12 +177,13 @@ class LlamaRoutes:
         )
         return RequestOptions(
             exchange.caller(),
+            exchange.settings,
             for_code=replace(body.sampling(), logit_bias=bias),
             for_text=replace(body.sampling(_USUAL_TEMPERATURE), logit_bias=bias),
             max_tokens=token_limit(body.max_tokens if body.n_predict is None else body.n_predict),
             stop=body.stop_texts(),
             output_grammar=body.output_grammar(),
-            trigger=body.trigger or self._service.settings.trigger,
+            trigger=body.trigger,
             language=body.language,
         )
 
@@ -192,7 +197,7 @@ async def _reply(
                 if isinstance(part, str):
                     yield {"content": part, "stop": False, "index": 0}
                 else:
-                    yield _result(replace(part, text=""), exchange, body)
+                    yield _result(replace(part, suggestion=Suggestion()), exchange, body)
 
     if body.stream:
         return await stream_reply(request, EVENTS, parts(), _error)

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 
-from ghostfill.engine.core.request import Snippet
+from ghostfill.engine.documents.windows import Snippet
 from ghostfill.engine.model.fim import FAMILIES
 
 # CodeLlama's markers hold a space, which clients spell as one.

@@ -25,7 +25,8 @@ from ghostfill.daemon.protocols.fields import (
 from ghostfill.daemon.protocols.marked import split_marked
 from ghostfill.daemon.protocols.prompts import RequestOptions, as_code, interpret
 from ghostfill.daemon.service.service import Service
-from ghostfill.engine.core.request import Chat, ChatMessage, Completion, GrammarKind, Request
+from ghostfill.engine.core.completion import Completion
+from ghostfill.engine.core.request import Chat, ChatMessage, GrammarKind, Request
 
 _USUAL_TEMPERATURE = 0.8
 # Continue sends a suffix only to a model whose template has one.
@@ -167,6 +168,7 @@ class OllamaRoutes:
         schema = {"type": "object"} if body.format == "json" else body.format
         options = RequestOptions(
             exchange.caller(),
+            exchange.settings,
             for_code=given.sampling(),
             for_text=given.sampling(_USUAL_TEMPERATURE),
             max_tokens=token_limit(given.num_predict),
@@ -174,7 +176,6 @@ class OllamaRoutes:
             output_grammar=json_grammar(GrammarKind.JSON_SCHEMA, schema)
             if isinstance(schema, dict)
             else None,
-            trigger=self._service.settings.trigger,
         )
         if body.raw:
             return interpret(prompt, body.suffix, options)

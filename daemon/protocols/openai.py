@@ -23,7 +23,8 @@ from ghostfill.daemon.protocols import openai_types as wire
 from ghostfill.daemon.protocols.exchange import Exchange, finish_reason
 from ghostfill.daemon.protocols.prompts import RequestOptions, interpret
 from ghostfill.daemon.service.service import Service
-from ghostfill.engine.core.request import Chat, ChatMessage, Completion, Request
+from ghostfill.engine.core.completion import Completion
+from ghostfill.engine.core.request import Chat, ChatMessage, Request
 
 _USUAL_TEXT_TOKENS = 16
 
@@ -51,9 +52,9 @@ class OpenAiRoutes:
         with Exchange(self._service, request, "openai") as exchange:
             body = await read_body(request, wire.CompletionBody)
             options = replace(
-                body.options(exchange.caller(body.user), body.logprobs),
+                body.options(exchange, body.logprobs),
                 usual_text_tokens=_USUAL_TEXT_TOKENS,
-                trigger=body.trigger or self._service.settings.trigger,
+                trigger=body.trigger,
                 language=body.language,
             )
             prompts = _prompts(body)
@@ -65,7 +66,7 @@ class OpenAiRoutes:
         with Exchange(self._service, request, "openai-chat") as exchange:
             body = await read_body(request, wire.ChatBody)
             top_logprobs = (body.top_logprobs or 0) if body.logprobs else None
-            options = body.options(exchange.caller(body.user), top_logprobs)
+            options = body.options(exchange, top_logprobs)
             if body.max_completion_tokens is not None:
                 options = replace(options, max_tokens=body.max_completion_tokens)
             wanted = options.continuation(Chat(tuple(map(_message, body.messages))))

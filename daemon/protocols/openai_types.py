@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from ghostfill.daemon.config import limits
 from ghostfill.daemon.http.replies import RequestError
+from ghostfill.daemon.protocols.exchange import Exchange
 from ghostfill.daemon.protocols.fields import (
     Count,
     Name,
@@ -15,7 +16,9 @@ from ghostfill.daemon.protocols.fields import (
     TokenId,
 )
 from ghostfill.daemon.protocols.prompts import RequestOptions
-from ghostfill.engine.core.request import Completion, Sampling, Trigger
+from ghostfill.engine.core.completion import Completion
+from ghostfill.engine.core.policy import Trigger
+from ghostfill.engine.core.request import Sampling
 
 # Real clients send these whatever the server, and lose nothing that matters if they are ignored.
 _HABITS = {
@@ -55,7 +58,8 @@ class Body(SamplingFields, OutputGrammarFields):
     stream: bool | None = None
     stream_options: _StreamOptions | None = None
 
-    def options(self, caller: str, logprobs: int | None) -> RequestOptions:
+    def options(self, exchange: Exchange, logprobs: int | None) -> RequestOptions:
+        caller = exchange.caller(self.user)
         for name, value in (self.model_extra or {}).items():
             if name not in _HABITS and value not in (None, [], {}):
                 raise RequestError(400, f"{name[:40]}: this field is not supported.")
@@ -66,6 +70,7 @@ class Body(SamplingFields, OutputGrammarFields):
 
         return RequestOptions(
             caller,
+            exchange.settings,
             for_code=sampling(0.0),
             for_text=sampling(1.0),
             max_tokens=self.max_tokens,

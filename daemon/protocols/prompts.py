@@ -5,7 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from ghostfill.daemon.config import limits
+from ghostfill.daemon.config.settings import Settings
 from ghostfill.daemon.protocols.marked import Parts, read_header, split_marked
+from ghostfill.engine.core.policy import Trigger
 from ghostfill.engine.core.request import (
     Chat,
     CompletionRequest,
@@ -13,9 +15,8 @@ from ghostfill.engine.core.request import (
     OutputGrammar,
     Request,
     Sampling,
-    Snippet,
-    Trigger,
 )
+from ghostfill.engine.documents.windows import Snippet
 from ghostfill.grammars.guess import guess_language
 from ghostfill.grammars.language import detect_language
 
@@ -30,6 +31,7 @@ class RequestOptions:
     """What a request asks for, apart from its text."""
 
     caller: str
+    settings: Settings
     # With a temperature of zero where the client sent none; and with the protocol's own default.
     for_code: Sampling
     for_text: Sampling
@@ -58,7 +60,7 @@ class RequestOptions:
             parts.suffix,
             language=self.language or language_in(parts),
             filepath=parts.path and parts.path[-limits.NAME_LENGTH :],
-            trigger=self.trigger or default_trigger,
+            policy=self.settings.policy(self.trigger or self.settings.trigger or default_trigger),
             max_tokens=self.max_tokens,
             sampling=self.for_code,
             stop=self.stop,

@@ -16,7 +16,9 @@ from ghostfill.daemon.protocols.fields import Count, Name
 from ghostfill.daemon.protocols.marked import Parts
 from ghostfill.daemon.protocols.prompts import bounded, language_in
 from ghostfill.daemon.service.service import Service
-from ghostfill.engine.core.request import CompletionRequest, Sampling, Snippet, Trigger
+from ghostfill.engine.core.policy import Trigger
+from ghostfill.engine.core.request import CompletionRequest, Sampling
+from ghostfill.engine.documents.windows import Snippet
 
 # tabby-agent decides from this which routes exist.
 _TABBY_VERSION = "v0.32.0"
@@ -130,7 +132,7 @@ class TabbyRoutes:
         parts = Parts(segments.prefix, segments.suffix or "", body.language, segments.filepath)
         # tabby-agent asks at every key and does not say so. It also leaves closers out of the
         # suffix, and then overwrites them.
-        is_agent = "tabby-agent" in (exchange.agent or "")
+        settings, is_agent = exchange.settings, "tabby-agent" in (exchange.agent or "")
         default_trigger = Trigger.AUTOMATIC if is_agent else Trigger.INVOKED
         return CompletionRequest(
             caller=exchange.caller(body.user),
@@ -138,8 +140,8 @@ class TabbyRoutes:
             suffix=parts.suffix,
             language=language_in(parts),
             filepath=parts.path,
-            document=parts.path or None,
-            trigger=body.trigger or self._service.settings.trigger or default_trigger,
+            supersedes=bool(parts.path),
+            policy=settings.policy(body.trigger or settings.trigger or default_trigger),
             max_tokens=body.max_tokens,
             sampling=Sampling(body.temperature or 0.0, body.seed),
             context=segments.snippets(),

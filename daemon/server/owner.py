@@ -16,10 +16,11 @@ from ghostfill.daemon.server.links import Links
 from ghostfill.daemon.service.service import Service
 from ghostfill.engine.core.request import CompletionRequest, Sampling
 
-# With a temperature, no cache can answer in the model's place.
-PROBE = CompletionRequest(
-    OWNER, "def add(a, b):\n    return", "\n", "python", max_tokens=8, sampling=Sampling(0.01)
-)
+
+def probe() -> CompletionRequest:
+    """A test completion. It has a temperature, so that no cache answers in the model's place."""
+    code = "def add(a, b):\n    return"
+    return CompletionRequest(OWNER, code, "\n", "python", max_tokens=8, sampling=Sampling(0.01))
 
 
 class OwnerRoutes:
@@ -49,11 +50,11 @@ class OwnerRoutes:
 
     async def _status(self, request: web.Request) -> web.Response:
         require(request, Role.OWNER)
-        service, probe = self._service, None
+        service, tried = self._service, None
         if service.status.state is not messages.State.LOADING:
             started = time.perf_counter()
-            completion = (await service.complete(PROBE, Origin("status"))).completion
-            probe = {
+            completion = (await service.complete(probe(), Origin("status"))).completion
+            tried = {
                 "text": completion.text,
                 "silence": completion.silence,
                 "ms": round((time.perf_counter() - started) * 1000),
@@ -61,5 +62,5 @@ class OwnerRoutes:
         address = self._address
         about = {"url": address.url, "pid": address.pid, "version": address.version}
         return json_reply(
-            asdict(service.status) | about | {"editors": len(self._links.open), "probe": probe}
+            asdict(service.status) | about | {"editors": len(self._links.open), "probe": tried}
         )

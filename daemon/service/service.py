@@ -1,4 +1,4 @@
-"""What every front end talks to: it applies the settings, runs requests, and records each one."""
+"""The entry point for every protocol and editor: it applies settings, runs and logs requests."""
 
 import asyncio
 import time
@@ -20,20 +20,14 @@ from ghostfill.daemon.service.overload import refuse_overload
 from ghostfill.daemon.service.switches import (
     Declined,
     Switches,
+    is_private,
     switched_off,
     without_secret_context,
-    without_text,
 )
-from ghostfill.engine.core.generator import CancellationToken
-from ghostfill.engine.core.request import (
-    ABORTED,
-    Completion,
-    CompletionRequest,
-    FinishReason,
-    Request,
-    silent,
-)
-from ghostfill.engine.pipeline.pipeline import Listener
+from ghostfill.engine.core.completion import ABORTED, Completion, FinishReason, silent
+from ghostfill.engine.core.request import CompletionRequest, Request
+from ghostfill.engine.core.stop_text import Listener
+from ghostfill.engine.documents.store import DocumentStore
 
 _Result = TypeVar("_Result")
 
@@ -53,8 +47,11 @@ class Service:
         self.settings = settings
         self.events = events
         self.outcomes = Outcomes(events)
-        self.host = ModelHost(loader, settings, self._tell_watchers)
+        self.documents = DocumentStore()
         self.metrics = Metrics(lambda: len(self._running), lambda: self.host.model is not None)
+        self.host = ModelHost(
+            loader, settings, self._notify_watchers, self.metrics.idle_failures.inc
+        )
         # Each is called when the status may have changed.
         self.watchers: set[Callable[[], None]] = set()
         self.on_work: Callable[[], None] = lambda: None
@@ -62,7 +59,7 @@ class Service:
         self._settings_problem: str | None = None
         self._decoding_problem: str | None = None
         self._is_closed = False
-        self._running: dict[asyncio.Task[Any], tuple[Request, CancellationToken]] = {}
+        self._running: dict[asyncio.Task[Any], Request] = {}
 
     @property
     def status(self) -> Status:
@@ -75,110 +72,106 @@ class Service:
     def reconfigure(self, settings: Settings) -> None:
         self.settings, self._settings_problem = settings, None
         self.events.retention = settings.retention
+        self.outcomes.drop(lambda _, request: is_private(request, settings, None))
         self.host.reconfigure(settings)
-        self._tell_watchers()
+        self._notify_watchers()
 
     def note_bad_settings(self, problem: str) -> None:
         self._settings_problem = problem
-        self._tell_watchers()
+        self._notify_watchers()
 
     async def complete(
         self,
         request: Request,
         origin: Origin,
         editor: Switches | None = None,
-        cancellation: CancellationToken | None = None,
         *,
         answer_id: str | None = None,
         on_commit: Listener = lambda _: None,
     ) -> Answer:
         """If the caller is cancelled, the work stops and is still recorded."""
         self.last_request_at = time.monotonic()
-        answer_id, cancellation = answer_id or new_id(), cancellation or CancellationToken()
+        answer_id = answer_id or new_id()
         reason = switched_off(request, self.settings, editor)
+        if not reason and editor is None and isinstance(request, CompletionRequest):
+            request = request.recognised_in(self.documents)
         declined = silent(reason) if reason else refuse_overload(self._running.values(), request)
         if declined:
-            return self._record(Answer(answer_id, declined), without_text(request), origin)
+            # Text that the user keeps from the model stays out of the log as well.
+            if isinstance(request, CompletionRequest):
+                request = replace(request.without_text(), context=())
+            return self._record(Answer(answer_id, declined), request, origin)
         wanted = without_secret_context(request, self.settings)
-        task = self._run(
-            self._answer(answer_id, wanted, origin, cancellation, on_commit), wanted, cancellation
-        )
+        task = self._run(self._answer(answer_id, wanted, origin, on_commit), wanted)
         try:
             return await asyncio.shield(task)
         except asyncio.CancelledError:
-            cancellation.cancel()
+            request.cancellation.cancel()
             raise
 
-    def warm(
-        self, request: CompletionRequest, editor: Switches, cancellation: CancellationToken
-    ) -> None:
-        """Start on a request that is likely to come. It is recorded only if it does."""
+    def start_early(self, request: CompletionRequest, editor: Switches) -> None:
+        """Start on a request that an editor is likely to send. It is logged only if it is sent."""
         model, settings = self.host.model, self.settings
         if model and not settings.low_power and not switched_off(request, settings, editor):
             wanted = without_secret_context(request, settings)
-            self._run(model.pipeline.complete(wanted, cancellation), wanted, cancellation)
+            self._run(model.pipeline.complete(wanted), wanted)
 
     def record_refusal(self, origin: Origin, reason: str) -> None:
-        """For a request that could not be read."""
+        """Log a request that could not be parsed."""
         answer = Answer(new_id(), silent(FinishReason.INVALID, reason))
         self._record(answer, CompletionRequest("", ""), origin)
 
     async def close(self) -> None:
         """Stops all work. Each request in flight is answered and recorded first."""
         self._is_closed = True
-        for _, cancellation in self._running.values():
-            cancellation.cancel()
+        for request in self._running.values():
+            request.cancellation.cancel()
         await self.host.close()
         await asyncio.gather(*self._running)
-        self.outcomes.close()
+        self.outcomes.record_all()
 
-    def _run(
-        self, work: Coroutine[Any, Any, _Result], request: Request, cancellation: CancellationToken
-    ) -> asyncio.Task[_Result]:
+    def _run(self, work: Coroutine[Any, Any, _Result], request: Request) -> asyncio.Task[_Result]:
         self.on_work()
         task = asyncio.create_task(work)
-        self._running[task] = request, cancellation
+        self._running[task] = request
         task.add_done_callback(self._running.pop)
         return task
 
     async def _answer(
-        self,
-        answer_id: str,
-        request: Request,
-        origin: Origin,
-        cancellation: CancellationToken,
-        tell: Listener,
+        self, answer_id: str, request: Request, origin: Origin, on_commit: Listener
     ) -> Answer:
         started = time.perf_counter()
         loop = asyncio.get_running_loop()
-        deadline = loop.call_later(limits.COMPLETION_S, cancellation.cancel, FinishReason.TIMED_OUT)
-        completion = await self._generate(request, cancellation, tell)
+        deadline = loop.call_later(
+            limits.COMPLETION_S, request.cancellation.cancel, FinishReason.TIMED_OUT
+        )
+        completion = await self._generate(request, on_commit)
         deadline.cancel()
         if completion.stop == FinishReason.TIMED_OUT:
             reason = f"It took over {limits.COMPLETION_S:g} s."
             completion = replace(completion, error=completion.error or reason)
         answer = Answer(answer_id, completion)
         if isinstance(request, CompletionRequest):
-            loop.call_soon(self._follow, answer, request, origin)
+            loop.call_soon(self._await_outcome, answer, request, origin)
         return self._record(answer, request, origin, (time.perf_counter() - started) * 1000)
 
-    async def _generate(
-        self, request: Request, cancellation: CancellationToken, tell: Listener
-    ) -> Completion:
+    async def _generate(self, request: Request, on_commit: Listener) -> Completion:
         if self._is_closed:
             return silent(FinishReason.CANCELLED)
         async with self.host.using() as model:
             if model is None:
                 problem = self.host.problem if self.host.state is State.FAILED else None
-                return silent(cancellation.reason or Declined.NOT_READY, problem)
-            if cancellation.reason:
-                return silent(cancellation.reason)
-            completion = await model.pipeline.complete(request, cancellation, tell)
+                return silent(request.cancellation.reason or Declined.NOT_READY, problem)
+            if request.cancellation.reason:
+                return silent(request.cancellation.reason)
+            completion = await model.pipeline.complete(request, on_commit)
         self._note_decoding(completion)
         return replace(completion, model=model.name)
 
-    def _follow(self, answer: Answer, request: CompletionRequest, origin: Origin) -> None:
-        if answer.completion.stop not in ABORTED and not self._is_closed:
+    def _await_outcome(self, answer: Answer, request: CompletionRequest, origin: Origin) -> None:
+        # The settings may have changed while the request ran.
+        is_off = self._is_closed or is_private(request, self.settings, None)
+        if not is_off and answer.completion.stop not in ABORTED:
             self.outcomes.note_text(request)
             self.outcomes.follow(answer.id, request, answer.completion.text, origin.user)
 
@@ -189,7 +182,7 @@ class Service:
             self._decoding_problem = None
         else:
             return
-        self._tell_watchers()
+        self._notify_watchers()
 
     def _record(
         self, answer: Answer, request: Request, origin: Origin, total_ms: float = 0.0
@@ -207,6 +200,6 @@ class Service:
         self.metrics.note(origin.protocol, answer.completion, total_ms)
         return answer
 
-    def _tell_watchers(self) -> None:
+    def _notify_watchers(self) -> None:
         for watcher in list(self.watchers):
             watcher()

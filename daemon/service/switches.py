@@ -7,13 +7,8 @@ from typing import Protocol
 
 from ghostfill.daemon.config.privacy import is_secret_file
 from ghostfill.daemon.config.settings import Settings
-from ghostfill.engine.core.request import (
-    CompletionRequest,
-    Continuation,
-    Request,
-    Trigger,
-    language_of,
-)
+from ghostfill.engine.core.policy import Policy
+from ghostfill.engine.core.request import CompletionRequest, Continuation, Request, language_of
 
 
 class Declined(StrEnum):
@@ -27,7 +22,7 @@ class Declined(StrEnum):
 
 
 class Switches(Protocol):
-    """What the settings, or one editor, can switch off."""
+    """The switches that both the daemon's settings and one editor's have."""
 
     @property
     def paused(self) -> bool: ...
@@ -48,9 +43,14 @@ def switched_off(request: Request, settings: Settings, editor: Switches | None) 
             return Declined.PAUSED
         if not names.isdisjoint(each.lower() for each in switches.disabled_languages):
             return Declined.LANGUAGE_DISABLED
-        if switches.manual_only and request.trigger is Trigger.AUTOMATIC:
+        if switches.manual_only and request.policy.follows_typing:
             return Declined.MANUAL_ONLY
     return None
+
+
+def is_private(request: CompletionRequest, settings: Settings, editor: Switches | None) -> bool:
+    """Whether nothing at all may be taken from this file: for the log, context or a history."""
+    return switched_off(replace(request, policy=Policy()), settings, editor) is not None
 
 
 def without_secret_context(request: Request, settings: Settings) -> Request:
@@ -59,10 +59,3 @@ def without_secret_context(request: Request, settings: Settings) -> Request:
     secret = settings.secret_files
     kept = tuple(each for each in request.context if not is_secret_file(each.path, None, secret))
     return replace(request, context=kept)
-
-
-def without_text(request: Request) -> Request:
-    """Text that the user keeps from the model stays out of the log as well."""
-    if isinstance(request, CompletionRequest):
-        return replace(request, prefix="", suffix="", context=())
-    return request

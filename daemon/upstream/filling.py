@@ -12,9 +12,10 @@ from typing import Any
 from ghostfill.daemon.upstream import bodies
 from ghostfill.daemon.upstream.client import Chunk, UpstreamClient
 from ghostfill.daemon.upstream.discovery import Engine, Upstream
-from ghostfill.engine.core.request import FinishReason, TokenScore
+from ghostfill.engine.core.completion import FinishReason, TokenScore
 from ghostfill.engine.decoding.decoder import ConstrainedDecoder
 from ghostfill.engine.model.fim import is_marker
+from ghostfill.engine.scheduling.steps import run_inline
 
 _TOP_LOGPROBS = 10
 _STREAMS = 5
@@ -56,7 +57,7 @@ class Filling:
             body = self._fields | bodies.starting_with(self._upstream, self._owed)
             body |= {"max_tokens": room + len(self._owed), "logprobs": _TOP_LOGPROBS}
             await self._follow(body | {"prompt": prompt + self._written.decode()}, max_tokens)
-            if not self._decoder.goes_on:
+            if not self._decoder.is_running:
                 return
         self._decoder.finish_reason = FinishReason.BLOCKED
 
@@ -65,7 +66,7 @@ class Filling:
         decoder, ending = self._decoder, Chunk()
         async with contextlib.aclosing(self._client.stream("/completions", body)) as stream:
             async for chunk in stream:
-                if chunk.text and not (self._take(chunk) and decoder.goes_on):
+                if chunk.text and not (self._take(chunk) and decoder.is_running):
                     return
                 # The end token has no text, and may come ahead of the event that says so.
                 ending = Chunk() if chunk.text else chunk if chunk.top_logprobs else ending
@@ -88,7 +89,7 @@ class Filling:
         self._decoder.note_end_score(
             max((s for piece, s in ranked if not piece), default=-math.inf)
         )
-        rank = self._decoder.take_first(ranked)
+        rank = run_inline(self._decoder.take_first(ranked))
         if rank is not None and ranked[rank][0]:
             self._note(*ranked[rank], chunk)
         return rank == 0
@@ -105,7 +106,7 @@ class Filling:
         piece, score = next(allowed, (owed, total))
         self._written, self._owed = self._written + owed, b""
         if overhang := piece[len(owed) :]:
-            self._decoder.append(overhang, score - total)
+            run_inline(self._decoder.append(overhang, score - total))
             self._note(overhang, score - total, Chunk())
         return piece == own[0]
 

@@ -1,9 +1,9 @@
-"""The generator that asks an upstream."""
+"""The `Generator` that asks another engine. It does no idle work: that engine is shared."""
 
 import asyncio
 import contextlib
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from cachetools import LRUCache
@@ -14,22 +14,19 @@ from ghostfill.daemon.upstream import bodies
 from ghostfill.daemon.upstream.client import UpstreamClient, UpstreamError
 from ghostfill.daemon.upstream.discovery import Upstream, discover
 from ghostfill.daemon.upstream.filling import Filling, typed_piece
-from ghostfill.engine.core.generator import CancellationToken, GenerationResult
+from ghostfill.engine.core.completion import Completion, FinishReason, TokenScore, Usage, silent
+from ghostfill.engine.core.generator import Generator
 from ghostfill.engine.core.request import (
     CompletionRequest,
     Continuation,
-    FinishReason,
     InvalidRequestError,
     Request,
-    TokenScore,
-    Trigger,
-    Usage,
 )
 from ghostfill.engine.core.stop_text import StopTextBuffer
 from ghostfill.engine.decoding.decoder import ConstrainedDecoder
-from ghostfill.engine.prompts.planner import Planner, PromptInput, WindowSize
+from ghostfill.engine.documents.windows import WindowSize
+from ghostfill.engine.prompts.planner import Planner, PromptInput
 from ghostfill.grammars.constraint import Constraint
-from ghostfill.grammars.gap import Gap
 
 # In bytes: about 450, 120 and 250 tokens.
 _WINDOW = WindowSize(1800, 500, 1000)
@@ -40,7 +37,7 @@ _POLL_S = 0.02
 _LOADING_POLL_S = 1.0
 
 
-class UpstreamGenerator:
+class UpstreamGenerator(Generator):
     device = "upstream"
 
     def __init__(self, client: UpstreamClient, upstream: Upstream, settings: Settings) -> None:
@@ -48,7 +45,7 @@ class UpstreamGenerator:
         self._settings = settings
         self._turns = LRUCache[str, asyncio.Semaphore](_REMEMBERED_CALLERS)
         # After a failure the upstream may have restarted, with another model.
-        self._is_in_doubt = False
+        self._must_rediscover = False
         self._adopt(upstream)
 
     @classmethod
@@ -72,66 +69,37 @@ class UpstreamGenerator:
     async def close(self) -> None:
         await self._client.close()
 
-    def preempt(self) -> None:
-        """Nothing is prepared: a shared engine's time is not ours to spend on guesses."""
-
-    def prepare(self, request: CompletionRequest, gap: Gap) -> None:
-        pass
-
-    async def rate(
-        self, caller: str, gap: Gap, texts: Sequence[bytes], cancellation: CancellationToken
-    ) -> tuple[list[float], Usage]:
-        """llama-server does not score a prompt."""
-        return [], Usage()
-
-    async def generate(
-        self, request: CompletionRequest, constraint: Constraint, cancellation: CancellationToken
-    ) -> GenerationResult:
-        is_typing, gap = request.trigger is Trigger.AUTOMATIC, constraint.gap
-        decoder = ConstrainedDecoder(
-            constraint, self._settings.min_confidence if is_typing else 0.0
-        )
+    async def generate(self, request: CompletionRequest, constraint: Constraint) -> Completion:
+        policy, gap = request.policy, constraint.gap
+        decoder = ConstrainedDecoder(constraint, policy.stop_below)
         prompt, scores = "", list[TokenScore]()
 
         async def fill() -> None:
             nonlocal prompt, scores
-            upstream, place = self.upstream, PromptInput.of(request, gap)
+            upstream, source = self.upstream, PromptInput.of(request, gap)
             is_biased = any(bias > 0 for _, bias in request.sampling.logit_bias)
             typed = b"" if is_biased else typed_piece(upstream, gap.line)
-            place = replace(place, prefix=place.prefix.removesuffix(typed))
+            source = replace(source, prefix=source.prefix.removesuffix(typed))
             # New context costs the upstream its cached prefix, so it waits for a new line.
-            if not (is_typing and gap.line.strip()):
-                self._planner.adopt_context(place, _WINDOW)
-            start = bodies.spell(upstream, self._planner.plan(place, _WINDOW).tokens)
-            filling = Filling(
-                self._client, upstream, bodies.common_fields(upstream, request), decoder
-            )
+            if policy.waits_for_context or not gap.line.strip():
+                self._planner.adopt_context(source, _WINDOW)
+            start = bodies.spell(upstream, self._planner.plan(source, _WINDOW).tokens)
+            fields = bodies.common_fields(upstream, request)
+            filling = Filling(self._client, upstream, fields, decoder)
             prompt, scores = start + typed.decode(), filling.scores
             await filling.run(start, typed, request.token_limit)
 
-        report = await self._run(fill, request, cancellation)
-        usage = replace(
-            report.usage, generated_tokens=len(scores), rejected=decoder.spell_rejected()
-        )
-        return replace(
-            decoder.report(),
-            finish_reason=report.finish_reason or decoder.finish_reason,
-            error=report.error,
-            prompt=prompt,
-            scores=_reported(scores, request),
-            usage=usage,
-        )
+        work = await self._run(fill, request)
+        return decoder.result(_with_scores(replace(work, prompt=prompt), scores, request))
 
-    async def continue_text(
-        self, request: Continuation, output: StopTextBuffer, cancellation: CancellationToken
-    ) -> GenerationResult:
-        finish_reason, scores, read, reused = None, list[TokenScore](), 0, 0
+    async def continue_text(self, request: Continuation, output: StopTextBuffer) -> Completion:
+        stop, scores, read, reused = "", list[TokenScore](), 0, 0
 
         async def relay() -> None:
-            nonlocal finish_reason, read, reused
+            nonlocal stop, read, reused
             route, body = bodies.plain_request(self.upstream, request)
             if request.max_tokens == 0:
-                finish_reason = FinishReason.TOKEN_LIMIT
+                stop = FinishReason.TOKEN_LIMIT
                 return
             async with contextlib.aclosing(self._client.stream(route, body)) as stream:
                 async for chunk in stream:
@@ -142,65 +110,50 @@ class UpstreamGenerator:
                     if output.has_stopped:
                         return
                     if chunk.finish:
-                        finish_reason = (
-                            FinishReason.TOKEN_LIMIT
-                            if chunk.finish == "length"
-                            else FinishReason.END_TOKEN
-                        )
+                        is_cut = chunk.finish == "length"
+                        stop = FinishReason.TOKEN_LIMIT if is_cut else FinishReason.END_TOKEN
 
-        report = await self._run(relay, request, cancellation)
-        usage = replace(
-            report.usage, prompt_tokens=read, reused_tokens=reused, generated_tokens=len(scores)
-        )
-        return replace(
-            report,
-            finish_reason=report.finish_reason or finish_reason,
-            prompt=request.prompt if isinstance(request.prompt, str) else "",
-            scores=_reported(scores, request),
-            usage=usage,
-        )
+        work = await self._run(relay, request)
+        usage = replace(work.usage, prompt_tokens=read, reused_tokens=reused)
+        prompt = request.prompt if isinstance(request.prompt, str) else ""
+        work = replace(work, stop=work.stop or stop, prompt=prompt, usage=usage)
+        return _with_scores(work, scores, request)
 
     def _adopt(self, upstream: Upstream) -> None:
-        self.upstream = upstream
-        self._planner = Planner(
-            upstream.vocabulary, upstream.fim, self._settings.layout, heals=False
-        )
+        self.upstream, layout = upstream, self._settings.layout
+        self._planner = Planner(upstream.vocabulary, upstream.fim, layout, heals=False)
 
-    async def _run(
-        self, work: Callable[[], Awaitable[None]], request: Request, cancellation: CancellationToken
-    ) -> GenerationResult:
-        """With no halt if `work` came to its end."""
+    async def _run(self, work: Callable[[], Awaitable[None]], request: Request) -> Completion:
+        """The result's `stop` is empty if `work` ran to its end."""
         started = time.perf_counter()
         task = asyncio.create_task(self._in_turn(work, request.caller))
         try:
             while not task.done():
-                if cancellation.reason:
-                    return GenerationResult(cancellation.reason)
+                if reason := request.cancellation.reason:
+                    return silent(reason)
                 await asyncio.wait([task], timeout=_POLL_S)
             task.result()
         except InvalidRequestError as error:
-            return GenerationResult(FinishReason.INVALID, error=str(error))
+            return silent(FinishReason.INVALID, str(error))
         except (UpstreamError, UserError) as error:
-            self._is_in_doubt = True
-            return GenerationResult(FinishReason.UNREACHABLE, error=str(error))
+            self._must_rediscover = True
+            return silent(FinishReason.UNREACHABLE, str(error))
         finally:
             task.cancel()
-        return GenerationResult(None, usage=Usage(model_ms=(time.perf_counter() - started) * 1000))
+        return Completion(usage=Usage(model_ms=(time.perf_counter() - started) * 1000))
 
     async def _in_turn(self, work: Callable[[], Awaitable[None]], caller: str) -> None:
         turn = self._turns.get(caller) or asyncio.Semaphore(_STREAMS_OF_ONE_CALLER)
         self._turns[caller] = turn
         async with turn:
-            if self._is_in_doubt:
-                settings = self._settings
-                self._adopt(
-                    await discover(self._client, settings.upstream_model, settings.fim_format)
-                )
-                self._is_in_doubt = False
+            if self._must_rediscover:
+                model, fim_format = self._settings.upstream_model, self._settings.fim_format
+                self._adopt(await discover(self._client, model, fim_format))
+                self._must_rediscover = False
             await work()
 
 
-def _reported(scores: list[TokenScore], request: Request) -> tuple[TokenScore, ...]:
-    if (top_logprobs := request.sampling.logprobs) is None:
-        return ()
-    return tuple(replace(each, top_logprobs=each.top_logprobs[:top_logprobs]) for each in scores)
+def _with_scores(work: Completion, scores: list[TokenScore], request: Request) -> Completion:
+    count, usage = request.sampling.logprobs, replace(work.usage, generated_tokens=len(scores))
+    kept = (replace(each, top_logprobs=each.top_logprobs[:count]) for each in scores)
+    return replace(work, scores=() if count is None else tuple(kept), usage=usage)

@@ -13,7 +13,8 @@ from typing import Any
 import orjson
 
 from ghostfill.daemon.config.settings import Settings
-from ghostfill.engine.core.request import CompletionRequest, Snippet, language_of
+from ghostfill.engine.core.request import CompletionRequest, language_of
+from ghostfill.engine.documents.windows import Snippet
 
 _MAX_STARTS = 3
 _SIDE_CHARACTERS = 200_000
@@ -28,7 +29,6 @@ class Workspace:
         self.root = root
         # Each is called when the index has caught up with a change.
         self.listeners: set[Callable[[], None]] = set()
-        self.indexed_files: int | None = None
         self.process: asyncio.subprocess.Process | None = None
         self._setup = {
             "root": os.fsencode(root).hex(),
@@ -116,7 +116,6 @@ class Workspace:
         if "warning" in message:
             _log.warning("%s", message["warning"])
         elif "changed" in message:
-            self.indexed_files = message["changed"]
             for listener in list(self.listeners):
                 listener()
         elif (pending := self._queries.get(message["id"])) and not pending[1].done():

@@ -1,4 +1,4 @@
-"""The caller's text as the core wants it: UTF-8 bytes with LF line ends, of a bounded size."""
+"""A request's text in the engine's form: UTF-8 bytes with LF line ends, of a bounded size."""
 
 import hashlib
 import re
@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from ghostfill.grammars.text import line_end, line_start
 
-# About 25,000 lines on each side of the cursor. What lies beyond is out of sight.
+# About 25,000 lines on each side of the cursor. The rest is ignored.
 _SIDE_CHARACTERS = 1_000_000
-# Minified code and data. The constraint rescans the cursor's line for every token.
+# The constraint rescans the cursor's line for every token, so minified code is declined.
 _LONGEST_LINE_BYTES = 4000
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _BYTE_ORDER_MARK = "\ufeff"

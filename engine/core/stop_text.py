@@ -1,17 +1,18 @@
-"""Plain text as it is written: what is certain is passed on, and never taken back."""
+"""Streaming plain text up to a stop text, without ever having to take any of it back."""
 
 import codecs
 from collections.abc import Callable, Iterable
-from dataclasses import replace
 
-from ghostfill.engine.core.request import TokenScore
 from ghostfill.grammars.text import first_of, undecided_from
+
+# Receives each part of a text once that part can no longer change.
+Listener = Callable[[str], None]
 
 
 class StopTextBuffer:
     """Holds back half a character, and what may be the start of a stop text."""
 
-    def __init__(self, stops: Iterable[str], on_commit: Callable[[str], None]) -> None:
+    def __init__(self, stops: Iterable[str], on_commit: Listener) -> None:
         self.text = ""
         self.has_stopped = False
         self._stops = [each.encode() for each in stops]
@@ -30,7 +31,7 @@ class StopTextBuffer:
             self.has_stopped, self._held = True, b""
 
     def finish(self) -> None:
-        """A character that was cut short is dropped."""
+        """Release what is held back. An incomplete last character is dropped."""
         self._release(len(self._held))
 
     def _release(self, count: int) -> None:
@@ -38,14 +39,3 @@ class StopTextBuffer:
         if text:
             self.text += text
             self._on_commit(text)
-
-
-def clip_scores(scores: tuple[TokenScore, ...], text: bytes) -> tuple[TokenScore, ...]:
-    """Those of the tokens that `text` was cut from, with their pieces cut likewise."""
-    at = -max(b"".join(each.piece for each in scores).find(text), 0)
-    kept = []
-    for each in scores:
-        if piece := each.piece[max(-at, 0) : max(len(text) - at, 0)]:
-            kept.append(replace(each, piece=piece))
-        at += len(each.piece)
-    return tuple(kept)

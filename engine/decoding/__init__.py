@@ -1,1 +1,1 @@
-"""Generating text with a local model, a few tokens at a time."""
+"""From logits to text: token healing, logits processors, sampling and drafts."""

@@ -1,11 +1,11 @@
-"""Plain text being written, for a prompt or a chat: nothing but a shape constrains it."""
+"""The decoding loop for plain text and chat, which only an output grammar constrains."""
 
 import math
 
-from ghostfill.engine.core.request import FinishReason, TokenScore
+from ghostfill.engine.core.completion import FinishReason, TokenScore
 from ghostfill.engine.core.stop_text import StopTextBuffer
 from ghostfill.engine.decoding.drafts import Drafter
-from ghostfill.engine.decoding.output_grammar import Matcher
+from ghostfill.engine.decoding.output_grammar import GrammarMask
 from ghostfill.engine.decoding.sampling import Sampler
 from ghostfill.engine.model.backend import Tokens
 from ghostfill.engine.model.vocabulary import Vocabulary
@@ -16,7 +16,7 @@ _SCORED_AT_ONCE = 15
 
 class PlainGeneration:
     def __init__(
-        self, prompt: Tokens, vocabulary: Vocabulary, sampler: Sampler, drafter: Drafter | None
+        self, prompt: Tokens, vocabulary: Vocabulary, sampler: Sampler, drafter: Drafter
     ) -> None:
         self.prompt = prompt
         self.finish_reason: FinishReason | None = None
@@ -34,29 +34,29 @@ class PlainGeneration:
             scores = yield LogitsRequest(prompt[:at], prompt[at : at + _SCORED_AT_ONCE])
             self.prompt_scores += self._sampler.report(scores, prompt[at], vocabulary)
 
-    def write(self, output: StopTextBuffer, max_tokens: int, shape: Matcher | None) -> Steps[None]:
+    def steps(
+        self, output: StopTextBuffer, max_tokens: int, grammar: GrammarMask | None
+    ) -> Steps[None]:
         tokens, sampler = self.prompt, self._sampler
         while not output.has_stopped:
-            if shape and shape.is_done:
+            if grammar and grammar.is_done:
                 self.finish_reason = FinishReason.END_TOKEN
                 return
             if (room := max_tokens - self.generated_tokens) <= 0:
                 self.finish_reason = FinishReason.TOKEN_LIMIT
                 return
-            guess = self._drafter and self._drafter.guess(tokens, room - 1)
-            scores = yield LogitsRequest(tokens, guess.draft if guess else ())
-            adjusted = sampler.adjust(shape.mask(scores) if shape else scores)
-            token = next(sampler.order(adjusted))
+            draft = self._drafter.propose(tokens, room - 1)
+            logprobs = yield LogitsRequest(tokens, draft.tokens if draft else ())
+            scores = sampler.process(tokens, logprobs)
+            token = next(sampler.order(scores))
             piece = self._vocabulary.pieces[token]
-            if not piece or adjusted[token] == -math.inf:
+            if not piece or scores[token] == -math.inf:
                 self.finish_reason = FinishReason.BLOCKED if piece else FinishReason.END_TOKEN
                 return
             tokens += (token,)
             self.generated_tokens += 1
-            self.scores += sampler.report(scores, token, self._vocabulary)
-            sampler.note(token)
-            if shape:
-                shape.advance(token)
-            if guess and self._drafter:
-                self._drafter.learn(guess, is_hit=token == guess.first)
+            self.scores += sampler.report(logprobs, token, self._vocabulary)
+            sampler.accept(token)
+            if draft:
+                self._drafter.learn(draft, is_hit=token == draft.first)
             output.append(piece)

@@ -1,92 +1,109 @@
-"""Taking a model's tokens into a constrained text, and knowing when it has turned unsure."""
+"""Taking the likeliest token that the constraint allows, and recording how sure the model was."""
 
 import heapq
 import math
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 
-from ghostfill.engine.core.generator import GenerationResult
-from ghostfill.engine.core.request import BranchPoint, FinishReason
+from ghostfill.engine.core.completion import BranchPoint, Completion, FinishReason
+from ghostfill.engine.core.gate import is_unsure
+from ghostfill.engine.core.suggestion import Signals, Suggestion
+from ghostfill.engine.scheduling.steps import Calls, in_worker
 from ghostfill.grammars.constraint import END, Constraint
 
-# In place of a refused token, anything less likely than this is noise.
+# A token that is less likely than this is no substitute for a refused one.
 _LEAST_SUBSTITUTE = math.log(1e-4)
-_DOUBTS = 3
+_BRANCH_POINTS = 3
+_LEAST_BRANCH_PROBABILITY = 0.005
 _ONE_WORD = re.compile(rb"\s*(?:\w*|\W)")
-# A wrong first word makes the whole suggestion useless. Later ones are held to less.
-_LATER_WORDS = 0.5
-_LEAST_RIVAL = 0.005
 
 
 class ConstrainedDecoder:
-    """An empty piece is the end token."""
+    """It takes tokens as bytes, so it serves a local model and an upstream alike.
 
-    def __init__(self, constraint: Constraint, min_confidence: float) -> None:
-        """It stops when the probability of all the text falls below `min_confidence`."""
+    An empty piece is the end token. Whatever runs the parser is yielded as a `WorkerCall`.
+    """
+
+    def __init__(self, constraint: Constraint, stop_below: float) -> None:
         self.finish_reason: FinishReason | None = None
-        self.rejected: list[bytes] = []
         self._constraint = constraint
-        self._min_confidence = min_confidence
-        self._confidence = 1.0
-        self._trusted: int | None = None
-        self._doubts: list[BranchPoint] = []
-        self._end_scores: dict[int, float] = {}
+        self._stop_below = stop_below
+        self._probability = 1.0
+        self._logprobs: list[float] = []
+        self._offsets: list[int] = []
+        self._first_word_tokens = 0
+        self._rejected: list[bytes] = []
+        self._branch_points: list[BranchPoint] = []
 
     @property
-    def goes_on(self) -> bool:
+    def is_running(self) -> bool:
         return self.finish_reason is None and self._constraint.stop is None
 
     def allows(self, piece: bytes) -> bool:
         is_allowed = self._constraint.allows(piece)
         if not is_allowed:
-            self.rejected.append(piece)
+            self._rejected.append(piece)
         return is_allowed
 
-    def note_end_score(self, score: float) -> None:
-        self._end_scores[len(self._constraint.text)] = score
+    def note_end_score(self, logprob: float) -> None:
+        self._constraint.end_scores[len(self._constraint.text)] = logprob
 
-    def take_first(self, ranked: Iterable[tuple[bytes, float]]) -> int | None:
-        """Of pieces with their log-probabilities. Returns the rank of the one that was allowed."""
+    def take_first(self, ranked: Iterable[tuple[bytes, float]]) -> Calls[int | None]:
+        """Append the first allowed of these pieces with log-probabilities, and return its index."""
         left = 1.0
-        for rank, (piece, score) in enumerate(ranked):
-            if rank > 0 and score < _LEAST_SUBSTITUTE:
+        for rank, (piece, logprob) in enumerate(ranked):
+            if rank > 0 and logprob < _LEAST_SUBSTITUTE:
                 break
-            chance = math.exp(score := min(score, 0.0))
-            if self._constraint.allows(piece) if piece else self._constraint.allows_end():
-                among_allowed = score - math.log(max(left, chance, 1e-9))
+            probability = math.exp(logprob := min(logprob, 0.0))
+            if self._constraint.allows(piece) if piece else (yield from self._allows_end()):
+                among_allowed = logprob - math.log(max(left, probability, 1e-9))
                 if piece:
-                    self.append(piece, among_allowed)
+                    yield from self.append(piece, among_allowed)
                 else:
-                    self._doubt(END, among_allowed)
+                    self._note_branch_point(END, among_allowed)
                     self.finish_reason = FinishReason.END_TOKEN
                 return rank
-            self.rejected.append(piece)
-            left -= chance
+            self._rejected.append(piece)
+            left -= probability
         self.finish_reason = FinishReason.BLOCKED
         return None
 
-    def append(self, piece: bytes, score: float) -> None:
+    def append(self, piece: bytes, logprob: float) -> Calls[None]:
+        constraint = self._constraint
         if piece:
-            self._doubt(piece, score)
-        self._confidence *= math.exp(score)
-        is_first_word = _ONE_WORD.fullmatch(self._constraint.text + piece[:1])
-        if self._confidence < self._min_confidence * (1 if is_first_word else _LATER_WORDS):
-            self.finish_reason, self._trusted = FinishReason.UNSURE, len(self._constraint.text)
-        # Even an unsure piece tells whether the word before it is whole.
-        self._constraint.append(piece)
+            self._note_branch_point(piece, logprob)
+        is_first_word = bool(_ONE_WORD.fullmatch(constraint.text + piece[:1]))
+        self._logprobs.append(logprob)
+        self._offsets.append(len(constraint.text))
+        self._first_word_tokens += is_first_word
+        self._probability *= math.exp(logprob)
+        if is_unsure(self._probability, self._stop_below, is_first_word):
+            self.finish_reason = FinishReason.UNSURE
+        # Even a piece that will not be shown tells whether the word before it is whole.
+        constraint.append(piece)
+        if constraint.has_line_to_commit:
+            yield from in_worker(constraint.commit)
 
-    def report(self) -> GenerationResult:
-        branch_points = heapq.nlargest(_DOUBTS, self._doubts, key=lambda branch: branch.chance)
-        return GenerationResult(
-            self.finish_reason,
-            trusted=self._trusted,
-            end_scores=self._end_scores,
-            branch_points=tuple(branch_points),
+    def result(self, work: Completion) -> Completion:
+        """`work`, which records the model's part, with what the decoder has observed."""
+        signals = Signals(tuple(self._logprobs), tuple(self._offsets), self._first_word_tokens)
+        likeliest = heapq.nlargest(_BRANCH_POINTS, self._branch_points, key=lambda e: e.probability)
+        rejected = tuple(each.decode(errors="backslashreplace") for each in self._rejected)
+        return replace(
+            work,
+            suggestion=Suggestion(signals=signals),
+            stop=work.stop or self.finish_reason or "",
+            branch_points=tuple(likeliest),
+            usage=replace(work.usage, rejected=rejected),
         )
 
-    def spell_rejected(self) -> tuple[str, ...]:
-        return tuple(each.decode(errors="backslashreplace") for each in self.rejected)
+    def _allows_end(self) -> Calls[bool]:
+        if self._constraint.parses_at_end:
+            return (yield from in_worker(self._constraint.allows_end))
+        return self._constraint.allows_end()
 
-    def _doubt(self, piece: bytes, score: float) -> None:
-        if (chance := self._confidence * (1 - math.exp(score))) > _LEAST_RIVAL:
-            self._doubts.append(BranchPoint(self._constraint.text + piece, chance))
+    def _note_branch_point(self, piece: bytes, logprob: float) -> None:
+        probability = self._probability * (1 - math.exp(logprob))
+        if probability > _LEAST_BRANCH_PROBABILITY:
+            self._branch_points.append(BranchPoint(self._constraint.text + piece, probability))

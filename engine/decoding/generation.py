@@ -1,9 +1,9 @@
-"""One completion being written: it says which tokens it wants evaluated, and takes the logits."""
+"""The decoding loop for a gap in code: token healing, then one constrained token at a time."""
 
 import math
 from collections.abc import Iterator
 
-from ghostfill.engine.core.request import FinishReason, TokenScore
+from ghostfill.engine.core.completion import FinishReason, TokenScore
 from ghostfill.engine.decoding.decoder import ConstrainedDecoder
 from ghostfill.engine.decoding.drafts import Drafter
 from ghostfill.engine.decoding.healing import heal
@@ -13,8 +13,8 @@ from ghostfill.engine.model.vocabulary import Vocabulary
 from ghostfill.engine.prompts.planner import Prompt
 from ghostfill.engine.scheduling.steps import LogitsRequest, Steps
 
-# No code holds one token so many times in a row.
-_STUTTER = 32
+# No code holds one token so many times in a row, so the model must be broken.
+_MOST_REPEATS = 32
 
 
 class Generation:
@@ -24,7 +24,7 @@ class Generation:
         vocabulary: Vocabulary,
         decoder: ConstrainedDecoder,
         sampler: Sampler,
-        drafter: Drafter | None,
+        drafter: Drafter,
     ) -> None:
         self.prompt = prompt
         self.generated_tokens = 0
@@ -39,34 +39,35 @@ class Generation:
         tokens = self.prompt.tokens
         if max_tokens > 0:
             tokens += yield from self._heal()
-        while decoder.goes_on:
+        while decoder.is_running:
             if (room := max_tokens - self.generated_tokens) <= 0:
                 decoder.finish_reason = FinishReason.TOKEN_LIMIT
                 return
-            guess = self._drafter and self._drafter.guess(tokens, room - 1)
-            scores = yield LogitsRequest(tokens, guess.draft if guess else ())
+            draft = self._drafter.propose(tokens, room - 1)
+            logprobs = yield LogitsRequest(tokens, draft.tokens if draft else ())
+            scores = sampler.process(tokens, logprobs)
             decoder.note_end_score(float(scores[vocabulary.end_tokens].max(initial=-math.inf)))
-            token = self._write(sampler.adjust(scores))
+            token = yield from self._take_token(scores)
             if token is not None and vocabulary.pieces[token]:
                 tokens += (token,)
                 self.generated_tokens += 1
-                self._refuse_stutter(tokens)
-                sampler.note(token)
-                self.scores += sampler.report(scores, token, vocabulary)
-            if guess and self._drafter:
-                self._drafter.learn(guess, is_hit=token == guess.first and decoder.goes_on)
+                self._refuse_repeats(tokens)
+                sampler.accept(token)
+                self.scores += sampler.report(logprobs, token, vocabulary)
+            if draft:
+                self._drafter.learn(draft, is_hit=token == draft.first and decoder.is_running)
 
     def _heal(self) -> Steps[Tokens]:
-        # Healing would keep a favoured token from coming first.
+        # Healing restricts the first token, which would override a positive `logit_bias`.
         if self._sampler.favours_tokens or not self.prompt.healed:
             return self.prompt.healed
         healed = yield from heal(self.prompt, self._vocabulary, self._sampler, self._decoder.allows)
         if healed.overhang and self._sampler.reports_scores:
             self.scores.append(TokenScore(healed.overhang, min(healed.score, 0.0)))
-        self._decoder.append(healed.overhang, healed.score)
+        yield from self._decoder.append(healed.overhang, healed.score)
         return healed.tokens
 
-    def _write(self, scores: Logits) -> int | None:
+    def _take_token(self, scores: Logits) -> Steps[int | None]:
         offered: list[int] = []
 
         def ranked() -> Iterator[tuple[bytes, float]]:
@@ -74,10 +75,10 @@ class Generation:
                 offered.append(token)
                 yield self._vocabulary.pieces[token], float(scores[token])
 
-        rank = self._decoder.take_first(ranked())
+        rank = yield from self._decoder.take_first(ranked())
         return None if rank is None else offered[rank]
 
-    def _refuse_stutter(self, tokens: Tokens) -> None:
-        is_stutter = self.generated_tokens >= _STUTTER and len(set(tokens[-_STUTTER:])) == 1
-        if is_stutter and not self._sampler.favours_tokens:
+    def _refuse_repeats(self, tokens: Tokens) -> None:
+        is_stuck = self.generated_tokens >= _MOST_REPEATS and len(set(tokens[-_MOST_REPEATS:])) == 1
+        if is_stuck and not self._sampler.favours_tokens:
             raise GarbageError("The model repeats one token without end. Run `ghostfill doctor`.")

@@ -18,9 +18,9 @@ from ghostfill.engine.model.vocabulary import Vocabulary
 from ghostfill.engine.prompts.planner import Prompt
 from ghostfill.engine.scheduling.steps import LogitsRequest, Steps
 
-# Steps spent off the tokenizer's own path. Each costs a call of the model.
+# How many steps may explore another tokenization than the tokenizer's. Each runs the model.
 _DETOURS = 1
-# A start that the tokenizer would not choose rarely goes on into the typed bytes.
+# Such a tokenization is rarely the one that the model goes on with, so it is tried late.
 _DETOUR_PENALTY = math.log(0.01)
 
 
@@ -46,10 +46,8 @@ def heal(
         is_usual = path == prompt.healed[: len(path)]
         if not is_usual and (detours := detours + 1) > _DETOURS:
             continue
-        scores = yield LogitsRequest(
-            prompt.tokens + path, prompt.healed[len(path) : -1] if is_usual else ()
-        )
-        scores = sampler.adjust(scores)
+        tokens, draft = prompt.tokens + path, prompt.healed[len(path) : -1] if is_usual else ()
+        scores = sampler.process(tokens, (yield LogitsRequest(tokens, draft)))
         left = typed[len(vocabulary.decode(path)) :]
 
         covering = vocabulary.starting_with(left)

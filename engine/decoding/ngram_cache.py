@@ -1,8 +1,8 @@
-"""What followed the same few tokens outside the prompt, mixed into the model's own guess.
+"""A cache language model: it raises the tokens that followed the same n-gram elsewhere in the file.
 
-The prompt holds a small window, and reading more takes seconds on a CPU. Searching the text takes
-microseconds, and brings the file's own names and idioms within reach. What the prompt shows is left
-to the model, which can vary a pattern where a search can only copy it.
+The prompt holds a small window, and evaluating more takes seconds on a CPU, while a text search
+takes microseconds. Text inside the window is not searched: the model can vary a pattern that it
+sees, where a search could only copy it.
 """
 
 import re
@@ -14,22 +14,23 @@ from itertools import islice
 import numpy as np
 from cachetools import LRUCache
 
+from ghostfill.engine.decoding.processors import LogitsProcessor
 from ghostfill.engine.model.backend import Logits, Tokens
 from ghostfill.engine.model.vocabulary import Vocabulary
 from ghostfill.engine.prompts.planner import Prompt, PromptInput
 
-# How much a match of so many tokens counts. docs/performance.md says how these were fitted.
+# The weight of a match of so many tokens. `python -m benchmarks.fit_ngram` fits these six numbers.
 _WEIGHTS = {1: 0.75, 2: 0.75, 3: 1.1, 5: 6.0, 8: 3.7}
-# A recalled token still needs some support from the model: its probability to this power.
+# A token's weight is multiplied by its probability under the model, to this power.
 _SUPPORT = 0.24
 _ABOVE_BYTES, _BELOW_BYTES = 60_000, 40_000
 _NEAREST_ABOVE, _NEAREST = 8, 12
-# Enough text to hold the next token, and so little that it is seldom new to the tokenizer.
+# Enough text to hold the next token, and short enough that its tokenization is usually cached.
 _NEXT_PIECE = re.compile(rb"\W{2,24}\w?|\W?\w{0,24}")
 _REMEMBERED_WINDOWS = 48
 
 
-class NgramCache:
+class NgramCache(LogitsProcessor):
     def __init__(
         self, above: bytes, below: bytes, vocabulary: Vocabulary, first: Callable[[bytes], Tokens]
     ) -> None:
@@ -38,27 +39,31 @@ class NgramCache:
         self._first_token = first
         self._shares = lru_cache(maxsize=512)(self._count)
 
-    def mix(self, tokens: Tokens, scores: Logits) -> Logits:
-        """The log-probabilities after `tokens`, given the model's."""
-        votes: dict[int, float] = {}
+    def matches(self, tokens: Tokens) -> Iterator[tuple[int, dict[int, float]]]:
+        """For each length of n-gram that is found: the share of each token that followed it."""
         pieces = [self._vocabulary.pieces[token] for token in tokens[-max(_WEIGHTS) :]]
-        for length, weight in _WEIGHTS.items():
+        for length in _WEIGHTS:
             last = pieces[-length:]
-            # Beyond a marker lies the suffix.
+            # An n-gram must not reach back across a marker, into the suffix.
             if not all(last):
-                break
+                return
             if key := b"".join(last).lstrip():
                 if not (shares := self._shares(key)):
-                    break
-                for token, share in shares.items():
-                    votes[token] = votes.get(token, 0.0) + weight * share
+                    return
+                yield length, shares
+
+    def apply(self, tokens: Tokens, scores: Logits) -> Logits:
+        votes: dict[int, float] = {}
+        for length, shares in self.matches(tokens):
+            for token, share in shares.items():
+                votes[token] = votes.get(token, 0.0) + _WEIGHTS[length] * share
         if not votes:
             return scores
-        recalled = np.fromiter(votes, np.intp)
-        added = np.fromiter(votes.values(), np.float32) * np.exp(scores[recalled] * _SUPPORT)
+        found = np.fromiter(votes, np.intp)
+        added = np.fromiter(votes.values(), np.float32) * np.exp(scores[found] * _SUPPORT)
         total = np.log1p(added.sum())
         mixed: Logits = scores - total
-        mixed[recalled] = np.log(np.exp(scores[recalled]) + added + 1e-30) - total
+        mixed[found] = np.log(np.exp(scores[found]) + added + 1e-30) - total
         return mixed
 
     def _count(self, key: bytes) -> dict[int, float]:
@@ -70,28 +75,28 @@ class NgramCache:
 
 
 class NgramCaches:
-    """While the user types on one line, the text around it and all that was found there stay."""
+    """Keeps a window's `NgramCache`, with its search results, while the text around it stays."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary
         self._latest = LRUCache[tuple[str, int], NgramCache](_REMEMBERED_WINDOWS)
         self._first_token = lru_cache(maxsize=4096)(self._tokenize_start)
 
-    def beyond(self, prompt: Prompt, place: PromptInput) -> NgramCache:
-        end, start = max(len(place.prefix) - prompt.sight[0], 0), prompt.sight[1]
-        snippets = "\n".join(each.text for each in place.context.snippets)[:_BELOW_BYTES]
-        above = place.prefix[max(end - _ABOVE_BYTES, 0) : end]
+    def outside(self, prompt: Prompt, source: PromptInput) -> NgramCache:
+        end, start = max(len(source.prefix) - prompt.shown_bytes[0], 0), prompt.shown_bytes[1]
+        snippets = "\n".join(each.text for each in source.context.snippets)[:_BELOW_BYTES]
+        above = source.prefix[max(end - _ABOVE_BYTES, 0) : end]
         below = (
-            place.suffix[start : start + _BELOW_BYTES] + b"\n" + snippets.encode(errors="replace")
+            source.suffix[start : start + _BELOW_BYTES] + b"\n" + snippets.encode(errors="replace")
         )
-        recall = self._latest.get((place.caller, start))
-        if recall is None or recall.texts != (above, below):
-            recall = NgramCache(above, below, self._vocabulary, self._first_token)
-            self._latest[place.caller, start] = recall
-        return recall
+        cache = self._latest.get((source.caller, start))
+        if cache is None or cache.texts != (above, below):
+            cache = NgramCache(above, below, self._vocabulary, self._first_token)
+            self._latest[source.caller, start] = cache
+        return cache
 
     def _tokenize_start(self, text: bytes) -> Tokens:
-        """A word that is a token is spared the tokenizer, which is slow to start."""
+        """The first token of `text`. A whole token is looked up, since the tokenizer is slower."""
         vocabulary = self._vocabulary
         whole = vocabulary.starting_with(text)[:1]
         if len(whole) and vocabulary.pieces[whole[0]] == text:

@@ -7,18 +7,19 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ghostfill.engine.core.request import GrammarKind, InvalidRequestError, OutputGrammar
-from ghostfill.engine.model.backend import Logits
+from ghostfill.engine.decoding.processors import LogitsProcessor
+from ghostfill.engine.model.backend import Logits, Tokens
 from ghostfill.engine.model.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
     from llguidance import LLMatcher, LLTokenizer
 
-# Given a free hand, a small model pads JSON with blank lines until its tokens run out.
+# If any white space is allowed, a small model pads JSON with blank lines until its tokens run out.
 _JSON_SPACE = r"[ \n]?[ ]{0,8}"
 _LONGEST_REASON = 200
 
 
-class Matcher:
+class GrammarMask(LogitsProcessor):
     def __init__(self, matcher: "LLMatcher") -> None:
         self._matcher = matcher
 
@@ -26,12 +27,12 @@ class Matcher:
     def is_done(self) -> bool:
         return self._matcher.is_stopped()
 
-    def mask(self, scores: Logits) -> Logits:
+    def apply(self, tokens: Tokens, scores: Logits) -> Logits:
         allowed = np.frombuffer(self._matcher.compute_logit_bias(), np.uint8)[: len(scores)]
         self.check()
         return np.where(allowed > 0, scores, np.float32(-np.inf))
 
-    def advance(self, token: int) -> None:
+    def accept(self, token: int) -> None:
         self._matcher.consume_token(token)
         self.check()
 
@@ -44,20 +45,20 @@ class GrammarCompiler:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary
 
-    def matcher(self, shape: OutputGrammar) -> Matcher:
+    def compile(self, grammar: OutputGrammar) -> GrammarMask:
         from llguidance import LLMatcher
 
         try:
-            grammar = _grammar(shape)
+            compiled = _grammar(grammar)
         except Exception as error:  # the GBNF reader raises plain exceptions
             raise _refusal(str(error)) from None
-        matcher = Matcher(LLMatcher(self._tokenizer, grammar, log_level=0))
-        matcher.check()
-        return matcher
+        mask = GrammarMask(LLMatcher(self._tokenizer, compiled, log_level=0))
+        mask.check()
+        return mask
 
     @cached_property
     def _tokenizer(self) -> "LLTokenizer":
-        """It takes a moment and some memory, which most daemons never need."""
+        """Built on first use, since it costs a second and some memory."""
         from llguidance import LLTokenizer, TokenizerWrapper
 
         adapter = _Adapter(self._vocabulary)
@@ -77,19 +78,21 @@ class _Adapter:
         return self._encode(text)
 
 
-def _grammar(shape: OutputGrammar) -> str:
+def _grammar(grammar: OutputGrammar) -> str:
     from llguidance import LLMatcher
     from llguidance.gbnf_to_lark import gbnf_to_lark
 
-    if shape.kind is GrammarKind.JSON_SCHEMA:
-        return LLMatcher.grammar_from_json_schema(shape.source, {"whitespace_pattern": _JSON_SPACE})
-    if shape.kind is GrammarKind.GBNF:
-        return LLMatcher.grammar_from_lark(gbnf_to_lark(shape.source))
-    choices = (json.dumps(each, ensure_ascii=False) for each in json.loads(shape.source))
+    if grammar.kind is GrammarKind.JSON_SCHEMA:
+        return LLMatcher.grammar_from_json_schema(
+            grammar.source, {"whitespace_pattern": _JSON_SPACE}
+        )
+    if grammar.kind is GrammarKind.GBNF:
+        return LLMatcher.grammar_from_lark(gbnf_to_lark(grammar.source))
+    choices = (json.dumps(each, ensure_ascii=False) for each in json.loads(grammar.source))
     return LLMatcher.grammar_from_lark("start: " + " | ".join(choices))
 
 
 def _refusal(reason: str) -> InvalidRequestError:
-    """Later lines quote the grammar and the text so far."""
+    """Only llguidance's first line is passed on: the rest quote the user's text."""
     first = reason.strip().partition("\n")[0][:_LONGEST_REASON]
     return InvalidRequestError(f"The schema or grammar cannot be used: {first}")

@@ -1,15 +1,16 @@
-"""Putting tokens in the order in which they are offered to the constraint."""
+"""Sampling, as an order of tokens: the constraint takes the first one that it allows."""
 
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ghostfill.engine.core.request import InvalidRequestError, Sampling, TokenScore
-from ghostfill.engine.model.backend import Logits
+from ghostfill.engine.core.completion import TokenScore
+from ghostfill.engine.core.request import Sampling
+from ghostfill.engine.decoding.processors import LogitsProcessor, apply_all
+from ghostfill.engine.model.backend import Logits, Tokens
 from ghostfill.engine.model.vocabulary import Vocabulary
 
-_WIDEST = 64
+_MOST_CANDIDATES = 64
 # Tokens outside the nucleus come last. They are still there for when the constraint refuses it.
 _OUTSIDE_NUCLEUS = 1e4
 # JSON has no infinity.
@@ -17,34 +18,20 @@ _LEAST_LOGPROB = -9999.0
 
 
 class Sampler:
-    def __init__(self, sampling: Sampling, vocabulary_size: int) -> None:
-        if any(not 0 <= token < vocabulary_size for token, _ in sampling.logit_bias):
-            raise InvalidRequestError(
-                f"logit_bias: this model's token ids run from 0 to {vocabulary_size - 1}."
-            )
+    def __init__(self, sampling: Sampling, processors: Sequence[LogitsProcessor]) -> None:
         self.favours_tokens = any(bias > 0 for _, bias in sampling.logit_bias)
         self.reports_scores = sampling.logprobs is not None
         self._sampling = sampling
+        self._processors = processors
         self._random = np.random.default_rng(sampling.seed) if sampling.temperature else None
-        self._counts = Counter[int]()
 
-    def note(self, token: int) -> None:
-        if self._sampling.presence_penalty or self._sampling.frequency_penalty:
-            self._counts[token] += 1
+    def process(self, tokens: Tokens, scores: Logits) -> Logits:
+        """The scores after every logits processor. They need not be normalised."""
+        return apply_all(self._processors, tokens, scores)
 
-    def adjust(self, scores: Logits) -> Logits:
-        """With the caller's bias and penalties. The result is not normalised."""
-        sampling = self._sampling
-        if not (sampling.logit_bias or self._counts):
-            return scores
-        scores = scores.copy()
-        for token, bias in sampling.logit_bias:
-            scores[token] += bias
-        counts = np.fromiter(self._counts.values(), np.float32)
-        scores[list(self._counts)] -= (
-            counts * sampling.frequency_penalty + sampling.presence_penalty
-        )
-        return scores
+    def accept(self, token: int) -> None:
+        for processor in self._processors:
+            processor.accept(token)
 
     def order(self, scores: Logits) -> Iterator[int]:
         """Indices into `scores`, best first. All but the first cost a pass over the vocabulary."""
@@ -53,23 +40,24 @@ class Sampler:
         if self._random:
             # With Gumbel noise, the first allowed index is an exact sample of the allowed ones.
             noise = self._random.gumbel(scale=self._sampling.temperature, size=len(scores))
-            scores = self._narrowed(scores) + noise.astype(np.float32)
+            scores = self._truncated(scores) + noise.astype(np.float32)
         best = int(scores.argmax())
         yield best
-        yield from (index for index in _top(scores, _WIDEST) if index != best)
+        yield from (index for index in _top(scores, _MOST_CANDIDATES) if index != best)
 
     def report(self, scores: Logits, token: int, vocabulary: Vocabulary) -> list[TokenScore]:
-        """Nothing, unless the caller asked for log-probabilities."""
-        if (rivals := self._sampling.logprobs) is None:
+        """The token's log-probability and the top ones, if the caller asked for them."""
+        if (count := self._sampling.logprobs) is None:
             return []
 
         def scored(each: int) -> tuple[bytes, float]:
             piece = vocabulary.pieces[each] or vocabulary.spell([each]).encode()
             return piece, max(float(scores[each]), _LEAST_LOGPROB)
 
-        return [TokenScore(*scored(token), tuple(map(scored, _top(scores, rivals))))]
+        return [TokenScore(*scored(token), tuple(map(scored, _top(scores, count))))]
 
-    def _narrowed(self, scores: Logits) -> Logits:
+    def _truncated(self, scores: Logits) -> Logits:
+        """With top-k, top-p and min-p applied."""
         sampling = self._sampling
         if sampling.top_p >= 1 and not sampling.top_k and not sampling.min_p:
             return scores

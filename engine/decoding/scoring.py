@@ -1,7 +1,7 @@
-"""How well each of several texts leads into the suffix, when the code is read left to right.
+"""Scoring candidates for a gap by the likelihood of prefix, text and suffix, read left to right.
 
-While it fills a gap, a small model often loses sight of what follows. Read in order, the suffix
-comes as a surprise after a text that ignored it.
+A small model often ignores the suffix while it fills a gap. After such a text the suffix is
+unlikely, and the score shows it.
 """
 
 from collections.abc import Sequence
@@ -14,31 +14,31 @@ from ghostfill.grammars.text import shared_start
 
 _LEAD_BYTES = 1000
 _SUFFIX_BYTES = 60
-# In full, a text's own likelihood would favour the shortest.
+# At full weight, the texts' own tokens would make the shortest text win.
 _OWN_WEIGHT = 0.5
 _SCORED_AT_ONCE = 24
 
 
-def rate_fits(
-    gap: Gap, texts: Sequence[bytes], vocabulary: Vocabulary, start: Tokens, fits: list[float]
+def score_texts(
+    gap: Gap, texts: Sequence[bytes], vocabulary: Vocabulary, start: Tokens, totals: list[float]
 ) -> Steps[None]:
-    """Appends a log-probability for each text to `fits`."""
+    """Appends a weighted log-probability for each text to `totals`."""
     lead = gap.prefix[-_LEAD_BYTES:]
     lead = lead if lead == gap.prefix else lead[lead.find(b"\n") + 1 :]
-    readings = [
+    sequences = [
         start + tuple(vocabulary.encode(whole.decode(errors="ignore").encode()))
         for whole in (lead + text + gap.suffix[: 2 * _SUFFIX_BYTES] for text in texts)
     ]
-    # What all share would add the same to each.
-    first = max(min(shared_start(readings[0], each) for each in readings), 1)
-    for text, tokens in zip(texts, readings, strict=True):
+    # The tokens that all texts share are skipped, since they add the same to every score.
+    first = max(min(shared_start(sequences[0], each) for each in sequences), 1)
+    for text, tokens in zip(texts, sequences, strict=True):
         past_text = len(vocabulary.decode(tokens[:first])) - len(lead) - len(text)
         weights = []
         for token in tokens[first:]:
             if (past_text := past_text + len(vocabulary.pieces[token])) <= _SUFFIX_BYTES:
                 weights.append(1.0 if past_text > 0 else _OWN_WEIGHT)
-        fit, last = 0.0, first + len(weights) - 1
+        total, last = 0.0, first + len(weights) - 1
         for at, weight in enumerate(weights, first):
             scores = yield LogitsRequest(tokens[:at], tokens[at : min(at + _SCORED_AT_ONCE, last)])
-            fit += weight * float(scores[tokens[at]])
-        fits.append(fit)
+            total += weight * float(scores[tokens[at]])
+        totals.append(total)

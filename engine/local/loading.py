@@ -1,9 +1,9 @@
-"""The daemon's way in to llama.cpp. Importing the library is slow, so it waits until here."""
+"""Loading a GGUF file as a generator. llama.cpp is slow to import, so each function imports it."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ghostfill.engine.local.generator import LocalGenerator, Options
+from ghostfill.engine.local.generator import LocalGenerator, PromptOptions
 from ghostfill.engine.model.backend import Backend, ModelError
 from ghostfill.engine.model.devices import Device, choose_device, not_offloaded
 from ghostfill.engine.model.self_check import Diagnosis, open_checked
@@ -29,44 +29,44 @@ class Runtime:
 @dataclass(frozen=True)
 class Loaded:
     generator: LocalGenerator
-    # None if it does not hold for the device that was asked for.
+    # None if the model fell back to the CPU for another cause, so it must not be remembered.
     diagnosis: Diagnosis | None
     warnings: tuple[str, ...]
 
 
-def find_device(requested: Device) -> Device:
+def find_device(requested: Device) -> str:
     from ghostfill.engine.model import llama
 
     return choose_device(requested, llama.available_gpus())
 
 
 def build_of_runtime() -> str:
-    """Changes with anything about llama.cpp that could change its results."""
+    """A description of all that could change llama.cpp's results: version, kernels, features."""
     from ghostfill.engine.model import llama
 
     return llama.describe_build()
 
 
 async def load_model(
-    path: Path, runtime: Runtime, options: Options, known: Diagnosis | None
+    path: Path, runtime: Runtime, options: PromptOptions, known: Diagnosis | None
 ) -> Loaded:
     """With a `known` diagnosis no self-check is run."""
-    from ghostfill.engine.model import llama
+    from ghostfill.engine.model import llama, native
 
     device, warnings = find_device(runtime.device), []
     diagnosis = Diagnosis()
 
-    def open_on(place: Device) -> Backend:
+    def open_on(where: str) -> Backend:
         sizes = (runtime.threads or usable_threads(), runtime.context_tokens)
         try:
-            return llama.LlamaBackend(path, place, *sizes)
+            return llama.LlamaBackend(path, where, *sizes)
         except ModelError as error:
-            if place is Device.CPU:
+            if where == Device.CPU:
                 raise
             # If the file is at fault, this fails as well.
             fallback = llama.LlamaBackend(path, Device.CPU, *sizes)
             warnings.append(
-                f"The model runs on the CPU. On {place}, which may be out of memory: {error}"
+                f"The model runs on the CPU. On {where}, which may be out of memory: {error}"
             )
             return fallback
 
@@ -80,6 +80,8 @@ async def load_model(
     wanted = device if runtime.device is Device.AUTO else runtime.device
     if backend.device != wanted and not (warnings or diagnosis.needs_cpu):
         warnings.append(not_offloaded(wanted))
+    if native.kernel_warning and backend.device == Device.CPU:
+        warnings.append(native.kernel_warning)
     options = replace(options, marker_order=diagnosis.marker_order)
     if diagnosis.needs_usual_layout and options.layout is Layout.AUTO:
         options = replace(options, layout=Layout.USUAL)

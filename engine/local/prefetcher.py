@@ -1,63 +1,75 @@
-"""Which window a request is answered from, and what a pause reads ahead."""
+"""Choosing a request's prompt window, and reading larger ones into the KV cache during pauses.
 
+After a jump, reading the prompt is nearly all of the wait. So the first answer comes from a small
+window, and each later keystroke uses the largest one that has been read by then.
+"""
+
+from ghostfill.engine.core.policy import WindowChoice
 from ghostfill.engine.decoding.ngram_cache import NgramCaches
+from ghostfill.engine.documents.windows import WindowSize
 from ghostfill.engine.local.lookahead import look_ahead
 from ghostfill.engine.model.backend import Backend
-from ghostfill.engine.prompts.budgets import window_sizes
-from ghostfill.engine.prompts.planner import Planner, Prompt, PromptInput, WindowSize
+from ghostfill.engine.prompts.planner import Planner, Prompt, PromptInput
 from ghostfill.engine.scheduling.kv import KvState
-from ghostfill.engine.scheduling.steps import LogitsRequest, Steps, adjusted
+from ghostfill.engine.scheduling.steps import LogitsRequest, Steps
 
-# A larger window counts as ready if it lacks no more than this beyond what the smallest lacks.
+# A larger window counts as read if it lacks at most this many tokens more than the smallest does.
 _CATCH_UP_TOKENS = 4
 
 
 class Prefetcher:
-    def __init__(
-        self, backend: Backend, planner: Planner, recalls: NgramCaches, *, works_when_idle: bool
-    ) -> None:
-        # With one sequence, a second window would push out the first.
-        self.works_when_idle = works_when_idle and backend.sequences > 1
+    def __init__(self, backend: Backend, planner: Planner, ngrams: NgramCaches) -> None:
         self._backend = backend
         self._planner = planner
-        self._recalls = recalls
+        self._ngrams = ngrams
 
-    def fullest_prompt(self, place: PromptInput) -> Prompt:
-        budget = window_sizes(self._backend)[-1]
-        self._planner.adopt_context(place, budget)
-        return self._planner.plan(place, budget)
+    def prompt_for(
+        self, source: PromptInput, choice: WindowChoice, kv: KvState
+    ) -> tuple[Prompt, bool]:
+        """The prompt, and whether a better one is due: a larger window, or newer context."""
+        sizes = self._sizes()
+        if choice is WindowChoice.LARGEST:
+            self._planner.adopt_context(source, sizes[-1])
+            sizes = sizes[-1:]
+        elif choice is WindowChoice.MEDIUM or not self._backend.profile.prefetches:
+            sizes = sizes[:2][-1:]
+        size, prompt = self._largest_ready(source, sizes, kv)
+        return prompt, prompt.is_outdated or size != sizes[-1]
 
-    def ready_prompt(self, place: PromptInput, state: KvState) -> Prompt:
-        return self._ready(place, state)[1]
-
-    def prepare(self, place: PromptInput, state: KvState) -> Steps[None]:
-        planner, budgets = self._planner, window_sizes(self._backend)
-        ready = budgets.index(self._ready(place, state)[0])
-        # The smallest window is only a stopgap, so leaving it comes before looking ahead in it.
-        for at in range(max(ready, min(1, len(budgets) - 1)), len(budgets)):
-            if at > ready and not planner.plan(place, budgets[at]).has_context:
-                planner.adopt_context(place, budgets[at])
-            yield from self._read(planner.plan(place, budgets[at]), place)
-        if planner.plan(place, budgets[-1]).is_outdated:
-            renewed = planner.plan(place, budgets[-1], with_new_context=True)
+    def steps(self, source: PromptInput, kv: KvState) -> Steps[None]:
+        planner, sizes = self._planner, self._sizes()
+        ready = sizes.index(self._largest_ready(source, sizes, kv)[0])
+        # Reading the second window is worth more than looking ahead in the smallest.
+        for at in range(max(ready, min(1, len(sizes) - 1)), len(sizes)):
+            if at > ready and not planner.plan(source, sizes[at]).has_context:
+                planner.adopt_context(source, sizes[at])
+            yield from self._read(planner.plan(source, sizes[at]), source)
+        if planner.plan(source, sizes[-1]).is_outdated:
+            # Adopt new context only once it has been read, so that no keystroke waits for it.
+            renewed = planner.plan(source, sizes[-1], with_new_context=True)
             yield LogitsRequest(renewed.tokens)
-            planner.adopt_context(place, budgets[-1])
-            yield from self._read(renewed, place)
+            planner.adopt_context(source, sizes[-1])
+            yield from self._read(renewed, source)
 
-    def _read(self, prompt: Prompt, place: PromptInput) -> Steps[None]:
+    def _sizes(self) -> list[WindowSize]:
+        backend = self._backend
+        return backend.profile.window_sizes(backend.costs, backend.context_tokens)
+
+    def _read(self, prompt: Prompt, source: PromptInput) -> Steps[None]:
         yield LogitsRequest(prompt.tokens)
-        recall = self._recalls.beyond(prompt, place)
-        yield from adjusted(look_ahead(prompt, self._backend.vocabulary), recall.mix)
+        backend, processors = self._backend, [self._ngrams.outside(prompt, source)]
+        yield from look_ahead(
+            prompt, backend.vocabulary, processors, backend.profile.lookahead_steps
+        )
 
-    def _ready(self, place: PromptInput, state: KvState) -> tuple[WindowSize, Prompt]:
-        budgets = window_sizes(self._backend)
-        if not self.works_when_idle:
-            budgets = [budgets[min(1, len(budgets) - 1)]]
+    def _largest_ready(
+        self, source: PromptInput, sizes: list[WindowSize], kv: KvState
+    ) -> tuple[WindowSize, Prompt]:
         planned = []
-        for budget in reversed(budgets):
-            prompt = self._planner.plan(place, budget)
-            if (missing := state.missing(place.caller, prompt.tokens)) <= _CATCH_UP_TOKENS:
-                return budget, prompt
-            planned.append((missing, budget, prompt))
+        for size in reversed(sizes):
+            prompt = self._planner.plan(source, size)
+            if (missing := kv.missing(source.caller, prompt.tokens)) <= _CATCH_UP_TOKENS:
+                return size, prompt
+            planned.append((missing, size, prompt))
         least = min(each[0] for each in planned)
         return next(each[1:] for each in planned if each[0] <= least + _CATCH_UP_TOKENS)

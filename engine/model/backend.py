@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ghostfill.engine.model.costs import Costs
+from ghostfill.engine.model.profile import DeviceProfile
 from ghostfill.engine.model.vocabulary import Vocabulary
 
 Logits = NDArray[np.float32]
@@ -19,7 +20,7 @@ class ModelError(Exception):
 
 
 class GarbageError(ModelError):
-    """The model runs, but what it gives must not be shown."""
+    """The model runs, but its output is nonsense, such as NaN."""
 
 
 @dataclass
@@ -33,21 +34,21 @@ class Span:
 
 
 class Backend(Protocol):
-    """Sequences of evaluated tokens. Only the scheduler's thread calls it, save `interrupt`."""
+    """A model and its KV cache. Only the model's thread calls it, except for `interrupt`."""
 
     vocabulary: Vocabulary
     device: str
+    profile: DeviceProfile
     costs: Costs
-    sequences: int
-    # For one sequence, and for all together. Sequences share the tokens that were copied.
+    # The most tokens in one sequence, and in all. A token that sequences share counts once.
     context_tokens: int
     capacity_tokens: int
 
     def evaluate(self, spans: Sequence[Span], *, may_interrupt: bool) -> list[Logits] | None:
-        """One batch. None if it was interrupted, which leaves the sequences as they were."""
+        """Run one batch. None if it was interrupted, which leaves the sequences unchanged."""
 
     def interrupt(self) -> None:
-        """Until `resume`, end any batch that allows it: one may be just about to start."""
+        """Abort interruptible batches until `resume`, including one that is about to start."""
 
     def resume(self) -> None: ...
 

@@ -8,16 +8,12 @@ _SMOOTHING = 0.1
 
 @dataclass
 class Costs:
+    # A batch of one token, and one of two. On a CPU the second may cost twice the first.
     step_s: float
-    # With llama.cpp's own CPU kernels, two tokens may cost as much as two steps.
     pair_s: float
-    # Each further token: in a step, with its logits; and in a prompt, without.
+    # Each further token, with logits for it and without.
     draft_token_s: float
     prompt_token_s: float
-
-    @classmethod
-    def guess(cls, *, is_gpu: bool) -> "Costs":
-        return cls(0.006, 0.0063, 0.0003, 0.0002) if is_gpu else cls(0.025, 0.04, 0.007, 0.005)
 
     def of_step(self, tokens: int) -> float:
         return self.step_s if tokens == 1 else self.pair_s + (tokens - 2) * self.draft_token_s
@@ -35,5 +31,5 @@ class Costs:
 
 
 def _towards(estimate: float, measured: float) -> float:
-    """One stall of a busy machine moves the estimate only a little."""
+    """A moving average. The measurement is capped, so that one stall barely moves it."""
     return estimate + _SMOOTHING * (min(measured, 3 * estimate) - estimate)

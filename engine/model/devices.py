@@ -11,19 +11,19 @@ class Device(StrEnum):
     METAL = "metal"
 
 
-def choose_device(requested: Device, gpus: Collection[Device]) -> Device:
-    """`gpus` are those that this build of llama.cpp can use on this machine."""
+def choose_device(requested: Device, gpus: Collection[str]) -> str:
+    """`gpus` names the ggml back ends that have a GPU here. CUDA and Metal are preferred."""
     if requested is Device.AUTO:
-        return next((each for each in (Device.CUDA, Device.METAL) if each in gpus), Device.CPU)
+        return min(gpus, key=lambda name: (name not in tuple(Device), name), default=Device.CPU)
     return requested if requested in gpus else Device.CPU
 
 
-def install_command(device: Device) -> str:
-    flags = "" if device is Device.CPU else f"CMAKE_ARGS=-DGGML_{device.upper()}=ON "
+def install_command(device: str) -> str:
+    flags = "" if device == Device.CPU else f"CMAKE_ARGS=-DGGML_{device.upper()}=ON "
     return f"{flags}pip install --force-reinstall --no-deps --no-cache-dir llama-cpp-python==0.3.38"
 
 
-def not_offloaded(wanted: Device) -> str:
+def not_offloaded(wanted: str) -> str:
     return (
         f"The model runs on the CPU: either there is no {wanted} device, or llama-cpp-python was "
         f"built without it. Reinstall that with: {install_command(wanted)}"

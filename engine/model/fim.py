@@ -24,7 +24,7 @@ class FimFormat:
     suffix_first: bool = False
     # Whether the prefix keeps SentencePiece's leading space.
     spaced_prefix: bool = False
-    # What starts a repository and each of its files, where the model was trained on whole ones.
+    # The markers before a repository's name and each file, if the model was trained with them.
     repository: Tokens = ()
     file: Tokens = ()
     # Whether the current file's path follows the prefix marker, rather than leading up to it.

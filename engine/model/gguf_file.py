@@ -36,13 +36,6 @@ class _NativeLog:
 native_log = _NativeLog()
 
 
-def load_vocabulary(path: Path) -> Vocabulary:
-    """Only the tokenizer of a GGUF file. It stays in memory until the process ends."""
-    parameters = llama_cpp.llama_model_default_params()
-    parameters.vocab_only = True
-    return read_vocabulary(load_model(path, parameters))
-
-
 def load_model(path: Path, parameters: llama_cpp.llama_model_params) -> llama_cpp.llama_model_p:
     try:
         with path.open("rb") as file:

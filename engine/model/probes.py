@@ -1,4 +1,4 @@
-"""A few trivial prompts, to tell whether a loaded model talks sense, and in which layout."""
+"""The self-check's trivial prompts, which any working model can complete."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -9,7 +9,7 @@ from ghostfill.engine.model.backend import Backend, Logits, Span, Tokens
 from ghostfill.engine.model.fim import FimFormat
 
 _CODE = b'def area(w, h):\n\treturn w * h  # "m2", [1.5]\n'
-# Any model, of code or not, can carry these on.
+# Any model, of code or not, can continue these.
 _PATTERNS = (
     (b"1, 2, 3, 4, 5, 6,", b" 7, 8"),
     (b"alpha beta gamma alpha beta gamma alpha", b" beta gamma"),
@@ -27,7 +27,7 @@ _MOST_DISAGREEMENT = 0.4
 
 
 @dataclass(frozen=True)
-class Reading:
+class ProbeResult:
     """The log-probabilities before each token of a text, and their mean for those tokens."""
 
     rows: list[Logits]
@@ -41,7 +41,7 @@ class Reading:
     def makes_sense(self) -> bool:
         return self.mean > LEAST_SENSE
 
-    def agrees_with(self, other: "Reading") -> bool:
+    def agrees_with(self, other: "ProbeResult") -> bool:
         moved = np.abs(np.exp(self.rows) - np.exp(other.rows)).sum(axis=1) / 2
         return bool(moved.mean() < _MOST_DISAGREEMENT)
 
@@ -50,13 +50,13 @@ def round_trips(backend: Backend) -> bool:
     return backend.vocabulary.round_trips(_CODE)
 
 
-def read_patterns(backend: Backend, start: Tokens) -> Reading:
+def read_patterns(backend: Backend, start: Tokens) -> ProbeResult:
     encode = backend.vocabulary.encode
     return _read(backend, (((*start, *encode(a)), tuple(encode(b))) for a, b in _PATTERNS))
 
 
-def read_gaps(backend: Backend, fim: FimFormat, *, is_anchored: bool) -> Reading:
-    """A model that understands its markers writes the gap, and then ends."""
+def read_gaps(backend: Backend, fim: FimFormat, *, is_anchored: bool) -> ProbeResult:
+    """Score the right text for each gap, followed by the end token."""
 
     def encode(text: bytes) -> Tokens:
         return tuple(backend.vocabulary.encode(text))
@@ -76,7 +76,7 @@ def with_markers_moved(fim: FimFormat, order: tuple[int, int, int]) -> FimFormat
 
 def _read(
     backend: Backend, cases: Iterable[tuple[Tokens, Tokens]], *, must_end: bool = False
-) -> Reading:
+) -> ProbeResult:
     rows, scores = [], []
     for prompt, text in cases:
         tokens = prompt + (text if must_end else text[:-1])
@@ -88,4 +88,4 @@ def _read(
         scores += [row[token] for row, token in zip(found, text, strict=False)]
         scores += [found[-1][backend.vocabulary.end_tokens].max()] * must_end
         rows += found
-    return Reading(rows, float(np.mean(scores)))
+    return ProbeResult(rows, float(np.mean(scores)))

@@ -1,4 +1,4 @@
-"""Opening a model on a device that works, and finding out what is at fault where none does."""
+"""The self-check at load: whether the tokenizer, weights, GPU and prompt format work."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -9,7 +9,7 @@ from ghostfill.engine.model.backend import Backend, ModelError
 from ghostfill.engine.model.devices import Device
 from ghostfill.engine.model.fim import FimFormat, detect_fim
 
-# In mean log-probability. A layout or an order of markers is blamed only for a clear loss.
+# Mean log-probabilities. Another layout or order of markers is used only if it gains this much.
 _CLEAR_LOSS = 1.5
 _GOOD_ENOUGH = -2.0
 _OVERRIDE = "To load it all the same, set self_check = false."
@@ -29,9 +29,9 @@ class Diagnosis:
 
 
 def open_checked(
-    open_on: Callable[[Device], Backend], device: Device, known: Diagnosis | None
+    open_on: Callable[[str], Backend], device: str, known: Diagnosis | None
 ) -> tuple[Backend, Diagnosis]:
-    """With a `known` diagnosis no check is run."""
+    """Open the model on a device that works. With a `known` diagnosis, no check is run."""
     if known:
         return open_on(Device.CPU if known.needs_cpu else device), known
     backend, diagnosis = open_on(device), Diagnosis()
@@ -61,7 +61,7 @@ def open_checked(
         raise
 
 
-def _require_sense(reading: probes.Reading) -> None:
+def _require_sense(reading: probes.ProbeResult) -> None:
     if not reading.makes_sense:
         symptom = "nonsense" if reading.is_finite else "not a number"
         raise ModelError(

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-# Small models are bound by memory before they are by this many cores.
+# Beyond this many threads, a small model is limited by memory bandwidth.
 _MOST_THREADS = 8
 
 

@@ -24,7 +24,7 @@ class Vocabulary:
         declared_fim: tuple[int, int, int] | None = None,
         metadata: Mapping[str, str] | None = None,
     ) -> None:
-        """`specials` spells the control tokens: they end a generation, and hold no text."""
+        """`specials` maps control tokens' spellings to ids. Those tokens end a generation."""
         self.pieces = list(pieces)
         self.specials = specials
         self.bos = bos
@@ -74,7 +74,7 @@ class Vocabulary:
         return self._encode_by_longest_match(text)
 
     def round_trips(self, text: bytes) -> bool:
-        """By the model's own tokenizer, without the repairs that `encode` makes."""
+        """Whether the model's tokenizer preserves `text`, without the repairs of `encode`."""
         return self.decode(self._tokenize(text)).lstrip(b" ") == text
 
     def starting_with(self, text: bytes) -> NDArray[np.intp]:
@@ -104,7 +104,7 @@ class Vocabulary:
 
 
 def _runs(text: bytes) -> Iterator[bytes]:
-    """Cut at line ends where there are any, and never inside a character."""
+    """Split long text, at line ends where there are any, and never inside a character."""
     start = 0
     while len(text) - start > _LONGEST_RUN_BYTES:
         limit = start + _LONGEST_RUN_BYTES

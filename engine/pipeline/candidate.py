@@ -1,94 +1,75 @@
-"""One try at a gap: generate under the constraint, and choose the end."""
+"""One candidate for a gap: generate under the constraint, ask the gate, and choose the ending."""
 
 import asyncio
 import time
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
 from ghostfill.engine.core.buffer import Buffer
-from ghostfill.engine.core.generator import CancellationToken, Generator
-from ghostfill.engine.core.request import (
-    ABORTED,
-    Completion,
-    CompletionRequest,
-    FinishReason,
-    Trigger,
-)
-from ghostfill.engine.core.stop_text import clip_scores
+from ghostfill.engine.core.completion import ABORTED, Completion, FinishReason, clip_scores
+from ghostfill.engine.core.generator import Generator
+from ghostfill.engine.core.request import CompletionRequest
+from ghostfill.engine.core.stop_text import Listener
 from ghostfill.grammars.constraint import Constraint
-from ghostfill.grammars.endings.ending import Demands, Ending, Refusal
+from ghostfill.grammars.endings.ending import Ending, Refusal
+from ghostfill.grammars.endings.sources import Demands
 from ghostfill.grammars.endings.stops import Boundary, Extent
 from ghostfill.grammars.gap import Gap
 from ghostfill.grammars.parsing.trees import Parsed
 
+# Handing less text than this to another thread to parse takes longer than parsing it.
 SMALL_BYTES = 100_000
 
 
 @dataclass(frozen=True)
 class Candidate:
     completion: Completion
-    # None if it was aborted.
+    # None if generation was aborted.
     ending: Ending | Refusal | None
-    has_committed: bool
+    # Whether some of its text has been streamed already.
+    has_committed: bool = False
 
 
-async def attempt(
-    generator: Generator,
-    request: CompletionRequest,
-    gap: Gap,
-    cancellation: CancellationToken,
-    on_commit: Callable[[str], None] | None = None,
+async def generate_candidate(
+    generator: Generator, request: CompletionRequest, gap: Gap, on_commit: Listener | None = None
 ) -> Candidate:
-    demands = Demands(
-        request.trigger is Trigger.INVOKED, request.may_replace, request.overwrites_rest
-    )
+    policy = request.policy
+    demands = Demands(policy.must_parse, request.may_replace, request.overwrites_rest)
     stops = tuple(Buffer.of(each, "").prefix for each in request.stop)
     constraint = Constraint(gap, _extent(request, gap), demands, on_commit, request.avoid, stops)
-    report = await generator.generate(request, constraint, cancellation)
+    work = await generator.generate(request, constraint)
+    stop = work.stop or (constraint.stop and constraint.stop.boundary) or ""
+    generated = constraint.text.decode(errors="replace")
+    completion = replace(work, stop=stop, strictness=gap.strictness, generated=generated)
+    if stop in ABORTED:
+        return Candidate(completion.withheld(stop), None)
 
-    started = time.perf_counter()
-    ending = None
-    if report.finish_reason not in ABORTED:
-        choose = partial(
-            constraint.ending,
-            has_ended=report.finish_reason is FinishReason.END_TOKEN,
-            trusted=report.trusted,
-            end_scores=report.end_scores,
-        )
-        is_quick = request.trigger is Trigger.AUTOMATIC and is_small(gap.parsed)
-        ending = choose() if is_quick else await asyncio.to_thread(choose)
-    stop = report.finish_reason or (constraint.stop and constraint.stop.boundary) or ""
-    completion = Completion(
-        stop=stop,
-        error=report.error,
-        language=gap.language.name,
-        strictness=gap.strictness,
-        prompt=report.prompt,
-        generated=constraint.text.decode(errors="replace"),
-        branch_points=report.branch_points,
-        is_provisional=report.is_provisional,
-        usage=report.usage,
-        syntax_ms=(time.perf_counter() - started) * 1000,
-    )
+    started, has_ended = time.perf_counter(), stop == FinishReason.END_TOKEN
+    decision = policy.gate.judge(constraint.text, work.suggestion.signals)
+    choose = partial(constraint.ending, has_ended=has_ended, limit=decision.limit)
+    is_quick = not policy.must_parse and is_small(gap.parsed)
+    ending = choose() if is_quick else await asyncio.to_thread(choose)
+    syntax_ms = (time.perf_counter() - started) * 1000
+    completion = replace(completion, decision=decision, syntax_ms=syntax_ms, scores=())
     if isinstance(ending, Ending):
-        scores = clip_scores(report.scores, ending.text.encode())
-        completion = replace(completion, text=ending.text, replaces=ending.replaces, scores=scores)
+        suggestion = work.suggestion.with_text(ending.text, ending.replaces)
+        scores = clip_scores(work.scores, ending.text.encode())
+        completion = replace(completion, suggestion=suggestion, scores=scores)
     else:
-        was_cut_off = (
-            report.finish_reason not in (None, FinishReason.END_TOKEN) or stop == Boundary.LOOP
-        )
-        is_explained = ending is None or (ending is Refusal.NOTHING_TO_ADD and was_cut_off)
-        completion = replace(completion, silence=stop if is_explained else ending)
+        # Text that was cut down to nothing is explained by what cut it.
+        was_cut_off = (work.stop and not has_ended) or stop == Boundary.LOOP
+        cause = decision.reason or (stop if was_cut_off else ending)
+        is_cut_away = ending is Refusal.NOTHING_TO_ADD
+        completion = replace(completion, silence=cause if is_cut_away else ending)
     return Candidate(completion, ending, constraint.committed > 0)
 
 
 def is_small(parsed: Parsed | None) -> bool:
-    """Handing so little work to another thread takes longer than doing it."""
     return parsed is not None and len(parsed.source) <= SMALL_BYTES
 
 
 def _extent(request: CompletionRequest, gap: Gap) -> Extent:
-    if request.trigger is Trigger.INVOKED or gap.starts_empty_block:
+    if request.policy.extent is Extent.SCOPE or gap.starts_empty_block:
         return Extent.SCOPE
-    return Extent.LINE if request.may_replace else Extent.PAIR
+    # Only a caller that can replace auto-closed text may be given text that runs past it.
+    return request.policy.extent if request.may_replace else Extent.PAIR

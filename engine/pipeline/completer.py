@@ -1,85 +1,85 @@
-"""Writing one new completion: read the cursor, make an attempt, and weigh its rivals."""
+"""Making one new completion: analyse the cursor, generate a candidate, and rerank if asked."""
 
 import asyncio
+import logging
 import time
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from functools import partial
 
-from cachetools import LRUCache
-
 from ghostfill.engine.core.buffer import Buffer
-from ghostfill.engine.core.generator import CancellationToken, Generator
-from ghostfill.engine.core.request import (
-    ABORTED,
-    Completion,
-    CompletionRequest,
-    FinishReason,
-    Trigger,
-    language_of,
-    silent,
-)
-from ghostfill.engine.pipeline.candidate import SMALL_BYTES, attempt, is_small
+from ghostfill.engine.core.completion import ABORTED, Completion, FinishReason, silent
+from ghostfill.engine.core.generator import Generator
+from ghostfill.engine.core.request import CompletionRequest, language_of
+from ghostfill.engine.core.stop_text import Listener
+from ghostfill.engine.pipeline.candidate import SMALL_BYTES, generate_candidate, is_small
 from ghostfill.engine.pipeline.reranker import Reranker
 from ghostfill.grammars.gap import Gap, read_gap
 from ghostfill.grammars.language import Language
-from ghostfill.grammars.parsing.trees import Parsed
 
-_CACHED_TREES = 16
+_log = logging.getLogger(__name__)
 
 
 class Completer:
-    def __init__(self, generator: Generator, *, constrained: bool) -> None:
+    def __init__(self, generator: Generator, on_idle_failure: Callable[[], None]) -> None:
         self._generator = generator
-        self._constrained = constrained
-        # Each document's last tree, and the size of its whole buffer then.
-        self._trees = LRUCache[tuple[str, str | None, str], tuple[Parsed, int]](_CACHED_TREES)
+        self._on_idle_failure = on_idle_failure
+        # asyncio keeps only weak references to tasks.
+        self._prefetches: set[asyncio.Task[None]] = set()
 
     async def complete(
-        self,
-        request: CompletionRequest,
-        buffer: Buffer,
-        cancellation: CancellationToken,
-        on_commit: Callable[[str], None],
+        self, request: CompletionRequest, buffer: Buffer, on_commit: Listener
     ) -> Completion:
-        language, generator = language_of(request), self._generator
+        language, policy, generator = language_of(request), request.policy, self._generator
         if buffer.is_line_too_long:
             return replace(silent(FinishReason.LINE_TOO_LONG), language=language.name)
         generator.preempt()
         started = time.perf_counter()
-        gap = await self._read_gap(request, language, buffer)
+        gap = await _read_gap(request, language, buffer)
         reading_ms = (time.perf_counter() - started) * 1000
-        is_typing = request.trigger is Trigger.AUTOMATIC
-        # Here the user wants Tab to indent.
-        if is_typing and gap.is_ahead_of_code:
+        # In the indentation of existing code, the user wants Tab to indent.
+        if policy.follows_typing and gap.is_ahead_of_code:
             return replace(silent(FinishReason.AHEAD_OF_CODE), language=language.name)
 
         commit = on_commit if request.commits_lines else None
-        first = await attempt(generator, request, gap, cancellation, commit)
-        best = first.completion
-        if not is_typing:
-            best = await Reranker(generator, request, gap, cancellation).best(first)
-        elif best.stop not in ABORTED:
-            generator.prepare(request, gap)
-        return replace(best, syntax_ms=best.syntax_ms + reading_ms)
+        first = await generate_candidate(generator, request, gap, commit)
+        reranker = Reranker(generator, request, gap)
+        best = await reranker.best(first) if policy.reranks else first.completion
+        if policy.prefetches and best.stop not in ABORTED:
+            self._prefetches.add(task := asyncio.create_task(self._prefetch(request, gap)))
+            task.add_done_callback(self._prefetches.discard)
+        return replace(best, language=language.name, syntax_ms=best.syntax_ms + reading_ms)
 
-    async def _read_gap(
-        self, request: CompletionRequest, language: Language, buffer: Buffer
-    ) -> Gap:
-        key = (request.caller, request.document or request.filepath, language.name)
-        earlier, earlier_size = self._trees.get(key) or (None, 0)
-        read = partial(
-            read_gap,
-            language,
-            buffer.prefix,
-            buffer.suffix,
-            earlier=earlier,
-            constrained=self._constrained,
-            is_whole_file=request.is_whole_file,
-            is_typing=request.trigger is Trigger.AUTOMATIC,
-        )
-        is_quick = is_small(earlier) and buffer.size - earlier_size <= SMALL_BYTES
-        gap = read() if is_quick else await asyncio.to_thread(read)
-        if gap.parsed:
-            self._trees[key] = (gap.parsed, buffer.size)
-        return gap
+    async def _prefetch(self, request: CompletionRequest, gap: Gap) -> None:
+        """No request waits for this work, so its failures are reported here."""
+        if error := (await guarded(self._generator.prefetch(request, gap))).error:
+            _log.warning("Preparing for the next keystroke failed: %s", error)
+            self._on_idle_failure()
+
+
+async def guarded(work: Awaitable[Completion]) -> Completion:
+    try:
+        return await work
+    except Exception as error:  # a bug costs one request, and not the daemon
+        _log.exception("A completion failed")
+        return silent(FinishReason.FAILED, type(error).__name__)
+
+
+async def _read_gap(request: CompletionRequest, language: Language, buffer: Buffer) -> Gap:
+    document = request.document
+    earlier = document.tree if document.tree and document.tree.language is language else None
+    read = partial(
+        read_gap,
+        language,
+        buffer.prefix,
+        buffer.suffix,
+        earlier=earlier,
+        constrained=request.policy.is_constrained,
+        is_whole_file=request.is_whole_file,
+        must_parse=request.policy.must_parse,
+    )
+    is_quick = is_small(earlier) and buffer.size - document.parsed_bytes <= SMALL_BYTES
+    gap = read() if is_quick else await asyncio.to_thread(read)
+    if gap.parsed:
+        document.tree, document.parsed_bytes = gap.parsed, buffer.size
+    return gap

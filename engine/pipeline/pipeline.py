@@ -1,36 +1,28 @@
-"""The path that every request takes: the cache, a generation under way, or a new one."""
+"""The engine's entry point. It answers from the cache, a running generation, or a new one."""
 
 import asyncio
-import logging
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from ghostfill.engine.core.buffer import Buffer
-from ghostfill.engine.core.generator import CancellationToken, Generator, SharedCancellation
-from ghostfill.engine.core.request import (
-    ABORTED,
-    Completion,
-    CompletionRequest,
-    Continuation,
-    FinishReason,
-    Request,
-    silent,
-)
-from ghostfill.engine.core.stop_text import StopTextBuffer, clip_scores
-from ghostfill.engine.pipeline.cache import Key, SuggestionCache, key_of
-from ghostfill.engine.pipeline.completer import Completer
+from ghostfill.engine.core.cancellation import CancellationToken, SharedCancellation
+from ghostfill.engine.core.completion import ABORTED, Completion, FinishReason, clip_scores
+from ghostfill.engine.core.generator import Generator
+from ghostfill.engine.core.request import CompletionRequest, Continuation, Request
+from ghostfill.engine.core.stop_text import Listener, StopTextBuffer
+from ghostfill.engine.core.suggestion import Suggestion
+from ghostfill.engine.documents.edits import TextEdit
+from ghostfill.engine.pipeline.cache import CacheKey, SuggestionCache
+from ghostfill.engine.pipeline.completer import Completer, guarded
 
-# Takes each part of a text that will no longer change.
-Listener = Callable[[str], None]
-
-_log = logging.getLogger(__name__)
+_Task = asyncio.Task[Completion]
 
 
 @dataclass
-class _Flight:
-    """A generation under way, which identical requests share."""
+class _InFlight:
+    """A running generation, which identical requests share."""
 
-    key: Key
+    key: CacheKey
     cancellation: SharedCancellation
     committed: str = ""
     listeners: list[Listener] = field(default_factory=list)
@@ -47,94 +39,77 @@ class _Flight:
 
 
 class Pipeline:
-    def __init__(self, generator: Generator, *, constrained: bool = True) -> None:
-        self._generator = generator
-        self._completer = Completer(generator, constrained=constrained)
-        self._suggestions = SuggestionCache()
-        self._flights: dict[asyncio.Task[Completion], _Flight] = {}
+    """Inside it, an edit's offsets count from the cursor, so a cached one suits any line ends."""
 
-    async def complete(
-        self,
-        request: Request,
-        cancellation: CancellationToken | None = None,
-        on_commit: Listener = lambda _: None,
-    ) -> Completion:
-        """Always returns: a cancelled or failed request gives an empty completion that says so."""
-        cancellation = cancellation or CancellationToken()
+    def __init__(
+        self, generator: Generator, on_idle_failure: Callable[[], None] = lambda: None
+    ) -> None:
+        self._generator = generator
+        self._completer = Completer(generator, on_idle_failure)
+        self._cache = SuggestionCache()
+        self._in_flight: dict[_Task, _InFlight] = {}
+
+    async def complete(self, request: Request, on_commit: Listener = lambda _: None) -> Completion:
+        """The edits apply to `prefix + suffix`. A failure is an empty completion that says why."""
         if isinstance(request, Continuation):
-            return await _guarded(self._carry_on(request, cancellation, on_commit))
+            return await guarded(self._continue_text(request, on_commit))
+        cancellation = request.cancellation
         buffer = Buffer.of(request.prefix, request.suffix)
-        key = key_of(request, buffer)
+        key = CacheKey.of(request, buffer)
         is_repeatable = request.sampling.temperature == 0
-        if not cancellation.is_background:
+        if request.supersedes and not cancellation.is_background:
             self._supersede(key)
-        completion = self._suggestions.find(key, buffer) if is_repeatable else None
+        completion = self._cache.find(key, buffer) if is_repeatable else None
         if completion is None:
             task = self._join(key, cancellation) if is_repeatable else None
-            task = task or self._start(
-                request, buffer, _Flight(key, SharedCancellation(cancellation))
-            )
-            self._flights[task].listen(lambda text: on_commit(buffer.restore(text)))
+            task = task or self._start(request, buffer, key)
+            self._in_flight[task].listen(lambda text: on_commit(buffer.restore(text)))
             completion = await asyncio.shield(task)
         if is_repeatable and completion.stop not in ABORTED:
             if cancellation.is_background or cancellation.reason:
-                self._suggestions.add(key, completion)
+                self._cache.add(key, completion)
             else:
-                self._suggestions.note_shown(key, buffer, completion)
+                self._cache.add_shown(key, buffer, completion)
         if cancellation.reason:
-            return replace(
-                completion, text="", stop=cancellation.reason, silence=cancellation.reason
-            )
-        return replace(completion, text=buffer.restore(completion.text))
+            return completion.withheld(cancellation.reason)
+        at, found = len(request.prefix), completion.suggestion
+        edits = (TextEdit(at + e.start, at + e.end, buffer.restore(e.text)) for e in found.edits)
+        return replace(completion, suggestion=replace(found, edits=tuple(edits)))
 
-    def _join(self, key: Key, cancellation: CancellationToken) -> asyncio.Task[Completion] | None:
-        for task, flight in self._flights.items():
-            if flight.key == key and flight.cancellation.reason is None:
-                flight.cancellation.add(cancellation)
+    def _join(self, key: CacheKey, cancellation: CancellationToken) -> _Task | None:
+        for task, running in self._in_flight.items():
+            if running.key == key and running.cancellation.reason is None:
+                running.cancellation.add(cancellation)
                 return task
         return None
 
-    def _supersede(self, key: Key) -> None:
-        newer, text = key
-        for flight in self._flights.values():
-            older, older_text = flight.key
-            is_same_document = (older.caller, older.document) == (newer.caller, newer.document)
-            if is_same_document and newer.document is not None and older_text != text:
-                flight.cancellation.cancel(FinishReason.SUPERSEDED)
+    def _supersede(self, newer: CacheKey) -> None:
+        for running in self._in_flight.values():
+            older = running.key
+            is_stale = older.document_id == newer.document_id and older.digest != newer.digest
+            if is_stale and older.options.supersedes:
+                running.cancellation.cancel(FinishReason.SUPERSEDED)
 
-    def _start(
-        self, request: CompletionRequest, buffer: Buffer, flight: _Flight
-    ) -> asyncio.Task[Completion]:
-        work = self._completer.complete(
-            request, buffer, flight.cancellation, _from_any_thread(flight.commit)
-        )
-        task = asyncio.create_task(_guarded(work))
-        self._flights[task] = flight
-        task.add_done_callback(self._flights.pop)
+    def _start(self, request: CompletionRequest, buffer: Buffer, key: CacheKey) -> _Task:
+        running = _InFlight(key, SharedCancellation(request.cancellation))
+        shared = replace(request, cancellation=running.cancellation)
+        work = self._completer.complete(shared, buffer, _from_any_thread(running.commit))
+        self._in_flight[task := asyncio.create_task(guarded(work))] = running
+        task.add_done_callback(self._in_flight.pop)
         return task
 
-    async def _carry_on(
-        self, request: Continuation, cancellation: CancellationToken, on_commit: Listener
-    ) -> Completion:
+    async def _continue_text(self, request: Continuation, on_commit: Listener) -> Completion:
         self._generator.preempt()
         output = StopTextBuffer(request.stop, _from_any_thread(on_commit))
-        report = await self._generator.continue_text(request, output, cancellation)
+        work = await self._generator.continue_text(request, output)
         output.finish()
-        # The listener hears of every part before the caller gets the whole.
+        # Let the listener receive every part before the caller gets the whole.
         await asyncio.sleep(0)
-        stop = report.finish_reason or FinishReason.STOP_TEXT
-        text = "" if stop in ABORTED else output.text
-        return Completion(
-            text=text,
-            stop=stop,
-            silence=None if text else stop,
-            error=report.error,
-            prompt=report.prompt,
-            generated=output.text,
-            scores=clip_scores(report.scores, text.encode()),
-            prompt_scores=report.prompt_scores,
-            usage=report.usage,
-        )
+        work = replace(work, stop=work.stop or FinishReason.STOP_TEXT, generated=output.text)
+        if work.stop in ABORTED or not output.text:
+            return work.withheld(work.stop)
+        scores = clip_scores(work.scores, output.text.encode())
+        return replace(work, suggestion=Suggestion().with_text(output.text), scores=scores)
 
 
 def _from_any_thread(listener: Listener) -> Listener:
@@ -144,11 +119,3 @@ def _from_any_thread(listener: Listener) -> Listener:
         loop.call_soon_threadsafe(listener, text)
 
     return pass_on
-
-
-async def _guarded(work: Awaitable[Completion]) -> Completion:
-    try:
-        return await work
-    except Exception as error:  # a fault in one request must not cost the next
-        _log.exception("A completion failed")
-        return silent(FinishReason.FAILED, type(error).__name__)

@@ -16,21 +16,21 @@ from ghostfill.engine.core.request import Chat, ChatMessage, InvalidRequestError
 from ghostfill.engine.model.backend import Tokens
 from ghostfill.engine.model.vocabulary import CHAT_TEMPLATE, Vocabulary
 
-# These only tell a trainer which tokens to learn.
+# Hugging Face's `{% generation %}` tags matter only in training, and Jinja does not know them.
 _TRAINING_TAGS = re.compile(r"(\{%-?\s*)(end)?generation(\s*-?%\})")
-# No message can know this, and inside a marker it keeps the marker from being one.
-_WEDGE = "".join(chr(0xF0000 + each) for each in secrets.token_bytes(8))
+# Put inside a marker's spelling in a message, to keep it text. It is random, so no message has it.
+_SEPARATOR = "".join(chr(0xF0000 + each) for each in secrets.token_bytes(8))
 
 
 @dataclass(frozen=True)
 class Template:
     source: str
-    # Such as `bos_token`, where the template's own file spells them.
+    # Variables such as `bos_token`, if the template's own file defines them.
     tokens: Mapping[str, str]
 
 
 def compile_template(source: str) -> jinja2.Template:
-    """With what Hugging Face gives a template. Raises `jinja2.TemplateSyntaxError`."""
+    """With Hugging Face's filters and functions. Raises `jinja2.TemplateSyntaxError`."""
     environment = ImmutableSandboxedEnvironment(
         trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
     )
@@ -56,13 +56,13 @@ class ChatFormat:
         vocabulary, tokens = self._vocabulary, []
         if chat.may_be_plain and not self._source:
             return tuple(vocabulary.encode("\n\n".join(e.content for e in chat.messages).encode()))
-        wedged = [
-            ChatMessage(each.role, self._markers.sub(_wedge, each.content))
+        escaped = [
+            ChatMessage(each.role, self._markers.sub(_escape, each.content))
             for each in chat.messages
         ]
-        for at, part in enumerate(self._markers.split(self._render(wedged, asks_reply=True))):
+        for at, part in enumerate(self._markers.split(self._render(escaped, asks_reply=True))):
             is_marker = at % 2
-            text = part.replace(_WEDGE, "").encode()
+            text = part.replace(_SEPARATOR, "").encode()
             tokens += [vocabulary.specials[part]] if is_marker else vocabulary.encode(text)
         if vocabulary.adds_bos and vocabulary.bos is not None and tokens[:1] != [vocabulary.bos]:
             tokens.insert(0, vocabulary.bos)
@@ -70,10 +70,10 @@ class ChatFormat:
 
     @cached_property
     def end_of_turn(self) -> str | None:
-        """What ends a reply, where that is plain text to this model. Any marker ends one anyway."""
-        turns = [ChatMessage("user", "?"), ChatMessage("assistant", _WEDGE)]
+        """The text that ends a reply, if it is not a control token, which would end it anyway."""
+        turns = [ChatMessage("user", "?"), ChatMessage("assistant", _SEPARATOR)]
         try:
-            after = self._render(turns, asks_reply=False).partition(_WEDGE)[2]
+            after = self._render(turns, asks_reply=False).partition(_SEPARATOR)[2]
         except InvalidRequestError:
             return None
         return self._markers.split(after)[0].strip().partition("\n")[0] or None
@@ -106,8 +106,8 @@ class ChatFormat:
             raise InvalidRequestError(f"The chat template failed: {reason}") from error
 
 
-def _wedge(marker: re.Match[str]) -> str:
-    return _WEDGE.join(marker.group())
+def _escape(marker: re.Match[str]) -> str:
+    return _SEPARATOR.join(marker.group())
 
 
 def _refuse(message: object) -> NoReturn:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from ghostfill.engine.core.request import Snippet
+from ghostfill.engine.documents.windows import PromptContext
 from ghostfill.engine.model.backend import Tokens
 from ghostfill.engine.model.fim import FimFormat
 from ghostfill.engine.model.vocabulary import Vocabulary
@@ -14,14 +14,6 @@ _LEAST_TOKENS = 16
 
 
 @dataclass(frozen=True)
-class Context:
-    snippets: tuple[Snippet, ...] = ()
-    # Of the file that is being edited.
-    path: str = ""
-    comment: str = ""
-
-
-@dataclass(frozen=True)
 class Rendered:
     """The tokens that go before the markers, and those that go after the prefix marker."""
 
@@ -30,9 +22,9 @@ class Rendered:
 
 
 def render(
-    context: Context, seen: bytes, budget: int, fim: FimFormat, vocabulary: Vocabulary
+    context: PromptContext, seen: bytes, budget: int, fim: FimFormat, vocabulary: Vocabulary
 ) -> Rendered:
-    """As many whole lines as fit, the most useful nearest the cursor. `seen` needs no repeating."""
+    """Whole lines within `budget`, the most useful last. A snippet that is in `seen` is skipped."""
 
     def encode(text: str) -> Tokens:
         return tuple(vocabulary.encode(text.encode(errors="replace")))

@@ -1,4 +1,4 @@
-"""The prompt of a continuation, whole: where it does not fit, the caller is told."""
+"""The prompt for plain text or a chat. One that does not fit is refused, never truncated."""
 
 from ghostfill.engine.core.request import Chat, Continuation, InvalidRequestError
 from ghostfill.engine.model.backend import Tokens

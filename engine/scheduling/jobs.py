@@ -1,17 +1,20 @@
-"""A piece of work on its way through the scheduler."""
+"""One generation's state in the scheduler."""
 
+import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 
-from ghostfill.engine.core.generator import CancellationToken
-from ghostfill.engine.core.request import FinishReason, InvalidRequestError
+from ghostfill.engine.core.cancellation import CancellationToken
+from ghostfill.engine.core.completion import FinishReason
+from ghostfill.engine.core.request import InvalidRequestError
+from ghostfill.engine.core.threads import run_in_thread, running_future
 from ghostfill.engine.model.backend import GarbageError, ModelError
 from ghostfill.engine.scheduling.kv import KvState
-from ghostfill.engine.scheduling.steps import LogitsRequest, Steps
+from ghostfill.engine.scheduling.steps import LogitsRequest, Steps, WorkerCall
 
-_HALTS = {
+_FINISH_REASONS = {
     InvalidRequestError: FinishReason.INVALID,
     GarbageError: FinishReason.GARBAGE,
     ModelError: FinishReason.FAILED,
@@ -21,56 +24,75 @@ _HALTS = {
 @dataclass(eq=False)
 class Job:
     caller: str
-    # Called when the job's turn comes, so that its prompt is planned against the current state.
+    # Called at the job's first turn, so that its prompt can depend on what the KV cache holds.
     start: Callable[[KvState], Steps[None]]
     cancellation: CancellationToken
-    # A chore prepares for requests to come, and gives way even to background requests.
-    is_chore: bool = False
-    done: Future[None] = field(default_factory=Future)
-    steps: Steps[None] | None = None
-    need: LogitsRequest | None = None
+    # An idle job prepares for requests to come, and yields even to background requests.
+    is_idle: bool = False
+    done: Future[None] = field(default_factory=running_future)
+    # It waits for at most one of these two: the model, or a worker thread.
+    request: LogitsRequest | None = None
+    call: Future[object] | None = None
     aborted: FinishReason | None = None
     error: str | None = None
-    reused_tokens: int | None = None
+    # The lowest position that it evaluated, which is how much came from the KV cache.
+    reused_tokens: int = sys.maxsize
     evaluated_tokens: int = 0
     was_interrupted: bool = False
     submitted_at: float = field(default_factory=time.perf_counter)
     queue_s: float = 0.0
     model_s: float = 0.0
     sampling_s: float = 0.0
+    _steps: Steps[None] | None = None
 
     @property
-    def rank(self) -> int:
-        return self.cancellation.is_background + self.is_chore
+    def priority(self) -> int:
+        """Lower goes first: 0 for a request, 1 for a background request, 2 for an idle job."""
+        return self.cancellation.is_background + self.is_idle
 
-    def advance(self, state: KvState) -> None:
-        """Take every step whose logits are known."""
+    @property
+    def is_blocked(self) -> bool:
+        return self.call is not None and not self.call.done()
+
+    def advance(self, kv: KvState, wake: Callable[[], None]) -> None:
+        """Take every step whose answer is at hand. `wake` is called when a worker has finished."""
         started = time.perf_counter()
         try:
-            if self.steps is None:
+            if self._steps is None:
                 self.queue_s = started - self.submitted_at
-                self.steps = self.start(state)
-                self.need = next(self.steps)
-            while self.need and (known := state.known(self.caller, self.need.tokens)) is not None:
-                self.need = self.steps.send(known)
-                if self.is_chore:  # it must not keep a request waiting
+                self._steps = self.start(kv)
+                self._wait_for(next(self._steps), wake)
+            elif self.call:
+                self._wait_for(self._steps.send(self.call.result()), wake)
+            while (
+                self.request and (known := kv.known(self.caller, self.request.tokens)) is not None
+            ):
+                self._wait_for(self._steps.send(known), wake)
+                if self.is_idle:  # one step a turn, so that a new request never waits for long
                     break
         except StopIteration:
-            self.need = None
+            self.request = self.call = None
         except Exception as error:
             self.fail(error)
             return
         self.sampling_s += time.perf_counter() - started
-        if self.need is None:
+        if not (self.request or self.call):
             self.done.set_result(None)
 
     def fail(self, error: Exception) -> None:
-        if finish_reason := _HALTS.get(type(error)):
+        if reason := _FINISH_REASONS.get(type(error)):
             self.error = str(error)
-            self.abort(finish_reason)
+            self.abort(reason)
         else:
             self.done.set_exception(error)
 
     def abort(self, reason: FinishReason) -> None:
         self.aborted = reason
         self.done.set_result(None)
+
+    def _wait_for(self, step: LogitsRequest | WorkerCall, wake: Callable[[], None]) -> None:
+        if isinstance(step, LogitsRequest):
+            self.request, self.call = step, None
+        else:
+            self.request, self.call = None, run_in_thread(step.work)
+            self.call.add_done_callback(lambda _: wake())

@@ -1,4 +1,4 @@
-"""Bookkeeping for the model's KV state and logits, so that no step is taken twice."""
+"""Tracking what the KV cache holds, and caching logits, so that no token is evaluated twice."""
 
 import itertools
 import time
@@ -11,8 +11,8 @@ from cachetools import LRUCache
 from ghostfill.engine.model.backend import Backend, GarbageError, Logits, Span, Tokens
 from ghostfill.grammars.text import shared_start
 
-_LOGITS_BYTES = 48 * 2**20
-# A sequence with no more than this of its own is a guess at one line, and cheap to lose.
+_MOST_CACHED_ROWS = 512
+# A sequence with at most this many unshared tokens is cheap to rebuild, so it is evicted first.
 _BRANCH_TOKENS = 48
 
 
@@ -21,9 +21,9 @@ class _Sequence:
     number: int
     caller: str | None = None
     tokens: Tokens = ()
-    # A name for each token's KV cell. Copies share cells.
+    # An id for each token's KV cell. A copy has the same ids, since it shares the cells.
     cells: Tokens = ()
-    # The tokens before this are some other sequence's too.
+    # The tokens before this index are shared with another sequence.
     fork: int = 0
 
 
@@ -42,10 +42,12 @@ class Batch:
 class KvState:
     def __init__(self, backend: Backend) -> None:
         self._backend = backend
-        # The one that was used longest ago comes first.
-        self._sequences = [_Sequence(number) for number in range(backend.sequences)]
-        self._cell_names = itertools.count()
-        rows = min(_LOGITS_BYTES // (4 * len(backend.vocabulary)), 512)
+        # The least recently used comes first.
+        self._sequences = [_Sequence(number) for number in range(backend.profile.sequences)]
+        self._cell_ids = itertools.count()
+        rows = min(
+            backend.profile.logits_cache_bytes // (4 * len(backend.vocabulary)), _MOST_CACHED_ROWS
+        )
         self._logits = LRUCache[tuple[str, Tokens], Logits](rows)
 
     def known(self, caller: str, tokens: Tokens) -> Logits | None:
@@ -58,7 +60,7 @@ class KvState:
     def add(self, batch: Batch, caller: str, wanted: Tokens, most: int) -> Span | None:
         """Put up to `most` tokens towards the logits after `wanted` in the batch.
 
-        None if that must wait: for another job's tokens, or for a free sequence.
+        None if no sequence is free, or if the batch already evaluates a start of `wanted`.
         """
         # The last token is evaluated in any case, since its logits are not known.
         source, shared = self._nearest(caller, wanted[:-1])
@@ -85,7 +87,7 @@ class KvState:
             for row in rows or ():
                 _normalise(row)
         except BaseException:
-            # The backend's state is now unknown, and none of it is trusted.
+            # The KV cache's state is now unknown, so all of it is dropped.
             for sequence in self._sequences:
                 self._truncate(sequence, 0)
             raise
@@ -94,7 +96,7 @@ class KvState:
         keys = []
         for sequence, span in batch.spans.items():
             sequence.tokens += span.tokens
-            sequence.cells += tuple(itertools.islice(self._cell_names, len(span.tokens)))
+            sequence.cells += tuple(itertools.islice(self._cell_ids, len(span.tokens)))
             ends = range(len(sequence.tokens) - span.outputs + 1, len(sequence.tokens) + 1)
             keys += [(sequence.caller or "", sequence.tokens[:end]) for end in ends]
         for key, scores in zip(keys, rows, strict=True):
@@ -105,7 +107,7 @@ class KvState:
         best, most = None, 0
         for sequence in reversed(self._sequences):
             held = sequence.tokens
-            # Most sequences part from this one before the best so far does.
+            # Checking one token rules out most sequences that cannot beat the best so far.
             if sequence.caller == caller and held[most : most + 1] == tokens[most : most + 1]:
                 shared = shared_start(held, tokens)
                 best, most = (sequence, shared) if shared > most else (best, most)
@@ -131,7 +133,7 @@ class KvState:
                 self._backend.copy(source.number, target.number, shared)
                 target.tokens, target.cells = source.tokens[:shared], source.cells[:shared]
                 target.fork = shared
-                # The newer of two near twins is the one to keep for its document.
+                # The source barely differs from its copy, so mark the source for eviction first.
                 if len(source.tokens) - shared <= _BRANCH_TOKENS and source.fork < shared:
                     target.fork, source.fork = source.fork, shared
         target.caller = caller
@@ -148,7 +150,7 @@ class KvState:
                 return
             if sequence not in batch.spans:
                 self._truncate(sequence, 0)
-        # What is left is all in use. Those who came last start again later.
+        # Every sequence that is left is in this batch, so the last spans wait for another.
         while len(batch.spans) > 1 and _count_cells(self._sequences) > room:
             self._truncate(batch.spans.popitem()[0], 0)
 

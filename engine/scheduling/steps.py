@@ -1,34 +1,47 @@
-"""How a piece of work talks to the scheduler: it yields what it needs, and is sent the answer."""
+"""How a job talks to the scheduler: it is a generator that yields requests and is sent answers."""
 
 from collections.abc import Callable, Generator
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
-from ghostfill.engine.model.backend import Logits, Tokens
+from ghostfill.engine.model.backend import Tokens
 
 _Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True)
 class LogitsRequest:
-    """The log-probabilities after `tokens`. The rest are hints, worth putting in the same batch."""
+    """Asks for the log-probabilities after `tokens`. The rest are hints for the same batch."""
 
     tokens: Tokens
     # Tokens that are likely to follow.
     draft: Tokens = ()
-    # Other sequences that are likely to be needed next.
+    # Other sequences that are likely to be asked for next.
     siblings: tuple[Tokens, ...] = ()
 
 
-Steps = Generator[LogitsRequest, Logits, _Result]
+@dataclass(frozen=True)
+class WorkerCall:
+    """Asks for `work` to be run off the model's thread, so that other jobs' batches go on."""
+
+    work: Callable[[], object]
 
 
-def adjusted(steps: Steps[_Result], adjust: Callable[[Tokens, Logits], Logits]) -> Steps[_Result]:
-    """`steps`, with each answer passed through `adjust` on its way in."""
+Steps = Generator[LogitsRequest | WorkerCall, Any, _Result]
+Calls = Generator[WorkerCall, Any, _Result]
+
+
+def in_worker(work: Callable[[], _Result]) -> Calls[_Result]:
+    result: _Result = yield WorkerCall(work)
+    return result
+
+
+def run_inline(calls: Calls[_Result]) -> _Result:
+    """Make the calls on this thread, for a generator that has no scheduler."""
     try:
-        need = next(steps)
+        call = next(calls)
         while True:
-            need = steps.send(adjust(need.tokens, (yield need)))
+            call = calls.send(call.work())
     except StopIteration as end:
         result: _Result = end.value
         return result

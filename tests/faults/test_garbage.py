@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from ghostfill.engine.local import loading
-from ghostfill.engine.local.generator import Options
+from ghostfill.engine.local.generator import PromptOptions
 from ghostfill.engine.model import llama, probes
 from ghostfill.engine.model.backend import ModelError
 from ghostfill.engine.model.devices import Device
@@ -109,7 +109,7 @@ async def test_a_context_that_is_too_small_or_too_large_is_named(monkeypatch, to
 
     monkeypatch.setattr(llama, "LlamaBackend", backend)
     runtime = loading.Runtime(Device.CPU, context_tokens=tokens)
-    loaded = await loading.load_model(None, runtime, Options(), None)
+    loaded = await loading.load_model(None, runtime, PromptOptions(), None)
     await loaded.generator.close()
     (warning,) = loaded.warnings
     assert told in warning
@@ -158,7 +158,7 @@ async def test_a_gpu_without_the_memory_gives_way_to_the_cpu(monkeypatch):
 
     monkeypatch.setattr(llama, "LlamaBackend", backend)
     monkeypatch.setattr(llama, "available_gpus", lambda: {Device.CUDA})
-    loaded = await loading.load_model(None, loading.Runtime(Device.CUDA), Options(), None)
+    loaded = await loading.load_model(None, loading.Runtime(Device.CUDA), PromptOptions(), None)
     await loaded.generator.close()
     assert (loaded.generator.device, loaded.diagnosis) == ("cpu", None)
     assert "may be out of memory: cudaMalloc failed" in loaded.warnings[0]

@@ -6,8 +6,8 @@ import random
 import numpy as np
 import pytest
 
-from ghostfill.engine.core.request import CompletionRequest, Trigger
-from ghostfill.engine.local.generator import Options
+from ghostfill.engine.core.policy import Trigger, choose_policy
+from ghostfill.engine.core.request import CompletionRequest
 from ghostfill.engine.pipeline.pipeline import Pipeline
 from ghostfill.grammars.language import detect_language
 from ghostfill.grammars.parsing.trees import parse
@@ -45,7 +45,7 @@ async def test_any_logits_leave_the_file_no_worse(name):
     rng = random.Random(name)
     marked, statement, _ = BODIES[name]
     files = [marked.replace("█", statement), TRICKY[name].replace("█", "1")]
-    generator = await WildModel(rng.getrandbits(32)).generator(Options(min_confidence=0))
+    generator = await WildModel(rng.getrandbits(32)).generator()
     pipeline, shown = Pipeline(generator), 0
     for _ in range(80):
         whole = rng.choice(files)
@@ -57,16 +57,14 @@ async def test_any_logits_leave_the_file_no_worse(name):
             prefix,
             suffix,
             name,
-            None,
-            None,
-            trigger,
-            rng.randrange(12),
+            policy=choose_policy(trigger, min_confidence=0),
+            max_tokens=rng.randrange(12),
             may_replace=rng.random() < 0.5,
         )
         completion = await pipeline.complete(request)
         assert completion.stop != "failed"
         assert "\ufffd" not in completion.text
-        result = prefix + completion.text + suffix[completion.replaces :]
+        result = prefix + completion.text + suffix[completion.suggestion.replaces :]
         assert errors(name, result) <= errors(name, prefix + suffix), (prefix, completion.text)
         shown += bool(completion.text)
     await generator.close()

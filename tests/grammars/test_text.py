@@ -4,7 +4,7 @@ import pytest
 
 from ghostfill.grammars.automaton import scan_lines
 from ghostfill.grammars.constraint import Constraint
-from ghostfill.grammars.endings.ending import Demands
+from ghostfill.grammars.endings.sources import Demands
 from ghostfill.grammars.endings.stops import Extent
 from ghostfill.grammars.gap import read_gap
 from ghostfill.grammars.language import detect_language

@@ -38,6 +38,7 @@ def test_random_edits_keep_all_copies_equal(encoding, seed):
         inserted = "".join(rng.choices(ALPHABET, k=rng.randrange(6)))
         ends = [position_at(text, each, encoding) for each in (start, end)]
         assert buffer.offset(ends[0]) == start
+        assert buffer.position(start) == ends[0]
         mirror = buffer.apply(change(*ends, inserted)).apply(mirror)
         text = text[:start] + inserted + text[end:]
         assert buffer.text == mirror == text

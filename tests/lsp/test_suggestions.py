@@ -128,7 +128,7 @@ async def test_a_cancelled_request_is_recorded(client, model, home, service):
     await until(gate.reached.is_set)
     client.notify("$/cancelRequest", {"id": client.last_id})
     assert (await asked)["error"]["code"] == -32800
-    await until(lambda: all(each.reason for _, each in service._running.values()))
+    await until(lambda: all(each.cancellation.reason for each in service._running.values()))
     gate.open()
     assert (await last_record(home, 1))["silence"] == "cancelled"
 

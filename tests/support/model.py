@@ -2,12 +2,13 @@
 
 import threading
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 
-from ghostfill.engine.local.generator import LocalGenerator, Options
-from ghostfill.engine.model.costs import Costs
+from ghostfill.engine.local.generator import LocalGenerator, PromptOptions
 from ghostfill.engine.model.fim import detect_fim
+from ghostfill.engine.model.profile import profile_of
 from ghostfill.engine.scheduling.scheduler import Scheduler
 from tests.support.vocabulary import small_vocabulary
 
@@ -24,7 +25,7 @@ class ScriptedModel:
     def __init__(self, *wishes, vocabulary=None):
         self.vocabulary = vocabulary or small_vocabulary()
         self.wishes = list(wishes)
-        self.costs = Costs.guess(is_gpu=False)
+        self.costs = replace(profile_of("cpu").costs)
         self.held = defaultdict(list)
         # The sequence whose logits were last asked for.
         self.tokens = []
@@ -37,13 +38,20 @@ class ScriptedModel:
         self.before_evaluating = lambda: None
         self._fim = detect_fim(self.vocabulary)
 
+    @property
+    def profile(self):
+        usual = profile_of(self.device)
+        if self.sequences == 1:
+            return usual.without_rollback()
+        return replace(usual, sequences=self.sequences, prefetches=self.works_when_idle)
+
     def load(self):
         self.threads.add(threading.current_thread())
         return self
 
     async def generator(self, options=None):
         scheduler = Scheduler(self.load)
-        return LocalGenerator(scheduler, await scheduler.until_loaded(), options or Options())
+        return LocalGenerator(scheduler, await scheduler.until_loaded(), options or PromptOptions())
 
     def evaluate(self, spans, *, may_interrupt):
         self.threads.add(threading.current_thread())

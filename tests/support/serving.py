@@ -19,7 +19,7 @@ from ghostfill.daemon.models.host import Source
 from ghostfill.daemon.models.loaders import make_loader
 from ghostfill.daemon.server.app import build_app
 from ghostfill.daemon.service.service import Service
-from ghostfill.engine.local.generator import Options
+from ghostfill.engine.local.generator import PromptOptions
 from tests.support.model import ScriptedModel
 
 CURSOR = "█"
@@ -96,7 +96,7 @@ def loader_of(model):
         if model is None:
             await asyncio.Event().wait()
         template = settings.chat_template and read_chat_template(settings.chat_template)
-        options = Options(works_when_idle=model.works_when_idle, chat_template=template)
+        options = PromptOptions(chat_template=template)
         return Source("scripted", await model.generator(options))
 
     return load

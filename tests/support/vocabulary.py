@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from ghostfill.engine.model.gguf_file import load_vocabulary
+from ghostfill.engine.model.gguf_file import load_model, read_vocabulary
+from ghostfill.engine.model.native import llama_cpp
 from ghostfill.engine.model.vocabulary import Vocabulary
 
 QWEN_MARKERS = (
@@ -44,6 +45,12 @@ def small_vocabulary(markers=QWEN_MARKERS, **options):
 
     specials = {marker: len(_PIECES) + number for number, marker in enumerate(markers)}
     return Vocabulary([*_PIECES, *(b"" for _ in markers)], specials, tokenize, **options)
+
+
+def load_vocabulary(path):
+    parameters = llama_cpp.llama_model_default_params()
+    parameters.vocab_only = True
+    return read_vocabulary(load_model(path, parameters))
 
 
 @cache

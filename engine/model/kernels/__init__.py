@@ -35,15 +35,19 @@ class Kernels:
     library: ctypes.CDLL
 
     def fall_back_on(self, ggml: ctypes.CDLL) -> None:
-        """For the types and shapes that ours do not take."""
+        """Give ours the addresses of llama.cpp's functions, for inputs that ours do not take."""
         for ours, theirs in _STOCK_FUNCTIONS.items():
             # A build may leave llamafile out, and then never asks for it.
             address = ctypes.cast(getattr(ggml, theirs, 0), ctypes.c_void_p).value
             ctypes.c_void_p.in_dll(self.library, ours).value = address
 
+    def switch(self, *, is_on: bool) -> None:
+        """A library cannot be unbound, so when it is off it passes every call on to llama.cpp."""
+        ctypes.c_bool.in_dll(self.library, "ghostfill_is_off").value = not is_on
+
 
 def file_of(name: str) -> str:
-    """Within the folder that the package is installed in."""
+    """A library's path, relative to the folder that the package is installed in."""
     return f"ghostfill.libs/kernels-{name}.so"
 
 

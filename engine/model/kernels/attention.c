@@ -157,6 +157,8 @@ static void attend_in_group(Tensor *out, Task task, int size) {
     }
 }
 
+extern bool ghostfill_is_off;
+
 static bool is_plain(const Tensor *out) {
     const Tensor *queries = out->inputs[QUERIES], *keys = out->inputs[KEYS];
     const Tensor *values = out->inputs[VALUES], *mask = out->inputs[MASK];
@@ -172,7 +174,7 @@ static bool is_plain(const Tensor *out) {
 }
 
 void ggml_compute_forward_flash_attn_ext(const Thread *thread, Tensor *out) {
-    if (!is_plain(out)) {
+    if (ghostfill_is_off || !is_plain(out)) {
         ghostfill_stock_attention(thread, out);
         return;
     }

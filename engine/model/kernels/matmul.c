@@ -32,6 +32,8 @@ typedef bool Sgemm(const Thread *, int64_t, int64_t, int64_t, const void *, int6
 
 // llama.cpp's own function, which takes whatever this one does not.
 Sgemm *ghostfill_stock_sgemm;
+// When set, every kernel passes all its work on to llama.cpp.
+bool ghostfill_is_off;
 
 static inline Summary summarise(const Block *block) {
     __m256i values = _mm256_loadu_si256((const __m256i *)block->values);
@@ -127,7 +129,7 @@ bool llamafile_sgemm(const Thread *thread, int64_t rows, int64_t columns, int64_
                      int64_t activation_stride, void *results, int64_t result_stride,
                      int weight_type, int activation_type, int result_type) {
     bool is_q8 = weight_type == GGML_Q8_0 && activation_type == GGML_Q8_0 && result_type == GGML_F32;
-    if (!is_q8 || rows % LANES || blocks < 1 || blocks > MOST_SUMMARIES) {
+    if (ghostfill_is_off || !is_q8 || rows % LANES || blocks < 1 || blocks > MOST_SUMMARIES) {
         return ghostfill_stock_sgemm
                && ghostfill_stock_sgemm(thread, rows, columns, blocks, weights, weight_stride,
                                         activations, activation_stride, results, result_stride,

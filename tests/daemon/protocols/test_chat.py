@@ -6,11 +6,15 @@ import pytest
 from ghostfill.daemon.config.errors import UserError
 from ghostfill.daemon.models.chat_template import read_chat_template
 from ghostfill.engine.core.request import Chat, ChatMessage
-from ghostfill.engine.model.gguf_file import load_vocabulary
 from ghostfill.engine.prompts.chat import ChatFormat
 from tests.support.model import ScriptedModel
 from tests.support.serving import serving
-from tests.support.vocabulary import QWEN_MARKERS, real_vocabulary, small_vocabulary
+from tests.support.vocabulary import (
+    QWEN_MARKERS,
+    load_vocabulary,
+    real_vocabulary,
+    small_vocabulary,
+)
 from tests.support.wire import events, logged, post, refusal
 
 ROUTE = "/v1/chat/completions"

@@ -1,7 +1,7 @@
 import pytest
 
 from ghostfill.daemon.protocols.marked import Parts, read_header, split_marked
-from ghostfill.engine.core.request import Snippet
+from ghostfill.engine.documents.windows import Snippet
 from ghostfill.grammars.guess import guess_language
 
 P, S = "a = g(", ")\nb = 2\n"

@@ -125,7 +125,7 @@ async def test_a_client_that_leaves_a_stream_frees_the_model_within_a_chunk(clie
     reply = await client.post(ROUTE, json=fields)
     await until(gate.reached.is_set)
     reply.close()
-    await until(lambda: all(each.reason for _, each in client.service._running.values()))
+    await until(lambda: all(each.cancellation.reason for each in client.service._running.values()))
     gate.open()
     assert (await logged(client))[0]["stop"] == "cancelled"
     assert len(model.batches) == 4

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from ghostfill.engine.local import loading
-from ghostfill.engine.local.generator import Options
+from ghostfill.engine.local.generator import PromptOptions
 from ghostfill.engine.model import llama
 from ghostfill.engine.model.devices import Device
 from ghostfill.engine.model.self_check import Diagnosis
@@ -22,7 +22,9 @@ async def load_with(monkeypatch, requested, *, gpus, offloaded_layers=29):
 
     monkeypatch.setattr(llama, "available_gpus", lambda: gpus)
     monkeypatch.setattr(llama, "LlamaBackend", fake_backend)
-    loaded = await loading.load_model(Path(), loading.Runtime(requested), Options(), Diagnosis())
+    loaded = await loading.load_model(
+        Path(), loading.Runtime(requested), PromptOptions(), Diagnosis()
+    )
     await loaded.generator.close()
     return loaded.generator.device, loaded.warnings
 
@@ -34,6 +36,8 @@ async def load_with(monkeypatch, requested, *, gpus, offloaded_layers=29):
         (Device.AUTO, {Device.CUDA}, "cuda"),
         (Device.AUTO, {Device.METAL}, "metal"),
         (Device.CPU, {Device.CUDA}, "cpu"),
+        (Device.AUTO, {"vulkan"}, "vulkan"),
+        (Device.AUTO, {"musa", "metal"}, "metal"),
     ],
 )
 async def test_a_gpu_is_used_where_the_build_has_one(monkeypatch, requested, gpus, used):
@@ -50,6 +54,20 @@ async def test_a_gpu_that_takes_no_layers_is_told_with_the_way_to_get_it(
     assert used == "cpu"
     assert "runs on the CPU" in warning
     assert "-DGGML_CUDA=ON pip install" in warning
+
+
+def test_gpus_are_told_by_their_type_and_named_as_the_setting_names_them(monkeypatch):
+    # By `ggml_backend_dev_type`: a CPU, an accelerator, two GPUs and an integrated one.
+    devices = [(b"CPU", 0), (b"BLAS", 3), (b"ROCm", 1), (b"MTL", 1), (b"Vulkan", 2)]
+    functions = {
+        "ggml_backend_dev_count": lambda: len(devices),
+        "ggml_backend_dev_get": devices.__getitem__,
+        "ggml_backend_dev_type": lambda device: device[1],
+        "ggml_backend_dev_backend_reg": lambda device: device,
+        "ggml_backend_reg_name": lambda backend: backend[0],
+    }
+    monkeypatch.setattr(llama, "_ggml", lambda name, *_: functions[name])
+    assert llama.available_gpus() == {"cuda", "metal", "vulkan"}
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,9 @@
 
 import multiprocessing
 import platform
+import shutil
+import subprocess
+import sys
 from concurrent.futures import ProcessPoolExecutor
 from importlib.metadata import version
 
@@ -10,7 +13,7 @@ import numpy as np
 import pytest
 
 from ghostfill.engine.model import kernels
-from scripts.build_kernels import KernelsHook
+from scripts.build_kernels import KernelsHook, _compile
 from tests.support import ggml
 
 Q8_0 = gguf.GGMLQuantizationType.Q8_0
@@ -199,3 +202,35 @@ def test_without_a_compiler_the_package_builds_without_them(
     hook.finalize("standard", wheel, "")
     assert wheel == {"force_include": {}}
     assert "Leaving out the avx2 kernels" in "".join(capsys.readouterr())
+
+
+WITH_KERNELS = """
+import sys
+from ghostfill.__main__ import main
+from ghostfill.engine.model import kernels
+library = sys.argv.pop(1)
+kernels.usable = lambda: {"avx2": library}
+main()
+"""
+
+
+@pytest.mark.skipif("avx2" not in kernels.usable(), reason="the processor has no AVX2")
+@pytest.mark.parametrize(
+    ("file", "right", "wrong", "operation"),
+    [
+        ("matmul.c", "block].values + 4 * quad", "block].values + quad", "matrix product"),
+        ("attention.c", "1 / total", "1.1f / total", "attention"),
+    ],
+)
+def test_kernels_that_differ_from_ggml_are_switched_off_with_a_warning(
+    granite, pytestconfig, tmp_path, file, right, wrong, operation
+):
+    sources = shutil.copytree(pytestconfig.rootpath / "engine/model/kernels", tmp_path / "sources")
+    (sources / file).write_text((sources / file).read_text().replace(right, wrong))
+    assert _compile(sources, kernels.FEATURES["avx2"], tmp_path / "wrong.so") is None
+    (tmp_path / "a.py").write_text("import pandas as pd\nimport numpy as \n")
+    arguments = ["complete", f"{tmp_path}/a.py:2:17", "--model", granite, "--max-tokens", "1"]
+    command = [sys.executable, "-c", WITH_KERNELS, tmp_path / "wrong.so", *arguments]
+    ran = subprocess.run(command, capture_output=True, text=True)
+    assert ran.stdout == "np"
+    assert f"give another {operation} than llama.cpp's own, so they are switched off" in ran.stderr

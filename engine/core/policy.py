@@ -1,0 +1,76 @@
+"""How a request is served. It is chosen once, so that no later stage asks about the trigger."""
+
+from dataclasses import dataclass, field
+from enum import Enum, StrEnum, auto
+
+from ghostfill.engine.core.gate import ConfidenceGate, Gate
+from ghostfill.grammars.endings.stops import Extent
+
+MIN_CONFIDENCE = 0.25
+
+
+class Trigger(StrEnum):
+    AUTOMATIC = "automatic"  # the user is typing
+    INVOKED = "invoked"  # the user asked
+
+
+class WindowChoice(Enum):
+    READY = auto()  # the largest prompt window that is in the KV cache already
+    MEDIUM = auto()
+    LARGEST = auto()
+
+
+@dataclass(frozen=True)
+class Policy:
+    """The defaults are those of an invoked request."""
+
+    trigger: Trigger = Trigger.INVOKED
+    # Keystrokes bring such requests. They are debounced, are off under `manual_only`, leave Tab
+    # free to indent, and are answered from the last suggestion while the user types along it.
+    follows_typing: bool = False
+    # Whether to wait for fresh workspace snippets, rather than use those that are at hand.
+    waits_for_context: bool = True
+    window: WindowChoice = WindowChoice.LARGEST
+    # Unless the client gives a limit of its own.
+    max_tokens: int = 192
+    # How far the text may run. An empty block is always filled to the end of its scope.
+    extent: Extent = Extent.SCOPE
+    is_constrained: bool = True
+    # Whether the file must parse afterwards, rather than merely be no worse.
+    must_parse: bool = True
+    uses_ngram_cache: bool = False
+    # Decoding stops once the text is this unlikely. What is shown is the gate's decision.
+    stop_below: float = 0.0
+    gate: Gate = field(default=ConfidenceGate(0.0))
+    reranks: bool = True
+    # How many other suggestions an editor gets to cycle through.
+    alternatives: int = 2
+    # Whether the pause after the reply is used to prepare for the next keystroke.
+    prefetches: bool = False
+
+
+def choose_policy(
+    trigger: Trigger,
+    *,
+    min_confidence: float = MIN_CONFIDENCE,
+    is_constrained: bool = True,
+    low_power: bool = False,
+) -> Policy:
+    if trigger is Trigger.INVOKED:
+        return Policy(is_constrained=is_constrained)
+    return Policy(
+        trigger,
+        follows_typing=True,
+        waits_for_context=False,
+        window=WindowChoice.MEDIUM if low_power else WindowChoice.READY,
+        max_tokens=48,
+        extent=Extent.LINE,
+        is_constrained=is_constrained,
+        must_parse=False,
+        uses_ngram_cache=True,
+        stop_below=min_confidence,
+        gate=ConfidenceGate(min_confidence),
+        reranks=False,
+        alternatives=0,
+        prefetches=not low_power,
+    )

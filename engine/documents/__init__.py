@@ -1,0 +1,1 @@
+"""The files that completions are asked for, and all that is kept about each."""

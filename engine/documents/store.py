@@ -1,0 +1,69 @@
+"""Finding a request's document: by URI for an editor, by path or text for a stateless client."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from cachetools import LRUCache
+
+from ghostfill.engine.documents.document import Document, Snapshot
+from ghostfill.engine.documents.edits import TextEdit
+
+_PARSED_DOCUMENTS = 16
+_STATELESS_CALLERS = 128
+_DOCUMENTS_OF_ONE_CALLER = 8
+_KEPT_CHARACTERS = 20_000
+# The lines next to the cursor identify a file that has no path, unless they are too short.
+_LONGEST_LANDMARK, _SHORTEST_LANDMARK = 200, 40
+
+
+@dataclass
+class _Stateless:
+    path: str | None
+    document: Document = field(default_factory=Document)
+    landmarks: tuple[str, ...] = ()
+
+
+class DocumentStore:
+    def __init__(self) -> None:
+        self._open: dict[str, dict[str, Document]] = {}
+        # Both are in order of use, the latest first.
+        self._stateless = LRUCache[str, list[_Stateless]](_STATELESS_CALLERS)
+        self._parsed: list[Document] = []
+
+    def open_in(self, editor: str) -> Mapping[str, Document]:
+        """One editor's documents by URI. Two editors may hold different texts of one file."""
+        return self._open.get(editor, {})
+
+    def open(self, editor: str, uri: str, document: Document) -> None:
+        self._open.setdefault(editor, {})[uri] = document
+
+    def close(self, editor: str, uri: str) -> None:
+        document = self._open[editor].pop(uri)
+        self._parsed = [each for each in self._parsed if each is not document]
+        if not self._open[editor]:
+            del self._open[editor]
+
+    def snapshot(self, document: Document) -> Snapshot:
+        """For a request. Syntax trees are large, so only the latest documents keep theirs."""
+        self._parsed = [document, *(each for each in self._parsed if each is not document)]
+        if len(self._parsed) > _PARSED_DOCUMENTS:
+            self._parsed.pop().tree = None
+        return document.snapshot()
+
+    def recognise(self, caller: str, path: str | None, prefix: str, suffix: str) -> Snapshot:
+        """The caller's document that this text is a later state of, or else a new one."""
+        text = prefix[-_KEPT_CHARACTERS:] + suffix[:_KEPT_CHARACTERS]
+        known = self._stateless.get(caller, [])
+        named = [each for each in known if each.path == path]
+        matches = named if path else [e for e in named if any(m in text for m in e.landmarks)]
+        matches = matches or [each for each in named if not each.landmarks]
+        found = matches[0] if matches else _Stateless(path)
+        others = [each for each in known if each is not found]
+        self._stateless[caller] = [found, *others][:_DOCUMENTS_OF_ONE_CALLER]
+
+        above = prefix[-_LONGEST_LANDMARK:].rpartition("\n")[0]
+        below = suffix[:_LONGEST_LANDMARK].partition("\n")[2]
+        found.landmarks = tuple(each for each in (above, below) if len(each) >= _SHORTEST_LANDMARK)
+        # A client's window slides, so a difference between two requests need not be an edit.
+        found.document.apply(TextEdit(0, len(found.document.text), text), is_recorded=False)
+        return self.snapshot(found.document)

@@ -1,0 +1,133 @@
+"""The sources of candidate endings. Each proposes texts, best first, and verifies none."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from ghostfill.grammars.endings.join_checks import has_stray_space, is_misplaced_closer
+from ghostfill.grammars.endings.stops import join_target
+from ghostfill.grammars.gap import Gap
+from ghostfill.grammars.text import (
+    contains_in_order,
+    is_inside_word,
+    is_whole_characters,
+    shared_start,
+)
+
+# A text to insert, and how many bytes right of the cursor it replaces.
+Proposal = tuple[bytes, int]
+
+
+@dataclass(frozen=True)
+class Demands:
+    # The file may not have an error at the gap afterwards, even one that it had before.
+    must_parse: bool = False
+    # The text may run past auto-closed text, and replace it.
+    may_replace: bool = False
+    # The client will overwrite the rest of the line, so the text must finish the line.
+    must_end_line: bool = False
+
+
+@dataclass(frozen=True)
+class Generated:
+    text: bytes
+    # The ending lies between these offsets. Text past `limit` still tells whether a word is whole.
+    committed: int
+    limit: int
+    # Whether the model came to an end at `limit`, rather than being cut off there.
+    is_finished: bool
+    # Whether the text from `limit` on repeats the suffix.
+    has_joined: bool = False
+    # The end token's log-probability at each offset, where known.
+    end_scores: Mapping[int, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class EndingSource:
+    propose: Callable[[Gap, Generated, Demands], Iterator[Proposal]]
+    # Whether its texts are other than the model meant, which makes another candidate worth a try.
+    is_repair: bool
+
+
+def _as_written(gap: Gap, generated: Generated, demands: Demands) -> Iterator[Proposal]:
+    """Up to where the model stopped, or began to repeat the suffix."""
+    offsets = [generated.limit] if generated.has_joined else []
+    reached = len(generated.text[: generated.limit].rstrip())
+    joins = _joins(gap, generated)
+    offsets += [
+        offset
+        for offset, repeated in joins.items()
+        if offset + len(repeated) >= reached and _is_no_coincidence(gap, repeated)
+    ]
+    if generated.is_finished:
+        offsets.append(generated.limit)
+        if gap.rest.strip():
+            offsets += [offset for offset, text in joins.items() if offset + len(text) >= reached]
+    return _up_to(gap, generated, demands, offsets)
+
+
+def _cut_back(gap: Gap, generated: Generated, demands: Demands) -> Iterator[Proposal]:
+    """Shorter starts of the text."""
+    return _up_to(gap, generated, demands, _cuts(gap, generated))
+
+
+AS_WRITTEN = EndingSource(_as_written, is_repair=False)
+# In order of preference.
+ENDING_SOURCES = (AS_WRITTEN, EndingSource(_cut_back, is_repair=True))
+
+
+def _cuts(gap: Gap, generated: Generated) -> Iterator[int]:
+    text, limit = generated.text, generated.limit
+    if gap.rest.strip():
+        yield from _joins(gap, generated)
+    # Code follows on the line, so the other cuts go by how likely the model was to end there.
+    if gap.rest.strip() and not gap.auto_closed:
+        scores = generated.end_scores
+        yield from sorted((each for each in scores if each <= limit), key=lambda at: -scores[at])
+        return
+    cuts = [offset for offset in range(limit, 0, -1) if not is_inside_word(text, offset)]
+    # Whole lines first, once there is more than one.
+    yield from (offset for offset in cuts if text[offset : offset + 1] == b"\n")
+    yield from cuts
+
+
+def _joins(gap: Gap, generated: Generated) -> dict[int, bytes]:
+    """Each offset at which the text repeats the suffix, with what it repeats, longest first."""
+    text, target = generated.text, join_target(gap)
+    overlaps = {
+        offset: text[offset : offset + shared_start(text[offset:], target)]
+        for offset in range(generated.limit + 1)
+        if target and text[offset : offset + 1] == target[:1]
+    }
+    ranked = sorted(overlaps, key=lambda offset: -len(overlaps[offset].strip()))
+    return {offset: overlaps[offset] for offset in ranked if overlaps[offset].strip()}
+
+
+def _is_no_coincidence(gap: Gap, repeated: bytes) -> bool:
+    """Whether `repeated`, at the end of the text, is too much of the suffix to match by chance."""
+    whole_line = (gap.rest.strip() or gap.next_line.strip()) in repeated
+    return whole_line or (bool(gap.rest.strip()) and len(repeated.strip()) >= 3)
+
+
+def _up_to(
+    gap: Gap, generated: Generated, demands: Demands, offsets: Iterable[int]
+) -> Iterator[Proposal]:
+    """The text up to each offset, with the spaces at its ends put right."""
+    starts = (generated.text[:offset] for offset in offsets if offset >= generated.committed)
+    texts = [text for text in starts if is_whole_characters(text)]
+    if not demands.must_parse and is_misplaced_closer(gap, generated.text):
+        return
+    if demands.may_replace and gap.auto_closed:
+        for text in sorted((each.rstrip() for each in texts), key=len, reverse=True):
+            if _runs_past_auto_closed(gap, text):
+                yield text, len(gap.auto_closed)
+    for text in texts:
+        if not generated.committed and has_stray_space(gap, text):
+            yield text[1:].rstrip(), 0
+        # Space is needed only where it leads up to text on the cursor's line.
+        needs_space = gap.rest.strip() and (not gap.auto_closed or b"\n" in text)
+        yield text if needs_space else text.rstrip(), 0
+
+
+def _runs_past_auto_closed(gap: Gap, text: bytes) -> bool:
+    contains_it = contains_in_order(text, gap.auto_closed)
+    return contains_it and not gap.fits(text) and not text.endswith(gap.auto_closed)

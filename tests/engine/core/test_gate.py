@@ -1,0 +1,61 @@
+"""The gate decides what is shown, and the log says why."""
+
+import math
+from dataclasses import replace
+
+import pytest
+
+from ghostfill.engine.core.gate import ConfidenceGate
+from ghostfill.engine.core.policy import Trigger, choose_policy
+from ghostfill.engine.core.request import CompletionRequest
+from ghostfill.engine.core.suggestion import Signals
+from ghostfill.engine.pipeline.pipeline import Pipeline
+from tests.support.model import ScriptedModel
+from tests.support.serving import ask
+
+LETTERS = "cdefghijklmnopq"
+
+
+def test_a_hidden_suggestion_is_logged_with_its_signals_and_the_decision():
+    wishes = [(letter, 1) for letter in LETTERS]
+    record = ask("python", "x = g(█)\n", model_says=wishes, trigger="automatic").record
+    assert (record["choices"][0]["text"], record["generated"]) == ("", "c")
+    assert sum(record["signals"]["logprobs"]) == pytest.approx(math.log(1 / 15), abs=0.01)
+    assert record["gate"] == {
+        "show": False,
+        "probability": pytest.approx(1 / 15, abs=0.001),
+        "limit": 0,
+        "reason": "unsure",
+    }
+
+
+def test_the_decision_can_be_made_again_from_the_log():
+    wishes = [(f"total + {letter}", 1) for letter in LETTERS]
+    record = ask("python", "x = █\n", model_says=wishes, trigger="automatic").record
+    again = ConfidenceGate(0.25).judge(record["generated"].encode(), Signals(**record["signals"]))
+    assert (
+        (again.show, again.limit) == (record["gate"]["show"], record["gate"]["limit"]) == (True, 8)
+    )
+
+
+def test_a_request_that_reaches_no_gate_has_no_decision():
+    record = ask("python", "x = █\n", model_says="1", settings={"paused": True}).record
+    assert (record["signals"], record["gate"]) == (None, None)
+
+
+@pytest.mark.parametrize(
+    ("min_confidence", "shown"), [(0.1, "total + c"), (0.9, "total +"), (1.1, "")]
+)
+async def test_what_is_shown_does_not_depend_on_where_decoding_stops(min_confidence, shown):
+    model = ScriptedModel(*((f"x = total + {letter}", 1) for letter in "cde"))
+    generator = await model.generator()
+    policy = replace(
+        choose_policy(Trigger.AUTOMATIC), stop_below=0, gate=ConfidenceGate(min_confidence)
+    )
+    completion = await Pipeline(generator).complete(
+        CompletionRequest("", "x = ", "\n", "python", policy=policy)
+    )
+    await generator.close()
+    assert (completion.generated, completion.stop) == ("total + c", "end_token")
+    assert completion.text in (shown, shown.removesuffix(" +"))
+    assert completion.silence == (None if shown else "unsure")
