@@ -87,7 +87,7 @@ def read_gap(
     parsed = None if readable is None else parse(language, above + below, earlier)
     syntax = None
     if parsed and constrained:
-        syntax = SyntaxCheck(parsed, len(above), balance, is_typing=not must_parse)
+        syntax = SyntaxCheck(parsed, len(above), balance, must_parse=must_parse)
     if not constrained:
         strictness = Strictness.OFF
     elif not language.is_known:

@@ -29,7 +29,7 @@ class Runtime:
 @dataclass(frozen=True)
 class Loaded:
     generator: LocalGenerator
-    # None if the model fell back to the CPU for another cause, so it must not be remembered.
+    # None if the wanted GPU could not be used at all, so that it is tried again next time.
     diagnosis: Diagnosis | None
     warnings: tuple[str, ...]
 

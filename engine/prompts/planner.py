@@ -8,7 +8,7 @@ stay as they are while the user types on.
 import re
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from ghostfill.engine.core.request import CompletionRequest
 from ghostfill.engine.documents.document import Document
@@ -75,13 +75,12 @@ class Planner:
         self._vocabulary = vocabulary
         self._heals = heals
         self._fim = fim
-        self._is_anchored = (
-            not fim.suffix_first if layout is Layout.AUTO else layout is Layout.ANCHORED
-        )
+        is_auto = layout is Layout.AUTO
+        self._is_anchored = not fim.suffix_first if is_auto else layout is Layout.ANCHORED
         # Most of the text is the same at every keystroke.
         self._encode = lru_cache(maxsize=256)(lambda text: tuple(vocabulary.encode(text)))
         self._tail = lru_cache(maxsize=64)(self._fit_tail)
-        self._render = lru_cache(maxsize=64)(self._fit_context)
+        self._render = lru_cache(maxsize=64)(partial(render, fim=fim, vocabulary=vocabulary))
 
     def plan(
         self, source: PromptInput, size: WindowSize, *, with_new_context: bool = False
@@ -95,11 +94,8 @@ class Planner:
         clipped = source.suffix[: size.suffix_tokens * _BYTES_PER_TOKEN + 1]
         tail = self._tail(clipped, size.suffix_tokens) if fim.sees_suffix else ()
         new = self._render(source.context, window.text, size.snippet_tokens)
-        context = (
-            new
-            if with_new_context
-            else self._render(window.context, window.text, size.snippet_tokens)
-        )
+        adopted = self._render(window.context, window.text, size.snippet_tokens)
+        context = new if with_new_context else adopted
         tokens = fim.frame(context.inside + head, tail, context.before) + kept
         if tokens:
             shown_bytes = window.anchor + len(typed), len(self._vocabulary.decode(tail))
@@ -108,6 +104,7 @@ class Planner:
         return Prompt(healed or self._encode(b"\n"), ())
 
     def adopt_context(self, source: PromptInput, size: WindowSize) -> None:
+        """From now on, show the request's snippets in this window."""
         self._find_window(source, size)[0].context = source.context
 
     def _find_window(self, source: PromptInput, size: WindowSize) -> tuple[PromptWindow, bytes]:
@@ -160,9 +157,6 @@ class Planner:
         fitting = _whole_characters(self._vocabulary.decode(tokens[:budget]))
         whole_lines = fitting[: fitting.rfind(b"\n") + 1]
         return self._encode(whole_lines if whole_lines.strip() else fitting)
-
-    def _fit_context(self, context: PromptContext, seen: bytes, budget: int) -> Rendered:
-        return render(context, seen, budget, self._fim, self._vocabulary)
 
     def _take_back(self, tokens: Tokens) -> tuple[Tokens, Tokens]:
         """Split off the last tokens for healing: the next keystroke may tokenize them anew."""

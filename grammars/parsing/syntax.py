@@ -43,9 +43,9 @@ class Verdict(IntEnum):
 
 
 class SyntaxCheck:
-    def __init__(self, before: Parsed, cursor: int, balance: Balance, *, is_typing: bool) -> None:
-        """With `is_typing`, verdicts only need to tell `WORSE` from the rest, which is cheaper."""
-        self._is_typing = is_typing
+    def __init__(self, before: Parsed, cursor: int, balance: Balance, *, must_parse: bool) -> None:
+        """Without `must_parse`, a verdict need only tell `WORSE` from the rest, at less cost."""
+        self._must_parse = must_parse
         self._before = before
         self._cursor = cursor
         self._balance = balance
@@ -215,7 +215,9 @@ class SyntaxCheck:
             line_at(self._before.source, start),
         )
         is_alone = (
-            self._is_typing and balance.is_line_outside and not source.endswith(b"\\\n", 0, start)
+            not self._must_parse
+            and balance.is_line_outside
+            and not source.endswith(b"\\\n", 0, start)
         )
         is_simple = is_alone and all(map(is_simple_line, lines))
         return (

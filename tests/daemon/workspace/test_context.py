@@ -74,7 +74,7 @@ async def test_new_context_never_makes_a_key_cold_and_arrives_in_a_pause(tmp_pat
     assert max(each["tokens"]["evaluated"] for each in (changed, settled)) <= 4
 
 
-def test_a_name_from_beyond_the_window_is_recalled():
+def test_a_name_from_beyond_the_window_comes_from_the_ngram_cache():
     far = "rates.lookup(7)\n" * 3 + "".join(f"v{n} = {n}\n" for n in range(300))
     wishes = [("lookup(5)", 0.6), ("lookup(7)", 0.4)]
     assert (
