@@ -1,4 +1,4 @@
-"""A copy of an editor's buffer. pygls's own also breaks lines at form feeds, and so drifts."""
+"""A copy of an editor's buffer. pygls's own also splits lines at form feeds, unlike editors."""
 
 import re
 from bisect import bisect_right
@@ -49,7 +49,7 @@ class Buffer:
         (first, start), (last, end) = sorted(map(self._place, ends))
         low, high = sorted(map(self.offset, ends))
         edit = Edit(low, high, text)
-        # The line above comes along, since its CR may meet a new LF.
+        # Re-split the line above too, since its CR may join an inserted LF.
         above = max(first - 1, 0)
         head = "".join(self._lines[above:first]) + self._lines[first][:start]
         lines = _split(head + text + self._lines[last][end:])
@@ -57,7 +57,7 @@ class Buffer:
         return edit
 
     def _place(self, position: types.Position) -> tuple[int, int]:
-        """A line and a code point in it. Past the end is the end; inside a character is before."""
+        """Return (line, code point), clamped to the text and rounded down to a whole character."""
         if position.line >= len(self._lines):
             return len(self._lines) - 1, len(self._lines[-1])
         units = self._lines[position.line].rstrip("\r\n").encode(self._codec)
@@ -66,7 +66,7 @@ class Buffer:
 
 
 def well_formed(text: str) -> str:
-    """The replacement is as wide as a lone surrogate in every encoding."""
+    """Replace lone surrogates with U+FFFD, which has the same width in every encoding."""
     return _SURROGATE.sub("\ufffd", text)
 
 

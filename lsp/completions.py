@@ -24,7 +24,7 @@ class Completions:
         self._ids = itertools.count()
 
     async def inline(self, params: types.InlineCompletionParams) -> types.InlineCompletionList:
-        """Never null: Neovim would leave its old ghost text up."""
+        """Always return a list: on null, Neovim would keep showing its old ghost text."""
         uri, cursor, context = params.text_document.uri, params.position, params.context
         if (buffer := self._buffers.get(uri)) is None:
             return types.InlineCompletionList([])

@@ -1,4 +1,4 @@
-"""Staying connected to the daemon, whatever happens to it, without ever holding up the editor."""
+"""The connection to the daemon. It reconnects on demand, and never blocks the editor."""
 
 import asyncio
 import importlib
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from aiohttp import ClientWebSocketResponse
 
 _RETRY_S = 5.0
-# This many losses within the window are a crash loop, which is left alone for as long again.
+# This many disconnects within the window are a crash loop: wait one window before retrying.
 _CRASHES = 4
 _CRASH_WINDOW_S = 180.0
 
@@ -46,7 +46,7 @@ class Connection:
             self._task = asyncio.create_task(self._run())
 
     def send(self, message: Message) -> None:
-        """Without a daemon the message is dropped: the snapshot makes up for it."""
+        """Drop the message if disconnected: the snapshot is sent again on reconnecting."""
         if self._outbox is not None:
             self._outbox.put_nowait(message)
 
@@ -72,7 +72,7 @@ class Connection:
             self._waiting.pop(ask, None)
 
     def abandon(self, uri: str) -> None:
-        """Answer at once, and with nothing, what was asked about an earlier state of `uri`."""
+        """Resolve the pending requests for `uri` with an empty reply, since they are stale."""
         for ask in [each for each in self._waiting if each.uri == uri]:
             self._resolve(Reply(ask.id, silence="superseded"))
 
@@ -82,7 +82,7 @@ class Connection:
                 waiter.set_result(reply)
 
     async def _run(self) -> None:
-        # Slow to import, and the editor is waiting for other answers.
+        # Import in a thread: it is slow, and would delay replies to the editor.
         await asyncio.to_thread(importlib.import_module, "ghostfill.daemon.link.remote")
         import aiohttp
 
@@ -92,7 +92,8 @@ class Connection:
         try:
             async with aiohttp.ClientSession() as http:
                 local, remote = DaemonClient(http), find_remote()
-                await self._converse(await (remote.connect(http) if remote else local.connect()))
+                socket = await (remote.connect(http) if remote else local.connect())
+                await self._exchange_messages(socket)
             ending = f"The daemon keeps ending. Its log is {local.files.log}"
             self._note_loss(f"{remote.url} keeps dropping the connection." if remote else ending)
         except LinkError as error:
@@ -103,7 +104,7 @@ class Connection:
             for ask in list(self._waiting):
                 self._resolve(Reply(ask.id, silence="no_daemon"))
 
-    async def _converse(self, socket: "ClientWebSocketResponse") -> None:
+    async def _exchange_messages(self, socket: "ClientWebSocketResponse") -> None:
         outbox = self._outbox = asyncio.Queue()
         for message in (*self._snapshot(), *self._held, *self._waiting):
             outbox.put_nowait(message)

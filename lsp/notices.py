@@ -1,4 +1,4 @@
-"""Telling the user how things stand: progress while loading, and each problem once."""
+"""Showing the daemon's status in the editor: load progress, and each problem once."""
 
 import textwrap
 import uuid
@@ -21,7 +21,7 @@ class Notices:
         self._is_terse = is_neovim and not wants_status
         self._wants_status = wants_status
         self._status = Status(State.UNLOADED)
-        self._told: str | None = None
+        self._last_problem: str | None = None
         self._last_answer: dict[str, object] = {}
         self._token: str | None = None
         self._has_begun = False
@@ -29,11 +29,11 @@ class Notices:
     def note_status(self, status: Status) -> None:
         self._status = status
         self._show_progress()
-        if status.problem and status.problem != self._told:
-            self._tell(status.problem)
-        # A retry or a restart is no change of state.
+        if status.problem and status.problem != self._last_problem:
+            self._show_problem(status.problem)
+        # Remember the problem through retries and restarts, so that it is not shown again.
         if status.problem or status.state is State.READY:
-            self._told = status.problem
+            self._last_problem = status.problem
         self._send_status()
 
     def note_reply(self, reply: Reply, latency_ms: float) -> None:
@@ -41,7 +41,7 @@ class Notices:
             self._last_answer = {"latencyMs": round(latency_ms), "silence": reply.silence}
             self._send_status()
 
-    def _tell(self, problem: str) -> None:
+    def _show_problem(self, problem: str) -> None:
         warning = types.MessageType.Warning
         self._server.window_log_message(types.LogMessageParams(warning, problem))
         if self._is_terse:

@@ -30,7 +30,7 @@ _log = logging.getLogger(__name__)
 
 class _Server(LanguageServer):
     def report_server_error(self, error: Exception, source: object) -> None:
-        """pygls would show a pop-up."""
+        """Log the error's type, instead of pygls's default pop-up."""
         _log.error("%s", type(error).__name__)
 
 
@@ -130,9 +130,8 @@ class _Editor:
 
     def _configure(self, params: types.DidChangeConfigurationParams) -> None:
         if isinstance(params.settings, dict):
-            self._editor_settings = _with_settings(
-                self._editor_settings, params.settings.get("ghostfill")
-            )
+            section = params.settings.get("ghostfill")
+            self._editor_settings = _with_settings(self._editor_settings, section)
             self._connection.send(self._editor_settings)
 
     def _change_roots(self, params: types.DidChangeWorkspaceFoldersParams) -> None:

@@ -11,6 +11,7 @@ import typer
 
 from ghostfill.daemon.cli import complete, control, doctor, keys, models, replay, serve, stats
 from ghostfill.daemon.config.errors import UserError
+from ghostfill.daemon.link.client import LinkError
 from ghostfill.engine.model.backend import ModelError
 
 # Rich's tracebacks would print local variables, and so the user's code.
@@ -31,9 +32,8 @@ app.add_typer(keys.app, name="keys")
 
 
 def run(language_server: Callable[[], None]) -> None:
-    app.command("lsp", help="Run the language server on standard input and output.")(
-        language_server
-    )
+    summary = "Run the language server on standard input and output."
+    app.command("lsp", help=summary)(language_server)
     # Code and paths may hold characters that the terminal's locale lacks.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
@@ -42,7 +42,7 @@ def run(language_server: Callable[[], None]) -> None:
     log.setLevel(logging.INFO)
     try:
         app(prog_name="ghostfill")
-    except (UserError, ModelError) as error:
+    except (UserError, ModelError, LinkError) as error:
         sys.exit(f"Error: {error}")
 
 

@@ -48,10 +48,9 @@ def complete(
     if root and not os.path.isdir(root):
         raise UserError(f"The workspace {workspace} is not a folder.")
     path, prefix, suffix = split_at(place, root)
-    # No second request will come, so nothing is prepared for one.
-    settings = load_settings(
-        find_folders().config_file, model=model, device=device, threads=threads, low_power=True
-    )
+    # This is a single request, so low_power turns off the prefetching for later ones.
+    config = find_folders().config_file
+    settings = load_settings(config, model=model, device=device, threads=threads, low_power=True)
     request = CompletionRequest(
         OWNER,
         prefix,
@@ -78,7 +77,7 @@ async def _complete_once(
     async with contextlib.AsyncExitStack() as stack:
         if workspace := root and Workspace(root, settings, watches=False):
             stack.push_async_callback(workspace.close)
-        running = lifecycle.running_service(settings, find_folders(), retry_default=False)
+        running = lifecycle.running_service(settings, find_folders())
         service = await stack.enter_async_context(running)
         with ProgressDisplay() as progress:
             progress.follow(service)

@@ -21,6 +21,7 @@ from ghostfill.daemon.link.client import DaemonClient, LinkError
 from ghostfill.daemon.link.files import open_owner_only
 from ghostfill.daemon.link.remote import find_remote
 from ghostfill.daemon.link.runtime import Address, RuntimeFiles
+from ghostfill.daemon.server.owner import describe_probe
 
 _NOT_RUNNING = "No daemon is running."
 
@@ -56,7 +57,7 @@ def dashboard(
 
 
 def _forwarding_page(url: str) -> Path:
-    """A browser's command line is there for other users to read, so the token goes by a file."""
+    """Write a redirect page, since other users could read a token on the browser's command line."""
     page = RuntimeFiles().folder / "dashboard.html"
     with open(page, "w", encoding="utf-8", opener=open_owner_only) as file:
         file.write(f'<meta http-equiv="refresh" content="0; url={html.escape(url)}">')
@@ -79,8 +80,6 @@ async def _report() -> dict[str, Any] | None:
                 return asdict(await remote.status(http)) | {"url": remote.url, "is_remote": True}
             address = await client.find()
             return await client.status(address) if address else None
-        except LinkError as error:
-            raise UserError(str(error)) from error
         except aiohttp.ClientError as error:
             raise UserError(f"The daemon did not answer: {error}") from error
 
@@ -88,13 +87,9 @@ async def _report() -> dict[str, Any] | None:
 async def _stop() -> bool:
     async with aiohttp.ClientSession() as http:
         client = DaemonClient(http)
-        if (address := await client.find()) is None:
-            return False
-        try:
+        if address := await client.find():
             await client.stop(address)
-        except LinkError as error:
-            raise UserError(str(error)) from error
-        return True
+        return address is not None
 
 
 def _describe(report: dict[str, Any]) -> str:
@@ -103,11 +98,8 @@ def _describe(report: dict[str, Any]) -> str:
     }
     if report["state"] != "stopped":
         probe, step = report.get("probe"), report["step"]
-        about = (
-            "remote"
-            if report.get("is_remote")
-            else f"process {report['pid']}, version {report['version']}"
-        )
+        is_remote = report.get("is_remote")
+        about = "remote" if is_remote else f"process {report['pid']}, version {report['version']}"
         rows = {
             "Daemon": f"{report['url']}, {about}",
             "State": report["state"] + (f" ({step}: {report['percent']}%)" if step else ""),
@@ -123,4 +115,4 @@ def _describe(report: dict[str, Any]) -> str:
 def _describe_probe(probe: dict[str, Any]) -> str:
     if not probe["text"]:
         return f"no suggestion: {probe['silence']}"
-    return f"`def add(a, b): return` was completed with {probe['text']!r} in {probe['ms']} ms"
+    return describe_probe(probe["text"], probe["ms"])

@@ -17,13 +17,12 @@ def doctor(model: options.Model = None, device: options.Device = None) -> None:
     for finding in examine(model=model, device=device):
         has_failed |= finding.verdict is Verdict.FAIL
         fix = f"\n{'':17}Fix: {finding.fix}" if finding.fix else ""
-        print(
-            _anonymous(f"{finding.verdict:5} {finding.subject:11}{finding.text}{fix}"), flush=True
-        )
+        line = f"{finding.verdict:5} {finding.subject:11}{finding.text}{fix}"
+        print(_anonymise(line), flush=True)
     raise typer.Exit(has_failed)
 
 
-def _anonymous(text: str) -> str:
+def _anonymise(text: str) -> str:
     home, user = re.escape(str(Path.home())), re.escape(getpass.getuser())
     text = re.sub(rf"(?<![\w/]){home}(?![\w-])", "~", text) if len(home) > 1 else text
     text = re.sub(rf"(?<=[/\\]){user}(?![\w-])", "USER", text)

@@ -1,4 +1,4 @@
-"""The doctor's checks. Each finding comes with its fix."""
+"""The checks behind `ghostfill doctor`. Each returns findings, with a fix for any problem."""
 
 import asyncio
 import contextlib
@@ -9,7 +9,6 @@ import os
 import platform
 import shutil
 import tempfile
-import time
 from collections.abc import Iterator
 from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 from dataclasses import dataclass
@@ -22,23 +21,20 @@ import aiohttp
 from ghostfill.daemon.config.errors import UserError
 from ghostfill.daemon.config.folders import Folders, find_folders
 from ghostfill.daemon.config.settings import Settings, load_settings
-from ghostfill.daemon.events.log import EventLog
-from ghostfill.daemon.events.records import Origin
 from ghostfill.daemon.http.keys import KeyStore
 from ghostfill.daemon.http.sockets import listen
 from ghostfill.daemon.link.client import DaemonClient, LinkError
 from ghostfill.daemon.link.remote import find_remote
 from ghostfill.daemon.models.catalogue import FALLBACK, default_model
-from ghostfill.daemon.models.loaders import make_loader
 from ghostfill.daemon.models.store import ModelStore
-from ghostfill.daemon.server.owner import probe
-from ghostfill.daemon.service.service import Service
+from ghostfill.daemon.server.lifecycle import running_service
+from ghostfill.daemon.server.owner import describe_probe, run_probe
 from ghostfill.engine.local.loading import build_of_runtime, find_device
 from ghostfill.engine.model.devices import Device, install_command
 from ghostfill.grammars.language import all_languages
 from ghostfill.grammars.parsing.trees import parse
 
-_LEAST_FREE_BYTES = 100 * 10**6
+_MIN_FREE_BYTES = 100 * 10**6
 _SLOW_MS = 3000
 _REBUILD = f"Build llama.cpp on this machine: {install_command(Device.CPU)}"
 
@@ -54,7 +50,7 @@ class Finding:
     verdict: Verdict
     subject: str
     text: str
-    # Empty where the text says it.
+    # Empty if nothing is wrong, or if `text` already gives the fix.
     fix: str = ""
 
 
@@ -70,10 +66,10 @@ def examine(**flags: str | None) -> Iterator[Finding]:
     if settings.remote:
         yield asyncio.run(_remote())
         return
-    # A native crash must become a finding, not the end of the report.
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as apart:
+    # Run the engine in a subprocess, so that a native crash is reported as a finding.
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         try:
-            yield from apart.submit(_engine, settings, folders).result()
+            yield from pool.submit(_engine, settings, folders).result()
         except BrokenProcessPool:
             crash = "llama.cpp crashed. It may be built for another processor."
             yield Finding(Verdict.FAIL, "backend", crash, _REBUILD)
@@ -92,15 +88,13 @@ def _install() -> Finding:
 
 
 def _config(path: Path, flags: dict[str, str | None]) -> tuple[Settings | None, list[Finding]]:
+    fix = "Correct or remove it."
     with _warnings() as warnings:
         try:
             settings = load_settings(path, **flags)
         except UserError as error:
-            return None, [Finding(Verdict.FAIL, "config", str(error), "Correct or remove it.")]
-    findings = [
-        Finding(Verdict.WARN, "config", each.getMessage(), "Correct or remove it.")
-        for each in warnings
-    ]
+            return None, [Finding(Verdict.FAIL, "config", str(error), fix)]
+    findings = [Finding(Verdict.WARN, "config", each.getMessage(), fix) for each in warnings]
     has_keys = settings.api_key or settings.remote_key or settings.upstream_key
     if has_keys and os.name == "posix" and path.exists() and path.stat().st_mode & 0o044:
         text = f"Others can read {path}, which may hold a key."
@@ -120,7 +114,7 @@ def _log_folder(folder: Path) -> Finding:
         return Finding(Verdict.FAIL, "log", text, "Make it writable, or set GHOSTFILL_HOME.")
     if os.name == "posix" and mode & 0o077:
         return Finding(Verdict.WARN, "log", f"Others can enter {folder}.", f"chmod 700 {folder}")
-    if free < _LEAST_FREE_BYTES:
+    if free < _MIN_FREE_BYTES:
         text = f"The disk of {folder} has {free // 10**6} MB left."
         return Finding(Verdict.WARN, "log", text, "Free some space, or lower log_megabytes.")
     return Finding(Verdict.OK, "log", f"{folder} is writable and private")
@@ -178,37 +172,25 @@ def _backend(requested: Device, found: str) -> Finding:
     if (requested, found) == (Device.AUTO, Device.CPU) and shutil.which("nvidia-smi"):
         text = "There is an NVIDIA driver, but this llama.cpp can use only the CPU."
         return Finding(Verdict.WARN, "backend", text, install_command(Device.CUDA))
-    return Finding(
-        Verdict.OK,
-        "backend",
-        f"{found}; {build_of_runtime().replace(' = 1', '').replace(' |', '')}",
-    )
+    build = build_of_runtime().replace(" = 1", "").replace(" |", "")
+    return Finding(Verdict.OK, "backend", f"{found}; {build}")
 
 
 async def _completion(settings: Settings, folders: Folders) -> list[Finding]:
-    events = EventLog(folders.events, settings.retention)
-    service = Service(
-        settings, events, make_loader(folders, retry_default=False, checks_again=True)
-    )
-    host = service.host
-    try:
+    async with running_service(settings, folders, checks_again=True) as service:
+        host = service.host
         host.load()
         await host.until_loaded()
         if host.problem:
             return [Finding(Verdict.FAIL, "model", host.problem)]
-        started = time.perf_counter()
-        completion = (await service.complete(probe(), Origin("doctor"))).completion
-        ms = round((time.perf_counter() - started) * 1000)
-    finally:
-        await service.close()
-        events.close()
+        completion, ms = await run_probe(service, "doctor")
     findings = [Finding(Verdict.WARN, "model", each) for each in host.warnings]
     findings = findings or [Finding(Verdict.OK, "model", f"{host.name} on {host.device} is sound")]
     if not completion.text:
         text = f"No suggestion: {completion.error or completion.silence}"
         fix = "Look at paused and disabled_languages, or try another model."
         return [*findings, Finding(Verdict.FAIL, "completion", text, fix)]
-    text = f"`def add(a, b): return` was completed with {completion.text!r} in {ms} ms"
+    text = describe_probe(completion.text, ms)
     if ms > _SLOW_MS:
         return [*findings, Finding(Verdict.WARN, "completion", text, "Choose a smaller model.")]
     return [*findings, Finding(Verdict.OK, "completion", text)]
@@ -216,7 +198,7 @@ async def _completion(settings: Settings, folders: Folders) -> list[Finding]:
 
 @contextlib.contextmanager
 def _warnings() -> Iterator[list[logging.LogRecord]]:
-    """Collected rather than printed, since they may name the user."""
+    """Capture log records instead of printing them, since they may contain the user's name."""
     log, handler = logging.getLogger("ghostfill"), logging.handlers.BufferingHandler(1000)
     earlier, log.handlers = log.handlers, [handler]
     try:

@@ -1,4 +1,4 @@
-"""What the commands that read the log share: which records, and printing them as mere text."""
+"""Shared by `stats` and `replay`: selecting log records, and printing their text safely."""
 
 import os
 import re
@@ -30,7 +30,7 @@ def chosen_records(events: Path | None, since: str | None) -> Iterator[Record]:
 
 
 def plain(text: str, style: str = "") -> Text:
-    """Logged text is never markup, nor a command to the terminal."""
+    """Wrap logged text so that neither Rich markup nor terminal escapes in it take effect."""
     kept = (each if each.isprintable() or each == "\n" else " " for each in text)
     return Text("".join(kept), style)
 

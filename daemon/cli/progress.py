@@ -1,5 +1,7 @@
 """Showing the progress of a download or conversion on standard error."""
 
+from contextlib import AbstractContextManager
+
 from rich.console import Console
 from rich.markup import escape
 from rich.progress import Progress
@@ -7,16 +9,13 @@ from rich.progress import Progress
 from ghostfill.daemon.service.service import Service
 
 
-class ProgressDisplay:
+class ProgressDisplay(AbstractContextManager["ProgressDisplay"]):
     """A bar on a terminal; elsewhere a line for each quarter."""
 
     def __init__(self) -> None:
         self._console = Console(stderr=True, highlight=False, soft_wrap=True)
         self._bar: Progress | None = None
         self._shown: tuple[str, int] | None = None
-
-    def __enter__(self) -> "ProgressDisplay":
-        return self
 
     def __exit__(self, *_: object) -> None:
         if self._bar:

@@ -18,7 +18,7 @@ from ghostfill.daemon.cli.progress import ProgressDisplay
 from ghostfill.daemon.config.errors import UserError
 from ghostfill.daemon.config.folders import find_folders
 from ghostfill.daemon.config.settings import Settings, load_settings, unknown_setting
-from ghostfill.daemon.events.replay import Case, Try, latest_cases, right_characters, score
+from ghostfill.daemon.events.replay import Case, Prediction, latest_cases, right_characters, score
 from ghostfill.daemon.models.loaders import make_loader
 from ghostfill.engine.core.completion import ABORTED
 from ghostfill.engine.documents.store import DocumentStore
@@ -42,13 +42,11 @@ def replay(
     as_json: AsJson = False,
 ) -> None:
     """Run logged requests again, and compare with what you really went on to write."""
-    # Nothing is prepared in pauses, so that every model gets the same window.
+    # Turn off prefetching, so that every model gets the same prompt window.
     changed = _read_changes(changes or []) | {"low_power": "true"}
     config = find_folders().config_file
-    setups = [
-        load_settings(config, **(changed | ({"model": each} if each else {})))
-        for each in model or [""]
-    ]
+    overrides = [changed | ({"model": each} if each else {}) for each in model or [""]]
+    setups = [load_settings(config, **each) for each in overrides]
     cases = latest_cases(chosen_records(events, since), limit)
     if not cases:
         raise UserError(
@@ -57,8 +55,8 @@ def replay(
         )
     columns = {_LOGGED: [each.logged for each in cases]}
     for settings in setups:
-        name, tries = asyncio.run(_run(cases, settings))
-        columns[name if name not in columns else f"{name} ({len(columns)})"] = tries
+        name, results = asyncio.run(_run(cases, settings))
+        columns[name if name not in columns else f"{name} ({len(columns)})"] = results
     (_print_json if as_json else _show)(cases, columns)
 
 
@@ -72,11 +70,12 @@ def _read_changes(changes: list[str]) -> dict[str, Any]:
     return {name: value for name, _, value in pairs}
 
 
-async def _run(cases: list[Case], settings: Settings) -> tuple[str, list[Try]]:
-    """Past the service, so that a replay does not count as use."""
+async def _run(cases: list[Case], settings: Settings) -> tuple[str, list[Prediction]]:
+    """Call the pipeline directly, so that replayed requests are not written to the events log."""
     with ProgressDisplay() as progress:
         source = await make_loader(find_folders(), retry_default=False)(settings, progress)
-        pipeline, documents, tries = Pipeline(source.generator), DocumentStore(), list[Try]()
+        pipeline, documents = Pipeline(source.generator), DocumentStore()
+        results: list[Prediction] = []
         try:
             for case in cases:
                 started = time.perf_counter()
@@ -84,40 +83,40 @@ async def _run(cases: list[Case], settings: Settings) -> tuple[str, list[Try]]:
                 completion = await pipeline.complete(request.recognised_in(documents))
                 if completion.stop in ABORTED:
                     raise UserError(f"The replay failed: {completion.error}")
-                tries.append(Try(completion.text, (time.perf_counter() - started) * 1000))
-                progress(f"Replaying with {source.name}", len(tries), len(cases))
+                results.append(Prediction(completion.text, (time.perf_counter() - started) * 1000))
+                progress(f"Replaying with {source.name}", len(results), len(cases))
         finally:
             await source.generator.close()
-    return source.name, tries
+    return source.name, results
 
 
-def _print_json(cases: list[Case], columns: dict[str, list[Try]]) -> None:
+def _print_json(cases: list[Case], columns: dict[str, list[Prediction]]) -> None:
     rows = [
         {
             "completion_id": case.id,
             "written": case.written,
-            "suggested": {name: tries[at].text for name, tries in columns.items()},
+            "suggested": {name: results[at].text for name, results in columns.items()},
         }
         for at, case in enumerate(cases)
     ]
-    scores = {name: score(cases, tries) for name, tries in columns.items()}
+    scores = {name: score(cases, results) for name, results in columns.items()}
     print(json.dumps({"scores": scores, "cases": rows}))
 
 
-def _show(cases: list[Case], columns: dict[str, list[Try]]) -> None:
+def _show(cases: list[Case], columns: dict[str, list[Prediction]]) -> None:
     console, names = Console(highlight=False), [plain(each) for each in columns]
     differences = _table("Before the cursor", "You wrote", *names)
     rows = zip(cases, zip(*columns.values(), strict=True), strict=True)
-    differing = [(case, tries) for case, tries in rows if len({each.text for each in tries}) > 1]
-    for case, tries in differing[-_SHOWN_CASES:]:
+    differing = [(case, row) for case, row in rows if len({each.text for each in row}) > 1]
+    for case, results in differing[-_SHOWN_CASES:]:
         lead = case.request.prefix.rpartition("\n")[2].lstrip()[-_LEAD_CHARACTERS:]
-        marked = (_marked(each.text, case.written) for each in tries)
+        marked = (_marked(each.text, case.written) for each in results)
         differences.add_row(plain(lead, "dim"), plain(case.written), *marked)
     if differing:
         console.print(differences, "")
 
     summary = _table(f"Of {len(cases)} requests", *names)
-    scores = [score(cases, tries) for tries in columns.values()]
+    scores = [score(cases, results) for results in columns.values()]
     for measure in scores[0]:
         values = ("-" if each[measure] is None else f"{each[measure]:,}" for each in scores)
         summary.add_row(measure.replace("_", " "), *values)

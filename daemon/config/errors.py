@@ -1,4 +1,4 @@
-"""Faults that the user can put right."""
+"""Errors that the user can fix."""
 
 from pydantic import ValidationError
 
@@ -8,7 +8,7 @@ class UserError(Exception):
 
 
 def describe(error: ValidationError) -> str:
-    """Each problem with the field that has it. The values stay out: they may be code or keys."""
+    """List the first problems by field. Values are omitted, since they may be code or keys."""
     problems = []
     for problem in error.errors()[:5]:
         field = ".".join(map(str, problem["loc"]))

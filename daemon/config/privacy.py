@@ -1,4 +1,4 @@
-"""What is kept from the model and the log: secret files, and text that looks like a secret."""
+"""Detecting secret files, and redacting text that looks like a secret."""
 
 import fnmatch
 import re
@@ -21,13 +21,13 @@ _SECRET_LANGUAGES = ("dotenv", "env")
 _SECRET = re.compile(
     "|".join(
         (
-            # Tokens whose issuers give them a prefix. A half-typed one counts.
+            # API tokens with a well-known prefix, even if only partly typed.
             r"\b((?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|[sr]k_(?:live|test)_|sk-|hf_|npm_|"
             r"pypi-|gf_|dop_v1_|shpat_)(?=[\w-]*[A-Z0-9])[\w-]{6,})",
             r"\b((?:AKIA|ASIA)[A-Z0-9]{6,}|AIza[\w-]{6,}|(?:eyJ|SG\.)[\w.-]{16,})",
             r"://[^\s/:@]{1,80}:([^\s/@]{3,200})@",
             r"\b(?:Bearer|Basic) +((?=[\w.+/=~-]*\d)[\w.+/=~-]{8,})",
-            # A value given to a name that says what it is: in quotes, or bare as in `.env` files.
+            # A value assigned to a name like `password`: quoted, or bare as in `.env` files.
             r"(?i:token|secret|passw(?:or)?d|passphrase|credentials?|(?:api|access|private|secret)"
             r"[_-]?key)[\"'\]]{0,2}(?:: ?\w{1,12} ?=| ?(?::=|=>|[:=])) ?"
             r"(?:[bu]?[\"'`]([^\s\"'`]{6,})|(?=[\w+/=-]*\d)([\w+/=-]{8,})(?![\w.(\[]))",
@@ -38,12 +38,12 @@ _SECRET = re.compile(
     )
 )
 _KEY_BLOCK = re.compile(r"(?s)-BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(.*?)(?=-----END|\Z)")
-_LEAST_ECHO = 6
+_MIN_SECRET_LENGTH = 6
 
 
 @lru_cache(maxsize=1024)
 def is_secret_file(path: str | None, language: str | None, more: frozenset[str]) -> bool:
-    """`more` are the user's own patterns."""
+    """Check the language and the path. `more` holds the user's own glob patterns."""
     if language in _SECRET_LANGUAGES:
         return True
     plain = unquote(path or "").replace("\\", "/").lower()
@@ -51,7 +51,7 @@ def is_secret_file(path: str | None, language: str | None, more: frozenset[str])
 
 
 def redact_together(parts: Sequence[str]) -> tuple[list[str], set[str]]:
-    """The parts of one text, so that a secret is found across a seam; and what was taken out."""
+    """Redact consecutive parts of one text, as a secret may span two. Also return the secrets."""
     spans = sorted(_spans("".join(parts)))
     cleaned, found, offset = [], set(), 0
     for part in parts:
@@ -68,9 +68,9 @@ def redact_together(parts: Sequence[str]) -> tuple[list[str], set[str]]:
 
 
 def redact(text: str, known: Iterable[str] = ()) -> str:
-    """`known` secrets were found elsewhere, and are taken out even where nothing marks them."""
+    """Redact whatever matches a pattern, and every occurrence of the `known` secrets."""
     for secret in sorted(known, key=len, reverse=True):
-        if len(secret) >= _LEAST_ECHO:
+        if len(secret) >= _MIN_SECRET_LENGTH:
             text = text.replace(secret, REDACTED)
     return redact_together([text])[0][0]
 
@@ -100,6 +100,6 @@ def _spans(text: str) -> Iterator[tuple[int, int]]:
 
 @lru_cache(maxsize=2048)
 def _line_spans(line: str) -> tuple[tuple[int, int], ...]:
-    """From one key to the next, only one line is new."""
+    """Cached by line, since a keystroke usually changes only one."""
     spans = (match.span(match.lastindex or 0) for match in _SECRET.finditer(line))
     return tuple(span for span in spans if not line.startswith(REDACTED, span[0]))

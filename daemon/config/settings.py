@@ -65,7 +65,7 @@ class Settings(BaseSettings):
     upstream_model: str | None = None
     upstream_timeout_s: float = Field(default=60, gt=0, le=3600)
     fim_format: str | None = None
-    # Only `ghostfill lsp` reads these two, and by itself.
+    # Clients read these two through link/remote.py, which does not import this module.
     remote: str | None = None
     remote_key: SecretStr | None = None
 
@@ -84,7 +84,7 @@ class Settings(BaseSettings):
     @field_validator("device", "trigger", "layout", "fim_format", mode="before")
     @classmethod
     def _lower(cls, value: object) -> object:
-        # llama.cpp's ROCm build answers to CUDA's name.
+        # llama.cpp's ROCm build is selected as `cuda`.
         return value.lower().replace("rocm", "cuda") if isinstance(value, str) else value
 
     @field_validator("allowed_origins", "allowed_hosts")
@@ -109,7 +109,7 @@ class Settings(BaseSettings):
 
 
 def load_settings(config_file: Path, **flags: Any) -> Settings:
-    """A flag that is None was not given."""
+    """Merge the config file, the environment and `flags`. Flags that are None are ignored."""
     given = {name: value for name, value in flags.items() if value is not None}
     variables = EnvSettingsSource(Settings)()
     stored = _read_config(config_file)
@@ -136,7 +136,7 @@ def _read_config(path: Path) -> dict[str, Any]:
         is_path = "\\" in str(error) or "hex value" in str(error)
         hint = ". Put a Windows path in 'single quotes'" if is_path else ""
         raise UserError(f"{path} is not valid TOML: {error}{hint}") from error
-    # The daemon's working folder depends on who started it.
+    # Resolve files against the config's folder, since the daemon's working folder varies.
     for name in ("model", "chat_template"):
         if isinstance(file := table.get(name), str) and os.path.isfile(path.parent / file):
             table[name] = str(path.parent / file)

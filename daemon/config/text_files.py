@@ -6,7 +6,7 @@ from ghostfill.daemon.config.errors import UserError
 
 
 def read_text(path: Path) -> str:
-    """With its own line endings."""
+    """Read a UTF-8 file without translating its line endings."""
     try:
         text = path.read_bytes().decode("utf-8-sig")
     except OSError as error:

@@ -23,7 +23,7 @@ _SHOWN_CHARACTERS = 120
 
 
 def overview(folder: Path, user: str | None, days: int, kind: str, before: int) -> dict[str, Any]:
-    """The rows are the latest of that `kind` with a time under `before`."""
+    """Return totals, chart periods, and the latest rows of `kind` older than `before` (ms)."""
     width, count = _PERIODS[days]
     since = (int(time.time() * 1000) // width - count + 1) * width
     stats, periods = Stats(), [Tally() for _ in range(count)]
@@ -37,10 +37,10 @@ def overview(folder: Path, user: str | None, days: int, kind: str, before: int) 
             rows[completion.completion_id] = _row(record, completion)
             if len(rows) > _ROWS + 1:
                 rows.popitem(last=False)
-        for fate in ("dismiss", "typed_through", "select"):
-            feedback = getattr(event, fate)
+        for name in ("dismiss", "typed_through", "select"):
+            feedback = getattr(event, name)
             if feedback and (row := rows.get(feedback.completion_id)) and row["fate"] != "select":
-                row["fate"] = fate
+                row["fate"] = name
     return {
         "stats": stats.report(),
         "periods": [each.report() | {"ts": since + at * width} for at, each in enumerate(periods)],
@@ -49,8 +49,8 @@ def overview(folder: Path, user: str | None, days: int, kind: str, before: int) 
     }
 
 
-def story(folder: Path, user: str | None, completion_id: str, since: int) -> list[Any]:
-    """Every record of one completion, as it was written."""
+def records_of(folder: Path, user: str | None, completion_id: str, since: int) -> list[Any]:
+    """Return the raw log records of one completion, including its feedback and outcome."""
     found, marker = [], orjson.dumps(completion_id)
     for path in find_files(folder, since):
         for line in (each for each in read_lines(path) if marker in each):

@@ -1,4 +1,4 @@
-"""The page's files, which hold no data, and its data, which needs a token or a named key."""
+"""The dashboard's routes. Static files are public; the data needs a token or a named key."""
 
 import asyncio
 import time
@@ -39,14 +39,14 @@ class _Query(BaseModel):
 class DashboardRoutes:
     def __init__(self, service: Service) -> None:
         self._service = service
-        # A long log is read by one thread at a time, so that keys stay quick.
+        # Only one thread reads the log at a time, so that completions stay fast.
         self._reading = asyncio.Lock()
 
     def table(self) -> list[web.RouteDef]:
         return [
             web.get(DASHBOARD_ROUTE.rstrip("/"), self._redirect),
             web.get(f"{DASHBOARD_ROUTE}data/overview", self._overview),
-            web.get(f"{DASHBOARD_ROUTE}data/story", self._story),
+            web.get(f"{DASHBOARD_ROUTE}data/story", self._records),
             web.get(f"{DASHBOARD_ROUTE}data/ping", self._ping),
             web.get(DASHBOARD_ROUTE + r"{name:(?:[a-z]+\.(?:css|js))?}", self._file),
         ]
@@ -63,22 +63,22 @@ class DashboardRoutes:
         return web.Response(text=file.read_text("utf-8"), content_type=kind, headers=_HEADERS)
 
     async def _ping(self, request: web.Request) -> web.Response:
-        """An open page keeps a daemon from leaving."""
-        self._admit(request)
+        """An open page calls this to postpone the daemon's idle exit."""
+        self._authorise(request)
         return web.Response(status=204)
 
     async def _overview(self, request: web.Request) -> web.Response:
-        user, query = self._admit(request)
+        user, query = self._authorise(request)
         if query.days not in queries.DAYS:
             raise RequestError(400, f"days is one of {queries.DAYS}.")
         wanted = (query.days, query.kind, query.before)
         return await self._read(lambda folder: queries.overview(folder, user, *wanted))
 
-    async def _story(self, request: web.Request) -> web.Response:
-        user, query = self._admit(request)
-        return await self._read(lambda folder: queries.story(folder, user, query.id, query.ts))
+    async def _records(self, request: web.Request) -> web.Response:
+        user, query = self._authorise(request)
+        return await self._read(lambda folder: queries.records_of(folder, user, query.id, query.ts))
 
-    def _admit(self, request: web.Request) -> tuple[str | None, _Query]:
+    def _authorise(self, request: web.Request) -> tuple[str | None, _Query]:
         identity = require(request, Role.OWNER, Role.VIEWER, Role.KEY_HOLDER)
         if identity.role is Role.KEY_HOLDER and identity.user is None:
             raise RequestError(403, "A shared key does not say whose records to show.")

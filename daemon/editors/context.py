@@ -41,9 +41,8 @@ class EditorContext:
     def set_roots(self, uris: tuple[str, ...]) -> None:
         if pool := self._pool:
             earlier = self._workspaces
-            joined = (
-                pool.join(path, self._schedule_lookup) for uri in uris if (path := _path_of(uri))
-            )
+            paths = filter(None, map(_path_of, uris))
+            joined = (pool.join(path, self._schedule_lookup) for path in paths)
             # Innermost first, since a file belongs to the nearest root.
             self._workspaces = sorted(filter(None, joined), key=lambda each: -len(each.root.parts))
             for workspace in set(earlier) - set(self._workspaces):

@@ -26,7 +26,7 @@ def rotate(path: Path) -> None:
 
 
 def prune(folder: Path, retention: Retention) -> None:
-    """Leaves room for the part that is being written to fill up."""
+    """Delete files that are too old or over the size cap, leaving room for the current file."""
     today = datetime.now(UTC).date()
     oldest = str(today - timedelta(retention.days) if retention.days else date.min)
     room = retention.megabytes * 1e6 - retention.part_bytes if retention.megabytes else float("inf")

@@ -22,7 +22,7 @@ from ghostfill.daemon.link.files import open_owner_only
 FORMAT_VERSION = 1
 # If the disk hangs, records are dropped rather than memory filled.
 _BACKLOG = 10_000
-# The writer would otherwise vie for the interpreter with the reply that it records.
+# Delay writing so that the reply is sent first: the two compete for the GIL.
 _REPLY_FIRST_S = 0.02
 
 _log = logging.getLogger(__name__)
@@ -80,7 +80,7 @@ class EventLog:
             _lock(file)
             if file.seek(0, os.SEEK_END) > 0:
                 file.seek(-1, os.SEEK_END)
-                # A line torn by a crash must not take this record with it.
+                # Start a new line if a crash left the last one incomplete.
                 line = line if file.read(1) == b"\n" else b"\n" + line
             file.write(line)
 
@@ -101,7 +101,7 @@ class EventLog:
 
 
 def _lock(file: IO[bytes]) -> None:
-    """Until it is closed. Some network disks have no locks, and appends still work there."""
+    """Lock until the file is closed. Ignore failure: some network disks have no locks."""
     if sys.platform != "win32":
         import fcntl
 

@@ -1,4 +1,4 @@
-"""Counts and times for Prometheus. No label holds anything that a client chose."""
+"""Prometheus metrics. No label value comes from a client."""
 
 from collections.abc import Callable
 

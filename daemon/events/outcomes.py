@@ -44,7 +44,7 @@ class _Excerpt:
 
 
 class Outcomes:
-    """It finds each cursor again by the text before it, so it also serves stateless clients."""
+    """Relocates each cursor by the text before it, so it also works for stateless clients."""
 
     def __init__(self, events: EventLog) -> None:
         self._events = events
@@ -56,7 +56,7 @@ class Outcomes:
         above = request.prefix[-_LEAD:].rpartition("\n")[0]
         excerpt = _Excerpt(start, request.prefix[start:] + request.suffix[:_DRIFT], above)
         earlier = self._excerpts.get(request.document.id)
-        # The user has moved far away, so the earlier excerpt is the last to show those cursors.
+        # The cursor has jumped away, so record pending outcomes from the earlier excerpt now.
         if earlier and earlier.landmark not in excerpt.text:
             self.record_all(request.document.id)
         self._excerpts[request.document.id] = excerpt
@@ -68,15 +68,8 @@ class Outcomes:
             self._record(next(iter(self._pending)))
         rest = request.suffix[:_LONGEST].partition("\n")[0].rstrip("\r")
         lead, lines = request.prefix[-_LEAD:], text.count("\n") + 1
-        pending = _Pending(
-            request.document.id,
-            request.without_text(keeping=_LEAD),
-            user,
-            len(request.prefix),
-            lead,
-            rest,
-            lines,
-        )
+        offset, stripped = len(request.prefix), request.without_text(keeping=_LEAD)
+        pending = _Pending(request.document.id, stripped, user, offset, lead, rest, lines)
         timer = asyncio.get_running_loop().call_later(_WAIT_S, self._record, answer_id)
         self._pending[answer_id] = pending, timer
 
@@ -101,7 +94,7 @@ class Outcomes:
 
 
 def _written(pending: _Pending, latest: _Excerpt) -> str:
-    """The rest of the line, and as many more lines as were suggested."""
+    """Return what the user wrote at the cursor, up to as many lines as were suggested."""
     text, expected = latest.text, max(pending.offset - latest.start - len(pending.lead), 0)
     found = (
         text.rfind(pending.lead, 0, expected + len(pending.lead)),

@@ -1,4 +1,4 @@
-"""Streaming the log back, ours or Tabby's. A line that cannot be read costs only itself."""
+"""Reading Ghostfill's or Tabby's events log as a stream. Unreadable lines are skipped."""
 
 import logging
 import os
@@ -38,7 +38,7 @@ class Choice(BaseModel):
 
 
 class Completed(BaseModel):
-    """Tabby's own records have only the first four."""
+    """A completion event. Tabby's records have only the first four fields."""
 
     completion_id: str
     language: str = "unknown"
@@ -60,11 +60,11 @@ class Completed(BaseModel):
 
     @property
     def length(self) -> int:
-        """Known even where the log keeps no code."""
+        """The suggestion's length, which is logged even when `log_code` is off."""
         return len(self.text) if self.characters is None else self.characters
 
 
-class Followed(BaseModel):
+class FollowUp(BaseModel):
     completion_id: str
     kind: str | None = None
     characters: _Count | None = None
@@ -73,11 +73,11 @@ class Followed(BaseModel):
 
 class Event(BaseModel):
     completion: Completed | None = None
-    view: Followed | None = None
-    select: Followed | None = None
-    typed_through: Followed | None = None
-    dismiss: Followed | None = None
-    outcome: Followed | None = None
+    view: FollowUp | None = None
+    select: FollowUp | None = None
+    typed_through: FollowUp | None = None
+    dismiss: FollowUp | None = None
+    outcome: FollowUp | None = None
 
 
 class Record(BaseModel):

@@ -6,11 +6,11 @@ from typing import Any
 from ghostfill.engine.core.completion import Completion
 from ghostfill.engine.core.request import CompletionRequest, Request
 
-# Clients send whole files at every key. This much is more than any prompt holds.
+# Clients send whole files at every keystroke, so log only the text near the cursor.
 _PREFIX_CHARACTERS = 8000
 _SUFFIX_CHARACTERS = 3000
 _CONTEXT_CHARACTERS = 4000
-_MOST_REJECTED = 32
+_MAX_REJECTED = 32
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def completion_record(
             "generated": usage.generated_tokens,
             "rejected": len(usage.rejected),
         },
-        "rejected": usage.rejected[:_MOST_REJECTED],
+        "rejected": usage.rejected[:_MAX_REJECTED],
         "timings_ms": {name: round(value, 2) for name, value in timings.items()},
     }
 
@@ -95,9 +95,8 @@ def _segments(gap: CompletionRequest | None) -> dict[str, str]:
         prefix = prefix[prefix.find("\n") + 1 :]
     if len(suffix) < len(gap.suffix):
         suffix = suffix[: suffix.rfind("\n") + 1] or suffix
-    return {"prefix": prefix, "suffix": suffix} | (
-        {"filepath": gap.filepath} if gap.filepath else {}
-    )
+    path = {"filepath": gap.filepath} if gap.filepath else {}
+    return {"prefix": prefix, "suffix": suffix} | path
 
 
 def _context(gap: CompletionRequest) -> list[dict[str, str]]:

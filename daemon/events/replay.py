@@ -1,4 +1,4 @@
-"""Logged requests with what the user went on to write, and how a suggestion compares with that."""
+"""Building replay cases from the log, and scoring suggestions against what the user wrote."""
 
 from collections import deque
 from collections.abc import Iterable
@@ -19,7 +19,7 @@ _OPEN_COMPLETIONS = 2000
 
 
 @dataclass(frozen=True)
-class Try:
+class Prediction:
     text: str
     ms: float | None
 
@@ -29,7 +29,7 @@ class Case:
     id: str
     request: CompletionRequest
     written: str
-    logged: Try
+    logged: Prediction
 
 
 def latest_cases(records: Iterable[Record], limit: int) -> list[Case]:
@@ -39,7 +39,7 @@ def latest_cases(records: Iterable[Record], limit: int) -> list[Case]:
         event = record.event
         if (asked := event.completion) and asked.trigger and asked.segments:
             waiting[asked.completion_id] = asked
-        # Tabby records no outcome, but a whole accept is one.
+        # Tabby logs no outcomes, so treat a fully accepted suggestion as the text written.
         is_accept = record.version == 0 and event.select and not event.select.kind
         followed = event.select if is_accept else event.outcome
         asked = waiting.get(followed.completion_id) if followed else None
@@ -49,7 +49,7 @@ def latest_cases(records: Iterable[Record], limit: int) -> list[Case]:
 
 
 def right_characters(text: str, written: str) -> int:
-    """As far as whole words go."""
+    """Return the length of the common prefix, cut back to a word boundary."""
     offered, wanted = (each.replace("\r\n", "\n").encode() for each in (text, written))
     count = shared_start(offered, wanted)
     while count and (is_inside_word(wanted, count) or is_inside_word(offered, count)):
@@ -57,16 +57,14 @@ def right_characters(text: str, written: str) -> int:
     return len(wanted[:count].decode(errors="ignore").rstrip())
 
 
-def score(cases: list[Case], tries: list[Try]) -> dict[str, Any]:
-    pairs = [(each.text, case.written) for case, each in zip(cases, tries, strict=True)]
+def score(cases: list[Case], results: list[Prediction]) -> dict[str, Any]:
+    pairs = [(each.text, case.written) for case, each in zip(cases, results, strict=True)]
     right = [right_characters(*each) for each in pairs]
-    times = [each.ms for each in tries if each.ms is not None]
+    times = [each.ms for each in results if each.ms is not None]
     return {
         "exact": sum(text.rstrip() == written.rstrip() for text, written in pairs),
         "useful": sum(map(bool, right)),
-        "wrong": sum(
-            bool(text) and not count for (text, _), count in zip(pairs, right, strict=True)
-        ),
+        "wrong": sum(bool(each.text) and not n for each, n in zip(results, right, strict=True)),
         "silent": sum(not text for text, _ in pairs),
         "right_characters": sum(right),
         "p50_ms": round(median(times), 1) if times else None,
@@ -87,6 +85,5 @@ def _case(asked: Completed, written: str) -> Case:
         context=tuple(Snippet(each.filepath, each.body) for each in asked.context),
         may_replace=asked.protocol == "lsp",
     )
-    return Case(
-        asked.completion_id, request, written, Try(asked.text, asked.timings_ms.get("total"))
-    )
+    logged = Prediction(asked.text, asked.timings_ms.get("total"))
+    return Case(asked.completion_id, request, written, logged)

@@ -5,12 +5,12 @@ from typing import Any
 from ghostfill.daemon.config.privacy import redact, redact_together
 
 _CODE_FIELDS = {"prompt": "", "generated": "", "rejected": [], "context": [], "written": ""}
-# Enough of what leads up to a text to tell that it is a secret's value.
+# How much preceding text is scanned, to catch a value that follows a name like `password`.
 _LEAD = 300
 
 
 def scrub(fields: dict[str, Any], *, keeps_code: bool) -> dict[str, Any]:
-    """A `lead` field says what came before `written`, and is not kept."""
+    """Redact one event. Its `lead` field, the text before `written`, is used and then dropped."""
     lead = fields.get("lead", "")
     fields = {name: value for name, value in fields.items() if name != "lead"}
     if not keeps_code:

@@ -8,17 +8,17 @@ from typing import Any
 
 from cachetools import LRUCache
 
-from ghostfill.daemon.events.reader import Completed, Followed, Record
+from ghostfill.daemon.events.reader import Completed, FollowUp, Record
 
 # Latencies are counted in buckets this far apart, so a percentile is within 1%.
 _BUCKET_RATIO = 1.02
 _SHORTEST_MS = 0.1
 # Feedback follows its completion within minutes.
 _OPEN_COMPLETIONS = 20_000
-# Clients choose these names.
-_MOST_NAMES, _LONGEST_NAME = 200, 80
+# Clients choose language and user names, so their number and length are capped.
+_MAX_NAMES, _LONGEST_NAME = 200, 80
 _OTHER = "(other)"
-# Nobody waited for these.
+# Abandoned requests are left out of the latency figures.
 _UNTIMED = {"cancelled", "superseded"}
 _OWN_PROBES = ("status", "doctor")
 
@@ -65,7 +65,7 @@ class Tally:
 
 
 @dataclass(slots=True)
-class _Open:
+class _Shown:
     tallies: tuple[Tally, ...]
     length: int
     first_line: int
@@ -77,7 +77,7 @@ class Stats:
     def __init__(self) -> None:
         self.total = Tally()
         self.groups: dict[str, dict[str, Tally]] = {"language": {}, "model": {}, "user": {}}
-        self._open = LRUCache[int, _Open](_OPEN_COMPLETIONS)
+        self._open = LRUCache[int, _Shown](_OPEN_COMPLETIONS)
 
     def add(self, record: Record, also: Iterable[Tally] = ()) -> None:
         """A completion and its feedback are counted in the tallies in `also` as well."""
@@ -90,7 +90,8 @@ class Stats:
                 tally.note(completion)
             if completion.length:
                 line = len(completion.text.partition("\n")[0])
-                self._open[hash(completion.completion_id)] = _Open(tallies, completion.length, line)
+                key = hash(completion.completion_id)
+                self._open[key] = _Shown(tallies, completion.length, line)
         feedback = event.view or event.select
         if feedback and (shown := self._open.get(hash(feedback.completion_id))):
             for tally in shown.tallies:
@@ -107,11 +108,12 @@ class Stats:
         return self.total.report() | {f"by_{by}": ranked(each) for by, each in self.groups.items()}
 
 
-def _note_accept(shown: _Open, select: Followed) -> None:
-    """Tabby's clients do not say how much was taken."""
-    usual = shown.first_line if select.kind == "line" else shown.length
+def _note_accept(shown: _Shown, select: FollowUp) -> None:
+    """Count an accept. Tabby's clients send no length, so assume the line or the whole text."""
+    assumed = shown.first_line if select.kind == "line" else shown.length
     before = shown.saved or 0
-    saved = min(before + (usual if select.characters is None else select.characters), shown.length)
+    taken = assumed if select.characters is None else select.characters
+    saved = min(before + taken, shown.length)
     for tally in shown.tallies:
         tally.accepted += shown.saved is None
         tally.characters_saved += saved - before
@@ -125,4 +127,4 @@ def _tally_of(group: dict[str, Tally], name: str) -> Tally:
 
 def _name_among(known: dict[str, Any], name: str) -> str:
     name = name[:_LONGEST_NAME]
-    return name if name in known or len(known) < _MOST_NAMES else _OTHER
+    return name if name in known or len(known) < _MAX_NAMES else _OTHER

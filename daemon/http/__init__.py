@@ -1,1 +1,1 @@
-"""The HTTP server, with one module for each protocol."""
+"""HTTP plumbing shared by all routes: access control, API keys, replies and sockets."""

@@ -1,4 +1,4 @@
-"""Who is asking: the owner, a key's holder, or a program on this machine. Never a web page."""
+"""Authenticating HTTP requests, and blocking those that come from foreign web pages."""
 
 import hmac
 from dataclasses import dataclass
@@ -10,8 +10,7 @@ from aiohttp import web
 from ghostfill.daemon.editors.documents import OWNER
 from ghostfill.daemon.http.keys import KeyStore
 from ghostfill.daemon.http.replies import RequestError
-from ghostfill.daemon.link.loopback import is_loopback
-from ghostfill.daemon.link.runtime import Address
+from ghostfill.daemon.link.runtime import Address, is_loopback
 from ghostfill.daemon.service.service import Service
 
 
@@ -21,7 +20,7 @@ class Role(Enum):
     VIEWER = auto()
     KEY_HOLDER = auto()
     LOCAL = auto()
-    STRANGER = auto()
+    UNAUTHENTICATED = auto()
 
 
 @dataclass(frozen=True)
@@ -47,10 +46,10 @@ class Access:
         )
 
     def identify(self, request: web.Request) -> Identity:
-        """Raises for a web page. Whether a stranger may go on is the route's affair."""
+        """Authenticate, raising 403 for a foreign Host or Origin. `require` checks the role."""
         settings = self._service.settings
         needs_key = settings.api_key is not None or self._keys.is_in_use
-        self._refuse_web_pages(request, needs_key)
+        self._check_host_and_origin(request, needs_key)
         scheme, _, offered = request.headers.get("Authorization", "").partition(" ")
         offered = offered if scheme.lower() == "bearer" else request.headers.get("X-Api-Key", "")
         for role, token in self._tokens.items():
@@ -61,17 +60,17 @@ class Access:
         if user := self._keys.user_of(offered.strip()):
             return Identity(Role.KEY_HOLDER, user)
         is_known = settings.api_key and _is_same(offered, settings.api_key.get_secret_value())
-        return Identity(Role.KEY_HOLDER if is_known else Role.STRANGER)
+        return Identity(Role.KEY_HOLDER if is_known else Role.UNAUTHENTICATED)
 
     def allowed_origin(self, request: web.Request) -> str | None:
         origin = request.headers.get("Origin", "")
         return origin if origin.lower() in self._service.settings.allowed_origins else None
 
-    def _refuse_web_pages(self, request: web.Request, needs_key: bool) -> None:
-        """A page in a browser can reach loopback, but cannot hide its origin or our host's name."""
+    def _check_host_and_origin(self, request: web.Request, needs_key: bool) -> None:
+        """Block DNS rebinding and cross-site requests: a page cannot forge these headers."""
         host, origin = request.headers.get("Host"), request.headers.get("Origin")
         name = _host_of(f"//{host or 'localhost'}")
-        # Behind a proxy the name is the proxy's, and the key keeps pages out.
+        # With a key any Host is allowed, since a reverse proxy may pass on its own name.
         if not (needs_key or is_loopback(name) or name in self._service.settings.allowed_hosts):
             raise RequestError(
                 403, "The Host header does not name this machine. See the allowed_hosts setting."
@@ -85,7 +84,7 @@ class Access:
 
 def require(request: web.Request, *roles: Role) -> Identity:
     identity = request[IDENTITY]
-    if identity.role is Role.STRANGER:
+    if identity.role is Role.UNAUTHENTICATED:
         raise RequestError(401, "Send a valid API key as `Authorization: Bearer KEY`.")
     if identity.role not in roles:
         raise RequestError(403, "This route is not for you. It needs the owner's token or a key.")
@@ -100,6 +99,5 @@ def _host_of(url: str) -> str:
 
 
 def _is_same(offered: str, secret: str) -> bool:
-    return hmac.compare_digest(
-        offered.strip().encode(errors="surrogateescape"), secret.encode(errors="surrogateescape")
-    )
+    first, second = (each.encode(errors="surrogateescape") for each in (offered.strip(), secret))
+    return hmac.compare_digest(first, second)

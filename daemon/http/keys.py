@@ -40,18 +40,14 @@ class KeyStore:
 
     @property
     def is_in_use(self) -> bool:
-        """Revoking the last key, or losing the file, must not open the daemon to everyone."""
+        """Stays true if the last key is revoked or the file vanishes, so access fails closed."""
         self._refresh()
         return self._stamp is not None
 
     def user_of(self, secret: str) -> str | None:
         self._refresh()
-        digest = _hashed(secret).encode()
-        matches = [
-            name
-            for name, key in self._known.keys.items()
-            if hmac.compare_digest(key.sha256.encode(), digest)
-        ]
+        digest, keys = _hashed(secret).encode(), self._known.keys
+        matches = [name for name in keys if hmac.compare_digest(keys[name].sha256.encode(), digest)]
         return matches[0] if matches else None
 
     def created(self) -> dict[str, str]:
@@ -90,9 +86,8 @@ class KeyStore:
 
     def _read(self) -> _Stored:
         try:
-            return _Stored.model_validate_json(
-                self._path.read_bytes().removeprefix(b"\xef\xbb\xbf")
-            )
+            content = self._path.read_bytes().removeprefix(b"\xef\xbb\xbf")
+            return _Stored.model_validate_json(content)
         except FileNotFoundError:
             return _Stored()
         except OSError as error:

@@ -55,4 +55,4 @@ def openapi_document(routes: Sequence[Route]) -> dict[str, Any]:
 
 
 def _error_of(route: Route) -> type[BaseModel]:
-    return type(route.error_shape(RequestError(400, "")))
+    return type(route.error_format(RequestError(400, "")))

@@ -22,7 +22,7 @@ class RequestError(Exception):
         self.status = status
 
 
-ErrorShape = Callable[[RequestError], BaseModel]
+ErrorFormat = Callable[[RequestError], BaseModel]
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Framing:
 
 
 def _event(content: bytes) -> bytes:
-    # twinny splits a line wherever this stands. JSON has it only inside strings.
+    # The twinny client splits lines at every `data:`, so escape it inside JSON strings.
     return b"data: %b\n\n" % content.replace(b"data:", rb"data\u003a")
 
 
@@ -61,25 +61,25 @@ async def read_bytes(request: web.Request) -> bytes:
         raise RequestError(408, f"The body did not arrive in {limits.STALL_S:g} s.") from None
 
 
-async def read_body(request: web.Request, shape: type[_Body], misfit_status: int = 400) -> _Body:
+async def read_body(request: web.Request, schema: type[_Body], invalid_status: int = 400) -> _Body:
     content = await read_bytes(request)
-    # Each value becomes an object many times the size of its JSON.
+    # Bound memory use: each parsed value is many times the size of its JSON.
     if _has_too_many_values(content):
         raise RequestError(413, f"The body holds more than {limits.JSON_VALUES:,} JSON values.")
     try:
-        return shape.model_validate_json(content.removeprefix(b"\xef\xbb\xbf"), strict=True)
+        return schema.model_validate_json(content.removeprefix(b"\xef\xbb\xbf"), strict=True)
     except ValidationError as error:
         is_json = error.errors()[0]["type"] != "json_invalid"
-        raise RequestError(misfit_status if is_json else 400, describe(error)) from None
+        raise RequestError(invalid_status if is_json else 400, describe(error)) from None
 
 
 async def stream_reply(
     request: web.Request,
     framing: Framing,
     parts: AsyncGenerator[object, None],
-    error_shape: ErrorShape,
+    error_format: ErrorFormat,
 ) -> web.StreamResponse:
-    """The status waits for the first part, so that an early error is an ordinary reply."""
+    """Send headers only with the first part, so that an early error gets its own HTTP status."""
     headers = {"Content-Type": framing.content_type, "Cache-Control": "no-store"}
     reply = web.StreamResponse(headers=headers | {"X-Accel-Buffering": "no"})
 
@@ -96,7 +96,7 @@ async def stream_reply(
             except RequestError as error:
                 if not reply.prepared:
                     raise
-                await send(framing.frame(_encode(error_shape(error))))
+                await send(framing.frame(_encode(error_format(error))))
         await send(framing.last)
     except (ConnectionError, TimeoutError):
         if request.transport:
@@ -105,14 +105,14 @@ async def stream_reply(
 
 
 def _encode(body: object) -> bytes:
-    """Compact and on one line: llama.vim reads nothing else."""
+    """Encode as compact JSON on one line, the only form that llama.vim parses."""
     if isinstance(body, BaseModel):
         return body.model_dump_json().encode()
     return orjson.dumps(body)
 
 
 def _has_too_many_values(content: bytes) -> bool:
-    """Going by the punctuation outside strings. Telling those apart is slow, and seldom needed."""
+    """Estimate from the `,` and `[` outside strings. Try a cheap count of all of them first."""
 
     def count(text: bytes) -> int:
         return text.count(b",") + text.count(b"[")

@@ -1,11 +1,11 @@
-"""A public route: its handler, and the shapes that the OpenAPI document is made from."""
+"""A public route: its handler, and the pydantic models that describe it in OpenAPI."""
 
 from dataclasses import dataclass
 
 from aiohttp.typedefs import Handler
 from pydantic import BaseModel
 
-from ghostfill.daemon.http.replies import ErrorShape, Framing, RequestError
+from ghostfill.daemon.http.replies import ErrorFormat, Framing, RequestError
 
 
 class _Problem(BaseModel):
@@ -19,8 +19,8 @@ class ErrorReply(BaseModel):
     error: _Problem
 
 
-def usual_error(error: RequestError) -> ErrorReply:
-    """OpenAI's shape, for every protocol that has none of its own."""
+def default_error(error: RequestError) -> ErrorReply:
+    """Format an error as OpenAI does. Protocols with no error format of their own use this."""
     kind = "server_error" if error.status >= 500 else "invalid_request_error"
     code = {401: "invalid_api_key", 429: "rate_limit_exceeded"}.get(error.status)
     return ErrorReply(error=_Problem(message=str(error), type=kind, code=code))
@@ -32,9 +32,9 @@ class Route:
     path: str
     handler: Handler
     summary: str
-    # Where there are several, any one of them.
+    # If several models are listed, a body or reply matches any one of them.
     bodies: tuple[type[BaseModel], ...] = ()
     replies: tuple[type[BaseModel], ...] = ()
     stream: Framing | None = None
-    error_shape: ErrorShape = usual_error
+    error_format: ErrorFormat = default_error
     needs_key: bool = True

@@ -10,8 +10,7 @@ from aiohttp import web
 from ghostfill.daemon.config import limits
 from ghostfill.daemon.config.errors import UserError
 from ghostfill.daemon.config.settings import Settings
-from ghostfill.daemon.link.loopback import is_loopback
-from ghostfill.daemon.link.runtime import RuntimeFiles
+from ghostfill.daemon.link.runtime import RuntimeFiles, is_loopback
 
 _TOO_MANY = b'{"error":{"message":"Too many connections are open.","type":"server_error"}}'
 

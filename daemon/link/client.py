@@ -28,14 +28,14 @@ class LinkError(Exception):
 
 
 class DaemonClient:
-    """aiohttp ignores proxy variables unless told otherwise, so the link stays on this machine."""
+    """Controls the local daemon. aiohttp ignores proxy variables by default, so none is used."""
 
     def __init__(self, http: aiohttp.ClientSession) -> None:
         self.files = RuntimeFiles()
         self._http = http
 
     async def find(self) -> Address | None:
-        """The running daemon, once it has shown that it is ours."""
+        """Return the daemon's address, if the server there replies with the expected proof."""
         address = self.files.read()
         if address is None:
             return None
@@ -81,9 +81,8 @@ class DaemonClient:
     def _call(
         self, method: str, address: Address, route: str = messages.STATUS_ROUTE
     ) -> contextlib.AbstractAsyncContextManager[aiohttp.ClientResponse]:
-        return self._http.request(
-            method, address.url + route, headers=_headers(address.token), allow_redirects=False
-        )
+        url, headers = address.url + route, _headers(address.token)
+        return self._http.request(method, url, headers=headers, allow_redirects=False)
 
     async def _start(self) -> Address:
         self.files.prepare()
@@ -109,7 +108,7 @@ class DaemonClient:
                 environment[name] = os.path.abspath(environment[name])
         with open(self.files.log, "wb", opener=open_owner_only) as log:
             process = subprocess.Popen(
-                # The editor's folder must not supply modules, nor be held open.
+                # -P and cwd: do not import from the editor's folder, or hold it open.
                 [sys.executable, "-P", "-m", "ghostfill", "serve", "--for-editors"],
                 cwd=self.files.folder,
                 env=environment,
@@ -118,7 +117,7 @@ class DaemonClient:
                 stderr=log,
                 start_new_session=True,
             )
-        # Reaps it, should it end before this process does.
+        # Reap the daemon if it exits before this process does.
         threading.Thread(target=process.wait, daemon=True).start()
         return process
 
@@ -135,7 +134,7 @@ async def open_link(
 
 
 def _is_outdated(address: Address) -> bool:
-    """Only a newer version replaces a daemon, so that two editors cannot take turns at it."""
+    """Only a newer version replaces a daemon, so two editors never keep replacing each other's."""
     ours = (Version(version("ghostfill")), messages.LINK_VERSION)
     return address.is_for_editors and (Version(address.version), address.link_version) < ours
 

@@ -1,4 +1,4 @@
-"""What travels over the link's WebSocket. Offsets count code points."""
+"""The messages between the language server and the daemon. Offsets count code points."""
 
 import asyncio
 import contextlib
@@ -13,7 +13,7 @@ import cattrs
 # Raise this with any change to a message. The runtime file and the stop route never change.
 LINK_VERSION = 3
 VERSION_HEADER = "Ghostfill-Link"
-# A proxy drops a quiet connection, and a lost one is noticed only by asking.
+# Ping remote connections: proxies drop idle ones, and a dead one is otherwise not noticed.
 HEARTBEAT_S = 20.0
 LINK_ROUTE = "/ghostfill/link"
 STATUS_ROUTE = "/ghostfill/status"
@@ -39,7 +39,7 @@ class Configure:
     paused: bool = False
     manual_only: bool = False
     disabled_languages: tuple[str, ...] = ()
-    # A completion menu gives no sign of whether the user asked, and replaces nothing.
+    # The editor has only a completion menu: requests count as automatic, and only insert.
     is_menu: bool = False
 
 
@@ -132,7 +132,7 @@ class Status:
     state: State
     model: str | None = None
     device: str | None = None
-    # What a slow load is doing, and how far it is.
+    # The current step of a slow load, such as a download, and its progress.
     step: str | None = None
     percent: int | None = None
     problem: str | None = None
@@ -172,7 +172,7 @@ def decode(text: str) -> Message:
 
 
 async def send_all(outbox: asyncio.Queue[Message], send: Callable[[str], Awaitable[None]]) -> None:
-    """Sends in order, until the connection ends. Its reader notices that."""
+    """Send queued messages in order until the connection closes. The reading side handles that."""
     with contextlib.suppress(ConnectionError):
         while True:
             await send(encode(await outbox.get()))

@@ -10,8 +10,7 @@ from yarl import URL
 
 from ghostfill.daemon.link import messages
 from ghostfill.daemon.link.client import LinkError, open_link
-from ghostfill.daemon.link.loopback import is_loopback
-from ghostfill.daemon.link.runtime import config_file
+from ghostfill.daemon.link.runtime import config_file, is_loopback
 
 _CONNECT_S = 10
 _REFUSALS = {
@@ -38,7 +37,7 @@ class Remote:
         raise LinkError(f"Cannot use the daemon at {self.url}: {reason}.")
 
     async def status(self, http: aiohttp.ClientSession) -> messages.Status:
-        """A daemon's first message."""
+        """Connect and return the status, which is always the daemon's first message."""
         async with await self.connect(http) as socket:
             first = (await socket.receive(_CONNECT_S)).data
         status = messages.decode(first) if isinstance(first, str) else None
@@ -48,7 +47,7 @@ class Remote:
 
 
 def find_remote() -> Remote | None:
-    """Falling back to a local daemon is no harm, so a config that cannot be read is left to it."""
+    """Return the configured remote, if any. The local daemon reports an unreadable config."""
     try:
         stored = tomllib.loads(config_file().read_text(encoding="utf-8-sig"))
     except (OSError, ValueError):

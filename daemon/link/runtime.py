@@ -1,6 +1,7 @@
 """The files by which a daemon is found: its address, its locks and its log."""
 
 import hashlib
+import ipaddress
 import json
 import os
 import socket
@@ -17,7 +18,7 @@ PROOF_HEADER = "Ghostfill-Proof"
 @dataclass(frozen=True)
 class Address:
     url: str
-    # The client's secret, and the daemon's: after a crash its port may pass to another program.
+    # `token` authenticates clients; `proof` the daemon, whose port may be reused after a crash.
     token: str
     proof: str
     pid: int
@@ -27,7 +28,7 @@ class Address:
 
     @property
     def viewer_token(self) -> str:
-        """For a browser, which keeps addresses in its history: it can only read the log."""
+        """A read-only token for the dashboard, since browsers keep URLs in their history."""
         return hashlib.sha256(f"viewer {self.token}".encode()).hexdigest()[:32]
 
 
@@ -39,7 +40,7 @@ class RuntimeFiles:
         self._address = self.folder / f"{stem}.json"
         self.log = self.folder / f"{stem}.log"
         # The daemon holds this from its start until its events are flushed.
-        self.life_lock = self.folder / f"{stem}.lock"
+        self.instance_lock = self.folder / f"{stem}.lock"
         self.start_lock = self.folder / f"{stem}.start.lock"
 
     def prepare(self) -> None:
@@ -67,3 +68,10 @@ def home_folder() -> Path | None:
 def config_file() -> Path:
     folder = home_folder() or platformdirs.user_config_path("ghostfill", appauthor=False)
     return folder / "config.toml"
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"

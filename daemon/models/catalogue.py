@@ -1,4 +1,4 @@
-"""The models that have a short name, and how any model is named."""
+"""The catalogue of models with short names, and the parsing of Hugging Face model names."""
 
 import re
 from dataclasses import dataclass
@@ -13,14 +13,13 @@ class HubModel:
     repo: str
     # None until the repository's files have been listed.
     file: str | None
-    # Whether `file` is made here, from the repository's safetensors.
+    # Whether `file` is converted locally from the repository's safetensors.
     is_converted: bool = False
 
 
 def _qwen(size: str) -> HubModel:
-    return HubModel(
-        f"ggml-org/Qwen2.5-Coder-{size.upper()}-Q8_0-GGUF", f"qwen2.5-coder-{size}-q8_0.gguf"
-    )
+    repo = f"ggml-org/Qwen2.5-Coder-{size.upper()}-Q8_0-GGUF"
+    return HubModel(repo, f"qwen2.5-coder-{size}-q8_0.gguf")
 
 
 FALLBACK = "granite-4.0-350m"
@@ -42,7 +41,5 @@ def parse_hub_name(name: str) -> HubModel | None:
     if match is None or (match[2] is None and name.lower().endswith(".gguf")):
         return None
     repo, file = match.groups()
-    listed = (
-        each for each in CATALOGUE.values() if each.repo == repo and file in (None, each.file)
-    )
+    listed = (e for e in CATALOGUE.values() if e.repo == repo and file in (None, e.file))
     return next(listed, HubModel(repo, file))

@@ -30,21 +30,18 @@ def _from_config(path: Path, config: Any) -> Template:
     config = config if isinstance(config, dict) else {}
     source = config.get("chat_template")
     if isinstance(source, list):
-        named = {
-            each.get("name"): each.get("template") for each in source if isinstance(each, dict)
-        }
-        source = named.get("default")
+        entries = (each for each in source if isinstance(each, dict))
+        source = {each.get("name"): each.get("template") for each in entries}.get("default")
     # Newer repositories keep it beside the config.
     if source is None and (beside := path.with_name("chat_template.jinja")).is_file():
         source = read_text(beside)
     if not isinstance(source, str):
         raise UserError(f"{path} has no default chat_template. Name a Jinja file instead.")
-    # A token is its spelling, or an object that holds it.
+    # A special token is either a string, or an object with the string in `content`.
     spellings = {
         name: value.get("content") if isinstance(value, dict) else value
         for name, value in config.items()
         if name.endswith("_token")
     }
-    return Template(
-        source, {name: each for name, each in spellings.items() if isinstance(each, str)}
-    )
+    tokens = {name: each for name, each in spellings.items() if isinstance(each, str)}
+    return Template(source, tokens)

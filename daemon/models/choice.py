@@ -9,8 +9,7 @@ from pathlib import Path
 
 from ghostfill.daemon.config.errors import UserError
 from ghostfill.daemon.models.catalogue import FALLBACK, default_model, parse_hub_name
-from ghostfill.daemon.models.progress import Progress
-from ghostfill.daemon.models.store import ModelStore
+from ghostfill.daemon.models.store import ModelStore, Progress
 from ghostfill.daemon.models.tabby_names import gguf_equivalent
 
 _log = logging.getLogger(__name__)

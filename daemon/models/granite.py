@@ -44,7 +44,7 @@ def convert(sources: Mapping[str, Path], output: Path, report: Callable[[int, in
     if set(config["layer_types"]) != {"attention"} or config["num_local_experts"]:
         raise UserError("Only dense, attention-only Granite checkpoints can be converted.")
     writer = gguf.GGUFWriter(output, "granite")
-    _add_shape(writer, config)
+    _add_hyperparameters(writer, config)
     _add_tokenizer(writer, sources, config["vocab_size"])
     checkpoint = sources["model.safetensors"].read_bytes()
     stored = sorted(safetensors.deserialize(checkpoint))  # type: ignore[no-untyped-call]
@@ -63,7 +63,7 @@ def convert(sources: Mapping[str, Path], output: Path, report: Callable[[int, in
         writer.close()
 
 
-def _add_shape(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
+def _add_hyperparameters(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     writer.add_name("Granite 4.0")
     writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q8_0)
     writer.add_quantization_version(gguf.GGML_QUANT_VERSION)

@@ -11,13 +11,13 @@ from dataclasses import dataclass, field
 from ghostfill.daemon.config.errors import UserError
 from ghostfill.daemon.config.settings import Settings
 from ghostfill.daemon.link.messages import State
-from ghostfill.daemon.models.progress import Progress
+from ghostfill.daemon.models.store import Progress
 from ghostfill.engine.core.generator import Generator
 from ghostfill.engine.model.backend import ModelError
 from ghostfill.engine.pipeline.pipeline import Pipeline
 
 _LOAD_WAIT_S = 30.0
-# A failed load is tried again at a request, but not at every key.
+# After a failed load, requests trigger a retry no more often than this.
 _RETRY_S = 30.0
 # A change to any of these loads the model again.
 _MODEL_SETTINGS = {
@@ -56,7 +56,7 @@ class LoadedModel:
     generator: Generator
     pipeline: Pipeline
     settings: Settings = field(repr=False)
-    # Each is done when one request has stopped using the model.
+    # One future for each request that is using the model, resolved when it ends.
     uses: set[asyncio.Future[None]] = field(default_factory=set)
 
     async def retire(self) -> None:
@@ -101,7 +101,7 @@ class ModelHost:
         return State.FAILED if self.problem else State.UNLOADED
 
     def load(self) -> None:
-        """The model in use stays until the new one is ready, and for good if that fails."""
+        """Start loading. The current model serves until the new one is ready, or if it fails."""
         self._stop_loading()
         self._loading = asyncio.create_task(self._load(self._settings))
         self._on_change()
@@ -207,7 +207,7 @@ class ModelHost:
     def _restart_idle_timer(self) -> None:
         if self._idle_timer:
             self._idle_timer.cancel()
-        # An upstream holds no memory here.
+        # An upstream uses no local memory, so it is never unloaded.
         delay = 0 if self._settings.upstream else self._settings.unload_after_s
         if self.model and not self._users and delay:
             self._idle_timer = asyncio.get_running_loop().call_later(delay, self._unload)

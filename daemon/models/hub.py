@@ -1,4 +1,4 @@
-"""Downloads from Hugging Face. Its library finds the files, but cannot resume after a restart."""
+"""Resumable downloads from Hugging Face. huggingface_hub cannot resume after a restart."""
 
 import hashlib
 import os
@@ -13,7 +13,6 @@ from huggingface_hub import constants
 from huggingface_hub.errors import HfHubHTTPError, OfflineModeIsEnabled
 
 from ghostfill.daemon.config.errors import UserError
-from ghostfill.daemon.models.progress import Progress
 
 _SHA256_DIGITS = 64
 _GIT_SHA1_DIGITS = 40
@@ -25,18 +24,18 @@ _REFUSALS = {
 
 
 def list_gguf_files(repo: str) -> list[str]:
-    with _explained(repo):
+    with _as_user_error(repo):
         siblings = huggingface_hub.model_info(repo, timeout=constants.HF_HUB_ETAG_TIMEOUT).siblings
     return sorted(each.rfilename for each in siblings or () if each.rfilename.endswith(".gguf"))
 
 
-def download(repo: str, file: str, folder: Path, progress: Progress) -> Path:
-    """Fetch into `folder`, going on from an earlier attempt. Returns the verified file."""
-    with _explained(f"{repo}:{file}"):
+def download(repo: str, file: str, folder: Path, progress: Callable[[str, int, int], None]) -> Path:
+    """Download into `folder`, resuming any earlier attempt. Return the verified file."""
+    with _as_user_error(f"{repo}:{file}"):
         remote = huggingface_hub.get_hf_file_metadata(huggingface_hub.hf_hub_url(repo, file))
         if remote.etag is None or remote.size is None:
             raise UserError(f"Cannot fetch {repo}:{file}: the server gave no size or checksum.")
-        # Named after its content, so that parts of two revisions are never joined.
+        # Name the file by its ETag, so that parts of two revisions are never joined.
         part = folder / hashlib.sha256(f"{file} {remote.etag}".encode()).hexdigest()
         part.touch()
         if part.stat().st_size < remote.size:
@@ -59,13 +58,8 @@ def _append_rest(url: str, part: Path, report: Callable[[int], None]) -> None:
         headers["Authorization"] = f"Bearer {token}"
     if done:
         headers["Range"] = f"bytes={done}-"
-    with huggingface_hub.get_session().stream(
-        "GET",
-        url,
-        headers=headers,
-        follow_redirects=True,
-        timeout=constants.HF_HUB_DOWNLOAD_TIMEOUT,
-    ) as reply:
+    http, timeout = huggingface_hub.get_session(), constants.HF_HUB_DOWNLOAD_TIMEOUT
+    with http.stream("GET", url, headers=headers, follow_redirects=True, timeout=timeout) as reply:
         huggingface_hub.hf_raise_for_status(reply)
         with part.open("ab" if reply.status_code == HTTPStatus.PARTIAL_CONTENT else "wb") as output:
             for chunk in reply.iter_bytes():
@@ -76,7 +70,7 @@ def _append_rest(url: str, part: Path, report: Callable[[int], None]) -> None:
 
 
 def _matches(path: Path, etag: str) -> bool:
-    """The hub's tag is a SHA-256 for a large file, and git's blob hash for a small one."""
+    """Verify the ETag: a SHA-256 for a large file, or git's blob hash for a small one."""
     if len(etag) == _SHA256_DIGITS:
         start = hashlib.sha256()
     elif len(etag) == _GIT_SHA1_DIGITS:
@@ -88,7 +82,7 @@ def _matches(path: Path, etag: str) -> bool:
 
 
 @contextmanager
-def _explained(what: str) -> Iterator[None]:
+def _as_user_error(what: str) -> Iterator[None]:
     try:
         yield
     except HfHubHTTPError as error:

@@ -8,9 +8,8 @@ from ghostfill.daemon.config.settings import Settings
 from ghostfill.daemon.models.chat_template import read_chat_template
 from ghostfill.daemon.models.choice import choose_model, fetch_in_background
 from ghostfill.daemon.models.host import Loader, Source
-from ghostfill.daemon.models.progress import Progress
 from ghostfill.daemon.models.self_check_cache import SelfCheckCache
-from ghostfill.daemon.models.store import ModelStore
+from ghostfill.daemon.models.store import ModelStore, Progress
 from ghostfill.daemon.upstream.generator import UpstreamGenerator
 from ghostfill.engine.core.threads import run_in_thread
 from ghostfill.engine.local.generator import PromptOptions

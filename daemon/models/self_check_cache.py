@@ -15,7 +15,7 @@ from ghostfill.engine.local.loading import build_of_runtime
 from ghostfill.engine.model.self_check import Diagnosis
 
 _STORED = TypeAdapter(dict[str, Diagnosis])
-_MOST_KEPT = 50
+_MAX_KEPT = 50
 
 
 class SelfCheckCache:
@@ -29,7 +29,7 @@ class SelfCheckCache:
 
     def keep(self, model: Path, device: str, diagnosis: Diagnosis) -> None:
         with contextlib.suppress(OSError):
-            kept = dict(list(self._read().items())[-_MOST_KEPT:]) | {_key(model, device): diagnosis}
+            kept = dict(list(self._read().items())[-_MAX_KEPT:]) | {_key(model, device): diagnosis}
             write_atomically(self._path, _STORED.dump_json(kept))
 
     def _read(self) -> dict[str, Diagnosis]:

@@ -3,7 +3,7 @@
 import logging
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -12,8 +12,10 @@ import filelock
 
 from ghostfill.daemon.config.errors import UserError
 from ghostfill.daemon.models.catalogue import CATALOGUE, HubModel, parse_hub_name
-from ghostfill.daemon.models.progress import Progress
 from ghostfill.daemon.models.tabby_names import gguf_equivalent
+
+# A progress callback. It takes the name of the step, the amount done, and the total.
+Progress = Callable[[str, int, int], None]
 
 _log = logging.getLogger(__name__)
 
@@ -44,14 +46,12 @@ class ModelStore:
         if not file.lower().endswith(".gguf"):
             raise UserError(f"{name} does not name a .gguf file.")
         target = self.folder / model.repo / file
-        with self._workspace(replace(model, file=file)) as work:
+        with self._locked_folder(replace(model, file=file)) as work:
             if target.is_file():  # another process fetched it while we waited
                 return target
             if model.is_converted:
-                sources = {
-                    each: hub.download(model.repo, each, work, progress)
-                    for each in granite.SOURCE_FILES
-                }
+                names = granite.SOURCE_FILES
+                sources = {each: hub.download(model.repo, each, work, progress) for each in names}
                 ready = work / "converted"
                 granite.convert(sources, ready, lambda *done: progress("Converting to GGUF", *done))
                 with ready.open("rb+") as written:
@@ -84,10 +84,10 @@ class ModelStore:
         if not path and not unfinished:
             raise UserError(f"The model {name} is not on disk.")
         for each in unfinished:
-            with self._workspace(each):
-                pass  # leaving a workspace deletes it
+            with self._locked_folder(each):
+                pass  # the folder is deleted on exit
         if path:
-            with self._workspace(model):
+            with self._locked_folder(model):
                 path.unlink()
 
     def _parse(self, name: str) -> HubModel | Path:
@@ -110,18 +110,15 @@ class ModelStore:
         folder = self.folder / repo
         return sorted(path.relative_to(folder).as_posix() for path in folder.glob("**/*.gguf"))
 
-    def _work_folder(self, model: HubModel) -> Path:
-        return self.folder / ".partial" / model.repo / f"{model.file}.d"
-
     def _unfinished(self, model: HubModel) -> list[HubModel]:
         folder = self.folder / ".partial" / model.repo
         files = (each.relative_to(folder).as_posix()[:-2] for each in folder.glob("**/*.d"))
         return [replace(model, file=file) for file in files if model.file in (None, file)]
 
     @contextmanager
-    def _workspace(self, model: HubModel) -> Iterator[Path]:
-        """A folder for one process at a time. It outlives a failure, so that work can resume."""
-        work = self._work_folder(model)
+    def _locked_folder(self, model: HubModel) -> Iterator[Path]:
+        """Lock a download folder. It is deleted on success, and kept on failure for resuming."""
+        work = self.folder / ".partial" / model.repo / f"{model.file}.d"
         try:
             work.parent.mkdir(parents=True, exist_ok=True)
             lock = filelock.FileLock(work.with_suffix(".lock"))

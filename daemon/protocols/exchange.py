@@ -1,15 +1,15 @@
-"""One HTTP request's dealings with the service, whole or as a stream."""
+"""Running one HTTP request through the service, for a whole reply or a streamed one."""
 
 import asyncio
-from collections.abc import AsyncGenerator, Sequence
+import contextlib
+from collections.abc import AsyncGenerator, Callable, Iterable, Sequence
 from dataclasses import replace
-from types import TracebackType
 
 from aiohttp import web
 
 from ghostfill.daemon.events.records import Origin
 from ghostfill.daemon.http.access import IDENTITY
-from ghostfill.daemon.http.replies import RequestError
+from ghostfill.daemon.http.replies import ErrorFormat, Framing, RequestError, stream_reply
 from ghostfill.daemon.link.messages import State, Status
 from ghostfill.daemon.service.service import Answer, Service, new_id
 from ghostfill.daemon.service.switches import Declined
@@ -29,22 +29,24 @@ _STATUSES: dict[str, int] = {
 }
 
 
-class Exchange:
-    """As a context, it records a request that is refused before it reaches the service."""
+# Turns a request's index, and a piece of its text or its final completion, into stream messages.
+_Render = Callable[[int, str | Completion], Iterable[object]]
+
+
+class Exchange(contextlib.AbstractContextManager["Exchange"]):
+    """As a context manager, it logs a request that is rejected before reaching the service."""
 
     def __init__(self, service: Service, request: web.Request, protocol: str) -> None:
         self.id = new_id()
         self.agent = request.headers.get("User-Agent")
         self.settings = service.settings
         self._service = service
+        self._request = request
         self._identity = request[IDENTITY]
         self._origin = Origin(protocol, self.agent, self._identity.user)
         self._has_asked = False
 
-    def __enter__(self) -> "Exchange":
-        return self
-
-    def __exit__(self, _: object, error: BaseException | None, __: TracebackType | None) -> None:
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
         if isinstance(error, RequestError) and not self._has_asked:
             self._service.record_refusal(self._origin, str(error))
 
@@ -53,7 +55,7 @@ class Exchange:
         return self._service.host.name or ""
 
     def caller(self, claimed_user: str | None = None) -> str:
-        """A named key says who is asking. Without one, the client's own word is taken."""
+        """Return the caller's id: from a named key, or else the user that the client claims."""
         if self._identity.user is not None:
             return self._identity.caller
         self._origin = replace(self._origin, user=claimed_user)
@@ -66,13 +68,24 @@ class Exchange:
         return answer
 
     async def answers(self, requests: Sequence[Request]) -> list[Completion]:
-        whole = {at: part async for at, part in self.stream(requests) if not isinstance(part, str)}
+        whole = {at: part async for at, part in self._parts(requests) if not isinstance(part, str)}
         return [whole[at] for at in range(len(requests))]
 
     async def stream(
+        self, requests: Sequence[Request], render: _Render, framing: Framing, on_error: ErrorFormat
+    ) -> web.StreamResponse:
+        async def messages() -> AsyncGenerator[object, None]:
+            async with contextlib.aclosing(self._parts(requests)) as parts:
+                async for at, part in parts:
+                    for message in render(at, part):
+                        yield message
+
+        return await stream_reply(self._request, framing, messages(), on_error)
+
+    async def _parts(
         self, requests: Sequence[Request]
     ) -> AsyncGenerator[tuple[int, str | Completion], None]:
-        """By each request's index: the parts of its text, and then its completion."""
+        """Run concurrently. Yield (index, text) as text is committed, then (index, completion)."""
         self._has_asked = True
         parts = asyncio.Queue[tuple[int, str | asyncio.Task[Answer]]]()
 
@@ -107,7 +120,7 @@ class Exchange:
 
 
 def healthy_status(service: Service) -> Status:
-    """An unloaded model counts as healthy, and is not woken: the next completion loads it."""
+    """Return the status, or raise 503. An idle, unloaded model is healthy and stays unloaded."""
     status = service.status
     if status.model is None or status.state is State.FAILED:
         raise RequestError(503, status.problem or _LOADING)
@@ -120,5 +133,5 @@ def finish_reason(completion: Completion) -> str:
 
 def _check(completion: Completion) -> None:
     if status := _STATUSES.get(completion.stop):
-        usual = _LOADING if completion.stop == Declined.NOT_READY else "The model was replaced."
-        raise RequestError(status, completion.error or usual)
+        fallback = _LOADING if completion.stop == Declined.NOT_READY else "The model was replaced."
+        raise RequestError(status, completion.error or fallback)

@@ -17,9 +17,9 @@ TokenId = Annotated[str, StringConstraints(pattern=r"^-?[0-9]{1,18}$")]
 _Stop = Annotated[str, Field(max_length=limits.STOP_LENGTH)]
 _Share = Annotated[float, Field(ge=0, le=1)]
 _Penalty = Annotated[float, Field(ge=-2, le=2)]
-_Grammar = Annotated[str, Field(max_length=limits.SHAPE_LENGTH)]
+_Grammar = Annotated[str, Field(max_length=limits.GRAMMAR_LENGTH)]
 _Choices = Annotated[list[str], Field(min_length=1)]
-# Clients send a hair above zero where a server would refuse zero.
+# Treat lower temperatures as zero: clients send tiny ones because some servers reject zero.
 _NEARLY_GREEDY = 0.05
 
 
@@ -33,11 +33,11 @@ class SamplingFields(BaseModel):
     frequency_penalty: _Penalty | None = None
     stop: _Stop | Annotated[list[_Stop], Field(max_length=limits.STOP_TEXTS)] | None = None
 
-    def sampling(self, usual_temperature: float = 0.0) -> Sampling:
-        temperature = usual_temperature if self.temperature is None else self.temperature
+    def sampling(self, default_temperature: float = 0.0) -> Sampling:
+        temperature = default_temperature if self.temperature is None else self.temperature
         return Sampling(
             temperature=temperature if temperature > _NEARLY_GREEDY else 0.0,
-            # To llama.cpp and Ollama, -1 means any.
+            # In llama.cpp and Ollama, -1 asks for a random seed.
             seed=None if self.seed in (None, -1) else (self.seed or 0) % 2**64,
             top_p=1.0 if self.top_p is None else self.top_p,
             top_k=max(self.top_k or 0, 0),
@@ -69,10 +69,8 @@ class OutputGrammarFields(BaseModel):
     def output_grammar(self) -> OutputGrammar | None:
         lists = (self.choices, self.guided_choice)
         grammars = [json_grammar(GrammarKind.CHOICE, each) for each in lists if each]
-        schemas = (self.json_schema, self._format_schema())
-        grammars += [
-            json_grammar(GrammarKind.JSON_SCHEMA, each) for each in schemas if each is not None
-        ]
+        schemas = [each for each in (self.json_schema, self._format_schema()) if each is not None]
+        grammars += [json_grammar(GrammarKind.JSON_SCHEMA, each) for each in schemas]
         grammars += [OutputGrammar(GrammarKind.GBNF, self.grammar)] if self.grammar else []
         if len(grammars) > 1:
             raise RequestError(400, "Send only one of choices, grammar and a JSON schema.")
@@ -90,10 +88,6 @@ class OutputGrammarFields(BaseModel):
 
 def json_grammar(kind: GrammarKind, value: object) -> OutputGrammar:
     source = json.dumps(value, ensure_ascii=False)
-    if len(source) > limits.SHAPE_LENGTH:
-        raise RequestError(400, f"The {kind} is over {limits.SHAPE_LENGTH:,} characters long.")
+    if len(source) > limits.GRAMMAR_LENGTH:
+        raise RequestError(400, f"The {kind} is over {limits.GRAMMAR_LENGTH:,} characters long.")
     return OutputGrammar(kind, source)
-
-
-def token_limit(wanted: int | None) -> int | None:
-    return None if wanted is None or wanted < 0 else wanted

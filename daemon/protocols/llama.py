@@ -1,7 +1,6 @@
 """llama.cpp's protocol: `/infill`, `/completion` and `/health`."""
 
-import contextlib
-from collections.abc import AsyncGenerator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any, Literal
@@ -10,7 +9,7 @@ from aiohttp import web
 from pydantic import BaseModel, Field
 
 from ghostfill.daemon.config import limits
-from ghostfill.daemon.http.replies import EVENTS, RequestError, json_reply, read_body, stream_reply
+from ghostfill.daemon.http.replies import EVENTS, RequestError, json_reply, read_body
 from ghostfill.daemon.http.routes import Route
 from ghostfill.daemon.protocols.exchange import Exchange, healthy_status
 from ghostfill.daemon.protocols.fields import (
@@ -20,7 +19,6 @@ from ghostfill.daemon.protocols.fields import (
     OutputGrammarFields,
     SamplingFields,
     TokenId,
-    token_limit,
 )
 from ghostfill.daemon.protocols.marked import Parts
 from ghostfill.daemon.protocols.prompts import RequestOptions, interpret
@@ -31,7 +29,7 @@ from ghostfill.engine.core.request import Request
 from ghostfill.engine.core.suggestion import Suggestion
 from ghostfill.engine.documents.windows import Snippet
 
-_USUAL_TEMPERATURE = 0.8
+_DEFAULT_TEMPERATURE = 0.8
 _BAN = -100.0
 _ERROR_TYPES = {
     401: "authentication_error",
@@ -130,7 +128,7 @@ class LlamaRoutes:
         self._service = service
 
     def table(self) -> list[Route]:
-        route = partial(Route, error_shape=_error)
+        route = partial(Route, error_format=_error)
         completion = partial(route, "POST", replies=(_Result,), stream=EVENTS)
         return [
             completion("/infill", self._infill, "Fill a gap", (_InfillBody,)),
@@ -143,29 +141,27 @@ class LlamaRoutes:
             body = await read_body(request, _InfillBody)
             options = self._options(body, exchange)
             if options.max_tokens == 0 and not body.stream:
-                # A plug-in warms its extra chunks. Ours are read in the pauses between keys.
+                # Plug-ins send this to warm the cache. The engine does its own prefetching.
                 return json_reply(_result(Completion(), exchange, body))
             newest_first = reversed(body.input_extra or ())
             snippets = tuple(Snippet(each.filename or "", each.text) for each in newest_first)
             prefix = body.input_prefix + (body.prompt or "")
-            wanted = options.gap(
-                Parts(prefix, body.input_suffix, snippets=snippets), Trigger.AUTOMATIC
-            )
-            return await _reply(request, exchange, body, wanted)
+            parts = Parts(prefix, body.input_suffix, snippets=snippets)
+            return await _reply(exchange, body, options.gap(parts, Trigger.AUTOMATIC))
 
     async def _complete(self, request: web.Request) -> web.StreamResponse:
         with Exchange(self._service, request, "llama.cpp") as exchange:
             body = await read_body(request, _RawBody)
             options, prompt = self._options(body, exchange), body.prompt
             if isinstance(prompt, str):
-                return await _reply(request, exchange, body, interpret(prompt, None, options))
-            return await _reply(request, exchange, body, options.continuation(tuple(prompt)))
+                return await _reply(exchange, body, interpret(prompt, None, options))
+            return await _reply(exchange, body, options.continuation(tuple(prompt)))
 
     async def _health(self, _request: web.Request) -> web.Response:
         try:
             healthy_status(self._service)
         except RequestError:
-            # Anyone may ask this, and the cause may name a path.
+            # This route needs no key, so hide the cause, which may contain a path.
             raise RequestError(503, "No model is ready. /v1/health says why.") from None
         return json_reply(_Readiness())
 
@@ -179,8 +175,8 @@ class LlamaRoutes:
             exchange.caller(),
             exchange.settings,
             for_code=replace(body.sampling(), logit_bias=bias),
-            for_text=replace(body.sampling(_USUAL_TEMPERATURE), logit_bias=bias),
-            max_tokens=token_limit(body.max_tokens if body.n_predict is None else body.n_predict),
+            for_text=replace(body.sampling(_DEFAULT_TEMPERATURE), logit_bias=bias),
+            max_tokens=body.max_tokens if body.n_predict is None else body.n_predict,
             stop=body.stop_texts(),
             output_grammar=body.output_grammar(),
             trigger=body.trigger,
@@ -188,19 +184,15 @@ class LlamaRoutes:
         )
 
 
-async def _reply(
-    request: web.Request, exchange: Exchange, body: _LlamaBody, wanted: Request
-) -> web.StreamResponse:
-    async def parts() -> AsyncGenerator[object, None]:
-        async with contextlib.aclosing(exchange.stream([wanted])) as stream:
-            async for _, part in stream:
-                if isinstance(part, str):
-                    yield {"content": part, "stop": False, "index": 0}
-                else:
-                    yield _result(replace(part, suggestion=Suggestion()), exchange, body)
+async def _reply(exchange: Exchange, body: _LlamaBody, wanted: Request) -> web.StreamResponse:
+    def render(at: int, part: str | Completion) -> Iterator[object]:
+        if isinstance(part, str):
+            yield {"content": part, "stop": False, "index": at}
+        else:
+            yield _result(replace(part, suggestion=Suggestion()), exchange, body)
 
     if body.stream:
-        return await stream_reply(request, EVENTS, parts(), _error)
+        return await exchange.stream([wanted], render, EVENTS, _error)
     return json_reply(_result((await exchange.answer(wanted)).completion, exchange, body))
 
 
@@ -223,7 +215,7 @@ def _result(completion: Completion, exchange: Exchange, body: _LlamaBody) -> dic
 
 
 def _timings(completion: Completion) -> _Timings:
-    """The prompt and the text share batches, so their time is split by their tokens."""
+    """Prompt and output tokens share batches, so split the model's time by token count."""
     usage = completion.usage
     read, written = usage.prompt_tokens - usage.reused_tokens, usage.generated_tokens
     token_ms = usage.model_ms / max(read + written, 1)

@@ -1,4 +1,4 @@
-"""Taking apart a prompt that a client has put together, for whichever model it had in mind."""
+"""Parsing a prompt that the client has already formatted with fill-in-the-middle markers."""
 
 import re
 from dataclasses import dataclass, replace
@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from ghostfill.engine.documents.windows import Snippet
 from ghostfill.engine.model.fim import FAMILIES
 
-# CodeLlama's markers hold a space, which clients spell as one.
+# CodeLlama's markers start with ▁, which clients write as an ordinary space.
 _SPELLINGS = tuple(
     dict.fromkeys(tuple(each.removeprefix("▁") for each in family.markers) for family in FAMILIES)
 )
@@ -29,7 +29,7 @@ class Parts:
 
 
 def split_marked(prompt: str) -> Parts | None:
-    """None unless the markers frame the prompt: it starts with one, or ends with the last."""
+    """Return None unless the prompt starts with a marker or ends with the middle marker."""
     start = _BOS.match(prompt)
     body = prompt[start.end() :] if start else prompt
     found = [
@@ -39,7 +39,7 @@ def split_marked(prompt: str) -> Parts | None:
     ]
     if not found:
         return None
-    # Markers that come later are the user's own text.
+    # Use the family whose markers come first. Any others are part of the user's code.
     lead, prefix, suffix = min(found, key=lambda split: len(split[0]))
     *others, (path, rest) = _files(lead)
     if lead.endswith("<file_sep>") and (named := _BARE_PATH.match(prefix)):
@@ -51,7 +51,7 @@ def split_marked(prompt: str) -> Parts | None:
 
 
 def read_header(prefix: str, suffix: str) -> Parts:
-    """Plug-ins name the language or the file in comments at the top, after any other files."""
+    """Parse the leading comments in which plug-ins give the language, path and other files."""
     language = None
     while note := _NOTE.match(prefix):
         language = note[2] if note[1].lower() == "language" else language
@@ -68,7 +68,7 @@ def read_header(prefix: str, suffix: str) -> Parts:
 
 
 def _split(body: str, before: str, after: str, middle: str = "") -> tuple[str, str, str] | None:
-    """What leads up to the markers, the prefix and the suffix."""
+    """Return the text before the markers, the prefix and the suffix."""
     first, second = _find(body, before), _find(body, after)
     is_closed = bool(middle) and body.rstrip(" ").endswith(middle)
     is_opened = min(first, second) == 0 or _FILE.match(body) or _REPOSITORY.match(body)
@@ -87,13 +87,13 @@ def _split(body: str, before: str, after: str, middle: str = "") -> tuple[str, s
 
 
 def _find(body: str, marker: str) -> int:
-    """Code that handles markers has them in quotes, so a bare one is the likelier."""
+    """Prefer an unquoted occurrence: a quoted one is probably a string in the user's code."""
     bare = re.search(rf"(?<![\"'`]){re.escape(marker)}|{re.escape(marker)}(?![\"'`])", body)
     return bare.start() if bare else body.find(marker)
 
 
 def _files(lead: str) -> list[tuple[str, str]]:
-    """Each path with its text. The last is the current file's, if it has no text."""
+    """Split into (path, text) pairs. A last pair with no text names the current file."""
     untitled, *sections = _FILE.split(_REPOSITORY.sub("", lead, count=1))
     named = (each.partition("\n") for each in sections)
     return [("", untitled), *((path.strip(), text) for path, _, text in named)]

@@ -1,9 +1,8 @@
 """Ollama's protocol: `/api/generate`, and the routes by which clients learn about the model."""
 
-import contextlib
 import hashlib
 import time
-from collections.abc import AsyncGenerator
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from functools import partial
 from importlib.metadata import version
@@ -12,23 +11,17 @@ from typing import Annotated, Any, Literal
 from aiohttp import web
 from pydantic import BaseModel, Field
 
-from ghostfill.daemon.http.replies import LINES, RequestError, json_reply, read_body, stream_reply
+from ghostfill.daemon.http.replies import LINES, RequestError, json_reply, read_body
 from ghostfill.daemon.http.routes import Route
 from ghostfill.daemon.protocols.exchange import Exchange, finish_reason
-from ghostfill.daemon.protocols.fields import (
-    Name,
-    OpenCount,
-    SamplingFields,
-    json_grammar,
-    token_limit,
-)
+from ghostfill.daemon.protocols.fields import Name, OpenCount, SamplingFields, json_grammar
 from ghostfill.daemon.protocols.marked import split_marked
 from ghostfill.daemon.protocols.prompts import RequestOptions, as_code, interpret
 from ghostfill.daemon.service.service import Service
 from ghostfill.engine.core.completion import Completion
 from ghostfill.engine.core.request import Chat, ChatMessage, GrammarKind, Request
 
-_USUAL_TEMPERATURE = 0.8
+_DEFAULT_TEMPERATURE = 0.8
 # Continue sends a suffix only to a model whose template has one.
 _TEMPLATE = "{{ .Prompt }}{{ .Suffix }}"
 _Nothing = Annotated[list[Any], Field(max_length=0)]
@@ -120,7 +113,7 @@ class OllamaRoutes:
         self._started = _now()
 
     def table(self) -> list[Route]:
-        route = partial(Route, error_shape=_error)
+        route = partial(Route, error_format=_error)
         generate = ((_GenerateBody,), (_Generated, _Piece), LINES)
         return [
             route("POST", "/api/generate", self._generate, "Complete a prompt", *generate),
@@ -150,32 +143,30 @@ class OllamaRoutes:
                     eval_duration=round(completion.usage.model_ms * 1e6),
                 )
 
-            async def parts() -> AsyncGenerator[_Piece, None]:
-                async with contextlib.aclosing(exchange.stream([wanted])) as stream:
-                    async for _, part in stream:
-                        if isinstance(part, str):
-                            yield _Piece(model=exchange.model, response=part)
-                        else:
-                            yield generated(part, "")
+            def render(_at: int, part: str | Completion) -> Iterator[_Piece]:
+                if isinstance(part, str):
+                    yield _Piece(model=exchange.model, response=part)
+                else:
+                    yield generated(part, "")
 
             if body.stream is not False:
-                return await stream_reply(request, LINES, parts(), _error)
+                return await exchange.stream([wanted], render, LINES, _error)
             completion = (await exchange.answer(wanted)).completion
             return json_reply(generated(completion, completion.text))
 
     def _translate(self, body: _GenerateBody, exchange: Exchange) -> Request:
         given, prompt = body.options or _Options(), body.prompt or ""
         schema = {"type": "object"} if body.format == "json" else body.format
+        has_schema = isinstance(schema, dict)
+        grammar = json_grammar(GrammarKind.JSON_SCHEMA, schema) if has_schema else None
         options = RequestOptions(
             exchange.caller(),
             exchange.settings,
             for_code=given.sampling(),
-            for_text=given.sampling(_USUAL_TEMPERATURE),
-            max_tokens=token_limit(given.num_predict),
+            for_text=given.sampling(_DEFAULT_TEMPERATURE),
+            max_tokens=given.num_predict,
             stop=given.stop_texts(),
-            output_grammar=json_grammar(GrammarKind.JSON_SCHEMA, schema)
-            if isinstance(schema, dict)
-            else None,
+            output_grammar=grammar,
         )
         if body.raw:
             return interpret(prompt, body.suffix, options)
@@ -201,7 +192,7 @@ class OllamaRoutes:
         return json_reply(_Version(version=version("ghostfill")))
 
     async def _greet(self, _request: web.Request) -> web.Response:
-        # Clients look for these words.
+        # Clients detect Ollama by this exact text.
         return web.Response(text="Ollama is running")
 
 

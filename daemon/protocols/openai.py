@@ -1,8 +1,7 @@
 """OpenAI's protocol: completions, chat and the list of models."""
 
-import contextlib
 import time
-from collections.abc import AsyncGenerator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import accumulate
 from typing import Protocol
@@ -11,22 +10,16 @@ from aiohttp import web
 from pydantic import BaseModel
 
 from ghostfill.daemon.config import limits
-from ghostfill.daemon.http.replies import (
-    EVENTS_THEN_DONE,
-    RequestError,
-    json_reply,
-    read_body,
-    stream_reply,
-)
-from ghostfill.daemon.http.routes import Route, usual_error
+from ghostfill.daemon.http.replies import EVENTS_THEN_DONE, RequestError, json_reply, read_body
+from ghostfill.daemon.http.routes import Route, default_error
 from ghostfill.daemon.protocols import openai_types as wire
 from ghostfill.daemon.protocols.exchange import Exchange, finish_reason
 from ghostfill.daemon.protocols.prompts import RequestOptions, interpret
 from ghostfill.daemon.service.service import Service
-from ghostfill.engine.core.completion import Completion
+from ghostfill.engine.core.completion import Completion, TokenScore
 from ghostfill.engine.core.request import Chat, ChatMessage, Request
 
-_USUAL_TEXT_TOKENS = 16
+_DEFAULT_TEXT_TOKENS = 16
 
 
 class OpenAiRoutes:
@@ -35,17 +28,10 @@ class OpenAiRoutes:
         self._started = int(time.time())
 
     def table(self) -> list[Route]:
+        chat = ((wire.ChatBody,), (wire.ChatReply,), EVENTS_THEN_DONE)
         return [
             Route("GET", "/v1/models", self._models, "The loaded model", replies=(wire.ModelList,)),
-            Route(
-                "POST",
-                "/v1/chat/completions",
-                self._chat,
-                "Reply to a conversation",
-                (wire.ChatBody,),
-                (wire.ChatReply,),
-                EVENTS_THEN_DONE,
-            ),
+            Route("POST", "/v1/chat/completions", self._chat, "Reply to a conversation", *chat),
         ]
 
     async def complete(self, request: web.Request) -> web.StreamResponse:
@@ -53,14 +39,14 @@ class OpenAiRoutes:
             body = await read_body(request, wire.CompletionBody)
             options = replace(
                 body.options(exchange, body.logprobs),
-                usual_text_tokens=_USUAL_TEXT_TOKENS,
+                default_text_tokens=_DEFAULT_TEXT_TOKENS,
                 trigger=body.trigger,
                 language=body.language,
             )
             prompts = _prompts(body)
             wanted = [_request(each, body, options) for each in prompts]
             echoes = [each for each in prompts for _ in range(body.n or 1)] if body.echo else None
-            return await _reply(request, exchange, body, wanted, _Text(echoes, body.logprobs))
+            return await _reply(exchange, body, wanted, _Text(echoes, body.logprobs))
 
     async def _chat(self, request: web.Request) -> web.StreamResponse:
         with Exchange(self._service, request, "openai-chat") as exchange:
@@ -70,7 +56,7 @@ class OpenAiRoutes:
             if body.max_completion_tokens is not None:
                 options = replace(options, max_tokens=body.max_completion_tokens)
             wanted = options.continuation(Chat(tuple(map(_message, body.messages))))
-            return await _reply(request, exchange, body, [wanted], _Chat(top_logprobs is not None))
+            return await _reply(exchange, body, [wanted], _Chat(top_logprobs is not None))
 
     async def _models(self, _request: web.Request) -> web.Response:
         name = self._service.host.name
@@ -78,12 +64,12 @@ class OpenAiRoutes:
         return json_reply(wire.ModelList(data=cards))
 
 
-class _Form(Protocol):
-    """How one of the two routes words a choice."""
+class _ChoiceFormat(Protocol):
+    """Builds the `choices` entries for either the text route or the chat route."""
 
     @property
     def objects(self) -> tuple[str, str]:
-        """The `object` of a whole reply, and of a part."""
+        """The `object` field of a whole reply, and of a streamed chunk."""
 
     def whole(self, at: int, completion: Completion) -> BaseModel: ...
     def part(self, at: int, part: str | Completion, *, is_first: bool) -> BaseModel: ...
@@ -110,17 +96,13 @@ class _Text:
         choice = wire.TextChoice(index=at, text=text, finish_reason=finish_reason(completion))
         if self.logprobs is not None:
             scores = completion.prompt_scores + completion.scores
-            tokens = [_spell(each.piece) for each in scores]
+            tokens = [_token_text(each.piece) for each in scores]
+            offsets = accumulate((_character_count(each.piece) for each in scores), initial=0)
             choice.logprobs = wire.TextLogprobs(
                 tokens=tokens,
                 token_logprobs=[each.logprob for each in scores],
-                top_logprobs=[
-                    None
-                    if each.logprob is None
-                    else {_spell(p): s for p, s in (*each.top_logprobs, (each.piece, each.logprob))}
-                    for each in scores
-                ],
-                text_offset=list(accumulate((_starts(e.piece) for e in scores), initial=0))[:-1],
+                top_logprobs=list(map(_top_logprobs, scores)),
+                text_offset=list(offsets)[:-1],
             )
         return choice
 
@@ -147,14 +129,14 @@ class _Chat:
 
     def _finish(self, choice: wire.ChatChoice, completion: Completion) -> None:
         def scored(piece: bytes, logprob: float) -> wire.ChatLogprob:
-            return wire.ChatLogprob(token=_spell(piece), logprob=logprob, bytes=list(piece))
+            return wire.ChatLogprob(token=_token_text(piece), logprob=logprob, bytes=list(piece))
 
         choice.finish_reason = finish_reason(completion)
         if self.has_logprobs:
             content = [
                 wire.ChosenLogprob(
                     **dict(scored(each.piece, each.logprob or 0.0)),
-                    top_logprobs=[scored(*rival) for rival in each.top_logprobs],
+                    top_logprobs=[scored(*top) for top in each.top_logprobs],
                 )
                 for each in completion.scores
             ]
@@ -162,35 +144,29 @@ class _Chat:
 
 
 async def _reply(
-    request: web.Request, exchange: Exchange, body: wire.Body, wanted: list[Request], form: _Form
+    exchange: Exchange, body: wire.Body, wanted: list[Request], form: _ChoiceFormat
 ) -> web.StreamResponse:
     count, created = body.n or 1, int(time.time())
     requests = [_reseeded(each, offset) for each in wanted for offset in range(count)]
 
     def reply(kind: str, choices: list[BaseModel], done: list[Completion]) -> wire.Reply:
-        usage = wire.TokenUsage.of(done, count) if done else None
+        model, usage = exchange.model, wire.TokenUsage.of(done, count) if done else None
         return wire.Reply(
-            id=exchange.id,
-            object=kind,
-            created=created,
-            model=exchange.model,
-            choices=choices,
-            usage=usage,
+            id=exchange.id, object=kind, created=created, model=model, choices=choices, usage=usage
         )
 
-    async def parts() -> AsyncGenerator[wire.Reply, None]:
-        begun, done = set(), {}
-        async with contextlib.aclosing(exchange.stream(requests)) as stream:
-            async for at, part in stream:
-                yield reply(form.objects[1], [form.part(at, part, is_first=at not in begun)], [])
-                begun.add(at)
-                if isinstance(part, Completion):
-                    done[at] = part
-        if body.stream_options and body.stream_options.include_usage:
+    begun, done = set[int](), dict[int, Completion]()
+
+    def render(at: int, part: str | Completion) -> Iterator[wire.Reply]:
+        yield reply(form.objects[1], [form.part(at, part, is_first=at not in begun)], [])
+        begun.add(at)
+        if isinstance(part, Completion):
+            done[at] = part
+        if len(done) == len(requests) and body.stream_options and body.stream_options.include_usage:
             yield reply(form.objects[1], [], [done[at] for at in sorted(done)])
 
     if body.stream:
-        return await stream_reply(request, EVENTS_THEN_DONE, parts(), usual_error)
+        return await exchange.stream(requests, render, EVENTS_THEN_DONE, default_error)
     completions = await exchange.answers(requests)
     choices = [form.whole(at, each) for at, each in enumerate(completions)]
     return json_reply(reply(form.objects[0], choices, completions))
@@ -222,7 +198,7 @@ def _request(
 
 
 def _reseeded(request: Request, offset: int) -> Request:
-    """With one seed, all the choices would be alike."""
+    """Offset the seed, or all `n` choices would be identical."""
     if request.sampling.seed is None:
         return request
     return replace(request, sampling=replace(request.sampling, seed=request.sampling.seed + offset))
@@ -234,14 +210,21 @@ def _message(message: wire.Message) -> ChatMessage:
     return ChatMessage("system" if message.role == "developer" else message.role, text)
 
 
-def _spell(piece: bytes) -> str:
-    """Part of a character is spelled as OpenAI spells it."""
+def _top_logprobs(score: TokenScore) -> dict[str, float] | None:
+    if score.logprob is None:
+        return None
+    pairs = (*score.top_logprobs, (score.piece, score.logprob))
+    return {_token_text(piece): logprob for piece, logprob in pairs}
+
+
+def _token_text(piece: bytes) -> str:
+    """Decode a token. Invalid UTF-8 is written in OpenAI's `bytes:` notation."""
     try:
         return piece.decode()
     except UnicodeDecodeError:
         return "bytes:" + "".join(f"\\x{byte:02x}" for byte in piece)
 
 
-def _starts(piece: bytes) -> int:
-    """How many characters begin in `piece`."""
+def _character_count(piece: bytes) -> int:
+    """Count the UTF-8 characters that begin in `piece`."""
     return sum(byte & 0xC0 != 0x80 for byte in piece)

@@ -20,8 +20,8 @@ from ghostfill.engine.core.completion import Completion
 from ghostfill.engine.core.policy import Trigger
 from ghostfill.engine.core.request import Sampling
 
-# Real clients send these whatever the server, and lose nothing that matters if they are ignored.
-_HABITS = {
+# Clients send these to every server, and they are safe to ignore. Other extras get a 400.
+_IGNORED_FIELDS = {
     "cache_prompt",
     "keep_alive",
     "metadata",
@@ -39,6 +39,7 @@ _Tokens = Annotated[list[Count], Field(min_length=1)]
 _FEW = Field(min_length=1, max_length=limits.CHOICES)
 _TopLogprobs = Annotated[int, Field(ge=0, le=limits.LOGPROBS)]
 _Bias = Annotated[float, Field(ge=-100, le=100)]
+_Biases = Annotated[dict[TokenId, _Bias], Field(max_length=limits.BIASED_TOKENS)]
 
 
 class _StreamOptions(BaseModel):
@@ -52,21 +53,19 @@ class Body(SamplingFields, OutputGrammarFields):
     user: Name | None = None
     max_tokens: Count | None = None
     n: int | None = Field(default=None, ge=1, le=limits.CHOICES)
-    logit_bias: Annotated[dict[TokenId, _Bias], Field(max_length=limits.BIASED_TOKENS)] | None = (
-        None
-    )
+    logit_bias: _Biases | None = None
     stream: bool | None = None
     stream_options: _StreamOptions | None = None
 
     def options(self, exchange: Exchange, logprobs: int | None) -> RequestOptions:
         caller = exchange.caller(self.user)
         for name, value in (self.model_extra or {}).items():
-            if name not in _HABITS and value not in (None, [], {}):
+            if name not in _IGNORED_FIELDS and value not in (None, [], {}):
                 raise RequestError(400, f"{name[:40]}: this field is not supported.")
         bias = tuple((int(token), value) for token, value in (self.logit_bias or {}).items())
 
-        def sampling(usual_temperature: float) -> Sampling:
-            return replace(self.sampling(usual_temperature), logit_bias=bias, logprobs=logprobs)
+        def sampling(default_temperature: float) -> Sampling:
+            return replace(self.sampling(default_temperature), logit_bias=bias, logprobs=logprobs)
 
         return RequestOptions(
             caller,

@@ -1,4 +1,4 @@
-"""Whether a client's prompt is a gap in code or plain text, and the request that follows."""
+"""Classifying a client's prompt as code or plain text, and building the engine's request."""
 
 import re
 from collections.abc import Iterable
@@ -32,20 +32,25 @@ class RequestOptions:
 
     caller: str
     settings: Settings
-    # With a temperature of zero where the client sent none; and with the protocol's own default.
+    # If the client sent no temperature, code uses zero and text uses the protocol's default.
     for_code: Sampling
     for_text: Sampling
     max_tokens: int | None = None
-    usual_text_tokens: int | None = None
+    default_text_tokens: int | None = None
     stop: tuple[str, ...] = ()
     output_grammar: OutputGrammar | None = None
     trigger: Trigger | None = None
     language: str | None = None
 
+    @property
+    def token_limit(self) -> int | None:
+        """In llama.cpp and Ollama, a negative `max_tokens` means no limit."""
+        return None if self.max_tokens is None or self.max_tokens < 0 else self.max_tokens
+
     def continuation(self, prompt: str | tuple[int, ...] | Chat) -> Continuation:
-        # A shape has an end of its own.
-        usual = None if self.output_grammar else self.usual_text_tokens
-        max_tokens = usual if self.max_tokens is None else self.max_tokens
+        # An output grammar ends the text itself, so the default token limit does not apply.
+        default = None if self.output_grammar else self.default_text_tokens
+        max_tokens = default if self.token_limit is None else self.token_limit
         return Continuation(
             self.caller, prompt, None, max_tokens, self.for_text, self.stop, self.output_grammar
         )
@@ -61,7 +66,7 @@ class RequestOptions:
             language=self.language or language_in(parts),
             filepath=parts.path and parts.path[-limits.NAME_LENGTH :],
             policy=self.settings.policy(self.trigger or self.settings.trigger or default_trigger),
-            max_tokens=self.max_tokens,
+            max_tokens=self.token_limit,
             sampling=self.for_code,
             stop=self.stop,
             context=bounded(parts.snippets),
@@ -79,7 +84,7 @@ def as_code(prompt: str, suffix: str | None, options: RequestOptions) -> Request
     if options.language in _NOT_CODE:
         return None
     if marked := split_marked(prompt):
-        # Only a plug-in writes markers, and it asks at every key.
+        # Markers come from editor plug-ins, which send a request at every keystroke.
         return options.gap(marked, Trigger.AUTOMATIC)
     parts = read_header(prompt, "")
     is_named = options.language or parts.language or parts.path or prompt.startswith("#!")
@@ -87,7 +92,7 @@ def as_code(prompt: str, suffix: str | None, options: RequestOptions) -> Request
 
 
 def language_in(parts: Parts) -> str | None:
-    """None where the file's name or its shebang will tell, or nothing does."""
+    """Return the stated or guessed language. None leaves it to the file name or shebang."""
     if parts.language:
         return parts.language[: limits.NAME_LENGTH]
     if "." in (parts.path or "") or detect_language(None, None, parts.prefix[:200]).is_known:
@@ -97,7 +102,7 @@ def language_in(parts: Parts) -> str | None:
 
 
 def bounded(snippets: Iterable[Snippet]) -> tuple[Snippet, ...]:
-    """Far less than this fits in a prompt."""
+    """Drop blank snippets and cap the rest. The caps are far above what fits in a prompt."""
     kept = [each for each in snippets if each.text.strip()][: limits.SNIPPETS]
     return tuple(
         Snippet(each.path[-limits.NAME_LENGTH :], each.text[: limits.SNIPPET_LENGTH])
@@ -106,7 +111,7 @@ def bounded(snippets: Iterable[Snippet]) -> tuple[Snippet, ...]:
 
 
 def _looks_like_code(prompt: str) -> bool:
-    """A question about code is not code."""
+    """Guess whether this is source code. Prose and fenced Markdown do not count."""
     sample = prompt[-_SAMPLE:]
     if _SENTENCE.match(prompt[:_SAMPLE]) or "```" in sample:
         return False

@@ -20,7 +20,7 @@ from ghostfill.engine.core.policy import Trigger
 from ghostfill.engine.core.request import CompletionRequest, Sampling
 from ghostfill.engine.documents.windows import Snippet
 
-# tabby-agent decides from this which routes exist.
+# tabby-agent uses this version to decide which routes exist.
 _TABBY_VERSION = "v0.32.0"
 
 
@@ -43,9 +43,8 @@ class _Segments(BaseModel):
             self.relevant_snippets_from_changed_files,
             self.relevant_snippets_from_recently_opened_files,
         )
-        return bounded(
-            Snippet(each.filepath, each.body) for group in groups for each in group or ()
-        )
+        sent = (each for group in groups for each in group or ())
+        return bounded(Snippet(each.filepath, each.body) for each in sent)
 
 
 class _DebugOptions(BaseModel):
@@ -117,7 +116,7 @@ class TabbyRoutes:
 
     async def complete(self, request: web.Request) -> web.Response:
         with Exchange(self._service, request, "tabby") as exchange:
-            body = await read_body(request, TabbyBody, misfit_status=422)
+            body = await read_body(request, TabbyBody, invalid_status=422)
             answer = await exchange.answer(self._translate(body, exchange))
         reply = TabbyReply(id=answer.id, choices=[_TabbyChoice(text=answer.completion.text)])
         if debug := body.debug_options:
@@ -130,7 +129,7 @@ class TabbyRoutes:
         if (segments := body.segments) is None:
             raise RequestError(400, 'prompt or segments is required: {"prompt": "..."}')
         parts = Parts(segments.prefix, segments.suffix or "", body.language, segments.filepath)
-        # tabby-agent asks at every key and does not say so. It also leaves closers out of the
+        # tabby-agent asks at every keystroke, with no trigger. It also omits closers from the
         # suffix, and then overwrites them.
         settings, is_agent = exchange.settings, "tabby-agent" in (exchange.agent or "")
         default_trigger = Trigger.AUTOMATIC if is_agent else Trigger.INVOKED

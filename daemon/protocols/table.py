@@ -26,21 +26,15 @@ def protocol_routes(service: Service) -> list[Route]:
             is_openai = await _is_openai(request)
         return await (openai if is_openai else tabby).complete(request)
 
-    shared = Route(
-        "POST",
-        "/v1/completions",
-        complete,
-        "Complete `segments`, as Tabby does, or a `prompt`, as OpenAI does",
-        (CompletionBody, TabbyBody),
-        (TextReply, TabbyReply),
-        EVENTS_THEN_DONE,
-    )
+    summary = "Complete `segments`, as Tabby does, or a `prompt`, as OpenAI does"
+    bodies, replies = (CompletionBody, TabbyBody), (TextReply, TabbyReply)
+    shared = Route("POST", "/v1/completions", complete, summary, bodies, replies, EVENTS_THEN_DONE)
     others = (tabby, openai, LlamaRoutes(service), OllamaRoutes(service))
     return [shared, *(route for each in others for route in each.table())]
 
 
 async def _is_openai(request: web.Request) -> bool:
-    # Most keys of a Tabby client are spared a second parse.
+    # A cheap substring test saves most Tabby requests from being parsed twice.
     if b'"prompt"' not in await read_bytes(request):
         return False
     return (await read_body(request, _Keys)).segments is None

@@ -1,4 +1,4 @@
-"""The HTTP application: its routes, and what happens around each request."""
+"""The aiohttp application: public routes, and middleware for access, CORS and errors."""
 
 from functools import cache
 
@@ -10,7 +10,7 @@ from ghostfill.daemon.config import limits
 from ghostfill.daemon.http.access import IDENTITY, Access, Role, require
 from ghostfill.daemon.http.openapi import openapi_document
 from ghostfill.daemon.http.replies import RequestError, json_reply
-from ghostfill.daemon.http.routes import Route, usual_error
+from ghostfill.daemon.http.routes import Route, default_error
 from ghostfill.daemon.protocols.table import protocol_routes
 from ghostfill.daemon.service.service import Service
 
@@ -21,7 +21,7 @@ _PREFLIGHT = {
 
 
 def build_app(service: Service, access: Access) -> web.Application:
-    """With the public routes. Any that are added later check their own callers."""
+    """Build the app with its public routes. Routes added later must call `require` themselves."""
     routes = protocol_routes(service)
     document = cache(lambda: openapi_document(routes))
 
@@ -37,14 +37,14 @@ def build_app(service: Service, access: Access) -> web.Application:
         Route("GET", "/metrics", metrics, "For Prometheus"),
         Route("GET", "/openapi.json", describe, "This API"),
     ]
-    gate = _Gate(access, {route.path: route for route in public})
-    app = web.Application(middlewares=[gate.handle], client_max_size=limits.BODY_BYTES)
-    app.on_response_prepare.append(gate.add_headers)
+    middleware = _Middleware(access, {route.path: route for route in public})
+    app = web.Application(middlewares=[middleware.handle], client_max_size=limits.BODY_BYTES)
+    app.on_response_prepare.append(middleware.add_headers)
     app.add_routes(web.route(each.method, each.path, each.handler) for each in public)
     return app
 
 
-class _Gate:
+class _Middleware:
     def __init__(self, access: Access, routes: dict[str, Route]) -> None:
         self._access = access
         self._routes = routes
@@ -55,24 +55,24 @@ class _Gate:
         route = self._routes.get(request.path)
         headers = {}
         try:
-            return await self._admit(request, route, handler)
+            return await self._dispatch(request, route, handler)
         except RequestError as error:
             refusal = error
         except web.HTTPError as error:
             path = ascii(request.rel_url.raw_path[:200])
             refusal = RequestError(error.status, f"{error.reason}: {request.method} {path}")
             headers = {name: value for name, value in error.headers.items() if name == hdrs.ALLOW}
-        reply = json_reply((route.error_shape if route else usual_error)(refusal), refusal.status)
-        reply.headers.update(
-            headers | ({hdrs.RETRY_AFTER: "1"} if reply.status in (429, 503) else {})
-        )
+        error_format = route.error_format if route else default_error
+        reply = json_reply(error_format(refusal), refusal.status)
+        retry = {hdrs.RETRY_AFTER: "1"} if reply.status in (429, 503) else {}
+        reply.headers.update(headers | retry)
         return reply
 
     async def add_headers(self, request: web.Request, reply: web.StreamResponse) -> None:
         if origin := self._access.allowed_origin(request):
             reply.headers.update({hdrs.ACCESS_CONTROL_ALLOW_ORIGIN: origin, hdrs.VARY: "Origin"})
 
-    async def _admit(
+    async def _dispatch(
         self, request: web.Request, route: Route | None, handler: Handler
     ) -> web.StreamResponse:
         request[IDENTITY] = self._access.identify(request)
@@ -91,7 +91,7 @@ class _Gate:
 
 
 def _largest_size(request: web.Request) -> int:
-    """A body that is chunked or compressed may turn out to be of any size."""
+    """Return an upper bound on the body's size. A chunked or compressed one may reach the limit."""
     if not request.body_exists:
         return 0
     is_plain = request.content_length is not None and hdrs.CONTENT_ENCODING not in request.headers

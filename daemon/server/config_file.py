@@ -1,4 +1,4 @@
-"""Following `config.toml` while the daemon runs, and writing a choice into it."""
+"""Reloading `config.toml` when it changes, and saving the chosen model to it."""
 
 import logging
 from collections.abc import Callable
@@ -12,7 +12,7 @@ from ghostfill.daemon.config.settings import Settings
 from ghostfill.daemon.link.files import write_atomically
 from ghostfill.daemon.service.service import Service
 
-# The watcher wakes this often, and an editor's several writes for one save count as one.
+# The watcher's polling step. It also merges the several writes of one save into one reload.
 _QUIET_MS = 400
 _FIXED_AT_START = ("host", "port")
 
@@ -21,13 +21,13 @@ _log = logging.getLogger(__name__)
 
 class ConfigFile:
     def __init__(self, path: Path, load: Callable[[], Settings], service: Service) -> None:
-        """`load` reads the file under the flags and variables that the daemon was started with."""
+        """`load` re-reads the file, and applies the daemon's flags and environment over it."""
         self.path = path
         self._load = load
         self._service = service
 
     async def follow(self) -> None:
-        # Editors save by renaming, so it is the folder that is watched. Dotfiles are often links.
+        # Watch the folder, since editors save by renaming. If it is a symlink, watch both ends.
         files = {self.path.parent.resolve() / self.path.name, self.path.resolve()}
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
@@ -46,10 +46,10 @@ class ConfigFile:
         try:
             settings = self._load()
         except UserError as error:
-            self._complain(f"{error}. The earlier settings stay in force.")
+            self._report(f"{error}. The earlier settings stay in force.")
             return
-        earlier = self._service.settings
-        self._service.reconfigure(settings.model_copy(update=_kept(earlier, settings)))
+        kept = _restart_only_values(self._service.settings, settings)
+        self._service.reconfigure(settings.model_copy(update=kept))
 
     def choose_model(self, name: str) -> None:
         try:
@@ -57,9 +57,9 @@ class ConfigFile:
             if self._load().model == name:
                 self.reload()
             else:
-                self._complain("--model or GHOSTFILL_MODEL overrides the model that you chose.")
+                self._report("--model or GHOSTFILL_MODEL overrides the model that you chose.")
         except (UserError, OSError, ValueError) as error:
-            self._complain(f"Cannot set the model in {self.path}: {error}")
+            self._report(f"Cannot set the model in {self.path}: {error}")
 
     def _write_model(self, name: str) -> None:
         target = self.path.resolve()
@@ -67,13 +67,13 @@ class ConfigFile:
         table["model"] = name
         write_atomically(target, tomlkit.dumps(table).encode(), keeps_mode=True)
 
-    def _complain(self, problem: str) -> None:
+    def _report(self, problem: str) -> None:
         _log.warning("%s", problem)
         self._service.note_bad_settings(problem)
 
 
-def _kept(earlier: Settings, wanted: Settings) -> dict[str, object]:
-    """The socket stays as it is, so the key that guards it may be changed but not dropped."""
+def _restart_only_values(earlier: Settings, wanted: Settings) -> dict[str, object]:
+    """Keep the host and port until a restart. The API key may be changed, but not removed."""
     names = [*_FIXED_AT_START, *(["api_key"] if wanted.api_key is None else [])]
     kept = {name: getattr(earlier, name) for name in names}
     if changed := [name for name, value in kept.items() if value != getattr(wanted, name)]:

@@ -34,13 +34,13 @@ from ghostfill.daemon.server.owner import OwnerRoutes
 from ghostfill.daemon.server.watchdog import Watchdog
 from ghostfill.daemon.service.service import Service
 
-_GOODBYE_S = 2.0
-# An editor's daemon waits this long for one that is on its way out.
+_SHUTDOWN_S = 2.0
+# How long a daemon started by an editor waits for the previous one to exit.
 _HANDOVER_S = 10.0
 
 _log = logging.getLogger(__name__)
 _http_log = logging.getLogger(f"{__name__}.http")
-# aiohttp's complaint about a malformed request quotes it, key and all.
+# Drop aiohttp's log of a malformed request, which quotes it and so may contain an API key.
 _http_log.addFilter(
     lambda record: not isinstance((record.exc_info or (0, 0))[1], HttpProcessingError)
 )
@@ -48,11 +48,11 @@ _http_log.addFilter(
 
 @contextlib.asynccontextmanager
 async def running_service(
-    settings: Settings, folders: Folders, *, retry_default: bool
+    settings: Settings, folders: Folders, *, retry_default: bool = False, checks_again: bool = False
 ) -> AsyncIterator[Service]:
-    """On the way out, every request is recorded and the log is flushed."""
+    """Create the service. On exit, record the requests in flight and flush the events log."""
     events = EventLog(folders.events, settings.retention)
-    loader = make_loader(folders, retry_default=retry_default)
+    loader = make_loader(folders, retry_default=retry_default, checks_again=checks_again)
     service = Service(settings, events, loader)
     try:
         yield service
@@ -75,12 +75,12 @@ async def serve(
     *,
     for_editors: bool,
 ) -> None:
-    """Runs until it is told to stop. The port is taken before the model is touched."""
+    """Serve until stopped. The port is bound first, so that a conflict fails before any load."""
     settings, keys = load_settings(), KeyStore(folders.keys_file)
     stop = _stop_on_signals()
     with (
         listen(settings, takes_any_port=for_editors, has_named_keys=keys.is_in_use) as listener,
-        _findable(listener, for_editors) as (address, publish),
+        _registration(listener, for_editors) as (address, publish),
         Watchdog() as watchdog,
         contextlib.suppress(asyncio.CancelledError),
     ):
@@ -91,25 +91,19 @@ async def serve(
             access = Access(service, keys, address)
             links = Links(service, access, config.choose_model)
             app = build_app(service, access)
-            for routes in (
-                links,
-                OwnerRoutes(service, links, address, stop),
-                DashboardRoutes(service),
-            ):
-                app.add_routes(routes.table())
+            owner, dashboard = OwnerRoutes(service, links, address, stop), DashboardRoutes(service)
+            app.add_routes([*links.table(), *owner.table(), *dashboard.table()])
             app.on_shutdown.append(links.close)
-            async with _answering(service, app, listener), _following(config):
+            async with _serving(service, app, listener, config):
                 publish()
                 if for_editors:
-                    # It stays up without a model, to tell editors why and to see the fix.
+                    # Keep running if the load fails, to report the error and see a config fix.
                     service.host.load()
-                    await _until_deserted(service, links)
+                    await _until_idle(service, links)
                 else:
                     await load_or_fail(service)
-                    host = service.host
-                    _log.info(
-                        "Ready at %s with %s on %s.", url_of(listener), host.name, host.device
-                    )
+                    url, host = url_of(listener), service.host
+                    _log.info("Ready at %s with %s on %s.", url, host.name, host.device)
                     await asyncio.Event().wait()
 
 
@@ -130,10 +124,10 @@ def _stop_on_signals() -> Callable[[], None]:
 
 
 @contextlib.contextmanager
-def _findable(
+def _registration(
     listener: socket.socket, for_editors: bool
 ) -> Iterator[tuple[Address, Callable[[], None]]]:
-    """Only one daemon at a time is the one that editors find."""
+    """Take the single-instance lock. Yield the address, and a function that publishes it."""
     files = RuntimeFiles()
     address = Address(
         url=local_url_of(listener),
@@ -144,7 +138,7 @@ def _findable(
         link_version=LINK_VERSION,
         is_for_editors=for_editors,
     )
-    lock = filelock.FileLock(files.life_lock, mode=0o600)
+    lock = filelock.FileLock(files.instance_lock, mode=0o600)
     try:
         files.prepare()
         lock.acquire(timeout=_HANDOVER_S if for_editors else 0.5)
@@ -164,7 +158,7 @@ def _findable(
         lock.release()
 
 
-async def _until_deserted(service: Service, links: Links) -> None:
+async def _until_idle(service: Service, links: Links) -> None:
     while True:
         grace = service.settings.exit_after_s
         is_needed = bool(links.open)
@@ -175,17 +169,8 @@ async def _until_deserted(service: Service, links: Links) -> None:
 
 
 @contextlib.asynccontextmanager
-async def _following(config: ConfigFile) -> AsyncIterator[None]:
-    following = asyncio.create_task(config.follow())
-    try:
-        yield
-    finally:
-        following.cancel()
-
-
-@contextlib.asynccontextmanager
-async def _answering(
-    service: Service, app: web.Application, listener: socket.socket
+async def _serving(
+    service: Service, app: web.Application, listener: socket.socket, config: ConfigFile
 ) -> AsyncIterator[None]:
     runner = web.AppRunner(
         app,
@@ -194,14 +179,16 @@ async def _answering(
         logger=_http_log,
         # This also bounds the wait for a request's headers.
         keepalive_timeout=limits.STALL_S,
-        shutdown_timeout=_GOODBYE_S,
+        shutdown_timeout=_SHUTDOWN_S,
     )
     await runner.setup()
     assert runner.server is not None
     accepting = await accept(listener, runner.server)
+    watching = asyncio.create_task(config.follow())
     try:
         yield
     finally:
+        watching.cancel()
         accepting.close()
         await service.close()
         await runner.cleanup()

@@ -1,4 +1,4 @@
-"""The WebSocket of each editor: the owner's own, and those that come with a key."""
+"""The WebSocket endpoint for editors, which authenticate with the owner's token or an API key."""
 
 import asyncio
 import logging
@@ -15,7 +15,7 @@ from ghostfill.daemon.link import messages
 from ghostfill.daemon.service.service import Service
 from ghostfill.daemon.workspace.pool import Workspaces
 
-# An editor that reads nothing is dropped rather than buffered for.
+# Disconnect an editor that stops reading, rather than buffer without limit.
 _UNREAD_MESSAGES = 1000
 
 _log = logging.getLogger(__name__)
@@ -72,5 +72,5 @@ class Links:
     def _rights(self, identity: Identity) -> Rights:
         if identity.role is Role.OWNER:
             return Rights(identity.caller, None, self._workspaces, self._choose_model)
-        # People who share one key still share no text.
+        # With a shared key, each connection is its own caller, so cached text is not shared.
         return Rights(identity.caller if identity.user else uuid.uuid4().hex, identity.user)

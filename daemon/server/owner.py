@@ -1,4 +1,4 @@
-"""The routes for the holder of the daemon's token: proof, status and stop."""
+"""Routes that need the owner's token: proof of the daemon's identity, status and stop."""
 
 import time
 from collections.abc import Callable
@@ -14,13 +14,20 @@ from ghostfill.daemon.link import messages
 from ghostfill.daemon.link.runtime import PROOF_HEADER, Address
 from ghostfill.daemon.server.links import Links
 from ghostfill.daemon.service.service import Service
+from ghostfill.engine.core.completion import Completion
 from ghostfill.engine.core.request import CompletionRequest, Sampling
 
 
-def probe() -> CompletionRequest:
-    """A test completion. It has a temperature, so that no cache answers in the model's place."""
-    code = "def add(a, b):\n    return"
-    return CompletionRequest(OWNER, code, "\n", "python", max_tokens=8, sampling=Sampling(0.01))
+async def run_probe(service: Service, protocol: str) -> tuple[Completion, int]:
+    """Run a test completion and time it in ms. A non-zero temperature bypasses the cache."""
+    code, started = "def add(a, b):\n    return", time.perf_counter()
+    request = CompletionRequest(OWNER, code, "\n", "python", max_tokens=8, sampling=Sampling(0.01))
+    answer = await service.complete(request, Origin(protocol))
+    return answer.completion, round((time.perf_counter() - started) * 1000)
+
+
+def describe_probe(text: str, ms: int) -> str:
+    return f"`def add(a, b): return` was completed with {text!r} in {ms} ms"
 
 
 class OwnerRoutes:
@@ -34,33 +41,26 @@ class OwnerRoutes:
 
     def table(self) -> list[web.RouteDef]:
         return [
-            web.head(messages.STATUS_ROUTE, self._prove),
+            web.head(messages.STATUS_ROUTE, self._send_proof),
             web.post(messages.STATUS_ROUTE, self._status),
-            web.post(messages.STOP_ROUTE, self._leave),
+            web.post(messages.STOP_ROUTE, self._shut_down),
         ]
 
-    async def _prove(self, request: web.Request) -> web.Response:
+    async def _send_proof(self, request: web.Request) -> web.Response:
         require(request, Role.OWNER)
         return web.Response(headers={PROOF_HEADER: self._address.proof})
 
-    async def _leave(self, request: web.Request) -> web.Response:
+    async def _shut_down(self, request: web.Request) -> web.Response:
         require(request, Role.OWNER)
         self._stop()
         return web.Response()
 
     async def _status(self, request: web.Request) -> web.Response:
         require(request, Role.OWNER)
-        service, tried = self._service, None
+        service, address, probe = self._service, self._address, None
         if service.status.state is not messages.State.LOADING:
-            started = time.perf_counter()
-            completion = (await service.complete(probe(), Origin("status"))).completion
-            tried = {
-                "text": completion.text,
-                "silence": completion.silence,
-                "ms": round((time.perf_counter() - started) * 1000),
-            }
-        address = self._address
+            completion, ms = await run_probe(service, "status")
+            probe = {"text": completion.text, "silence": completion.silence, "ms": ms}
         about = {"url": address.url, "pid": address.pid, "version": address.version}
-        return json_reply(
-            asdict(service.status) | about | {"editors": len(self._links.open), "probe": tried}
-        )
+        activity = {"editors": len(self._links.open), "probe": probe}
+        return json_reply(asdict(service.status) | about | activity)

@@ -1,4 +1,4 @@
-"""Turning a request away when too many are under way."""
+"""Load shedding: rejecting a request when too many are in flight."""
 
 from collections.abc import Collection, Hashable
 
@@ -9,17 +9,15 @@ from ghostfill.engine.core.request import CompletionRequest, Request
 
 
 def refuse_overload(running: Collection[Request], new: Request) -> Completion | None:
-    """A refusal, if there are too many. Older requests for a document are cancelled first."""
+    """Return a refusal if over a limit, after cancelling requests that newer ones supersede."""
     if len(running) < limits.REQUESTS_OF_ONE_CALLER:
         return None
     newest: dict[Hashable, Request] = {}
     for each in (*running, new):
         if not (each.cancellation.reason or each.cancellation.is_background):
-            key = (
-                each.document
-                if isinstance(each, CompletionRequest) and each.supersedes
-                else object()
-            )
+            key: Hashable = object()
+            if isinstance(each, CompletionRequest) and each.supersedes:
+                key = each.document
             if key in newest and newest[key].cancellation is not each.cancellation:
                 newest[key].cancellation.cancel(FinishReason.SUPERSEDED)
             newest[key] = each

@@ -89,7 +89,7 @@ class Service:
         answer_id: str | None = None,
         on_commit: Listener = lambda _: None,
     ) -> Answer:
-        """If the caller is cancelled, the work stops and is still recorded."""
+        """Run and log a request. If the caller is cancelled, it stops but is still logged."""
         self.last_request_at = time.monotonic()
         answer_id = answer_id or new_id()
         reason = switched_off(request, self.settings, editor)
@@ -97,7 +97,7 @@ class Service:
             request = request.recognised_in(self.documents)
         declined = silent(reason) if reason else refuse_overload(self._running.values(), request)
         if declined:
-            # Text that the user keeps from the model stays out of the log as well.
+            # Do not log the code of a declined request: it may be private.
             if isinstance(request, CompletionRequest):
                 request = replace(request.without_text(), context=())
             return self._record(Answer(answer_id, declined), request, origin)
@@ -141,10 +141,8 @@ class Service:
         self, answer_id: str, request: Request, origin: Origin, on_commit: Listener
     ) -> Answer:
         started = time.perf_counter()
-        loop = asyncio.get_running_loop()
-        deadline = loop.call_later(
-            limits.COMPLETION_S, request.cancellation.cancel, FinishReason.TIMED_OUT
-        )
+        loop, cancel = asyncio.get_running_loop(), request.cancellation.cancel
+        deadline = loop.call_later(limits.COMPLETION_S, cancel, FinishReason.TIMED_OUT)
         completion = await self._generate(request, on_commit)
         deadline.cancel()
         if completion.stop == FinishReason.TIMED_OUT:
@@ -187,17 +185,13 @@ class Service:
     def _record(
         self, answer: Answer, request: Request, origin: Origin, total_ms: float = 0.0
     ) -> Answer:
+        completion, device = answer.completion, self.host.device
+        model = completion.model or self.host.name
         record = completion_record(
-            answer.id,
-            request,
-            answer.completion,
-            origin,
-            model=answer.completion.model or self.host.name,
-            device=self.host.device,
-            total_ms=total_ms,
+            answer.id, request, completion, origin, model=model, device=device, total_ms=total_ms
         )
         self.events.add("completion", record, origin.user)
-        self.metrics.note(origin.protocol, answer.completion, total_ms)
+        self.metrics.note(origin.protocol, completion, total_ms)
         return answer
 
     def _notify_watchers(self) -> None:

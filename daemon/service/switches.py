@@ -22,7 +22,7 @@ class Declined(StrEnum):
 
 
 class Switches(Protocol):
-    """The switches that both the daemon's settings and one editor's have."""
+    """The on/off settings that the daemon's config and each editor's settings share."""
 
     @property
     def paused(self) -> bool: ...
@@ -49,7 +49,7 @@ def switched_off(request: Request, settings: Settings, editor: Switches | None) 
 
 
 def is_private(request: CompletionRequest, settings: Settings, editor: Switches | None) -> bool:
-    """Whether nothing at all may be taken from this file: for the log, context or a history."""
+    """Whether this file's text must stay out of the log, workspace context and edit history."""
     return switched_off(replace(request, policy=Policy()), settings, editor) is not None
 
 

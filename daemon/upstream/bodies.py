@@ -1,4 +1,4 @@
-"""What is sent to the upstream: prompts as text, and each engine's own fields."""
+"""Building the upstream's request bodies: text prompts, and engine-specific fields."""
 
 import hashlib
 import json
@@ -21,19 +21,19 @@ from ghostfill.engine.model.fim import is_marker
 
 _MAY_BE_MARKER = re.compile(r"▁?<[^\s<>]{1,40}>|\[[A-Z]{6}\]")
 _SECRET = secrets.token_bytes()
-# The upstream's context is not known here, and it refuses a limit that does not fit.
-_USUAL_TEXT_TOKENS = 1024
+# A modest default: the upstream rejects a limit beyond its context size, which is unknown here.
+_DEFAULT_TEXT_TOKENS = 1024
 
 
-def spell(upstream: Upstream, tokens: Tokens) -> str:
+def prompt_text(upstream: Upstream, tokens: Tokens) -> str:
     vocabulary = upstream.vocabulary
     runs = groupby(tokens, key=lambda token: bool(vocabulary.pieces[token]))
     spelled = ((is_text, vocabulary.spell(list(run))) for is_text, run in runs)
-    return "".join(defuse(text) if is_text else text for is_text, text in spelled)
+    return "".join(escape_markers(text) if is_text else text for is_text, text in spelled)
 
 
-def defuse(text: str) -> str:
-    """The upstream would read a marker's spelling as the marker, so a space is put inside it."""
+def escape_markers(text: str) -> str:
+    """Put a space in text that looks like a special token, so it is not tokenized as one."""
     return _MAY_BE_MARKER.sub(
         lambda found: f"{found[0][:2]} {found[0][2:]}" if is_marker(found[0]) else found[0], text
     )
@@ -55,13 +55,13 @@ def common_fields(upstream: Upstream, request: Request) -> dict[str, Any]:
     if upstream.engine is not Engine.OTHER:
         body |= {"top_k": sampling.top_k, "min_p": sampling.min_p}
     if upstream.engine is Engine.VLLM:
-        # Without it, one user could tell from the timing what another has sent.
+        # Separate the prefix cache by caller, or timing would reveal other users' prompts.
         body["cache_salt"] = hashlib.sha256(_SECRET + request.caller.encode()).hexdigest()
     return body
 
 
 def starting_with(upstream: Upstream, typed: bytes) -> dict[str, Any]:
-    """The fields that make the text begin with `typed`, which is printable ASCII or tabs."""
+    """Return fields that force the output to start with `typed` (printable ASCII or tabs)."""
     if not typed:
         return {}
     if upstream.engine is Engine.VLLM:
@@ -71,28 +71,27 @@ def starting_with(upstream: Upstream, typed: bytes) -> dict[str, Any]:
 
 
 def plain_request(upstream: Upstream, request: Continuation) -> tuple[str, dict[str, Any]]:
-    """The route and the body."""
+    """Return the route and the body for a plain text or chat request."""
     if request.scores_prompt:
         raise InvalidRequestError("echo with logprobs does not work through an upstream.")
-    prompt, top_logprobs = request.prompt, request.sampling.logprobs
+    prompt, logprobs = request.prompt, request.sampling.logprobs
     body = common_fields(upstream, request) | _grammar_fields(upstream, request.output_grammar)
-    body["max_tokens"] = _USUAL_TEXT_TOKENS if request.max_tokens is None else request.max_tokens
+    body["max_tokens"] = _DEFAULT_TEXT_TOKENS if request.max_tokens is None else request.max_tokens
     if isinstance(prompt, Chat):
-        body["messages"] = [{"role": e.role, "content": defuse(e.content)} for e in prompt.messages]
-        scoring = (
-            {} if top_logprobs is None else {"logprobs": True, "top_logprobs": max(top_logprobs, 1)}
-        )
-        return "/chat/completions", body | scoring
+        body["messages"] = [
+            {"role": e.role, "content": escape_markers(e.content)} for e in prompt.messages
+        ]
+        if logprobs is not None:
+            body |= {"logprobs": True, "top_logprobs": max(logprobs, 1)}
+        return "/chat/completions", body
     if isinstance(prompt, tuple):
         body["prompt"] = prompt
     elif request.suffix is None:
-        body["prompt"] = defuse(prompt)
+        body["prompt"] = escape_markers(prompt)
     else:
         framed = upstream.fim.frame(tuple(prompt.encode()), tuple(request.suffix.encode()))
-        body["prompt"] = spell(upstream, framed)
-    return "/completions", body | (
-        {} if top_logprobs is None else {"logprobs": max(top_logprobs, 1)}
-    )
+        body["prompt"] = prompt_text(upstream, framed)
+    return "/completions", body | ({} if logprobs is None else {"logprobs": max(logprobs, 1)})
 
 
 def _grammar_fields(upstream: Upstream, output_grammar: OutputGrammar | None) -> dict[str, Any]:
@@ -100,20 +99,12 @@ def _grammar_fields(upstream: Upstream, output_grammar: OutputGrammar | None) ->
         return {}
     if upstream.engine is Engine.OTHER:
         raise InvalidRequestError("Structured output needs llama-server or vLLM as the upstream.")
-    value = (
-        output_grammar.source
-        if output_grammar.kind is GrammarKind.GBNF
-        else json.loads(output_grammar.source)
-    )
+    kind, source = output_grammar.kind, output_grammar.source
+    value = source if kind is GrammarKind.GBNF else json.loads(source)
     if upstream.engine is Engine.VLLM:
-        names = {
-            GrammarKind.CHOICE: "choice",
-            GrammarKind.JSON_SCHEMA: "json",
-            GrammarKind.GBNF: "grammar",
-        }
-        return {"structured_outputs": {names[output_grammar.kind]: value}}
-    if output_grammar.kind is GrammarKind.CHOICE:
-        return {
-            "grammar": "root ::= " + " | ".join(json.dumps(e, ensure_ascii=False) for e in value)
-        }
-    return {"grammar" if output_grammar.kind is GrammarKind.GBNF else "json_schema": value}
+        name = {GrammarKind.CHOICE: "choice", GrammarKind.JSON_SCHEMA: "json"}.get(kind, "grammar")
+        return {"structured_outputs": {name: value}}
+    if kind is GrammarKind.CHOICE:
+        choices = " | ".join(json.dumps(each, ensure_ascii=False) for each in value)
+        return {"grammar": f"root ::= {choices}"}
+    return {"grammar" if kind is GrammarKind.GBNF else "json_schema": value}

@@ -1,4 +1,4 @@
-"""Requests to the upstream, and its stream as tokens. llama-server and vLLM word these apart."""
+"""The HTTP client for the upstream. It parses both llama-server's and vLLM's streams."""
 
 import contextlib
 from collections.abc import AsyncGenerator, AsyncIterator
@@ -22,12 +22,11 @@ _CAUSES = {
 
 
 class UpstreamError(Exception):
-    """The message quotes no reply, since that might quote the prompt."""
+    """The message never includes the upstream's reply, which might quote the prompt."""
 
     def __init__(self, cause: str, status: int | None = None) -> None:
-        super().__init__(
-            f"The upstream failed: {cause}" + (f" (HTTP {status})." if status else ".")
-        )
+        detail = f" (HTTP {status})" if status else ""
+        super().__init__(f"The upstream failed: {cause}{detail}.")
         self.status = status
 
 
@@ -37,7 +36,7 @@ class Chunk:
 
     text: bytes = b""
     logprob: float = 0.0
-    # The likeliest tokens in its place, best first.
+    # The likeliest tokens at this position, best first.
     top_logprobs: tuple[tuple[bytes, float], ...] = ()
     finish: str | None = None
     prompt_tokens: int = 0
@@ -67,7 +66,7 @@ class UpstreamClient:
             return orjson.loads(content)
 
     async def stream(self, route: str, body: dict[str, Any]) -> AsyncGenerator[Chunk, None]:
-        """Leaving it early closes the connection, which is how both engines are told to stop."""
+        """Yield chunks. Closing the generator disconnects, which stops the upstream's work."""
         body = body | {"stream": True, "stream_options": {"include_usage": True}}
         has_finished = False
         try:
@@ -127,7 +126,7 @@ def _read_chunk(event: dict[str, Any]) -> Chunk:
 
 
 def _read_logprobs(logprobs: dict[str, Any]) -> list[tuple[float, list[tuple[bytes, float]]]]:
-    """llama-server uses chat's form for completions as well."""
+    """Parse both logprob formats: llama-server uses the chat one for completions as well."""
     if "content" in logprobs:
         return [
             (

@@ -14,7 +14,7 @@ _FORMATS = ", ".join(each.name for each in FAMILIES)
 
 
 class Engine(StrEnum):
-    """As each names itself in `owned_by`."""
+    """The values are those of `owned_by` in the upstream's list of models."""
 
     LLAMA_SERVER = "llamacpp"
     VLLM = "vllm"
@@ -25,13 +25,13 @@ class Engine(StrEnum):
 class Upstream:
     engine: Engine
     model: str
-    # Of single bytes and the markers. With it, the planner lays windows in text.
+    # A stand-in with one token per byte, plus the markers, so the planner can work on text.
     vocabulary: Vocabulary
     fim: FimFormat
 
     @property
     def name(self) -> str:
-        """llama-server may give a path."""
+        """The name to display. llama-server may report a file path as the model's id."""
         return PurePosixPath(self.model).stem if self.model.endswith(".gguf") else self.model
 
 
@@ -67,7 +67,7 @@ async def discover(client: UpstreamClient, model: str | None, fim_format: str | 
 
 
 async def _find_markers(client: UpstreamClient, model: str) -> list[str]:
-    """A marker is a spelling that becomes one token."""
+    """Return the known fill-in-the-middle markers that the upstream tokenizes as one token."""
 
     async def is_marker(spelling: str) -> bool:
         body = {"content": spelling, "add_special": False}  # llama-server's names, then vLLM's
@@ -90,6 +90,5 @@ async def _find_markers(client: UpstreamClient, model: str) -> list[str]:
 def _byte_vocabulary(markers: list[str], model: str) -> Vocabulary:
     pieces = [bytes([byte]) for byte in range(256)]
     specials = {marker: token for token, marker in enumerate(markers, len(pieces))}
-    return Vocabulary(
-        [*pieces, *(b"" for _ in markers)], specials, list, metadata={"general.name": model}
-    )
+    pieces += [b""] * len(markers)
+    return Vocabulary(pieces, specials, list, metadata={"general.name": model})

@@ -1,4 +1,4 @@
-"""The `Generator` that asks another engine. It does no idle work: that engine is shared."""
+"""A `Generator` backed by an upstream server. It never prefetches, as the server is shared."""
 
 import asyncio
 import contextlib
@@ -12,8 +12,8 @@ from ghostfill.daemon.config.errors import UserError
 from ghostfill.daemon.config.settings import Settings
 from ghostfill.daemon.upstream import bodies
 from ghostfill.daemon.upstream.client import UpstreamClient, UpstreamError
+from ghostfill.daemon.upstream.constrained import ConstrainedStream, typed_piece
 from ghostfill.daemon.upstream.discovery import Upstream, discover
-from ghostfill.daemon.upstream.filling import Filling, typed_piece
 from ghostfill.engine.core.completion import Completion, FinishReason, TokenScore, Usage, silent
 from ghostfill.engine.core.generator import Generator
 from ghostfill.engine.core.request import (
@@ -30,7 +30,7 @@ from ghostfill.grammars.constraint import Constraint
 
 # In bytes: about 450, 120 and 250 tokens.
 _WINDOW = WindowSize(1800, 500, 1000)
-# One caller cannot fill the upstream's queue.
+# Keeps one caller from filling the upstream's queue.
 _STREAMS_OF_ONE_CALLER = 4
 _REMEMBERED_CALLERS = 1024
 _POLL_S = 0.02
@@ -43,14 +43,14 @@ class UpstreamGenerator(Generator):
     def __init__(self, client: UpstreamClient, upstream: Upstream, settings: Settings) -> None:
         self._client = client
         self._settings = settings
-        self._turns = LRUCache[str, asyncio.Semaphore](_REMEMBERED_CALLERS)
+        self._semaphores = LRUCache[str, asyncio.Semaphore](_REMEMBERED_CALLERS)
         # After a failure the upstream may have restarted, with another model.
         self._must_rediscover = False
         self._adopt(upstream)
 
     @classmethod
     async def connect(cls, url: str, settings: Settings) -> "UpstreamGenerator":
-        """Waits for an upstream that says that it is loading."""
+        """Discover the upstream's model, retrying while it answers 503 (still loading)."""
         key = settings.upstream_key.get_secret_value() if settings.upstream_key else None
         client = UpstreamClient(url, key, settings.upstream_timeout_s)
         async with contextlib.AsyncExitStack() as on_failure:
@@ -80,14 +80,14 @@ class UpstreamGenerator(Generator):
             is_biased = any(bias > 0 for _, bias in request.sampling.logit_bias)
             typed = b"" if is_biased else typed_piece(upstream, gap.line)
             source = replace(source, prefix=source.prefix.removesuffix(typed))
-            # New context costs the upstream its cached prefix, so it waits for a new line.
+            # New context invalidates the upstream's prefix cache, so prefer to wait for a new line.
             if policy.waits_for_context or not gap.line.strip():
                 self._planner.adopt_context(source, _WINDOW)
-            start = bodies.spell(upstream, self._planner.plan(source, _WINDOW).tokens)
+            start = bodies.prompt_text(upstream, self._planner.plan(source, _WINDOW).tokens)
             fields = bodies.common_fields(upstream, request)
-            filling = Filling(self._client, upstream, fields, decoder)
-            prompt, scores = start + typed.decode(), filling.scores
-            await filling.run(start, typed, request.token_limit)
+            stream = ConstrainedStream(self._client, upstream, fields, decoder)
+            prompt, scores = start + typed.decode(), stream.scores
+            await stream.run(start, typed, request.token_limit)
 
         work = await self._run(fill, request)
         return decoder.result(_with_scores(replace(work, prompt=prompt), scores, request))
@@ -126,7 +126,7 @@ class UpstreamGenerator(Generator):
     async def _run(self, work: Callable[[], Awaitable[None]], request: Request) -> Completion:
         """The result's `stop` is empty if `work` ran to its end."""
         started = time.perf_counter()
-        task = asyncio.create_task(self._in_turn(work, request.caller))
+        task = asyncio.create_task(self._run_limited(work, request.caller))
         try:
             while not task.done():
                 if reason := request.cancellation.reason:
@@ -142,10 +142,10 @@ class UpstreamGenerator(Generator):
             task.cancel()
         return Completion(usage=Usage(model_ms=(time.perf_counter() - started) * 1000))
 
-    async def _in_turn(self, work: Callable[[], Awaitable[None]], caller: str) -> None:
-        turn = self._turns.get(caller) or asyncio.Semaphore(_STREAMS_OF_ONE_CALLER)
-        self._turns[caller] = turn
-        async with turn:
+    async def _run_limited(self, work: Callable[[], Awaitable[None]], caller: str) -> None:
+        semaphore = self._semaphores.get(caller) or asyncio.Semaphore(_STREAMS_OF_ONE_CALLER)
+        self._semaphores[caller] = semaphore
+        async with semaphore:
             if self._must_rediscover:
                 model, fim_format = self._settings.upstream_model, self._settings.fim_format
                 self._adopt(await discover(self._client, model, fim_format))

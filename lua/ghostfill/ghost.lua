@@ -1,8 +1,8 @@
--- Keeps the ghost text true to the buffer.
+-- Keeps the ghost text in sync with the buffer.
 --
 -- Neovim draws it, but asks only after 200 ms and keeps the old suggestion live until then, so a
--- quick accept would corrupt the line. So we stand between it and the client: we ask at once, and
--- after each key we hand it only what is left of the suggestion.
+-- quick accept would corrupt the line. This module intercepts its requests: it asks at once, and
+-- after each keystroke gives Neovim only what is left of the suggestion.
 local api = vim.api
 local METHOD = 'textDocument/inlineCompletion'
 local INVOKED, AUTOMATIC = 1, 2
@@ -11,7 +11,7 @@ local SETTLE_MS = 10
 
 local M = {}
 
--- For each buffer: the client, Neovim's way to draw, what was last asked, and the suggestions.
+-- For each buffer: the client, Neovim's draw callback, the last request, and the suggestions.
 local states = {}
 
 local function current()
@@ -101,7 +101,7 @@ local function ask(state, kind)
     state.first_kind = math.min(kind, state.first_kind or kind)
     return
   end
-  -- What is left of a suggestion stays, so that it does not change under the user's fingers.
+  -- Keep the rest of a suggestion that is being typed, instead of asking for a new one.
   if kind == AUTOMATIC and (#state.suggestions > 0 or vim.deep_equal(here, state.asked)) then
     return
   end
@@ -175,7 +175,7 @@ function M.accept(amount)
   local part, here = part_of(text, amount), place()
   local lines = vim.split(part, '\n')
   local replaced = api.nvim_get_current_line():sub(here.column + 1, here.column + replaces)
-  -- A part takes over only those closers that the rest would not write again.
+  -- A partial accept overwrites only the closers that the remaining text would not write again.
   local rest, taken = text:sub(#part + 1), 0
   while not contains_in_order(rest:match('[^\n]*'), replaced:sub(taken + 1)) do
     taken = taken + 1

@@ -33,7 +33,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
       server.sendSettings();
       if (change.affectsConfiguration("ghostfill.path")) await server.stop().then(() => server.start());
     }),
-    // The daemon reads the code around a new place before the first key arrives.
+    // Report cursor moves, so that the daemon can prefetch before the first keystroke.
     vscode.window.onDidChangeTextEditorSelection(({ textEditor, selections: [selection] }) => {
       if (!selection?.isEmpty) return;
       const position = { line: selection.active.line, character: selection.active.character };

@@ -3,8 +3,8 @@ import { count, element, words } from "./dom.js";
 const FATES = { select: "accepted", typed_through: "typed through", dismiss: "dismissed" };
 const LINES_AROUND = 6;
 
-/** A row that fetches its whole story when it is opened. */
-export function completionRow(row, fetchStory) {
+/** A row that fetches all the records of its completion when it is expanded. */
+export function completionRow(row, fetchRecords) {
   const when = new Date(row.ts).toLocaleString([], { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" });
   const summary = element(
     "summary",
@@ -18,13 +18,13 @@ export function completionRow(row, fetchStory) {
   const details = element("details", "", summary);
   details.addEventListener("toggle", async () => {
     if (!details.open) return;
-    const parts = await fetchStory(row).then(story, (error) => [error.message]);
+    const parts = await fetchRecords(row).then(describeRecords, (error) => [error.message]);
     details.replaceChildren(summary, element("div", "story", ...parts));
   });
   return details;
 }
 
-function story(records) {
+function describeRecords(records) {
   const events = Object.assign({}, ...records.map((each) => each.event));
   const { completion, outcome } = events;
   if (!completion) return ["This record is no longer in the log."];
