@@ -1,0 +1,135 @@
+"""Fit the n-gram cache's weights by maximum likelihood, and score them on other lines.
+
+Run as `python -m benchmarks.fit_ngram`. The model reads real lines token by token, in the two
+smallest prompt windows, since those are where the cache matters.
+"""
+
+import argparse
+import math
+import random
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from itertools import cycle, islice
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import corpus, servers
+from ghostfill.engine.decoding import ngram_cache
+from ghostfill.engine.documents.document import Document
+from ghostfill.engine.documents.windows import PromptContext
+from ghostfill.engine.model.backend import Span
+from ghostfill.engine.model.fim import detect_fim
+from ghostfill.engine.model.llama import LlamaBackend
+from ghostfill.engine.model.threads import usable_threads
+from ghostfill.engine.prompts.planner import Layout, Planner, PromptInput
+
+_LANGUAGES = ("python", "javascript", "go", "rust", "java")
+_LENGTHS = list(ngram_cache._WEIGHTS)
+_SHIPPED = np.array([*ngram_cache._WEIGHTS.values(), ngram_cache._SUPPORT])
+_WINDOWS = 2
+_LINES_ABOVE = 40
+_COMMENT_STARTS = (b"#", b"//", b"/*", b"*")
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One next token. The true one is first, among those that the model or the cache favours."""
+
+    window: int
+    logprobs: np.ndarray
+    # For each of those tokens, its share of the matches of each length.
+    shares: np.ndarray
+
+    def mixed(self, parameters: np.ndarray) -> np.ndarray:
+        """The probabilities that `NgramCache.apply` gives with these weights and this power."""
+        added = self.shares @ parameters[:-1] * np.exp(self.logprobs * parameters[-1])
+        return (np.exp(self.logprobs) + added) / (1 + added.sum())
+
+
+def real_lines(rng: random.Random) -> Iterator[tuple[bytes, bytes, bytes]]:
+    """The text above a line of code, the line, and the text below. No file comes twice."""
+    for files in cycle([corpus.files_of(name)[0] for name in _LANGUAGES]):
+        fit = []
+        while not fit:
+            lines = (corpus.read(files.pop(rng.randrange(len(files)))) or b"").split(b"\n")
+            fit = [at for at, line in enumerate(lines) if at > _LINES_ABOVE and _is_code(line)]
+        at = rng.choice(fit)
+        yield b"\n".join([*lines[:at], b""]), lines[at], b"\n".join([b"", *lines[at + 1 :]])
+
+
+def _is_code(line: bytes) -> bool:
+    code = line.strip()
+    return 15 <= len(code) <= 80 and b"(" in code and not code.startswith(_COMMENT_STARTS)
+
+
+def collect(backend: LlamaBackend, above: bytes, line: bytes, below: bytes) -> Iterator[Sample]:
+    vocabulary = backend.vocabulary
+    planner = Planner(vocabulary, detect_fim(vocabulary), Layout.AUTO, heals=False)
+    source = PromptInput("", Document(), above, below, PromptContext())
+    true = tuple(vocabulary.encode(line))
+    for window, size in enumerate(backend.profile.windows[:_WINDOWS]):
+        prompt = planner.plan(source, size)
+        cache = ngram_cache.NgramCaches(vocabulary).outside(prompt, source)
+        backend.truncate(0, 0)
+        # The first token is the indentation, which the editor writes.
+        span = Span(0, 0, prompt.tokens + true[:-1], outputs=len(true) - 1)
+        for at, logits in enumerate(backend.evaluate([span], may_interrupt=False), 1):
+            logprobs, before = logits - np.logaddexp.reduce(logits), prompt.tokens + true[:at]
+            matches = dict(cache.matches(before))
+            found = (token for shares in matches.values() for token in shares)
+            tokens = list(dict.fromkeys([true[at], int(logprobs.argmax()), *found]))
+            shares = [[matches.get(n, {}).get(token, 0.0) for n in _LENGTHS] for token in tokens]
+            sample = Sample(window, logprobs[tokens].astype(np.float64), np.array(shares))
+            # The formula stands here a second time, so make sure that it is still the engine's.
+            engines = np.exp(cache.apply(before, logprobs)[tokens])
+            assert np.allclose(sample.mixed(_SHIPPED), engines, atol=1e-4)
+            yield sample
+
+
+def loss(samples: list[Sample], parameters: np.ndarray) -> float:
+    return -sum(math.log(each.mixed(parameters)[0]) for each in samples) / len(samples)
+
+
+def fit(samples: list[Sample]) -> np.ndarray:
+    """Coordinate descent on the logarithms, which keeps all six numbers positive."""
+    best = np.ones(len(_SHIPPED))
+    least, step = loss(samples, best), 1.0
+    while step > 0.01:
+        before = least
+        for move in (*np.eye(len(best)), *-np.eye(len(best))):
+            tried = best * np.exp(step * move)
+            if (found := loss(samples, tried)) < least - 1e-5:
+                best, least = tried, found
+        step /= 2 if least == before else 1
+    return best
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--lines", type=int, default=50, help="to fit on, and as many to score")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--threads", type=int, default=usable_threads())
+    options = parser.parse_args()
+    lines = real_lines(random.Random(options.seed))
+    with closing(LlamaBackend(Path(servers.model_path()), "cpu", options.threads)) as backend:
+        training, held_out = (
+            [each for place in islice(lines, options.lines) for each in collect(backend, *place)]
+            for _ in range(2)
+        )
+    fitted = fit(training)
+    print(f"Fitted on {len(training)} tokens, and scored on {len(held_out)} others.\n")
+    print(f"| | Weights for {_LENGTHS}; power | Loss | Right in each window |\n" + "|---" * 4 + "|")
+    for name, parameters in {"No cache": 0 * fitted, "Shipped": _SHIPPED, "Fitted": fitted}.items():
+        right = [
+            np.mean([not e.mixed(parameters).argmax() for e in held_out if e.window == window])
+            for window in range(_WINDOWS)
+        ]
+        numbers = ", ".join(f"{each:.2f}" for each in parameters)
+        shares = ", ".join(f"{each:.0%}" for each in right)
+        print(f"| {name} | {numbers} | {loss(held_out, parameters):.3f} | {shares} |")
+
+
+if __name__ == "__main__":
+    main()
