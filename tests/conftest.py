@@ -74,6 +74,8 @@ async def service(model, monkeypatch):
 @pytest.fixture
 def editors_start_the_daemon(home, granite, monkeypatch):
     monkeypatch.setenv("GHOSTFILL_PORT", "0")
+    # Each test has a new home, so each would pay seconds for the check. tests/faults covers it.
+    monkeypatch.setenv("GHOSTFILL_SELF_CHECK", "0")
     (home / "config.toml").write_text(f'model = "{granite}"\n')
     yield
     run("stop")

@@ -169,7 +169,7 @@ def test_a_damaged_runtime_file_means_no_daemon(home, content):
 async def test_a_native_crash_is_recovered_from_and_a_crash_loop_is_reported_and_left(
     editors_start_the_daemon,
 ):
-    async with editor(GHOSTFILL_SELF_CHECK="0") as client:
+    async with editor() as client:
         client.open("python", OBVIOUS)
         for _ in range(4):
             assert await client.suggestions() == ["np"]
