@@ -1,0 +1,1 @@
+"""This package finds the names in new code that lack an import, and writes those imports."""

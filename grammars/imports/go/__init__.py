@@ -1,0 +1,1 @@
+"""This package reads, resolves and writes Go imports."""
