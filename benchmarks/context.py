@@ -119,7 +119,7 @@ async def measure(options: argparse.Namespace) -> None:
             # A stop at the line's end, with a limit, leaves one greedy try at the line.
             request = replace(request, stop=("\n",), max_tokens=_LINE_TOKENS)
             context = await workspace.context(workspace.path_of(cursor.path), request, waits=True)
-            for name, snippets in (("without", ()), ("with", context)):
+            for name, snippets in (("without", ()), ("with", context.snippets)):
                 completion = await pipeline.complete(replace(request, context=snippets))
                 counts[name] += completion.text.strip() == cursor.wanted.strip()
                 if options.verbose:

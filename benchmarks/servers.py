@@ -70,6 +70,12 @@ class Server:
         line = prefix.rpartition("\n")[2]
         return reply["content"].removeprefix(line if line.isspace() else ""), elapsed_ms
 
+    def stop(self) -> None:
+        """Ghostfill logs the outcomes that it is still waiting for."""
+        process = psutil.Process(self.pid)
+        process.terminate()
+        process.wait()
+
     def records(self) -> list[dict[str, Any]]:
         assert self.home is not None
         time.sleep(0.2)
@@ -83,11 +89,13 @@ def model_path() -> str:
 
 
 @contextmanager
-def ghostfill(upstream: Server | None = None, **variables: str) -> Iterator[Server]:
+def ghostfill(
+    upstream: Server | None = None, program: str = GHOSTFILL, **variables: str
+) -> Iterator[Server]:
     if upstream:
-        command = [GHOSTFILL, "serve", "--upstream", f"http://127.0.0.1:{upstream.port}/v1"]
+        command = [program, "serve", "--upstream", f"http://127.0.0.1:{upstream.port}/v1"]
     else:
-        command = [GHOSTFILL, "serve", "--model", model_path()]
+        command = [program, "serve", "--model", model_path()]
     with tempfile.TemporaryDirectory() as home:
         environment = os.environ | variables | {"GHOSTFILL_HOME": home}
         with _running(command, "/v1/health", environment) as (port, pid):

@@ -4,9 +4,10 @@ import codecs
 import re
 from collections.abc import Callable
 
-from ghostfill.grammars.endings.ending import Ending, Refusal, choose_ending, verify
-from ghostfill.grammars.endings.join_checks import has_stray_space
-from ghostfill.grammars.endings.sources import AS_WRITTEN, Demands, Generated
+from ghostfill.grammars.endings.closers import Proposal
+from ghostfill.grammars.endings.ending import Ending, Refusal, choose_ending, is_balanced, verify
+from ghostfill.grammars.endings.join_checks import surplus_indent
+from ghostfill.grammars.endings.sources import AS_WRITTEN, Demands, Generated, ending_at
 from ghostfill.grammars.endings.stops import Boundary, Extent, Stop, find_stop, join_target
 from ghostfill.grammars.gap import Gap, Strictness
 from ghostfill.grammars.parsing.syntax import Verdict
@@ -32,7 +33,6 @@ class Constraint:
         demands: Demands,
         on_commit: Callable[[str], None] | None = None,
         avoid: tuple[bytes, ...] = (),
-        stop_texts: tuple[bytes, ...] = (),
     ) -> None:
         self.gap = gap
         self.text = b""
@@ -46,7 +46,7 @@ class Constraint:
         self._demands = demands
         self._on_commit = on_commit
         self._avoid = tuple(map(_unspaced, avoid))
-        self._stop_texts = stop_texts
+        self._stop_texts = demands.stop_texts
         # Bytes that may yet turn out to be the cursor marker.
         self._withheld = b""
 
@@ -91,23 +91,27 @@ class Constraint:
 
     def ending(self, *, has_ended: bool, limit: int | None) -> Ending | Refusal:
         """`has_ended` means by the end token. If given, at most `limit` bytes are shown."""
-        stop = self.stop
-        end = stop.offset if stop else len(self.text)
-        is_whole = limit is None or limit >= end
-        boundary = stop.boundary if stop and is_whole else None
-        generated = Generated(
-            self.text,
-            self.committed,
-            limit=end if limit is None else min(limit, end),
-            is_finished=(has_ended and is_whole) or boundary not in (None, Boundary.LOOP),
-            has_joined=boundary is Boundary.JOINED_SUFFIX,
-            end_scores=self.end_scores,
-        )
-        ending = choose_ending(self.gap, generated, self._demands)
+        ending = choose_ending(self.gap, self._generated(has_ended, limit), self._demands)
         committed = self.text[: self.committed].decode()
         if committed and not (isinstance(ending, Ending) and ending.text.startswith(committed)):
             return Ending(committed, is_poor=True)
         return ending
+
+    def finished_at(self, *, has_ended: bool) -> int | None:
+        """Where the last word ends, unless the text was cut off."""
+        generated = self._generated(has_ended, None)
+        return len(self.text[: generated.limit].rstrip()) if generated.is_finished else None
+
+    def proposal_at(self, offset: int, *, has_ended: bool) -> Proposal | None:
+        """What a suggestion that ends at `offset` would be, if one may. It runs no parser."""
+        gap, generated = self.gap, self._generated(has_ended, None)
+        if offset > generated.limit:
+            return None
+        if gap.is_before_code:
+            return Proposal(self.text[:offset])
+        found = next(ending_at(gap, generated, self._demands, offset), None)
+        is_new = found and found.text != gap.auto_closed[: found.replaces]
+        return found if found and is_new and is_balanced(gap, generated, found) else None
 
     def commit(self) -> None:
         """Stream the whole lines so far, if the text could end there. It runs the parser."""
@@ -120,11 +124,25 @@ class Constraint:
         may_be_stop = undecided_from(self._stop_texts, self.text) < len(text)
         if len(text) <= self.committed or may_be_suffix or may_be_stop:
             return
-        if has_stray_space(self.gap, text) or not self.gap.fits(text):
+        if surplus_indent(self.gap, text) or not self.gap.fits(text):
             return
         if self.gap.syntax is None or self.gap.syntax.judge(text) >= Verdict.BROKEN_ELSEWHERE:
             self._on_commit(text[self.committed :].decode())
             self.committed = len(text)
+
+    def _generated(self, has_ended: bool, limit: int | None) -> Generated:
+        stop = self.stop
+        end = stop.offset if stop else len(self.text)
+        is_whole = limit is None or limit >= end
+        boundary = stop.boundary if stop and is_whole else None
+        return Generated(
+            self.text,
+            self.committed,
+            limit=end if limit is None else min(limit, end),
+            is_finished=(has_ended and is_whole) or boundary not in (None, Boundary.LOOP),
+            has_joined=boundary is Boundary.JOINED_SUFFIX,
+            end_scores=self.end_scores,
+        )
 
 
 def _unspaced(text: bytes) -> bytes:

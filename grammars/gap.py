@@ -18,6 +18,8 @@ from ghostfill.grammars.text import (
 )
 from ghostfill.grammars.windows.layout import Edges
 
+_MOST_COMMENTS = 40
+
 
 class Strictness(StrEnum):
     """How much of the syntax is enforced. The events log records it."""
@@ -44,6 +46,8 @@ class Gap:
     syntax: SyntaxCheck | None
     # The indentation of the header of the outermost function around the cursor.
     function_indent: int | None
+    # On a blank line: the nearest line of code above it, without its comment.
+    code_above: bytes
 
     @property
     def next_line(self) -> bytes:
@@ -51,10 +55,13 @@ class Gap:
 
     @property
     def starts_empty_block(self) -> bool:
-        if self.line.strip() or self.rest.strip():
-            return False
-        header = self.prefix[-2000:].rstrip().rpartition(b"\n")[2]
+        header = self.code_above
         return header.endswith((b":", b"{")) and indent_of(self.next_line) <= indent_of(header)
+
+    @property
+    def is_before_code(self) -> bool:
+        """Whether text that the user wrote follows on the cursor's line."""
+        return bool(self.rest.strip()) and not self.auto_closed
 
     @property
     def is_ahead_of_code(self) -> bool:
@@ -94,11 +101,12 @@ def read_gap(
         strictness = Strictness.LOOSE
     else:
         strictness = Strictness.FULL if parsed else Strictness.BRACKETS
+    line = prefix[line_start(prefix, len(prefix)) :]
     return Gap(
         language=language,
         prefix=prefix,
         suffix=suffix,
-        line=prefix[line_start(prefix, len(prefix)) :],
+        line=line,
         rest=rest,
         auto_closed=rest.rstrip() if _is_auto_closed(rest, balance) else b"",
         strictness=strictness,
@@ -106,7 +114,25 @@ def read_gap(
         parsed=parsed,
         syntax=syntax,
         function_indent=_function_indent(parsed, above, below) if parsed else None,
+        code_above=b"" if line.strip() or rest.strip() else _code_above(parsed, above),
     )
+
+
+def _code_above(parsed: Parsed | None, prefix: bytes) -> bytes:
+    end = len(prefix.rstrip())
+    for _ in range(_MOST_COMMENTS):
+        node = (
+            parsed.tree.root_node.descendant_for_byte_range(end - 1, end)
+            if parsed and end
+            else None
+        )
+        # Rust's doc comments have nodes inside them.
+        while node and node.parent and "comment" in node.parent.type:
+            node = node.parent
+        if not (node and "comment" in node.type):
+            return prefix[line_start(prefix, end) : end]
+        end = len(prefix[: node.start_byte].rstrip())
+    return b""
 
 
 def _is_auto_closed(rest: bytes, balance: Balance) -> bool:

@@ -3,7 +3,7 @@
 import re
 import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import cache, lru_cache
 from importlib.resources import files
@@ -69,6 +69,13 @@ class Language:
     has_braces: bool
     has_preprocessor: bool
     is_prose: bool
+    indent: bytes
+    terminator: bytes
+    # For each kind of header line: the keyword that ends its block, or a stand-in for its body.
+    block_ends: tuple[tuple[re.Pattern[bytes], bytes], ...]
+    placeholders: tuple[tuple[re.Pattern[bytes], bytes], ...]
+    # In a notebook's cell: what starts a line that is a command to the notebook, and not code.
+    magic: re.Pattern[bytes] | None = None
 
     @property
     def is_known(self) -> bool:
@@ -99,6 +106,14 @@ def _detect(language_id: str | None, filepath: str | None, interpreter: str | No
         return by_name
     guessed = (by_name or by_shebang) if wanted in _NO_LANGUAGE else None
     return by_id or guessed or all_languages()[_UNKNOWN]
+
+
+@cache
+def in_notebook(language: Language) -> Language:
+    """The language as a notebook's cells have it, with commands that count as comments."""
+    if (command := language.regions.get("magic")) is None:
+        return language
+    return replace(language, code=("magic", *language.code), magic=command.open)
 
 
 @cache
@@ -148,6 +163,10 @@ def _language(name: str, table: dict[str, Any]) -> Language:
         has_braces=table.get("braces", True),
         has_preprocessor=table.get("preprocessor", False),
         is_prose=table.get("prose", False),
+        indent=table.get("indent", "    ").encode(),
+        terminator=table.get("terminator", "").encode(),
+        block_ends=_by_header(table.get("block_ends", {})),
+        placeholders=_by_header(table.get("placeholders", {})),
     )
 
 
@@ -167,6 +186,10 @@ def _region(table: dict[str, Any], patterns: dict[str, str]) -> Region:
         window_start=_compiled(table.get("window_start")),
         may_stay_open=table.get("may_stay_open", "close" not in table),
     )
+
+
+def _by_header(table: dict[str, str]) -> tuple[tuple[re.Pattern[bytes], bytes], ...]:
+    return tuple((re.compile(header.encode()), text.encode()) for header, text in table.items())
 
 
 def _encoded(pattern: str | None) -> bytes | None:

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+# What an editor's key for accepting one word takes: a name or one other character.
+WORD = re.compile(rb"\s*(?:[\w\x80-\xff]+|\S)")
 _USUAL_DIFFERENCE = 16
 _NON_BLANK = re.compile(rb"\S")
 _WORD_BYTE = re.compile(rb"[\w\x80-\xff]")
@@ -35,10 +37,12 @@ def first_filled_line(text: bytes, start: int = 0) -> bytes:
     return line_at(text, offset) if offset < len(text) else b""
 
 
+def is_word_byte(text: bytes, offset: int) -> bool:
+    return offset >= 0 and bool(_WORD_BYTE.match(text, offset))
+
+
 def is_inside_word(text: bytes, offset: int) -> bool:
-    return offset > 0 and bool(
-        _WORD_BYTE.match(text, offset - 1) and _WORD_BYTE.match(text, offset)
-    )
+    return is_word_byte(text, offset - 1) and is_word_byte(text, offset)
 
 
 def is_only_closers(text: bytes) -> bool:

@@ -74,4 +74,6 @@ class Completions:
 
 
 def _command(suggestion: Suggestion) -> types.Command:
-    return types.Command(title="Accepted", command=ACCEPTED, arguments=[suggestion.id])
+    """Our plug-in and extension read the closers from it, to put the cursor before them."""
+    arguments = [suggestion.id, re.sub(r"\r\n?", "\n", suggestion.closers)]
+    return types.Command(title="Accepted", command=ACCEPTED, arguments=arguments)

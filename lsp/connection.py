@@ -29,11 +29,14 @@ _CRASH_WINDOW_S = 180.0
 
 class Connection:
     def __init__(
-        self, snapshot: Callable[[], Iterable[Message]], on_status: Callable[[Status], None]
+        self, snapshot: Callable[[], Iterable[Message]], on_notice: Callable[[Message], None]
     ) -> None:
-        """`snapshot` gives the messages that bring a new daemon up to date."""
+        """`snapshot` gives the messages that bring a new daemon up to date.
+
+        `on_notice` gets every message that is no reply.
+        """
         self._snapshot = snapshot
-        self._on_status = on_status
+        self._on_notice = on_notice
         self._task: asyncio.Task[None] | None = None
         self._outbox: asyncio.Queue[Message] | None = None
         self._waiting: dict[Ask, asyncio.Future[Reply]] = {}
@@ -98,7 +101,7 @@ class Connection:
             self._note_loss(f"{remote.url} keeps dropping the connection." if remote else ending)
         except LinkError as error:
             self._retry_at = time.monotonic() + _RETRY_S
-            self._on_status(Status(State.FAILED, problem=str(error)))
+            self._on_notice(Status(State.FAILED, problem=str(error)))
         finally:
             self._task = self._outbox = None
             for ask in list(self._waiting):
@@ -115,8 +118,8 @@ class Connection:
                 match decode(frame.data) if isinstance(frame.data, str) else None:
                     case Reply() as reply:
                         self._resolve(reply)
-                    case Status() as status:
-                        self._on_status(status)
+                    case notice if notice:
+                        self._on_notice(notice)
         finally:
             sending.cancel()
 
@@ -125,6 +128,6 @@ class Connection:
         self._losses.append(now)
         if len(self._losses) == _CRASHES and now - self._losses[0] < _CRASH_WINDOW_S:
             self._retry_at = now + _CRASH_WINDOW_S
-            self._on_status(Status(State.FAILED, problem=loop_problem))
+            self._on_notice(Status(State.FAILED, problem=loop_problem))
         else:
-            self._on_status(Status(State.UNLOADED))
+            self._on_notice(Status(State.UNLOADED))

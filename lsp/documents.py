@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from lsprotocol import types
 
-from ghostfill.daemon.link.messages import Cells, Change, Close, Message, Open
+from ghostfill.daemon.link.messages import Cells, Change, Close, Imports, Message, Open
 from ghostfill.lsp.buffer import Buffer
 from ghostfill.lsp.connection import Connection
 
@@ -36,6 +36,17 @@ class Documents:
         self.buffers.pop(uri, None)
         self._connection.abandon(uri)
         self._connection.send(Close(uri))
+
+    def workspace_edit(self, imports: Imports) -> types.WorkspaceEdit | None:
+        """None if the text that they were made for has changed meanwhile."""
+        buffer = self.buffers.get(imports.uri)
+        if buffer is None or not buffer.text.startswith(imports.above):
+            return None
+        edits = [
+            types.TextEdit(types.Range(*map(buffer.position, (each.start, each.end))), each.text)
+            for each in imports.edits
+        ]
+        return types.WorkspaceEdit(changes={imports.uri: edits})
 
     def open_notebook(self, params: types.DidOpenNotebookDocumentParams) -> None:
         for item in params.cell_text_documents:

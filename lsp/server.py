@@ -12,6 +12,7 @@ from lsprotocol import types
 from pygls.capabilities import ServerCapabilitiesBuilder
 from pygls.lsp.server import LanguageServer
 
+from ghostfill.daemon.link import messages
 from ghostfill.daemon.link.messages import Accepted, ChooseModel, Configure, Cursor, Message, Roots
 from ghostfill.lsp.completions import ACCEPTED, Completions
 from ghostfill.lsp.connection import Connection
@@ -21,6 +22,8 @@ from ghostfill.lsp.notices import Notices
 # For our own extension and plug-in only.
 _CURSOR = "ghostfill/cursor"
 _CHOOSE_MODEL = "ghostfill/chooseModel"
+_MEMBERS = "ghostfill/members"
+_EXTENDED = "ghostfill/extended"
 _ALL_NOTEBOOKS = types.NotebookDocumentSyncOptions(
     notebook_selector=[types.NotebookDocumentFilterWithNotebook(notebook="*")]
 )
@@ -63,12 +66,20 @@ class _Editor:
         encoding = ServerCapabilitiesBuilder.choose_position_encoding(params.capabilities)
 
         self._server = server
-        self._editor_settings = _with_settings(Configure(name, is_menu=not has_ghost_text), options)
+        workspace = params.capabilities.workspace
+        fixed = Configure(
+            name,
+            is_menu=not has_ghost_text,
+            is_plugin=isinstance(options, dict) and options.get("plugin") is True,
+            applies_edits=bool(workspace and workspace.apply_edit),
+        )
+        self._editor_settings = _with_settings(fixed, options)
         folders = [each.uri for each in params.workspace_folders or ()]
         self._roots = Roots(tuple(folders or filter(None, [params.root_uri])))
         wants_status = isinstance(options, dict) and options.get("status") is True
         notices = Notices(server, is_neovim=name == "Neovim", wants_status=wants_status)
-        self._connection = Connection(self._snapshot, notices.note_status)
+        self._notices = notices
+        self._connection = Connection(self._snapshot, self._pass_on)
         self._documents = Documents(self._connection, getattr(encoding, "value", encoding))
         self._register_documents()
         self._register_controls()
@@ -104,16 +115,26 @@ class _Editor:
         self._on(types.WORKSPACE_DID_CHANGE_CONFIGURATION, self._configure)
         self._on(types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS, self._change_roots)
         self._on(_CURSOR, self._move_cursor)
+        self._on(_MEMBERS, self._send_members)
         self._on(_CHOOSE_MODEL, lambda each: connection.send_when_connected(ChooseModel(each.name)))
 
         @self._server.command(ACCEPTED)
-        def accepted(suggestion_id: str) -> None:
-            connection.send(Accepted(suggestion_id))
+        def accepted(*arguments: str) -> None:
+            connection.send(Accepted(arguments[0]))
 
     def _on(self, method: str, handler: Callable[[Any], None]) -> None:
         # pygls's handlers would keep a second, drifting copy of each buffer.
         self._server.protocol.fm.builtin_features.pop(method, None)
         self._server.feature(method)(lambda params: handler(params))
+
+    def _pass_on(self, notice: Message) -> None:
+        match notice:
+            case messages.Status():
+                self._notices.note_status(notice)
+            case messages.Extended(uri):
+                self._server.protocol.notify(_EXTENDED, {"uri": uri})
+            case messages.Imports() if edit := self._documents.workspace_edit(notice):
+                self._server.workspace_apply_edit(types.ApplyWorkspaceEditParams(edit, "Import"))
 
     def _snapshot(self) -> Iterator[Message]:
         yield self._editor_settings
@@ -144,6 +165,11 @@ class _Editor:
         if buffer := self._documents.buffers.get(params.uri):
             position = types.Position(params.position.line, params.position.character)
             self._connection.send(Cursor(params.uri, buffer.offset(position)))
+
+    def _send_members(self, params: Any) -> None:
+        if buffer := self._documents.buffers.get(uri := params.textDocument.uri):
+            offset = buffer.offset(types.Position(params.position.line, params.position.character))
+            self._connection.send(messages.MemberList(uri, offset, tuple(map(str, params.names))))
 
 
 def _with_settings(current: Configure, settings: object) -> Configure:

@@ -84,6 +84,9 @@ async def _complete_once(
             await lifecycle.load_or_fail(service)
         if workspace:
             file = Path(request.filepath or "")
-            context = await workspace.context(workspace.path_of(file) or "", request, waits=True)
-            request = replace(request, context=context)
+            path = workspace.path_of(file)
+            found = await workspace.context(path or "", request, waits=True)
+            request = replace(
+                request, relative_path=path, context=found.snippets, members=found.members
+            )
         return (await service.complete(request, Origin("cli"))).completion

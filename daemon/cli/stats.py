@@ -29,9 +29,7 @@ def stats(as_json: AsJson = False, since: Since = None, events: Events = None) -
 
 
 def _show(report: dict[str, Any]) -> None:
-    table = Table("", box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
-    for heading in _HEADINGS:
-        table.add_column(heading, justify="right", no_wrap=True)
+    table = _table(*_HEADINGS)
     table.add_row("All", *_cells(report), style="bold")
     for by in ("language", "model", "user"):
         table.add_section()
@@ -46,6 +44,24 @@ def _show(report: dict[str, Any]) -> None:
     )
     if silences := ", ".join(f"{reason} {count:,}" for reason, count in report["silences"].items()):
         console.print(plain(f"\nSilent: {silences}"))
+    if report["calibration"]:
+        console.print("\nHow often you accepted or typed at least a suggestion's first word:")
+        console.print(_calibration_table(report["calibration"]))
+
+
+def _table(*headings: str) -> Table:
+    table = Table("", box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    for heading in headings:
+        table.add_column(heading, justify="right", no_wrap=True)
+    return table
+
+
+def _calibration_table(bands: list[dict[str, Any]]) -> Table:
+    table = _table("Shown", "Predicted", "Actual")
+    for each in bands:
+        cells = f"{each['suggestions']:,}", f"{each['predicted']:.0%}", f"{each['actual']:.0%}"
+        table.add_row(f"{each['from']:.0%} to {each['to']:.0%}", *cells)
+    return table
 
 
 def _cells(tally: dict[str, Any]) -> list[str]:

@@ -14,7 +14,7 @@ from yarl import URL
 from ghostfill.daemon.config.errors import UserError, describe
 from ghostfill.daemon.config.retention import Retention
 from ghostfill.daemon.config.text_files import read_text
-from ghostfill.engine.core.policy import MIN_CONFIDENCE, Policy, Trigger, choose_policy
+from ghostfill.engine.core.policy import Policy, Trigger, choose_policy
 from ghostfill.engine.model.devices import Device
 from ghostfill.engine.prompts.planner import Layout
 
@@ -40,7 +40,7 @@ class Settings(BaseSettings):
     threads: int | None = Field(default=None, ge=1, le=512)
     api_key: SecretStr | None = Field(default=None, min_length=1)
     trigger: Trigger | None = None
-    min_confidence: float = Field(default=MIN_CONFIDENCE, ge=0, le=1)
+    min_confidence: float | None = Field(default=None, ge=0, le=1)
     layout: Layout = Layout.AUTO
     constraint: bool = True
     paused: bool = False

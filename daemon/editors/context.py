@@ -1,20 +1,27 @@
-"""One editor's workspace snippets. They are looked up in pauses, so no keystroke waits."""
+"""What one editor's requests get from the workspace. It is looked up in pauses."""
 
 import asyncio
 import contextlib
+import re
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from urllib.parse import urlsplit
 from urllib.request import url2pathname
 
 from ghostfill.daemon.editors.documents import EditorDocuments
+from ghostfill.daemon.link.messages import Edit, Imports, MemberList
+from ghostfill.daemon.workspace.imports import import_edits
 from ghostfill.daemon.workspace.pool import Workspaces
-from ghostfill.daemon.workspace.process import Workspace
-from ghostfill.engine.core.request import CompletionRequest
-from ghostfill.engine.documents.windows import Snippet
+from ghostfill.daemon.workspace.process import Context, Workspace
+from ghostfill.engine.core.request import CompletionRequest, language_of
 
 _PAUSE_S = 0.1
 _LOOKUP_LIMIT_S = 1.5
+_LARGEST_FOR_IMPORTS = 400_000
+_MOST_LISTED = 1000
+_LEAD = 200
+_NAME = re.compile(r"\w{1,80}", re.ASCII)
 
 
 class EditorContext:
@@ -31,7 +38,9 @@ class EditorContext:
         self._may_share = may_share
         self._on_new = on_new
         self._workspaces: list[Workspace] = []
-        self._snippets: dict[str, tuple[Snippet, ...]] = {}
+        self._known: dict[str, Context] = {}
+        # The editor's latest list of members: its document, the text up to the dot, and the names.
+        self._listed: tuple[str, str, tuple[bytes, ...]] = "", "", ()
         # An ordered set of the documents that have changed since the index last saw them.
         self._unsent: dict[str, None] = {}
         self._latest: tuple[str, CompletionRequest] | None = None
@@ -54,14 +63,44 @@ class EditorContext:
         self._unsent[uri] = None
 
     def note_close(self, uri: str) -> None:
-        self._snippets.pop(uri, None)
+        self._known.pop(uri, None)
         if self._latest and self._latest[0] == uri:
             self._latest = None
         self.note_change(uri)
         self._send_buffers(keeping=None)
 
-    def known(self, uri: str) -> tuple[Snippet, ...]:
-        return self._snippets.get(uri, ())
+    def note_members(self, listed: MemberList) -> None:
+        lead = self._documents.by_uri[listed.uri].text[: listed.offset][-_LEAD:]
+        names = sorted(set(filter(_NAME.fullmatch, listed.names[:_MOST_LISTED])))
+        self._listed = listed.uri, lead, tuple(map(str.encode, names))
+
+    def added_to(self, uri: str, request: CompletionRequest, *, is_on: bool) -> CompletionRequest:
+        """With what is known so far. Unless `is_on`, that is nothing from other files."""
+        known, place = self._known.get(uri, Context()) if is_on else Context(), self._place_of(uri)
+        listed_uri, lead, names = self._listed
+        before, dot, typed = request.prefix[-2 * _LEAD :].rpartition(".")
+        is_listed = (
+            listed_uri == uri and (before + dot).endswith(lead) and _NAME.fullmatch(typed or "_")
+        )
+        members = replace(known.members, at_cursor=names if is_listed else ())
+        path = place[1] if place else None
+        return replace(request, relative_path=path, context=known.snippets, members=members)
+
+    async def imports_for(self, uri: str, text: str, start: int, end: int) -> Imports | None:
+        """What `text[start:end]`, which has just been accepted, needs."""
+        if uri not in self._documents.by_uri or len(text) > _LARGEST_FOR_IMPORTS:
+            return None
+        # An earlier cell may hold the import.
+        if (request := self._documents.identify(uri)).is_cell:
+            return None
+        accepted = language_of(request).name, text, start, end
+        if (place := self._place_of(uri)) and self._may_share(uri):
+            found = await place[0].import_edits(place[1], *accepted)
+        else:
+            name = Path(request.filepath or "").name
+            found = await asyncio.to_thread(import_edits, None, name, *accepted)
+        above = text[: text.rfind("\n", 0, start) + 1]
+        return Imports(uri, above, tuple(Edit(*each) for each in found)) if found else None
 
     def is_at(self, uri: str, request: CompletionRequest) -> bool:
         latest = self._latest
@@ -71,10 +110,9 @@ class EditorContext:
         self._latest = uri, request
         self._schedule_lookup()
 
-    async def fresh(self, uri: str, request: CompletionRequest) -> tuple[Snippet, ...]:
+    async def look_up_now(self, uri: str, request: CompletionRequest) -> None:
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(self._look_up(uri, request), _LOOKUP_LIMIT_S)
-        return self.known(uri)
 
     def close(self) -> None:
         if self._lookup:
@@ -91,18 +129,18 @@ class EditorContext:
             self._is_stale, asked = False, self._latest
             await asyncio.sleep(_PAUSE_S)
             if self._latest is asked:
-                (uri, request), earlier = asked, self.known(asked[0])
+                (uri, request), earlier = asked, self._known.get(asked[0], Context())
                 await self._look_up(uri, request)
-                if self._latest is asked and self.known(uri) != earlier:
+                if self._latest is asked and self._known.get(uri, earlier) != earlier:
                     self._on_new(uri, len(request.prefix))
 
     async def _look_up(self, uri: str, request: CompletionRequest) -> None:
         if (place := self._place_of(uri)) and self._may_share(uri):
             # The lookup itself carries this document's text.
             self._send_buffers(keeping=uri)
-            snippets = await place[0].context(place[1], request)
+            found = await place[0].context(place[1], request)
             if uri in self._documents.by_uri:
-                self._snippets[uri] = snippets
+                self._known[uri] = found
 
     def _send_buffers(self, keeping: str | None) -> None:
         for uri in [each for each in self._unsent if each != keeping]:

@@ -40,7 +40,9 @@ class EditorDocuments:
     def identify(self, uri: str) -> CompletionRequest:
         """A request with just what the privacy rules look at: the path, language and first line."""
         document, path = self.by_uri[uri], unquote(uri.partition("#")[0]).removeprefix("file://")
-        return CompletionRequest(self._caller, document.text[:200], "", document.language, path)
+        is_cell = any(uri in cells for cells in self.notebooks.values())
+        start = document.text[:200]
+        return CompletionRequest(self._caller, start, "", document.language, path, is_cell=is_cell)
 
     def request(
         self, uri: str, typed: Edit, policy: Policy, *, may_replace: bool

@@ -2,7 +2,8 @@
 
 import asyncio
 import time
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 
 from ghostfill.daemon.events.log import EventLog
 from ghostfill.daemon.link.messages import Edit, Suggestion
@@ -10,6 +11,8 @@ from ghostfill.grammars.text import is_only_closers, shared_start
 
 # An accept of one character looks like typing it, until the editor's command arrives.
 _COMMAND_WAIT_S = 1.0
+# Redaction needs the text before a suggestion, to tell whether it is a secret.
+_LEAD = 200
 
 
 @dataclass
@@ -25,7 +28,11 @@ class _Offer:
 class Feedback:
     """Follows the one offer that an editor shows."""
 
-    def __init__(self, events: EventLog, user: str | None) -> None:
+    def __init__(
+        self, events: EventLog, user: str | None, on_accept: Callable[[str, str, int, int], None]
+    ) -> None:
+        """`on_accept` is told the document, its new text, and the span that was accepted."""
+        self._on_accept = on_accept
         self._user = user
         self._events = events
         self._uri = ""
@@ -38,13 +45,27 @@ class Feedback:
             shown, (new,) = old.suggestions[0], suggestions
             # The rest of a suggestion that is being typed is still that suggestion.
             if new.edit.apply(text) == shown.edit.apply(old.text):
-                return [Suggestion(shown.id, new.edit)]
+                return [replace(new, id=shown.id)]
+            if new.id == shown.id and text == old.text:
+                old.suggestions = [new]
+                lead = text[: new.edit.start][-_LEAD:]
+                fields = {"written": new.edit.text, "lead": lead, "characters": len(new.edit.text)}
+                self._add("extend", old, **fields)
+                return [new]
         self.dismiss()
         if suggestions:
             self._uri, self._offer = uri, _Offer(list(suggestions), text)
             about = {"completion_id": suggestions[0].id, "choice_index": 0}
             self._events.add("view", about, self._user)
         return suggestions
+
+    def closers_in(self, uri: str, inserted: str) -> int:
+        """If `inserted` is the rest of the suggestion, how many characters of it are closers."""
+        shown = self._offer.suggestions if self._offer and uri == self._uri else ()
+        whole = (
+            e for e in shown if e.edit.text.endswith(inserted) and inserted.endswith(e.closers)
+        )
+        return next((len(each.closers) for each in whole), 0)
 
     def note_edit(self, uri: str, text: str, inserted: str) -> None:
         offer = self._offer
@@ -62,6 +83,8 @@ class Feedback:
         is_accept = step > 1 and not is_only_closers(inserted[1:].encode())
         # Enter inserts several characters too, with the indentation.
         is_accept = is_accept and not inserted.isspace()
+        if is_accept:
+            self._on_accept(uri, text, best.edit.start, best.edit.start + offer.entered)
         if offer.entered < len(best.edit.text):
             if is_accept:
                 self._add("select", offer, kind="line", characters=step)
@@ -82,7 +105,11 @@ class Feedback:
         offer = self._offer
         if offer and (chosen := [each for each in offer.suggestions if each.id == suggestion_id]):
             offer.suggestions, self._offer = chosen, None
-            self._add("select", offer, characters=len(chosen[0].edit.text) - offer.entered)
+            edit = chosen[0].edit
+            self._add("select", offer, characters=len(edit.text) - offer.entered)
+            self._on_accept(
+                self._uri, edit.apply(offer.text), edit.start, edit.start + len(edit.text)
+            )
 
     def dismiss(self, uri: str | None = None) -> None:
         if self._offer and uri in (None, self._uri):

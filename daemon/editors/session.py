@@ -8,18 +8,21 @@ from functools import partial
 
 from ghostfill.daemon.editors.context import EditorContext
 from ghostfill.daemon.editors.documents import EditorDocuments, cursor_after
+from ghostfill.daemon.editors.extensions import Extender
 from ghostfill.daemon.editors.feedback import Feedback
+from ghostfill.daemon.editors.offers import offer, typed_for
 from ghostfill.daemon.events.records import Origin
 from ghostfill.daemon.link import messages
-from ghostfill.daemon.link.messages import Ask, Edit, Message, Reply, Suggestion
+from ghostfill.daemon.link.messages import Ask, Edit, Message, Reply
 from ghostfill.daemon.service.service import Answer, Service
 from ghostfill.daemon.service.switches import is_private
 from ghostfill.daemon.workspace.pool import Workspaces
 from ghostfill.engine.core.cancellation import CancellationToken
-from ghostfill.engine.core.completion import FinishReason
+from ghostfill.engine.core.completion import Completion, FinishReason
 from ghostfill.engine.core.policy import Trigger
 from ghostfill.engine.core.request import CompletionRequest
 from ghostfill.engine.documents.edits import TextEdit
+from ghostfill.grammars.endings.stops import Extent
 
 # The user waits for the alternatives as well, so they are kept short.
 _OTHER_TOKENS = 48
@@ -43,7 +46,9 @@ class Session:
         self._rights = rights
         self._editor_settings = messages.Configure()
         self._documents = EditorDocuments(service.documents, rights.caller)
-        self._feedback = Feedback(service.events, rights.user)
+        self._feedback = Feedback(service.events, rights.user, self._add_imports)
+        self._extender = Extender(self._generate_unlogged, lambda uri: send(messages.Extended(uri)))
+        self._importing: asyncio.Task[None] | None = None
         self._context = EditorContext(
             rights.workspaces, self._documents, self._may_share, self._start_with_new_context
         )
@@ -59,6 +64,7 @@ class Session:
         match message:
             case messages.Configure():
                 self._editor_settings = message
+                self._extender.cancel()
                 self._drop_outcomes(*filter(self._is_private, documents))
             case messages.Roots(uris) if self._service.settings.workspace_context:
                 self._context.set_roots(uris)
@@ -78,6 +84,8 @@ class Session:
             case messages.Cursor(uri, offset) if uri in documents:
                 if time.monotonic() - self._edited_at > _CURSOR_REST_S:
                     self._context.note_cursor(uri, self._start_early(uri, offset, _CURSOR_REST_S))
+            case messages.MemberList(uri) if uri in documents:
+                self._context.note_members(message)
             case Ask(number, uri) if uri not in documents:
                 self._send(Reply(number, silence="unknown_document"))
             case Ask(_, uri):
@@ -103,6 +111,7 @@ class Session:
     def _close(self, uri: str) -> None:
         self._cancel(FinishReason.CANCELLED, lambda ask: ask.uri == uri)
         self._stop_early_work()
+        self._extender.cancel()
         self._feedback.dismiss(uri)
         self._documents.close(uri)
         self._context.note_close(uri)
@@ -110,7 +119,11 @@ class Session:
     def _change(self, uri: str, edits: tuple[Edit, ...]) -> None:
         self._cancel(FinishReason.SUPERSEDED, lambda ask: ask.uri == uri)
         self._stop_early_work()
+        self._extender.cancel()
         self._edited_at = time.monotonic()
+        # Our own editors put the cursor before an accepted suggestion's closers.
+        is_moved = edits and self._editor_settings.is_plugin
+        closers = self._feedback.closers_in(uri, edits[-1].text) if is_moved else 0
         document, is_private = self._documents.by_uri[uri], self._is_private(uri)
         for edit in edits:
             document.apply(TextEdit(edit.start, edit.end, edit.text), is_recorded=not is_private)
@@ -121,7 +134,9 @@ class Session:
         if (cursor := cursor_after(edits[-1]) if edits else None) is None:
             self._documents.check_size()
             return
-        request = self._start_early(uri, cursor, self._service.settings.debounce_ms / 1000)
+        request = self._start_early(
+            uri, cursor - closers, self._service.settings.debounce_ms / 1000
+        )
         self._context.note_cursor(uri, request)
         if not is_private:
             self._service.outcomes.note_text(request)
@@ -148,7 +163,7 @@ class Session:
         self._stop_early_work()
         cancellation = CancellationToken(is_background=True)
         request = self._request(Ask(0, uri, offset, is_invoked=False), cancellation)
-        start = partial(self._service.start_early, request, self._editor_settings)
+        start = partial(self._generate_unlogged, request)
         self._early = asyncio.get_running_loop().call_later(delay_s, start), cancellation
         return request
 
@@ -159,10 +174,13 @@ class Session:
     def _request(self, ask: Ask, cancellation: CancellationToken) -> CompletionRequest:
         settings = self._service.settings
         policy = settings.policy(Trigger.INVOKED if ask.is_invoked else Trigger.AUTOMATIC)
-        may_replace = ask.selected is None and not self._editor_settings.is_menu
-        request = self._documents.request(ask.uri, _typed(ask), policy, may_replace=may_replace)
-        context = self._context.known(ask.uri) if settings.workspace_context else ()
-        return replace(request, context=context, cancellation=cancellation)
+        editor = self._editor_settings
+        may_replace = ask.selected is None and not editor.is_menu
+        if policy.follows_typing and (editor.is_plugin or not may_replace):
+            policy = replace(policy, extent=Extent.FIRST_LINE if may_replace else Extent.LINE)
+        request = self._documents.request(ask.uri, typed_for(ask), policy, may_replace=may_replace)
+        request = replace(request, places_cursor=editor.is_plugin, cancellation=cancellation)
+        return self._context.added_to(ask.uri, request, is_on=settings.workspace_context)
 
     def _cancel(self, reason: FinishReason, is_stale: Callable[[Ask], bool]) -> None:
         for ask, request in self._asked.values():
@@ -171,11 +189,16 @@ class Session:
 
     async def _answer(self, ask: Ask, request: CompletionRequest) -> None:
         policy, settings = request.policy, self._service.settings
+        if longer := self._extender.ready_for(ask):
+            self._send(Reply(ask.id, offer(ask, request, [longer], self._feedback)))
+            return
+        self._extender.cancel()
         quiet_in = self._edited_at + settings.debounce_ms / 1000 - time.monotonic()
         if quiet_in > 0 and policy.follows_typing:
             await asyncio.sleep(quiet_in)
         if policy.waits_for_context and settings.workspace_context:
-            request = replace(request, context=await self._context.fresh(ask.uri, request))
+            await self._context.look_up_now(ask.uri, request)
+            request = self._context.added_to(ask.uri, request, is_on=True)
         elif ask.uri in self._documents.by_uri and not self._context.is_at(ask.uri, request):
             self._context.note_cursor(ask.uri, request)
         answers = [first := await self._complete(request)]
@@ -186,22 +209,24 @@ class Session:
         if reason := request.cancellation.reason:
             self._send(Reply(ask.id, silence=reason))
             return
-        offered = self._offer(ask, request, answers)
+        offered = offer(ask, request, answers, self._feedback)
         self._send(Reply(ask.id, offered, None if offered else first.completion.silence))
+        if offered:
+            self._extender.start(ask, request, replace(first, id=offered[0].id))
 
-    def _offer(
-        self, ask: Ask, request: CompletionRequest, answers: list[Answer]
-    ) -> tuple[Suggestion, ...]:
-        """The different suggestions, as edits to the editor's document."""
-        typed, different = _typed(ask), dict[str, Suggestion]()
-        shift = typed.start + len(typed.text) - len(request.prefix)
-        for answer in answers:
-            for edit in answer.completion.suggestion.edits[:1]:
-                moved = Edit(edit.start + shift, edit.end + shift, edit.text)
-                different.setdefault(edit.text, Suggestion(answer.id, moved))
-        text = typed.apply(request.snapshot.text)
-        offered = self._feedback.offer(ask.uri, text, list(different.values()))
-        return tuple(Suggestion(each.id, _joined(typed, each.edit)) for each in offered)
+    def _generate_unlogged(self, request: CompletionRequest) -> asyncio.Task[Completion] | None:
+        return self._service.start_early(request, self._editor_settings, self._rights.user)
+
+    def _add_imports(self, uri: str, text: str, start: int, end: int) -> None:
+        async def add() -> None:
+            if imports := await self._context.imports_for(uri, text, start, end):
+                self._send(imports)
+
+        if self._editor_settings.applies_edits:
+            # An earlier search would add the same import again.
+            if self._importing:
+                self._importing.cancel()
+            self._importing = asyncio.create_task(add())
 
     async def _complete(self, request: CompletionRequest) -> Answer:
         origin = Origin("lsp", self._editor_settings.editor[:200], self._rights.user)
@@ -211,14 +236,3 @@ class Session:
         if (status := self._service.status) != self._status:
             self._status = status
             self._send(status)
-
-
-def _typed(ask: Ask) -> Edit:
-    """A suggestion continues the item selected in the editor's menu, as if that were typed."""
-    return ask.selected or Edit(ask.offset, ask.offset, "")
-
-
-def _joined(typed: Edit, then: Edit) -> Edit:
-    """Both edits as one. If `typed` has any text, `then` starts where that ends."""
-    growth = len(typed.text) - (typed.end - typed.start)
-    return Edit(then.start - len(typed.text), then.end - growth, typed.text + then.text)

@@ -6,8 +6,12 @@ from dataclasses import dataclass
 
 from cachetools import LRUCache
 
+from ghostfill.daemon.events.corrections import Corrections
 from ghostfill.daemon.events.log import EventLog
+from ghostfill.engine.core.calibration import Calibration
+from ghostfill.engine.core.completion import Completion
 from ghostfill.engine.core.request import CompletionRequest
+from ghostfill.grammars.text import WORD, shared_start
 
 # Long enough to finish a line.
 _WAIT_S = 20.0
@@ -27,10 +31,14 @@ class _Pending:
     request: CompletionRequest
     user: str | None
     offset: int
-    # The text just before the cursor, and the rest of its line.
+    # The text just before the cursor, and just after it.
     lead: str
-    rest: str
+    following: str
     lines: int
+    model: str
+    # What the gate judged, shown or not, and its first word's chance before the user's correction.
+    words: list[bytes]
+    uncorrected: float | None
 
 
 @dataclass(frozen=True)
@@ -46,7 +54,8 @@ class _Excerpt:
 class Outcomes:
     """Relocates each cursor by the text before it, so it also works for stateless clients."""
 
-    def __init__(self, events: EventLog) -> None:
+    def __init__(self, events: EventLog, corrections: Corrections) -> None:
+        self._corrections = corrections
         self._events = events
         self._excerpts = LRUCache[int, _Excerpt](_DOCUMENTS)
         self._pending: dict[str, tuple[_Pending, asyncio.TimerHandle]] = {}
@@ -62,14 +71,24 @@ class Outcomes:
         self._excerpts[request.document.id] = excerpt
 
     def follow(
-        self, answer_id: str, request: CompletionRequest, text: str, user: str | None
+        self, answer_id: str, request: CompletionRequest, completion: Completion, user: str | None
     ) -> None:
         if len(self._pending) >= _PENDING:
             self._record(next(iter(self._pending)))
-        rest = request.suffix[:_LONGEST].partition("\n")[0].rstrip("\r")
-        lead, lines = request.prefix[-_LEAD:], text.count("\n") + 1
-        offset, stripped = len(request.prefix), request.without_text(keeping=_LEAD)
-        pending = _Pending(request.document.id, stripped, user, offset, lead, rest, lines)
+        model, words = completion.model or "", completion.suggestion.signals.words
+        judged = completion.generated.encode()[: words[-1].end] if words else b""
+        pending = _Pending(
+            request.document.id,
+            request.without_text(keeping=_LEAD),
+            user,
+            offset=len(request.prefix),
+            lead=request.prefix[-_LEAD:],
+            following=request.suffix[:_LONGEST].replace("\r\n", "\n"),
+            lines=completion.text.count("\n") + 1,
+            model=model,
+            words=WORD.findall(judged),
+            uncorrected=next(iter(Calibration.of(model).chances(judged, words[:1])), None),
+        )
         timer = asyncio.get_running_loop().call_later(_WAIT_S, self._record, answer_id)
         self._pending[answer_id] = pending, timer
 
@@ -88,13 +107,31 @@ class Outcomes:
         pending, timer = self._pending.pop(answer_id)
         timer.cancel()
         latest = self._excerpts.get(pending.document_id)
-        if latest and (written := _written(pending, latest)):
-            fields = {"completion_id": answer_id, "written": written, "lead": pending.lead}
-            self._events.add("outcome", fields, pending.user)
+        after = _text_after(pending, latest) if latest else None
+        if after is None or after[:_LEAD] == pending.following[:_LEAD]:
+            return
+        fields: dict[str, object] = {"written": _written(pending, after)}
+        if pending.uncorrected is not None:
+            right = shared_start(pending.words, WORD.findall(after.encode(errors="replace")))
+            self._corrections.note(pending.user, pending.model, pending.uncorrected, right > 0)
+            chance = round(pending.uncorrected, 4)
+            fields |= {"right_words": right, "model": pending.model, "uncorrected": chance}
+        if any(fields.values()):
+            about = {"completion_id": answer_id, "lead": pending.lead}
+            self._events.add("outcome", about | fields, pending.user)
 
 
-def _written(pending: _Pending, latest: _Excerpt) -> str:
-    """Return what the user wrote at the cursor, up to as many lines as were suggested."""
+def _written(pending: _Pending, after: str) -> str:
+    """What the user wrote at the cursor, up to as many lines as were suggested."""
+    rest, *below = pending.following.split("\n")[: pending.lines]
+    lines = after.split("\n")[: pending.lines]
+    if lines == [rest, *below]:
+        return ""
+    return "\n".join(lines).removesuffix(rest).rstrip()
+
+
+def _text_after(pending: _Pending, latest: _Excerpt) -> str | None:
+    """The text that now follows the cursor, if that can be found again."""
     text, expected = latest.text, max(pending.offset - latest.start - len(pending.lead), 0)
     found = (
         text.rfind(pending.lead, 0, expected + len(pending.lead)),
@@ -102,8 +139,5 @@ def _written(pending: _Pending, latest: _Excerpt) -> str:
     )
     start = min((at for at in found if at >= 0), key=lambda at: abs(at - expected), default=None)
     if start is None:
-        return ""
-    after = text[start + len(pending.lead) :][:_LONGEST].replace("\r\n", "\n").split("\n")
-    if after[0] == pending.rest:
-        return ""
-    return "\n".join(after[: pending.lines]).removesuffix(pending.rest).rstrip()
+        return None
+    return text[start + len(pending.lead) :][:_LONGEST].replace("\r\n", "\n")

@@ -18,6 +18,7 @@ _WARNINGS_FOR_A_FILE = 3
 _LAST_MS = 32_503_680_000_000
 _Amount = Annotated[float, Field(ge=0, le=10**12)]
 _Count = Annotated[int, Field(ge=0, le=10**12)]
+_Chance = Annotated[float, Field(ge=0, le=1)]
 
 _log = logging.getLogger(__name__)
 
@@ -37,6 +38,10 @@ class Choice(BaseModel):
     text: str
 
 
+class Decided(BaseModel):
+    acceptance: _Chance | None = None
+
+
 class Completed(BaseModel):
     """A completion event. Tabby's records have only the first four fields."""
 
@@ -51,6 +56,7 @@ class Completed(BaseModel):
     context: list[Excerpt] = []
     characters: _Count | None = None
     silence: str | None = None
+    gate: Decided | None = None
     tokens: dict[str, _Count] = {}
     timings_ms: dict[str, _Amount] = {}
 
@@ -69,11 +75,15 @@ class FollowUp(BaseModel):
     kind: str | None = None
     characters: _Count | None = None
     written: str = ""
+    right_words: _Count = 0
+    model: str = ""
+    uncorrected: _Chance | None = None
 
 
 class Event(BaseModel):
     completion: Completed | None = None
     view: FollowUp | None = None
+    extend: FollowUp | None = None
     select: FollowUp | None = None
     typed_through: FollowUp | None = None
     dismiss: FollowUp | None = None

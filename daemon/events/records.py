@@ -80,9 +80,13 @@ def _gate_fields(completion: Completion) -> dict[str, Any]:
     signals, decision = completion.suggestion.signals, completion.decision
     if decision is None:
         return {"signals": None, "gate": None}
+    logprobs = [round(each, 3) for each in signals.logprobs]
+    words = [(end, round(logprob, 4), kind) for end, logprob, kind in signals.words]
+    chances = {"probability": decision.probability, "acceptance": decision.acceptance}
     return {
-        "signals": vars(signals) | {"logprobs": [round(each, 3) for each in signals.logprobs]},
-        "gate": vars(decision) | {"probability": round(decision.probability, 4)},
+        "signals": vars(signals) | {"logprobs": logprobs, "words": words},
+        "gate": vars(decision)
+        | {name: value and round(value, 4) for name, value in chances.items()},
     }
 
 

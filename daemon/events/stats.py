@@ -21,6 +21,7 @@ _OTHER = "(other)"
 # Abandoned requests are left out of the latency figures.
 _UNTIMED = {"cancelled", "superseded"}
 _OWN_PROBES = ("status", "doctor")
+_BANDS = 5
 
 
 @dataclass
@@ -64,11 +65,30 @@ class Tally:
         return None
 
 
+@dataclass
+class _Band:
+    """The suggestions whose predicted acceptance lies in one part of its range."""
+
+    suggestions: int = 0
+    predicted: float = 0.0
+    wanted: int = 0
+
+    def report(self, number: int) -> dict[str, Any]:
+        return {
+            "from": number / _BANDS,
+            "to": (number + 1) / _BANDS,
+            "suggestions": self.suggestions,
+            "predicted": round(self.predicted / self.suggestions, 4),
+            "actual": round(self.wanted / self.suggestions, 4),
+        }
+
+
 @dataclass(slots=True)
 class _Shown:
     tallies: tuple[Tally, ...]
     length: int
     first_line: int
+    predicted: float | None
     is_viewed: bool = False
     saved: int | None = None
 
@@ -78,6 +98,7 @@ class Stats:
         self.total = Tally()
         self.groups: dict[str, dict[str, Tally]] = {"language": {}, "model": {}, "user": {}}
         self._open = LRUCache[int, _Shown](_OPEN_COMPLETIONS)
+        self._bands = [_Band() for _ in range(_BANDS)]
 
     def add(self, record: Record, also: Iterable[Tally] = ()) -> None:
         """A completion and its feedback are counted in the tallies in `also` as well."""
@@ -91,7 +112,12 @@ class Stats:
             if completion.length:
                 line = len(completion.text.partition("\n")[0])
                 key = hash(completion.completion_id)
-                self._open[key] = _Shown(tallies, completion.length, line)
+                predicted = completion.gate.acceptance if completion.gate else None
+                self._open[key] = _Shown(tallies, completion.length, line, predicted)
+        if event.extend and (shown := self._open.get(hash(event.extend.completion_id))):
+            shown.length = event.extend.characters or shown.length
+        if event.outcome and (shown := self._open.get(hash(event.outcome.completion_id))):
+            self._note_outcome(shown.predicted, event.outcome.right_words > 0)
         feedback = event.view or event.select
         if feedback and (shown := self._open.get(hash(feedback.completion_id))):
             for tally in shown.tallies:
@@ -105,7 +131,16 @@ class Stats:
             names = sorted(group, key=lambda name: -group[name].completions)
             return {name: group[name].report() for name in names}
 
-        return self.total.report() | {f"by_{by}": ranked(each) for by, each in self.groups.items()}
+        groups = {f"by_{by}": ranked(each) for by, each in self.groups.items()}
+        bands = [each.report(number) for number, each in enumerate(self._bands) if each.suggestions]
+        return self.total.report() | groups | {"calibration": bands}
+
+    def _note_outcome(self, predicted: float | None, was_wanted: bool) -> None:
+        if predicted is not None:
+            band = self._bands[min(int(predicted * _BANDS), _BANDS - 1)]
+            band.suggestions += 1
+            band.predicted += predicted
+            band.wanted += was_wanted
 
 
 def _note_accept(shown: _Shown, select: FollowUp) -> None:

@@ -11,7 +11,7 @@ from typing import get_args
 import cattrs
 
 # Raise this with any change to a message. The runtime file and the stop route never change.
-LINK_VERSION = 3
+LINK_VERSION = 4
 VERSION_HEADER = "Ghostfill-Link"
 # Ping remote connections: proxies drop idle ones, and a dead one is otherwise not noticed.
 HEARTBEAT_S = 20.0
@@ -41,6 +41,9 @@ class Configure:
     disabled_languages: tuple[str, ...] = ()
     # The editor has only a completion menu: requests count as automatic, and only insert.
     is_menu: bool = False
+    # Our own plug-in or extension. It places the cursor before closers, and asks again when told.
+    is_plugin: bool = False
+    applies_edits: bool = False
 
 
 @dataclass(frozen=True)
@@ -83,6 +86,15 @@ class Cursor:
 
 
 @dataclass(frozen=True)
+class MemberList:
+    """What the editor's other language servers offer after the dot that ends at `offset`."""
+
+    uri: str
+    offset: int
+    names: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Ask:
     id: int
     uri: str
@@ -111,6 +123,8 @@ class ChooseModel:
 class Suggestion:
     id: str
     edit: Edit
+    # The end of the edit's text that the cursor belongs before.
+    closers: str = ""
 
 
 @dataclass(frozen=True)
@@ -118,6 +132,22 @@ class Reply:
     id: int
     suggestions: tuple[Suggestion, ...] = ()
     silence: str | None = None
+
+
+@dataclass(frozen=True)
+class Extended:
+    """Asking again at the same place now gives more of the suggestion."""
+
+    uri: str
+
+
+@dataclass(frozen=True)
+class Imports:
+    """Edits that an accepted suggestion needs. They hold while the document starts with `above`."""
+
+    uri: str
+    above: str
+    edits: tuple[Edit, ...]
 
 
 class State(StrEnum):
@@ -147,12 +177,13 @@ ToDaemon = (
     | Close
     | Cells
     | Cursor
+    | MemberList
     | Ask
     | Cancel
     | Accepted
     | ChooseModel
 )
-Message = ToDaemon | Reply | Status
+Message = ToDaemon | Reply | Status | Extended | Imports
 
 _KINDS: dict[str, type[Message]] = {kind.__name__: kind for kind in get_args(Message)}
 

@@ -54,9 +54,11 @@ async def running_service(
     events = EventLog(folders.events, settings.retention)
     loader = make_loader(folders, retry_default=retry_default, checks_again=checks_again)
     service = Service(settings, events, loader)
+    learning = asyncio.create_task(service.learn_from_log())
     try:
         yield service
     finally:
+        learning.cancel()
         await service.close()
         events.close()
 

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from ghostfill.daemon.config import limits
 from ghostfill.daemon.config.settings import Settings
+from ghostfill.daemon.events.corrections import Corrections, logged_labels
 from ghostfill.daemon.events.log import EventLog
 from ghostfill.daemon.events.metrics import Metrics
 from ghostfill.daemon.events.outcomes import Outcomes
@@ -24,6 +25,7 @@ from ghostfill.daemon.service.switches import (
     switched_off,
     without_secret_context,
 )
+from ghostfill.engine.core.calibration import Calibration
 from ghostfill.engine.core.completion import ABORTED, Completion, FinishReason, silent
 from ghostfill.engine.core.request import CompletionRequest, Request
 from ghostfill.engine.core.stop_text import Listener
@@ -46,7 +48,8 @@ class Service:
     def __init__(self, settings: Settings, events: EventLog, loader: Loader) -> None:
         self.settings = settings
         self.events = events
-        self.outcomes = Outcomes(events)
+        self.corrections = Corrections()
+        self.outcomes = Outcomes(events, self.corrections)
         self.documents = DocumentStore()
         self.metrics = Metrics(lambda: len(self._running), lambda: self.host.model is not None)
         self.host = ModelHost(
@@ -68,6 +71,10 @@ class Service:
         problem = self._settings_problem or host.problem or self._decoding_problem
         problem = problem or " ".join(host.warnings) or None
         return Status(host.state, host.name, host.device, step, percent, problem, tuple(CATALOGUE))
+
+    async def learn_from_log(self) -> None:
+        for label in await asyncio.to_thread(list, logged_labels(self.events.folder)):
+            self.corrections.note(*label)
 
     def reconfigure(self, settings: Settings) -> None:
         self.settings, self._settings_problem = settings, None
@@ -109,12 +116,15 @@ class Service:
             request.cancellation.cancel()
             raise
 
-    def start_early(self, request: CompletionRequest, editor: Switches) -> None:
+    def start_early(
+        self, request: CompletionRequest, editor: Switches, user: str | None
+    ) -> asyncio.Task[Completion] | None:
         """Start on a request that an editor is likely to send. It is logged only if it is sent."""
         model, settings = self.host.model, self.settings
-        if model and not settings.low_power and not switched_off(request, settings, editor):
-            wanted = without_secret_context(request, settings)
-            self._run(model.pipeline.complete(wanted), wanted)
+        if not model or settings.low_power or switched_off(request, settings, editor):
+            return None
+        wanted = self._calibrated(without_secret_context(request, settings), model.name, user)
+        return self._run(model.pipeline.complete(wanted), wanted)
 
     def record_refusal(self, origin: Origin, reason: str) -> None:
         """Log a request that could not be parsed."""
@@ -143,7 +153,7 @@ class Service:
         started = time.perf_counter()
         loop, cancel = asyncio.get_running_loop(), request.cancellation.cancel
         deadline = loop.call_later(limits.COMPLETION_S, cancel, FinishReason.TIMED_OUT)
-        completion = await self._generate(request, on_commit)
+        completion = await self._generate(request, origin.user, on_commit)
         deadline.cancel()
         if completion.stop == FinishReason.TIMED_OUT:
             reason = f"It took over {limits.COMPLETION_S:g} s."
@@ -153,7 +163,9 @@ class Service:
             loop.call_soon(self._await_outcome, answer, request, origin)
         return self._record(answer, request, origin, (time.perf_counter() - started) * 1000)
 
-    async def _generate(self, request: Request, on_commit: Listener) -> Completion:
+    async def _generate(
+        self, request: Request, user: str | None, on_commit: Listener
+    ) -> Completion:
         if self._is_closed:
             return silent(FinishReason.CANCELLED)
         async with self.host.using() as model:
@@ -162,16 +174,23 @@ class Service:
                 return silent(request.cancellation.reason or Declined.NOT_READY, problem)
             if request.cancellation.reason:
                 return silent(request.cancellation.reason)
-            completion = await model.pipeline.complete(request, on_commit)
+            wanted = self._calibrated(request, model.name, user)
+            completion = await model.pipeline.complete(wanted, on_commit)
         self._note_decoding(completion)
         return replace(completion, model=model.name)
+
+    def _calibrated(self, request: Request, model: str, user: str | None) -> Request:
+        if not isinstance(request, CompletionRequest):
+            return request
+        calibration = Calibration.of(model, self.corrections.offset(user, model))
+        return replace(request, policy=request.policy.calibrated(calibration))
 
     def _await_outcome(self, answer: Answer, request: CompletionRequest, origin: Origin) -> None:
         # The settings may have changed while the request ran.
         is_off = self._is_closed or is_private(request, self.settings, None)
         if not is_off and answer.completion.stop not in ABORTED:
             self.outcomes.note_text(request)
-            self.outcomes.follow(answer.id, request, answer.completion.text, origin.user)
+            self.outcomes.follow(answer.id, request, answer.completion, origin.user)
 
     def _note_decoding(self, completion: Completion) -> None:
         if completion.stop in (FinishReason.FAILED, FinishReason.GARBAGE, FinishReason.UNREACHABLE):

@@ -71,7 +71,7 @@ class UpstreamGenerator(Generator):
 
     async def generate(self, request: CompletionRequest, constraint: Constraint) -> Completion:
         policy, gap = request.policy, constraint.gap
-        decoder = ConstrainedDecoder(constraint, policy.stop_below)
+        decoder = ConstrainedDecoder(constraint, policy)
         prompt, scores = "", list[TokenScore]()
 
         async def fill() -> None:

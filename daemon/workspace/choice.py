@@ -7,10 +7,7 @@ from ghostfill.daemon.workspace.similar import recent_edit, similar_code
 from ghostfill.daemon.workspace.surroundings import PathAndText, Surroundings
 
 
-def choose_snippets(
-    indexer: Indexer, path: str, language: str, prefix: str, suffix: str
-) -> list[PathAndText]:
-    here = Surroundings(path, language, prefix, suffix)
+def choose_snippets(indexer: Indexer, here: Surroundings) -> list[PathAndText]:
     signatures, similar = Signatures(indexer.index, here), similar_code(indexer, here)
     snippets = [
         *signatures.of_receiver(),

@@ -7,12 +7,14 @@ key against every file is a single vectorised operation.
 import marshal
 import re
 import zlib
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ghostfill.engine.core.members import MEMBER
 from ghostfill.grammars.language import Language
 from ghostfill.grammars.parsing.outline import Definition, outline
 from ghostfill.grammars.parsing.trees import parse
@@ -28,6 +30,11 @@ class File:
     path: str
     language: Language
     _outline: bytes
+    _members: bytes
+
+    def members(self) -> list[bytes]:
+        """The names that it defines, or uses after a dot."""
+        return zlib.decompress(self._members).split()
 
     def definitions(self) -> list[Definition]:
         return [Definition(*each) for each in marshal.loads(zlib.decompress(self._outline))]
@@ -37,6 +44,8 @@ class Index:
     def __init__(self) -> None:
         self.files: list[File | None] = []
         self.changes = 0
+        # For each member's name, how many files have it.
+        self.members = Counter[bytes]()
         self._slots: dict[str, int] = {}
         self._free_slots: list[int] = []
         # One column per file, so that a lookup reads two contiguous rows.
@@ -63,12 +72,18 @@ class Index:
         self._filters[:, slot] = np.packbits(bits, bitorder="little")
         self._fill_ratios[slot] = bits.mean()
         packed = zlib.compress(marshal.dumps([tuple(each) for each in definitions]), 1)
-        self.files[slot] = File(path, language, packed)
+        members = {*MEMBER.findall(source), *(each.name.encode() for each in definitions)}
+        file = self.files[slot] = File(path, language, packed, zlib.compress(b" ".join(members), 1))
+        self.members.update(file.members())
         self.changes += 1
 
     def drop(self, path: str) -> None:
         if (slot := self._slots.pop(path, None)) is not None:
-            self.files[slot] = None
+            file, self.files[slot] = self.files[slot], None
+            for name in file.members() if file else ():
+                self.members[name] -= 1
+                if not self.members[name]:
+                    del self.members[name]
             self.changes += 1
             self._filters[:, slot] = 0
             self._free_slots.append(slot)

@@ -7,12 +7,14 @@ import logging
 import os
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import orjson
 
 from ghostfill.daemon.config.settings import Settings
+from ghostfill.engine.core.members import Members
 from ghostfill.engine.core.request import CompletionRequest, language_of
 from ghostfill.engine.documents.windows import Snippet
 
@@ -22,6 +24,12 @@ _SIDE_CHARACTERS = 200_000
 _MAX_BUFFERED_BYTES = 16 * 2**20
 
 _log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Context:
+    snippets: tuple[Snippet, ...] = ()
+    members: Members = field(default_factory=Members)
 
 
 class Workspace:
@@ -38,7 +46,8 @@ class Workspace:
         }
         self._ids = itertools.count()
         self._buffers: dict[str, dict[str, Any]] = {}
-        self._queries: dict[int, tuple[dict[str, Any], asyncio.Future[tuple[Snippet, ...]]]] = {}
+        self._queries: dict[int, tuple[dict[str, Any], asyncio.Future[dict[str, Any]]]] = {}
+        self._members: tuple[bytes, ...] = ()
         self._running = asyncio.create_task(self._run())
 
     def path_of(self, file: Path) -> str | None:
@@ -56,29 +65,41 @@ class Workspace:
 
     async def context(
         self, path: str, request: CompletionRequest, *, waits: bool = False
-    ) -> tuple[Snippet, ...]:
-        """Return snippets for the request. With `waits`, wait for indexing to finish first."""
-        if self._running.done():
-            return ()
-        number, answer = next(self._ids), asyncio.Future[tuple[Snippet, ...]]()
-        query = {
-            "id": number,
-            "waits": waits,
-            "path": path,
-            "language": language_of(request).name,
-            "prefix": request.prefix[-_SIDE_CHARACTERS:],
-            "suffix": request.suffix[:_SIDE_CHARACTERS],
+    ) -> Context:
+        """With `waits`, wait for indexing to finish first."""
+        prefix, suffix = request.prefix[-_SIDE_CHARACTERS:], request.suffix[:_SIDE_CHARACTERS]
+        language = language_of(request).name
+        answer = await self._ask(path, language, waits=waits, prefix=prefix, suffix=suffix)
+        receivers = {
+            receiver.encode(): tuple(map(str.encode, names))
+            for receiver, names in answer.get("receivers", {}).items()
         }
+        snippets = tuple(Snippet(*each) for each in answer.get("snippets", ()))
+        return Context(snippets, Members(self._members, receivers))
+
+    async def import_edits(
+        self, path: str, language: str, text: str, start: int, end: int
+    ) -> list[tuple[int, int, str]]:
+        """The imports that `text[start:end]` needs."""
+        answer = await self._ask(path, language, waits=False, accepted=(text, start, end))
+        return [tuple(each) for each in answer.get("edits", ())]
+
+    async def close(self) -> None:
+        self._running.cancel()
+        await asyncio.wait([self._running])
+
+    async def _ask(self, path: str, language: str, **fields: Any) -> dict[str, Any]:
+        """The answer is empty if there is no worker."""
+        if self._running.done():
+            return {}
+        number, answer = next(self._ids), asyncio.Future[dict[str, Any]]()
+        query = {"id": number, "path": path, "language": language} | fields
         self._queries[number] = query, answer
         self._send(query)
         try:
             return await answer
         finally:
             del self._queries[number]
-
-    async def close(self) -> None:
-        self._running.cancel()
-        await asyncio.wait([self._running])
 
     async def _run(self) -> None:
         try:
@@ -90,7 +111,7 @@ class Workspace:
         finally:
             for _, answer in self._queries.values():
                 if not answer.done():
-                    answer.set_result(())
+                    answer.set_result({})
 
     async def _run_worker(self) -> None:
         pipe = asyncio.subprocess.PIPE
@@ -118,8 +139,10 @@ class Workspace:
         elif "changed" in message:
             for listener in list(self.listeners):
                 listener()
+        elif "members" in message:
+            self._members = tuple(message["members"].encode().split())
         elif (pending := self._queries.get(message["id"])) and not pending[1].done():
-            pending[1].set_result(tuple(Snippet(*each) for each in message["snippets"]))
+            pending[1].set_result(message)
 
     def _send(self, message: dict[str, Any]) -> None:
         pipe = self.process and self.process.stdin

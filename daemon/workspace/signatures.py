@@ -34,11 +34,13 @@ class Signatures:
         self._emitted: set[tuple[str, int]] = set()
 
     def of_receiver(self) -> list[PathAndText]:
-        for name in self._here.receiver_types():
-            members = self._members_of_type(name) or self._members_of_module(name)
-            if members:
-                return self._snippets(self._top_members(members, _MEMBERS))
-        return []
+        members = self.members_of(receiver) if (receiver := self._here.receiver) else []
+        return self._snippets(self._top_members(members, _MEMBERS))
+
+    def members_of(self, receiver: bytes) -> list[_Found]:
+        types = self._here.types_of(receiver)
+        found = (self._members_of_type(each) or self._members_of_module(each) for each in types)
+        return next(filter(None, found), [])
 
     def of_used_names(self) -> list[PathAndText]:
         """Return signatures of the calls on the cursor's line, then of imports used nearby."""

@@ -46,6 +46,10 @@ class Surroundings:
         ]
 
     @cached_property
+    def _all_lines_above(self) -> list[bytes]:
+        return self.above.split(b"\n")[::-1]
+
+    @cached_property
     def imports(self) -> list[bytes]:
         return _IMPORT.findall(self.above[:_IMPORTS_BYTES])
 
@@ -65,18 +69,21 @@ class Surroundings:
     def type_header(self) -> bytes:
         """This is the header line of the innermost class or similar type around the cursor."""
         depth = indent_of(self.line)
-        for line in reversed(self.above.split(b"\n")):
+        for line in self._all_lines_above:
             if indent_of(line) < depth and line.lstrip()[:1].isalpha():
                 if _TYPE_HEADER.search(line[:200]):
                     return line[:200]
                 depth = indent_of(line)
         return b""
 
-    def receiver_types(self) -> list[str]:
-        """Guess the type or module names of the receiver in `receiver.member` at the cursor."""
-        if not (found := _RECEIVER.search(self.line)):
-            return []
-        if (name := found[1]) in _SELF:
+    @property
+    def receiver(self) -> bytes | None:
+        """The name before the dot, if the cursor is in `receiver.member`."""
+        return found[1] if (found := _RECEIVER.search(self.line)) else None
+
+    def types_of(self, name: bytes) -> list[str]:
+        """Guess the names of a variable's type, or of the module that it stands for."""
+        if name in _SELF:
             return [each.decode() for each in WORD.findall(self.type_header)[1:]]
         declared = re.compile(
             rb"\b%b\b(?: ?:?= ?(?:new |await |&)?|\??: ?| )[&*]?(?:mut )?"
@@ -84,7 +91,7 @@ class Surroundings:
             rb"|\b([A-Z]\w+)(?:<[^<>\n]{0,60}>)?[ *&]+\$?%b\b|\b%b = require\(.*?([\w-]+)\W*\)"
             % (name, name, name)
         )
-        lines = (each for each in reversed(self.above.split(b"\n")) if name in each)
+        lines = (each for each in self._all_lines_above if name in each)
         latest = next(filter(None, (declared.search(each[:300]) for each in lines)), None)
         return [each.decode() for each in (*filter(None, latest.groups() if latest else ()), name)]
 

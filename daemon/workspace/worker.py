@@ -18,7 +18,10 @@ from typing import Any
 import orjson
 
 from ghostfill.daemon.workspace.choice import choose_snippets
+from ghostfill.daemon.workspace.imports import import_edits
 from ghostfill.daemon.workspace.indexer import Indexer
+from ghostfill.daemon.workspace.members import members_nearby
+from ghostfill.daemon.workspace.surroundings import Surroundings
 from ghostfill.daemon.workspace.tree import Tree
 from ghostfill.daemon.workspace.watcher import Watcher
 
@@ -26,6 +29,7 @@ _NICENESS = 5
 _HANG_S = 60
 # If watching has failed, a query re-lists the folders when the last listing is older than this.
 _POLL_S = 2.0
+_MOST_MEMBERS = 50_000
 
 
 class _Worker:
@@ -37,6 +41,7 @@ class _Worker:
         )
         self._polled_at: float | None = None
         self._deferred_queries: list[dict[str, Any]] = []
+        self._members_sent_at = 0
 
     def run(self) -> None:
         threading.Thread(target=self._read_stdin, daemon=True).start()
@@ -78,9 +83,18 @@ class _Worker:
             self._answer(message)
 
     def _answer(self, query: dict[str, Any]) -> None:
-        place = (query["path"], query["language"], query["prefix"], query["suffix"])
-        snippets = choose_snippets(self._mirror, *place)
-        _send({"id": query["id"], "snippets": snippets})
+        indexer, index, file = self._mirror, self._mirror.index, (query["path"], query["language"])
+        if "accepted" in query:
+            _send({"id": query["id"], "edits": import_edits(indexer, *file, *query["accepted"])})
+            return
+        # A list from half of the files would make the other half's members look made up.
+        if self._members_sent_at != index.changes and not indexer.is_busy:
+            self._members_sent_at = index.changes
+            names = sorted(name for name, _ in index.members.most_common(_MOST_MEMBERS))
+            _send({"members": b" ".join(names).decode(errors="ignore")})
+        here = Surroundings(*file, query["prefix"], query["suffix"])
+        snippets, receivers = choose_snippets(indexer, here), members_nearby(index, here)
+        _send({"id": query["id"], "snippets": snippets, "receivers": receivers})
 
     def _on_change(self, folders: set[str]) -> None:
         self._inbox.put(partial(self._note_folders, folders))

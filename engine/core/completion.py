@@ -14,6 +14,7 @@ class FinishReason(StrEnum):
     END_TOKEN = "end_token"
     TOKEN_LIMIT = "token_limit"
     UNSURE = "unsure"
+    TIME_LIMIT = "time_limit"
     BLOCKED = "blocked"
     CANCELLED = "cancelled"
     SUPERSEDED = "superseded"

@@ -18,6 +18,8 @@ class Decision:
     # How many bytes may be shown, and why no more. Both are None if all may be.
     limit: int | None = None
     reason: str | None = None
+    # The calibrated chance that the user wants at least the first word, if the gate has one.
+    acceptance: float | None = None
 
 
 class Gate(Protocol):

@@ -1,12 +1,16 @@
 """How a request is served. It is chosen once, so that no later stage asks about the trigger."""
 
-from dataclasses import dataclass, field
+import math
+from dataclasses import dataclass, field, replace
 from enum import Enum, StrEnum, auto
 
+from ghostfill.engine.core.calibration import Calibration
+from ghostfill.engine.core.gain import ExpectedGainGate
 from ghostfill.engine.core.gate import ConfidenceGate, Gate
 from ghostfill.grammars.endings.stops import Extent
 
-MIN_CONFIDENCE = 0.25
+# The gate rarely shows text that is less likely than this, so decoding it would only add delay.
+_STOP_BELOW = 0.25
 
 
 class Trigger(StrEnum):
@@ -33,7 +37,8 @@ class Policy:
     window: WindowChoice = WindowChoice.LARGEST
     # Unless the client gives a limit of its own.
     max_tokens: int = 192
-    # How far the text may run. An empty block is always filled to the end of its scope.
+    # Once decoding has taken this long, it starts no further line.
+    patience_s: float = math.inf
     extent: Extent = Extent.SCOPE
     is_constrained: bool = True
     # Whether the file must parse afterwards, rather than merely be no worse.
@@ -48,11 +53,16 @@ class Policy:
     # Whether the pause after the reply is used to prepare for the next keystroke.
     prefetches: bool = False
 
+    def calibrated(self, calibration: Calibration) -> "Policy":
+        """For the model that will answer, and the user who asks."""
+        is_calibrated = isinstance(self.gate, ExpectedGainGate)
+        return replace(self, gate=ExpectedGainGate(calibration)) if is_calibrated else self
+
 
 def choose_policy(
     trigger: Trigger,
     *,
-    min_confidence: float = MIN_CONFIDENCE,
+    min_confidence: float | None = None,
     is_constrained: bool = True,
     low_power: bool = False,
 ) -> Policy:
@@ -63,13 +73,14 @@ def choose_policy(
         follows_typing=True,
         waits_for_context=False,
         window=WindowChoice.MEDIUM if low_power else WindowChoice.READY,
-        max_tokens=48,
-        extent=Extent.LINE,
+        max_tokens=96,
+        patience_s=1.0,
+        extent=Extent.BLOCK,
         is_constrained=is_constrained,
         must_parse=False,
         uses_ngram_cache=True,
-        stop_below=min_confidence,
-        gate=ConfidenceGate(min_confidence),
+        stop_below=_STOP_BELOW if min_confidence is None else min_confidence,
+        gate=ExpectedGainGate() if min_confidence is None else ConfidenceGate(min_confidence),
         reranks=False,
         alternatives=0,
         prefetches=not low_power,

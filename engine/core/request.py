@@ -4,11 +4,12 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from ghostfill.engine.core.cancellation import CancellationToken
+from ghostfill.engine.core.members import Members
 from ghostfill.engine.core.policy import Policy
 from ghostfill.engine.documents.document import Document, Snapshot
 from ghostfill.engine.documents.store import DocumentStore
 from ghostfill.engine.documents.windows import Snippet
-from ghostfill.grammars.language import Language, detect_language
+from ghostfill.grammars.language import Language, detect_language, in_notebook
 
 _NO_SNAPSHOT = Document().snapshot()
 
@@ -43,6 +44,9 @@ class CompletionRequest:
     suffix: str = ""
     language: str | None = None
     filepath: str | None = None
+    # The file's path inside its workspace, if it is in one.
+    relative_path: str | None = None
+    is_cell: bool = False
     # By default, of a document that lasts for this request alone.
     snapshot: Snapshot = field(default_factory=lambda: Document().snapshot(), compare=False)
     policy: Policy = field(default_factory=Policy)
@@ -51,6 +55,7 @@ class CompletionRequest:
     stop: tuple[str, ...] = ()
     # The most useful first.
     context: tuple[Snippet, ...] = ()
+    members: Members = field(default=Members(), hash=False)
     # Whether it cancels older requests for the same document.
     supersedes: bool = False
     # Whether each verified line is final at once, as it must be on a route that can stream.
@@ -59,6 +64,8 @@ class CompletionRequest:
     overwrites_rest: bool = False
     # Whether the caller can replace text right of the cursor, as an editor can.
     may_replace: bool = False
+    # Whether the editor leaves the cursor before the closers that end a suggestion.
+    places_cursor: bool = False
     # Whether the text is known to be the whole file. Most HTTP clients send only a part.
     is_whole_file: bool = False
     # The text may not start with any of these, which makes it an alternative to an earlier one.
@@ -134,4 +141,6 @@ Request = CompletionRequest | Continuation
 
 
 def language_of(request: CompletionRequest) -> Language:
-    return detect_language(request.language, request.filepath, request.prefix[:200])
+    language = detect_language(request.language, request.filepath, request.prefix[:200])
+    is_cell = request.is_cell or (request.filepath or "").endswith(".ipynb")
+    return in_notebook(language) if is_cell else language

@@ -1,8 +1,32 @@
 """A suggestion: edits to a document, and the evidence of how far they can be trusted."""
 
 from dataclasses import dataclass, replace
+from enum import IntFlag
+from typing import NamedTuple
 
 from ghostfill.engine.documents.edits import TextEdit
+
+
+class WordKind(IntFlag):
+    # A suggestion may end after it.
+    CAN_END = 1
+    # If one does, Tab would leave the cursor past closers that the model did not write.
+    CLOSED = 2
+    # It is inside a string or a comment.
+    LITERAL = 4
+    # It names a member that is found nowhere in the workspace.
+    UNKNOWN_MEMBER = 8
+    # The model came to an end after it, and was not cut off.
+    FINISHES = 16
+
+
+class Word(NamedTuple):
+    """A name or one other character of the generated text, with the spaces before it."""
+
+    end: int
+    # That the text is right up to `end`, and that a word ends there.
+    logprob: float
+    kind: int = 0
 
 
 @dataclass(frozen=True)
@@ -15,6 +39,7 @@ class Signals:
     offsets: tuple[int, ...] = ()
     # How many of the tokens belong to the first word.
     first_word_tokens: int = 0
+    words: tuple[Word, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -22,6 +47,8 @@ class Suggestion:
     # The first is the one that an editor shows. There are none if nothing is offered.
     edits: tuple[TextEdit, ...] = ()
     signals: Signals = Signals()
+    # The end of `text` that closes what the model left open. The cursor belongs before it.
+    closers: str = ""
 
     @property
     def text(self) -> str:
@@ -32,6 +59,6 @@ class Suggestion:
         """How many characters `text` replaces. It contains them all, in order."""
         return self.edits[0].end - self.edits[0].start if self.edits else 0
 
-    def with_text(self, text: str, replaces: int = 0) -> "Suggestion":
+    def with_text(self, text: str, replaces: int = 0, closers: str = "") -> "Suggestion":
         """The same signals, with one edit at offset zero; with none if `text` is empty."""
-        return replace(self, edits=(TextEdit(0, replaces, text),) if text else ())
+        return replace(self, edits=(TextEdit(0, replaces, text),) if text else (), closers=closers)

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterator
 
+import numpy as np
+
 from ghostfill.engine.core.completion import FinishReason, TokenScore
 from ghostfill.engine.decoding.decoder import ConstrainedDecoder
 from ghostfill.engine.decoding.drafts import Drafter
@@ -75,7 +77,12 @@ class Generation:
                 offered.append(token)
                 yield self._vocabulary.pieces[token], float(scores[token])
 
-        rank = yield from self._decoder.take_first(ranked())
+        def mass(start: bytes) -> float:
+            vocabulary = self._vocabulary
+            tokens = vocabulary.starting_with(start) if start else vocabulary.word_breaks
+            return float(np.exp(scores[tokens]).sum())
+
+        rank = yield from self._decoder.take_first(ranked(), mass)
         return None if rank is None else offered[rank]
 
     def _refuse_repeats(self, tokens: Tokens) -> None:

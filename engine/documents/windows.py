@@ -37,3 +37,5 @@ class PromptWindow:
     anchor: int
     # Changing it makes the model read the whole prompt again, so it lags behind the requests'.
     context: PromptContext
+    # The start of the text below the cursor, as it was last shown.
+    suffix: bytes | None = None

@@ -21,6 +21,7 @@ from ghostfill.engine.decoding.continuation import PlainGeneration
 from ghostfill.engine.decoding.decoder import ConstrainedDecoder
 from ghostfill.engine.decoding.drafts import Drafter
 from ghostfill.engine.decoding.generation import Generation
+from ghostfill.engine.decoding.member_bias import MemberBias
 from ghostfill.engine.decoding.ngram_cache import NgramCaches
 from ghostfill.engine.decoding.output_grammar import GrammarCompiler, GrammarMask
 from ghostfill.engine.decoding.processors import LogitsProcessor, requested_processors
@@ -77,7 +78,7 @@ class LocalGenerator(Generator):
 
     async def generate(self, request: CompletionRequest, constraint: Constraint) -> Completion:
         policy, source = request.policy, PromptInput.of(request, constraint.gap)
-        decoder = ConstrainedDecoder(constraint, policy.stop_below)
+        decoder = ConstrainedDecoder(constraint, policy)
         generation: Generation | None = None
         is_provisional = False
 
@@ -88,6 +89,8 @@ class LocalGenerator(Generator):
             # A caller who asks for log-probabilities gets the text that the model's own lead to.
             if policy.uses_ngram_cache and request.sampling.logprobs is None:
                 processors.append(self._ngrams.outside(prompt, source))
+            if request.members:
+                processors.append(MemberBias(request.members, constraint.gap, self._vocabulary))
             sampler = self._sampler(request.sampling, processors)
             generation = Generation(prompt, self._vocabulary, decoder, sampler, self._drafter)
             return generation.steps(min(request.token_limit, self._room_after(prompt)))

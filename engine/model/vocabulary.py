@@ -2,9 +2,12 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
+
+from ghostfill.grammars.text import is_word_byte
 
 CHAT_TEMPLATE = "tokenizer.chat_template"
 # A long run of one character can overflow a tokenizer's stack.
@@ -47,6 +50,11 @@ class Vocabulary:
 
     def __len__(self) -> int:
         return len(self.pieces)
+
+    @cached_property
+    def word_breaks(self) -> NDArray[np.intp]:
+        """The tokens that cannot continue a word."""
+        return np.flatnonzero([not is_word_byte(piece, 0) for piece in self.pieces])
 
     def decode(self, tokens: Sequence[int]) -> bytes:
         return b"".join(map(self.pieces.__getitem__, tokens))

@@ -7,7 +7,9 @@ from cachetools import LRUCache
 
 from ghostfill.engine.core.buffer import Buffer
 from ghostfill.engine.core.completion import Completion, Usage
+from ghostfill.engine.core.members import Members
 from ghostfill.engine.core.request import CompletionRequest
+from ghostfill.engine.core.suggestion import Suggestion
 from ghostfill.grammars.text import contains_in_order, is_only_closers
 
 _EXACT_ENTRIES = 128
@@ -28,7 +30,7 @@ class CacheKey:
 
     def for_any_text(self) -> "CacheKey":
         """Nor does it hold the context: new snippets must not take away what is being typed."""
-        return CacheKey(replace(self.options, context=()), self.document_id, b"")
+        return CacheKey(replace(self.options, context=(), members=Members()), self.document_id, b"")
 
 
 @dataclass(frozen=True)
@@ -73,10 +75,16 @@ def _rest_of(shown: _Shown, buffer: Buffer) -> Completion | None:
     rest, closers = text[len(typed) :], buffer.suffix[: len(buffer.suffix) - len(tail)]
     if not (buffer.suffix.endswith(tail) and is_only_closers(closers)):
         return None
-    if rest.endswith(closers) and b"\n" not in rest:
-        rest, closers = rest[: len(rest) - len(closers)], b""
-    if closers and not (shown.key.options.may_replace and contains_in_order(rest, closers)):
+    added = suggestion.closers
+    if len(rest.strip()) <= len(added.strip()):
         return None
-    if not rest.strip():
+    may_replace = shown.key.options.may_replace
+    if closers and rest.endswith(closers) and (added or not may_replace) and b"\n" not in rest:
+        rest, added, closers = rest.removesuffix(closers), added.removesuffix(closers.decode()), b""
+    if closers and not (may_replace and contains_in_order(rest, closers)):
         return None
-    return replace(shown.completion, suggestion=suggestion.with_text(rest.decode(), len(closers)))
+    if not rest.strip() or rest == closers:
+        return None
+    # The gate's signals and decision were about the earlier cursor.
+    remaining = Suggestion().with_text(rest.decode(), len(closers), added)
+    return replace(shown.completion, suggestion=remaining, decision=None)

@@ -10,6 +10,8 @@ from ghostfill.engine.core.completion import ABORTED, Completion, FinishReason, 
 from ghostfill.engine.core.generator import Generator
 from ghostfill.engine.core.request import CompletionRequest
 from ghostfill.engine.core.stop_text import Listener
+from ghostfill.engine.core.suggestion import Suggestion
+from ghostfill.engine.pipeline.gating import choose_shown
 from ghostfill.grammars.constraint import Constraint
 from ghostfill.grammars.endings.ending import Ending, Refusal
 from ghostfill.grammars.endings.sources import Demands
@@ -34,9 +36,14 @@ async def generate_candidate(
     generator: Generator, request: CompletionRequest, gap: Gap, on_commit: Listener | None = None
 ) -> Candidate:
     policy = request.policy
-    demands = Demands(policy.must_parse, request.may_replace, request.overwrites_rest)
-    stops = tuple(Buffer.of(each, "").prefix for each in request.stop)
-    constraint = Constraint(gap, _extent(request, gap), demands, on_commit, request.avoid, stops)
+    demands = Demands(
+        must_parse=policy.must_parse,
+        may_replace=request.may_replace,
+        must_end_line=request.overwrites_rest,
+        places_cursor=request.places_cursor,
+        stop_texts=tuple(Buffer.of(each, "").prefix for each in request.stop),
+    )
+    constraint = Constraint(gap, _extent(request, gap), demands, on_commit, request.avoid)
     work = await generator.generate(request, constraint)
     stop = work.stop or (constraint.stop and constraint.stop.boundary) or ""
     generated = constraint.text.decode(errors="replace")
@@ -45,14 +52,16 @@ async def generate_candidate(
         return Candidate(completion.withheld(stop), None)
 
     started, has_ended = time.perf_counter(), stop == FinishReason.END_TOKEN
-    decision = policy.gate.judge(constraint.text, work.suggestion.signals)
-    choose = partial(constraint.ending, has_ended=has_ended, limit=decision.limit)
+    choose = partial(choose_shown, request, constraint, work.suggestion.signals, has_ended)
     is_quick = not policy.must_parse and is_small(gap.parsed)
-    ending = choose() if is_quick else await asyncio.to_thread(choose)
+    signals, decision, ending = choose() if is_quick else await asyncio.to_thread(choose)
     syntax_ms = (time.perf_counter() - started) * 1000
-    completion = replace(completion, decision=decision, syntax_ms=syntax_ms, scores=())
+    suggestion = Suggestion(signals=signals)
+    completion = replace(
+        completion, suggestion=suggestion, decision=decision, syntax_ms=syntax_ms, scores=()
+    )
     if isinstance(ending, Ending):
-        suggestion = work.suggestion.with_text(ending.text, ending.replaces)
+        suggestion = suggestion.with_text(ending.text, ending.replaces, ending.closers)
         scores = clip_scores(work.scores, ending.text.encode())
         completion = replace(completion, suggestion=suggestion, scores=scores)
     else:
@@ -69,7 +78,12 @@ def is_small(parsed: Parsed | None) -> bool:
 
 
 def _extent(request: CompletionRequest, gap: Gap) -> Extent:
-    if request.policy.extent is Extent.SCOPE or gap.starts_empty_block:
+    extent = request.policy.extent
+    # A stream's lines are final before the gate sees them, so only an empty block gets several.
+    is_one_line = request.commits_lines or request.overwrites_rest or extent is Extent.LINE
+    if extent is Extent.SCOPE or (is_one_line and gap.starts_empty_block):
         return Extent.SCOPE
     # Only a caller that can replace auto-closed text may be given text that runs past it.
-    return request.policy.extent if request.may_replace else Extent.PAIR
+    if gap.auto_closed and not request.may_replace:
+        return Extent.PAIR
+    return Extent.LINE if is_one_line or gap.is_before_code else extent

@@ -74,7 +74,8 @@ class Pipeline:
             return completion.withheld(cancellation.reason)
         at, found = len(request.prefix), completion.suggestion
         edits = (TextEdit(at + e.start, at + e.end, buffer.restore(e.text)) for e in found.edits)
-        return replace(completion, suggestion=replace(found, edits=tuple(edits)))
+        found = replace(found, edits=tuple(edits), closers=buffer.restore(found.closers))
+        return replace(completion, suggestion=found)
 
     def _join(self, key: CacheKey, cancellation: CancellationToken) -> _Task | None:
         for task, running in self._in_flight.items():

@@ -35,7 +35,7 @@ class Reranker:
         if first.has_committed or request.avoid or stop in ABORTED or is_cut_as_asked:
             return first.completion
         # Scoring takes seconds on a CPU, and pays only where the text must join code in mid-line.
-        must_join = gap.rest.strip() and not gap.auto_closed and not request.commits_lines
+        must_join = gap.is_before_code and not request.commits_lines
         best = await (self._compare(first) if must_join else self._retry(first))
         usage, syntax_ms = first.completion.usage, first.completion.syntax_ms
         for other in self._extra_work:

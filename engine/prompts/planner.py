@@ -9,6 +9,7 @@ import re
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache, partial
+from pathlib import PureWindowsPath
 
 from ghostfill.engine.core.request import CompletionRequest
 from ghostfill.engine.documents.document import Document
@@ -30,6 +31,7 @@ _BYTES_PER_TOKEN = 8
 _WINDOWS_OF_ONE_DOCUMENT = 8
 # Up to the last space between two words. No tokenizer for code merges across one.
 _WORD_BREAK = re.compile(rb"(?s).*[\w,=](?= [A-Za-z])")
+_CLOSER_LINES = re.compile(rb"(?:\n[ \t]*[)\]}][)\]};,]*){0,16}")
 
 
 class Layout(StrEnum):
@@ -47,13 +49,17 @@ class PromptInput:
     prefix: bytes
     suffix: bytes
     context: PromptContext
+    # Whether closers that were added below the cursor while typing may be left out.
+    hides_closers: bool = False
 
     @classmethod
     def of(cls, request: CompletionRequest, gap: Gap) -> "PromptInput":
-        context = PromptContext(request.context, request.filepath or "", gap.language.comment)
+        path = request.relative_path or _without_folders(request.filepath or "")
+        context = PromptContext(request.context, path, gap.language.comment)
         # Auto-closed text stays out of the prompt, or each typed `(` would change the suffix.
         hidden = gap.rest if request.hides_rest else gap.auto_closed
-        return cls(request.caller, request.document, gap.prefix, gap.suffix[len(hidden) :], context)
+        suffix, hides_closers = gap.suffix[len(hidden) :], request.policy.follows_typing
+        return cls(request.caller, request.document, gap.prefix, suffix, context, hides_closers)
 
 
 @dataclass(frozen=True)
@@ -91,8 +97,8 @@ class Planner:
         if not self._is_anchored:
             head, kept = head + kept, ()
         fim = self._fim
-        clipped = source.suffix[: size.suffix_tokens * _BYTES_PER_TOKEN + 1]
-        tail = self._tail(clipped, size.suffix_tokens) if fim.sees_suffix else ()
+        window.suffix = _suffix_for(window, source, size.suffix_tokens * _BYTES_PER_TOKEN + 1)
+        tail = self._tail(window.suffix, size.suffix_tokens) if fim.sees_suffix else ()
         new = self._render(source.context, window.text, size.snippet_tokens)
         adopted = self._render(window.context, window.text, size.snippet_tokens)
         context = new if with_new_context else adopted
@@ -147,7 +153,10 @@ class Planner:
         """Tokenize in two parts, so that the long first one is cached while a line is typed."""
         above = _WORD_BREAK.match(typed, 0, line_start(typed, len(typed)))
         seam = above.end() if above else 0
-        return self._encode(typed[:seam]) + self._encode(typed[seam:])
+        # The last space of an indentation will be part of the next word's token.
+        end = len(typed) - (self._heals and typed.endswith((b"  ", b"\t\t")))
+        parts = typed[:seam], typed[seam:end], typed[end:]
+        return sum(map(self._encode, parts), ())
 
     def _fit_tail(self, suffix: bytes, budget: int) -> Tokens:
         clipped = _whole_characters(suffix[: budget * _BYTES_PER_TOKEN])
@@ -172,6 +181,21 @@ class Planner:
                 break
             count += 1
         return tokens[:-count], tokens[-count:]
+
+
+def _suffix_for(window: PromptWindow, source: PromptInput, length: int) -> bytes:
+    """Enter inside `{}` puts a closer below the cursor. Showing it would change the prompt."""
+    suffix, closers = source.suffix, _CLOSER_LINES.match(source.suffix)
+    for start in range(closers.end() + 1 if closers and source.hides_closers else 0):
+        if suffix[start : start + length] == window.suffix:
+            return window.suffix
+    return suffix[:length]
+
+
+def _without_folders(path: str) -> str:
+    """An absolute path would show the user's folders to the model, which may be an upstream's."""
+    parsed = PureWindowsPath(path)  # takes either kind of slash
+    return parsed.name if parsed.anchor or ":" in path or path.startswith("~") else path
 
 
 def _end_of(window: PromptWindow, prefix: bytes) -> int | None:

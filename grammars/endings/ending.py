@@ -2,21 +2,22 @@
 
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from itertools import islice
 
+from ghostfill.grammars.endings.closers import Proposal
 from ghostfill.grammars.endings.join_checks import ignores_suffix
 from ghostfill.grammars.endings.sources import (
     AS_WRITTEN,
-    ENDING_SOURCES,
     Demands,
     EndingSource,
     Generated,
+    ending_sources,
 )
 from ghostfill.grammars.gap import Gap, Strictness
 from ghostfill.grammars.parsing.syntax import Verdict
+from ghostfill.grammars.text import indent_of
 
 # How many proposals of one source are parsed. Each takes a millisecond or two.
-_TRIES, _TRIES_IF_MUST_PARSE = 6, 48
+_TRIES, _TRIES_IF_MUST_PARSE = 8, 48
 
 
 class Refusal(StrEnum):
@@ -32,13 +33,15 @@ class Ending:
     replaces: int = 0
     # It is valid, but it is a repair of the model's text, or it ignores the suffix.
     is_poor: bool = False
+    # The end of the text that the model did not write. The cursor belongs before it.
+    closers: str = ""
 
 
 def choose_ending(gap: Gap, generated: Generated, demands: Demands) -> Ending | Refusal:
     if demands.must_end_line:
         return _whole_line(gap, generated, demands)
     refusal = Refusal.NOTHING_TO_ADD
-    for source in ENDING_SOURCES:
+    for source in ending_sources(gap, demands):
         found = verify(gap, generated, demands, source)
         if isinstance(found, Ending):
             return replace(found, is_poor=source.is_repair or _is_poor(gap, demands, found))
@@ -53,20 +56,37 @@ def verify(
     gap: Gap, generated: Generated, demands: Demands, source: EndingSource
 ) -> Ending | Refusal:
     """The source's first proposal that keeps the brackets balanced and the syntax no worse."""
-    offered = list(dict.fromkeys(source.propose(gap, generated, demands)))
-    has_text = any(text.strip() for text, _ in offered)
-    refusal = Refusal.UNBALANCED if has_text else Refusal.NOTHING_TO_ADD
-    balanced = (each for each in offered if _is_balanced(gap, generated, *each))
-    needed = Verdict.BROKEN_ELSEWHERE if demands.must_parse else Verdict.UNFINISHED
+    refusal, parsed = Refusal.NOTHING_TO_ADD, set[Proposal]()
     tries = _TRIES_IF_MUST_PARSE if demands.must_parse else _TRIES
-    for text, replaces in islice(balanced, tries):
-        if gap.syntax is not None and gap.syntax.judge(text, replaces) < needed:
-            refusal = Refusal.BREAKS_SYNTAX
-        elif (text.strip() or _is_needed(gap, text)) and text != gap.auto_closed[:replaces]:
-            return Ending(text.decode(), replaces)
-        else:
-            return Refusal.NOTHING_TO_ADD
+    for proposal in source.propose(gap, generated, demands):
+        text, replaces, closers = proposal
+        if not is_balanced(gap, generated, proposal):
+            refusal = Refusal.UNBALANCED if text.strip() and not parsed else refusal
+            continue
+        if _keeps_syntax(gap, demands, proposal):
+            is_new = (text.strip() or _is_needed(gap, text)) and text != gap.auto_closed[:replaces]
+            ending = Ending(text.decode(), replaces, closers=closers.decode())
+            return ending if is_new else Refusal.NOTHING_TO_ADD
+        refusal = Refusal.BREAKS_SYNTAX
+        parsed.add(proposal)
+        if len(parsed) == tries:
+            break
     return refusal
+
+
+def _keeps_syntax(gap: Gap, demands: Demands, proposal: Proposal) -> bool:
+    text, replaces, _ = proposal
+    if gap.syntax is None:
+        return True
+    if demands.must_parse:
+        return gap.syntax.judge(text, replaces) >= Verdict.BROKEN_ELSEWHERE
+    if gap.syntax.judge(text, replaces) >= Verdict.UNFINISHED:
+        return True
+    # A header with no body yet is unfinished, not broken, if any body would mend it.
+    header = (gap.line + text).rpartition(b"\n")[2]
+    bodies = (body for pattern, body in gap.language.placeholders if pattern.search(header))
+    body = next(bodies, b"").replace(b"\n", b"\n" + header[: indent_of(header)])
+    return bool(body) and gap.syntax.judge(text + body, replaces) >= Verdict.BROKEN_ELSEWHERE
 
 
 def _is_poor(gap: Gap, demands: Demands, ending: Ending) -> bool:
@@ -84,7 +104,8 @@ def _whole_line(gap: Gap, generated: Generated, demands: Demands) -> Ending | Re
     return replace(ending, is_poor=_is_poor(gap, demands, ending))
 
 
-def _is_balanced(gap: Gap, generated: Generated, text: bytes, replaces: int) -> bool:
+def is_balanced(gap: Gap, generated: Generated, proposal: Proposal) -> bool:
+    text, replaces, _ = proposal
     is_whole = generated.is_finished and text == generated.text.rstrip()
     # Prose may end on `:-(`, so in an unknown language only a text that we cut must balance.
     if gap.strictness is Strictness.LOOSE and is_whole and not gap.rest.strip():

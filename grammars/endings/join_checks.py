@@ -9,16 +9,33 @@ from ghostfill.grammars.text import indent_of, is_inside_word
 _NEARBY_BYTES = 4000
 _WORD_END = re.compile(rb"\w+\Z")
 _WORD_START = re.compile(rb"\w+")
+_CONTINUED = re.compile(rb"[-+*/%&|^<=,.?\\]\Z")
+_MAY_BE_HEADER = re.compile(rb"[:>(\[{]\Z|^[\s}]*(?:if|else|for|while)\b")
 _JUMP = re.compile(rb"[ \t]*(?:return|raise|throw|break|continue)\b")
 _NEW_BRANCH = re.compile(rb"[ \t]*(?:[)\]}#]|case\b|default\b|\w+:)")
 
 
-def has_stray_space(gap: Gap, text: bytes) -> bool:
-    """Return whether `text` adds one space to the indentation, giving a depth unused nearby."""
-    if not gap.line.isspace() or gap.rest.strip() or not re.match(rb" \S", text):
-        return False
-    depth = re.compile(rb"\n" + gap.line + rb" \S")
-    return not depth.search(_nearby(gap)) and in_code(gap.balance.stack)
+def surplus_indent(gap: Gap, text: bytes) -> int:
+    """How many of the spaces that `text` starts with would indent the cursor's line too far."""
+    added = indent_of(text)
+    if not (added and gap.line.isspace() and in_code(gap.balance.stack)) or gap.rest.strip():
+        return 0
+    depth = _block_depth(gap) if _WORD_START.match(text, added) else None
+    if depth is not None:
+        return max(min(len(gap.line) + added - depth, added), 0)
+    # One more space gives a depth that is unused nearby.
+    return int(text[:added] == b" " and not re.search(rb"\n" + gap.line + rb" \S", _nearby(gap)))
+
+
+def _block_depth(gap: Gap) -> int | None:
+    """The indentation of a statement on the cursor's blank line, if its neighbours tell."""
+    above, below = indent_of(gap.code_above), indent_of(gap.next_line)
+    if _CONTINUED.search(gap.code_above):
+        return None
+    if below > above or len(gap.line) > above:
+        return below if below > above else len(gap.line)
+    may_be_header = gap.language.block_ends or _MAY_BE_HEADER.search(gap.code_above)
+    return None if may_be_header else above
 
 
 def is_misplaced_closer(gap: Gap, text: bytes) -> bool:

@@ -3,18 +3,19 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from ghostfill.grammars.endings.join_checks import has_stray_space, is_misplaced_closer
+from ghostfill.grammars.endings.closers import Proposal, close
+from ghostfill.grammars.endings.join_checks import is_misplaced_closer, surplus_indent
 from ghostfill.grammars.endings.stops import join_target
+from ghostfill.grammars.endings.thoughts import ends_thought
 from ghostfill.grammars.gap import Gap
 from ghostfill.grammars.text import (
+    WORD,
     contains_in_order,
+    first_of,
     is_inside_word,
     is_whole_characters,
     shared_start,
 )
-
-# A text to insert, and how many bytes right of the cursor it replaces.
-Proposal = tuple[bytes, int]
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,10 @@ class Demands:
     may_replace: bool = False
     # The client will overwrite the rest of the line, so the text must finish the line.
     must_end_line: bool = False
+    # The editor leaves the cursor before the closers that were added to the text.
+    places_cursor: bool = False
+    # The text may hold none of these.
+    stop_texts: tuple[bytes, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -65,14 +70,47 @@ def _as_written(gap: Gap, generated: Generated, demands: Demands) -> Iterator[Pr
     return _up_to(gap, generated, demands, offsets)
 
 
+def ending_at(gap: Gap, generated: Generated, demands: Demands, offset: int) -> Iterator[Proposal]:
+    """The text up to `offset` with its closers, if a thought ends there."""
+    text, following = generated.text[:offset], generated.text[offset:]
+    if generated.is_finished and not generated.text[offset : generated.limit].strip():
+        following = following if b"\n" in following else b"\n"
+    if offset < generated.committed or not ends_thought(gap, text, following):
+        return
+    if not is_whole_characters(text) or is_misplaced_closer(gap, text):
+        return
+    text = text if generated.committed else text[surplus_indent(gap, text) :]
+    may_replace, opens_line = demands.may_replace, demands.places_cursor
+    for each in close(gap, text, following, may_replace=may_replace, opens_line=opens_line):
+        if first_of(demands.stop_texts, each.text) is None:
+            yield each
+
+
+def _closed(gap: Gap, generated: Generated, demands: Demands) -> Iterator[Proposal]:
+    """Whole thoughts, longest first. If the user asked, whole lines come first."""
+    text = generated.text
+    ends = [each.end() for each in WORD.finditer(text) if each.end() <= generated.limit][::-1]
+    if demands.must_parse:
+        ends.sort(key=lambda offset: not text.startswith(b"\n", offset))
+    for offset in ends:
+        yield from ending_at(gap, generated, demands, offset)
+
+
 def _cut_back(gap: Gap, generated: Generated, demands: Demands) -> Iterator[Proposal]:
     """Shorter starts of the text."""
     return _up_to(gap, generated, demands, _cuts(gap, generated))
 
 
 AS_WRITTEN = EndingSource(_as_written, is_repair=False)
-# In order of preference.
-ENDING_SOURCES = (AS_WRITTEN, EndingSource(_cut_back, is_repair=True))
+_CLOSED = EndingSource(_closed, is_repair=True)
+_CUT_BACK = EndingSource(_cut_back, is_repair=True)
+
+
+def ending_sources(gap: Gap, demands: Demands) -> tuple[EndingSource, ...]:
+    """In order of preference."""
+    if gap.is_before_code:
+        return AS_WRITTEN, _CUT_BACK
+    return (AS_WRITTEN, _CLOSED, _CUT_BACK) if demands.must_parse else (_CLOSED,)
 
 
 def _cuts(gap: Gap, generated: Generated) -> Iterator[int]:
@@ -80,7 +118,7 @@ def _cuts(gap: Gap, generated: Generated) -> Iterator[int]:
     if gap.rest.strip():
         yield from _joins(gap, generated)
     # Code follows on the line, so the other cuts go by how likely the model was to end there.
-    if gap.rest.strip() and not gap.auto_closed:
+    if gap.is_before_code:
         scores = generated.end_scores
         yield from sorted((each for each in scores if each <= limit), key=lambda at: -scores[at])
         return
@@ -119,13 +157,13 @@ def _up_to(
     if demands.may_replace and gap.auto_closed:
         for text in sorted((each.rstrip() for each in texts), key=len, reverse=True):
             if _runs_past_auto_closed(gap, text):
-                yield text, len(gap.auto_closed)
+                yield Proposal(text, len(gap.auto_closed))
     for text in texts:
-        if not generated.committed and has_stray_space(gap, text):
-            yield text[1:].rstrip(), 0
+        if not generated.committed and (surplus := surplus_indent(gap, text)):
+            yield Proposal(text[surplus:].rstrip())
         # Space is needed only where it leads up to text on the cursor's line.
         needs_space = gap.rest.strip() and (not gap.auto_closed or b"\n" in text)
-        yield text if needs_space else text.rstrip(), 0
+        yield Proposal(text if needs_space else text.rstrip())
 
 
 def _runs_past_auto_closed(gap: Gap, text: bytes) -> bool:

@@ -24,7 +24,9 @@ class Extent(Enum):
     """An extent limits how far a completion may go."""
 
     PAIR = auto()  # to the auto-closed text, or else to the end of the line
-    LINE = auto()
+    LINE = auto()  # to a line's end at which all that the text has opened is closed
+    FIRST_LINE = auto()  # to the end of the first line with new text, which may be the next one
+    BLOCK = auto()  # over line ends, until the text leaves its block
     SCOPE = auto()
 
 
@@ -84,13 +86,27 @@ def _line_end(gap: Gap, extent: Extent, text: bytes, checked: int) -> Stop | Non
     for newline in re.finditer(rb"\n", text[checked:]):
         offset = checked + newline.start()
         depth = len(gap.balance.scan(text[: offset + 1]).stack)
-        if extent is Extent.SCOPE:
+        if extent in (Extent.FIRST_LINE, Extent.BLOCK):
+            if stop := _block_line_end(gap, extent, text[:offset], depth):
+                return stop
+        elif extent is Extent.SCOPE:
             # The scope is the auto-closed bracket pair, and this line has closed it.
             if gap.auto_closed and depth < len(gap.balance.stack):
                 return Stop(Boundary.LINE_END, offset)
         elif depth <= len(gap.balance.stack) or gap.fits(text[:offset], len(gap.auto_closed)):
             return Stop(Boundary.LINE_END, offset)
     return None
+
+
+def _block_line_end(gap: Gap, extent: Extent, text: bytes, depth: int) -> Stop | None:
+    held = len(gap.auto_closed)
+    # The model has written a closer that is in the file already.
+    if depth < len(gap.balance.scan(gap.auto_closed).stack) and not gap.fits(text, held):
+        return Stop(Boundary.SCOPE_END, len(text))
+    is_new = text.strip() not in (b"", gap.auto_closed.strip())
+    # Going on below an indented blank line would leave that indentation behind.
+    is_last = extent is Extent.FIRST_LINE if is_new else gap.line.isspace() and not held
+    return Stop(Boundary.LINE_END, len(text)) if is_last else None
 
 
 def _join(gap: Gap, text: bytes) -> Stop | None:

@@ -42,6 +42,10 @@ def parse(language: Language, source: bytes, earlier: Parsed | None = None) -> P
     grammar = _grammar(language)
     if grammar is None:
         return None
+    if language.magic:
+        # A comment of the same length keeps every offset.
+        comment = language.comment.encode()
+        source = language.magic.sub(lambda found: found[0][: -len(comment)] + comment, source)
     if earlier is not None and earlier.language is not language:
         earlier = None
     if earlier is not None and earlier.source == source:

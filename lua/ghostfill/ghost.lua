@@ -3,6 +3,8 @@
 -- Neovim draws it, but asks only after 200 ms and keeps the old suggestion live until then, so a
 -- quick accept would corrupt the line. This module intercepts its requests: it asks at once, and
 -- after each keystroke gives Neovim only what is left of the suggestion.
+local members = require('ghostfill.members')
+
 local api = vim.api
 local METHOD = 'textDocument/inlineCompletion'
 local INVOKED, AUTOMATIC = 1, 2
@@ -51,7 +53,8 @@ local function remainder(suggestion)
     return nil
   end
   local text, replaced = whole:sub(#before + 1), after:sub(1, #after - #tail)
-  if text:match('%S') and contains_in_order(text:match('[^\n]*'), replaced) then
+  local is_new = text:match('%S') and text ~= replaced and #text > #suggestion.closers
+  if is_new and contains_in_order(text:match('[^\n]*'), replaced) then
     return text, #replaced
   end
 end
@@ -87,12 +90,13 @@ local function receive(state, items)
       tail = line:sub(vim.str_byteindex(line, encoding, item.range['end'].character, false) + 1),
       text = item.insertText,
       command = item.command,
+      closers = item.command.arguments[2] or '',
     }
   end, items)
   draw(state)
 end
 
-local function ask(state, kind)
+local function ask(state, kind, is_refresh)
   local here = place()
   if state ~= current() or not is_inserting() then
     return
@@ -102,18 +106,33 @@ local function ask(state, kind)
     return
   end
   -- Keep the rest of a suggestion that is being typed, instead of asking for a new one.
-  if kind == AUTOMATIC and (#state.suggestions > 0 or vim.deep_equal(here, state.asked)) then
+  local is_answered = #state.suggestions > 0 or vim.deep_equal(here, state.asked)
+  if kind == AUTOMATIC and is_answered and not is_refresh then
     return
   end
   state.asked = here
   local params = vim.lsp.util.make_position_params(0, state.client.offset_encoding)
   params.context = { triggerKind = kind }
-  state.client:ghostfill_request(METHOD, params, function(_, result)
-    local is_fresh = state == current() and state.asked == here and vim.deep_equal(here, place())
-    if result and is_fresh and is_inserting() then
-      receive(state, result.items)
+  local function is_fresh()
+    return state == current() and state.asked == here and vim.deep_equal(here, place()) and is_inserting()
+  end
+  members.send(state.client, function()
+    if is_fresh() then
+      state.client:ghostfill_request(METHOD, params, function(_, result)
+        if result and is_fresh() then
+          receive(state, result.items)
+        end
+      end, 0)
     end
-  end, 0)
+  end)
+end
+
+--- Ask again, since the suggestion that is showing has grown.
+function M.refresh()
+  local state = current()
+  if state and #state.suggestions > 0 and vim.deep_equal(place(), state.asked) then
+    ask(state, AUTOMATIC, true)
+  end
 end
 
 function M.intercept(client)
@@ -173,6 +192,11 @@ function M.accept(amount)
   end
   local text, replaces = remainder(suggestion)
   local part, here = part_of(text, amount), place()
+  -- Closers alone are not left as a suggestion.
+  local written = text:sub(1, #text - #suggestion.closers)
+  if not written:find('%S', #part + 1) then
+    part = text
+  end
   local lines = vim.split(part, '\n')
   local replaced = api.nvim_get_current_line():sub(here.column + 1, here.column + replaces)
   -- A partial accept overwrites only the closers that the remaining text would not write again.
@@ -181,6 +205,7 @@ function M.accept(amount)
     taken = taken + 1
   end
   api.nvim_buf_set_text(0, here.row, here.column, here.row, here.column + taken, lines)
+  lines = rest == '' and vim.split(written, '\n') or lines
   local column = (#lines == 1 and here.column or 0) + #lines[#lines]
   api.nvim_win_set_cursor(0, { here.row + #lines, column })
 

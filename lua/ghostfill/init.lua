@@ -65,9 +65,13 @@ function M.setup(given)
     root_markers = options.root_markers,
     -- The daemon starts work as soon as it hears of an edit.
     flags = { debounce_text_changes = 0 },
-    handlers = { ['window/showMessage'] = show_message, ['ghostfill/status'] = function() end },
+    handlers = {
+      ['window/showMessage'] = show_message,
+      ['ghostfill/status'] = function() end,
+      ['ghostfill/extended'] = ghost.refresh,
+    },
     before_init = function(params)
-      params.initializationOptions = vim.tbl_extend('force', settings(), { status = true })
+      params.initializationOptions = vim.tbl_extend('force', settings(), { status = true, plugin = true })
     end,
     on_init = ghost.intercept,
     on_attach = function(client, buffer)

@@ -31,6 +31,31 @@ def load_groups(path):
 
 """
 BLOCK_TYPED, BLOCK_REST = "def load_roles(path):", "text = read(path)\n    return parse_roles(text)"
+# The headers are alike and the bodies are not, so the model can write a header and no more.
+ROUTES = """\
+app.get('/users', function (req, res, next) {
+  db.list(req.query).catch(next);
+});
+
+app.put('/groups', function (req, res, next) {
+  throw new Error('read only');
+});
+
+app.post('/teams', function (req, res, next) {
+  queue.push(Date.now());
+});
+
+"""
+ROUTE_TYPED, ROUTE_REST = "app.head('/roles', fun", "ction (req, res, next) {"
+PARSER = """\
+import os
+
+
+def parse(text):
+    # Parse the JSON in `text`.
+    return """
+PARSER_TYPED, PARSER_REST = "json.lo", "ads(text)"
+PARSER_DONE = "import json\n" + PARSER + PARSER_TYPED + PARSER_REST
 
 
 def wait_for(read, expected):

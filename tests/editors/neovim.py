@@ -21,7 +21,8 @@ class Neovim:
         self.nvim, self.file = nvim, file
         self.press = nvim.input
 
-    def open(self, text, config=PLUGIN):
+    def open(self, text, config=PLUGIN, name="main.py"):
+        self.file = self.file.with_name(name)
         self.file.write_text(text + "\n")
         self.nvim.exec_lua(config, str(Path(__file__).parents[2]))
         self.nvim.command(f"edit {self.file}")

@@ -27,7 +27,7 @@ def neovim(installed, tmp_path, monkeypatch):
 def test_inside_an_auto_closed_bracket(neovim, home):
     neovim.open(cases.AREAS)
     neovim.press(cases.CALL_TYPED)
-    wait_for(neovim.ghost, cases.CALL_REST)
+    wait_for(neovim.ghost, cases.CALL_REST + ")")
     neovim.press("<Tab>")
     wait_for(neovim.saved, f"{cases.AREAS}{cases.CALL_TYPED}{cases.CALL_REST})")
     wait_for(lambda: accepts_in(home), ["whole"])
@@ -53,12 +53,55 @@ def test_a_block_at_once_or_by_lines(neovim, home, keys, accepts):
     wait_for(lambda: accepts_in(home), [*accepts, "whole"])
 
 
+def test_a_closed_block_leaves_the_cursor_inside(neovim):
+    neovim.open(cases.ROUTES, name="routes.js")
+    neovim.press(cases.ROUTE_TYPED)
+    wait_for(neovim.ghost, cases.ROUTE_REST + "\n  \n}")
+    neovim.press("<Tab>here")
+    wait_for(neovim.saved, f"{cases.ROUTES}{cases.ROUTE_TYPED}{cases.ROUTE_REST}\n  here\n}})")
+
+
+def test_an_import_is_added_and_undone_with_the_suggestion(neovim):
+    neovim.open(cases.PARSER + cases.PARSER_TYPED)
+    wait_for(neovim.ghost, cases.PARSER_REST)
+    neovim.press("<Tab>")
+    wait_for(lambda: "\n".join(neovim.nvim.current.buffer), cases.PARSER_DONE)
+    neovim.press(" # here")
+    wait_for(lambda: "\n".join(neovim.nvim.current.buffer), cases.PARSER_DONE + " # here")
+    neovim.press("<Esc>u")
+    wait_for(neovim.saved, cases.PARSER + cases.PARSER_TYPED)
+
+
+OTHER_SERVER = """
+local replies = {
+  initialize = { capabilities = { completionProvider = {} } },
+  ['textDocument/completion'] = { { label = 'decode', kind = 2 }, { label = 'loads', kind = 1 } },
+}
+local function nothing() end
+local function request(method, _, reply)
+  vim.schedule(function() reply(nil, replies[method]) end)
+  return true, 1
+end
+vim.lsp.start({ name = 'other', cmd = function()
+  return { request = request, notify = nothing, is_closing = nothing, terminate = nothing }
+end })
+"""
+
+
+def test_another_servers_members_steer_the_suggestion(neovim):
+    neovim.open(cases.PARSER + "json")
+    neovim.nvim.exec_lua(OTHER_SERVER)
+    wait_for(lambda: neovim.nvim.exec_lua("return #vim.lsp.get_clients({ bufnr = 0 })"), 2)
+    neovim.press(".")
+    wait_for(neovim.ghost, "decode(text)")
+
+
 def test_a_word(neovim, home):
     neovim.open(cases.AREAS)
     neovim.press(cases.CALL_TYPED)
-    wait_for(neovim.ghost, cases.CALL_REST)
+    wait_for(neovim.ghost, cases.CALL_REST + ")")
     neovim.press("<M-Right>")
-    wait_for(neovim.ghost, ", third_height")
+    wait_for(neovim.ghost, ", third_height)")
     wait_for(neovim.saved, f"{cases.AREAS}{cases.CALL_TYPED}third_width)")
     wait_for(lambda: accepts_in(home), ["part"])
 
@@ -66,14 +109,14 @@ def test_a_word(neovim, home):
 @pytest.mark.parametrize(
     ("keys", "line"),
     [
-        ("th<Tab>, 1", "third = area(third_width, third_height, 1)"),
+        ("th<Tab> + 1", "third = area(third_width, third_height) + 1"),
         ("x<Tab>", "third = area(x  )"),
     ],
 )
 def test_accepting_right_after_a_key(neovim, keys, line):
     neovim.open(cases.AREAS)
     neovim.press(cases.CALL_TYPED)
-    wait_for(neovim.ghost, cases.CALL_REST)
+    wait_for(neovim.ghost, cases.CALL_REST + ")")
     neovim.press(keys)
     wait_for(neovim.saved, cases.AREAS + line)
 

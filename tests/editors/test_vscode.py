@@ -73,6 +73,37 @@ def test_a_block(code):
     wait_for(code.accepts, ["whole"])
 
 
+def test_a_line(code):
+    code.open("line.py", cases.LOADERS + cases.BLOCK_TYPED)
+    code.press("Enter")
+    wait_for(code.ghost, cases.BLOCK_REST)
+    code.press("Control+ArrowDown")
+    wait_for(code.accepts, ["part"])
+    first_line = cases.BLOCK_REST.partition("\n")[0]
+    wait_for(lambda: code.saved().rstrip(), f"{cases.LOADERS}{cases.BLOCK_TYPED}\n    {first_line}")
+
+
+def test_a_closed_block_leaves_the_cursor_inside(code):
+    code.open("routes.js", cases.ROUTES)
+    code.type(cases.ROUTE_TYPED)
+    wait_for(lambda: code.ghost().partition("\n")[0], cases.ROUTE_REST)
+    code.press("Tab")
+    wait_for(code.cursor, (14, 3))
+    code.type("here")
+    wait_for(code.saved, f"{cases.ROUTES}{cases.ROUTE_TYPED}{cases.ROUTE_REST}\n  here\n}})")
+
+
+def test_an_import_is_added_and_undone_with_the_suggestion(code):
+    code.open("parser.py", cases.PARSER)
+    code.type(cases.PARSER_TYPED)
+    wait_for(code.ghost, cases.PARSER_REST)
+    code.press("Tab")
+    wait_for(code.cursor, (7, 28))
+    wait_for(code.saved, cases.PARSER_DONE)
+    code.press("Control+Z")
+    wait_for(code.saved, cases.PARSER + cases.PARSER_TYPED)
+
+
 def test_a_word(code):
     code.open("word.py", cases.AREAS)
     code.type(cases.CALL_TYPED)

@@ -64,6 +64,11 @@ class VsCode:
         lines = ["".join(first.all_text_contents()), *later.all_text_contents()]
         return "\n".join(lines).replace("\xa0", " ")
 
+    def cursor(self):
+        """The line and the column, from 1."""
+        shown = self.page.locator('[id="status.editor.selection"]').text_content()
+        return tuple(map(int, re.findall(r"\d+", shown)))
+
     def saved(self):
         self.press("Control+S")
         return self.file.read_text()

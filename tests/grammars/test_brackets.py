@@ -91,8 +91,19 @@ def test_the_model_may_not_end_inside_what_it_opened(language):
 def test_a_token_limit_never_leaves_a_pair_open(language, trigger, limit):
     file = FILES[language].format("█")
     text = ask(language, file, model_says='load(p["a"], q)', max_tokens=limit, trigger=trigger).text
-    assert text in ("", "l", "lo", "loa", "load", 'load(p["a"], q)')
-    assert text or limit < 15
+    cuts = (
+        "l",
+        "lo",
+        "loa",
+        "load",
+        "load()",
+        "load(p)",
+        "load(p[])",
+        'load(p[""])',
+        'load(p["a"])',
+    )
+    assert text in ("", *cuts, 'load(p["a"], q)')
+    assert text or limit < 5
 
 
 @both_triggers

@@ -23,9 +23,9 @@ def test_a_text_with_no_good_end_is_tried_again_from_its_most_doubtful_token():
 
 def test_of_two_texts_the_one_wins_after_which_the_suffix_is_no_surprise():
     marked = "total = 1\nprint(total + █ * 2)\n"
-    wishes = [("a", 0.6), ("b", 0.4), ("b * 2)\n", 0.001)]
-    assert ask("python", marked, model_says=wishes).text == "b"
-    assert ask("python", marked, model_says=wishes, trigger="automatic").text == "a"
+    wishes = [("abc", 0.6), ("bcd", 0.4), ("bcd * 2)\n", 0.001)]
+    assert ask("python", marked, model_says=wishes).text == "bcd"
+    assert ask("python", marked, model_says=wishes, trigger="automatic").text == "abc"
 
 
 def test_text_that_makes_the_next_line_unreachable_is_tried_again():
@@ -47,7 +47,7 @@ def test_missing_indentation_is_a_completion():
 @pytest.mark.parametrize("says", ["g()\n      h()", "g()\n  h()", "g()\n\th()", "if a:\n    h()"])
 def test_no_suggestion_stands_at_the_wrong_depth(trigger, says):
     outcome = ask("python", "def f(a):\n    █\n    k()\n", model_says=says, trigger=trigger)
-    assert outcome.text in ("", "g()")
+    assert outcome.text in ("", "g()", "if a:")
 
 
 @pytest.mark.parametrize("indent", ["\t", "   "])

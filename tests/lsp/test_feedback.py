@@ -23,7 +23,7 @@ async def feedback(client, home, item):
     return [
         (name, fields.get("kind"), fields.get("characters"))
         for name, fields in events
-        if name != "completion" and [fields["completion_id"]] == item["command"]["arguments"]
+        if name != "completion" and fields["completion_id"] == item["command"]["arguments"][0]
     ]
 
 

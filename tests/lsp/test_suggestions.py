@@ -139,7 +139,7 @@ async def test_work_starts_at_the_edit_and_is_recorded_once(client, model, home)
     client.insert("(", closer=")")
     await until(lambda: any(each.endswith(b"g(b)") for each in model.answered))
     batches = list(model.batches)
-    assert await client.suggestions() == ["b"]
+    assert await client.suggestions() == ["b)"]
     assert model.batches[: len(batches)] == batches
     assert (await last_record(home, 1))["tokens"]["evaluated"] >= sum(batches)
 

@@ -95,7 +95,8 @@ class Editor:
                 continue
             self.received.append(message)
             if "id" in message:
-                self._send({"id": message["id"], "result": None})
+                is_edit = message["method"] == "workspace/applyEdit"
+                self._send({"id": message["id"], "result": {"applied": True} if is_edit else None})
 
 
 @asynccontextmanager

@@ -4,6 +4,7 @@ import * as vscode from "vscode";
 import { LanguageClient, RevealOutputChannelOn } from "vscode-languageclient/node";
 import { findExecutable } from "./executable";
 import type { Status, StatusBar } from "./statusBar";
+import { Suggestions } from "./suggestions";
 
 // Other schemes are output panels, old revisions and input boxes.
 const SCHEMES = ["file", "untitled", "vscode-notebook-cell", "vscode-vfs"];
@@ -19,18 +20,21 @@ export class Server {
 
   async start(): Promise<void> {
     try {
+      const suggestions = new Suggestions((method, params) => this.notify(method, params));
       const client = new LanguageClient(
         "ghostfill",
         "Ghostfill",
         { command: executable(), args: ["lsp"], options: { cwd: homedir() } },
         {
           documentSelector: SCHEMES.map((scheme) => ({ scheme })),
-          initializationOptions: () => ({ ...settings(), status: true }),
+          initializationOptions: () => ({ ...settings(), status: true, plugin: true }),
+          middleware: suggestions.middleware,
           outputChannel: this.log,
           revealOutputChannelOn: RevealOutputChannelOn.Never,
         },
       );
       client.onNotification("ghostfill/status", (status: Status) => this.statusBar.update(status));
+      client.onNotification("ghostfill/extended", ({ uri }: { uri: string }) => suggestions.refresh(uri));
       this.client = client;
       await client.start();
     } catch (error) {

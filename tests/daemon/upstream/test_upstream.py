@@ -25,10 +25,10 @@ async def test_a_refused_token_gives_way_to_its_rival_on_a_new_stream(tmp_path):
     assert (second["prompt"], "structured_outputs" in second) == (first["prompt"] + " g(a)", False)
 
 
-async def test_with_no_rival_the_text_is_cut_where_it_is_whole(tmp_path):
+async def test_with_no_rival_the_text_is_closed_where_it_stopped(tmp_path):
     upstream = Upstream("x = a + g(b]")
     async with running(upstream) as url, serving(None, tmp_path, upstream=str(url)) as client:
-        assert await complete(client, "python", "x = █\n") == "a + g"
+        assert await complete(client, "python", "x = █\n") == "a + g(b)"
 
 
 async def test_prompts_only_grow_while_typing_and_each_user_has_a_cache_apart(tmp_path):

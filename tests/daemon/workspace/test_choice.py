@@ -6,6 +6,7 @@ import pytest
 
 from ghostfill.daemon.workspace.choice import choose_snippets
 from ghostfill.daemon.workspace.indexer import Indexer
+from ghostfill.daemon.workspace.surroundings import Surroundings
 from ghostfill.daemon.workspace.tree import Tree
 from ghostfill.grammars.language import detect_language
 from ghostfill.grammars.parsing.outline import outline
@@ -38,7 +39,8 @@ def indexed(indexer):
 
 
 def chosen(indexer, path, marked):
-    snippets = choose_snippets(indexer, path, detect_language(None, path).name, *marked.split("█"))
+    here = Surroundings(path, detect_language(None, path).name, *marked.split("█"))
+    snippets = choose_snippets(indexer, here)
     return "\n".join(text for _, text in snippets)
 
 

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import pytest
 
+from ghostfill.engine.core.gain import ExpectedGainGate
 from ghostfill.engine.core.gate import ConfidenceGate
 from ghostfill.engine.core.policy import Trigger, choose_policy
 from ghostfill.engine.core.request import CompletionRequest
-from ghostfill.engine.core.suggestion import Signals
+from ghostfill.engine.core.suggestion import Signals, Word
 from ghostfill.engine.pipeline.pipeline import Pipeline
 from tests.support.model import ScriptedModel
 from tests.support.serving import ask
@@ -18,7 +19,8 @@ LETTERS = "cdefghijklmnopq"
 
 def test_a_hidden_suggestion_is_logged_with_its_signals_and_the_decision():
     wishes = [(letter, 1) for letter in LETTERS]
-    record = ask("python", "x = g(█)\n", model_says=wishes, trigger="automatic").record
+    settings = {"trigger": "automatic", "min_confidence": 0.25}
+    record = ask("python", "x = g(█)\n", model_says=wishes, settings=settings).record
     assert (record["choices"][0]["text"], record["generated"]) == ("", "c")
     assert sum(record["signals"]["logprobs"]) == pytest.approx(math.log(1 / 15), abs=0.01)
     assert record["gate"] == {
@@ -26,15 +28,17 @@ def test_a_hidden_suggestion_is_logged_with_its_signals_and_the_decision():
         "probability": pytest.approx(1 / 15, abs=0.001),
         "limit": 0,
         "reason": "unsure",
+        "acceptance": None,
     }
 
 
 def test_the_decision_can_be_made_again_from_the_log():
     wishes = [(f"total + {letter}", 1) for letter in LETTERS]
     record = ask("python", "x = █\n", model_says=wishes, trigger="automatic").record
-    again = ConfidenceGate(0.25).judge(record["generated"].encode(), Signals(**record["signals"]))
+    signals = Signals(words=tuple(Word(*each) for each in record["signals"]["words"]))
+    again = ExpectedGainGate().judge(record["generated"].encode(), signals)
     assert (
-        (again.show, again.limit) == (record["gate"]["show"], record["gate"]["limit"]) == (True, 8)
+        (again.show, again.limit) == (record["gate"]["show"], record["gate"]["limit"]) == (True, 5)
     )
 
 
@@ -44,7 +48,7 @@ def test_a_request_that_reaches_no_gate_has_no_decision():
 
 
 @pytest.mark.parametrize(
-    ("min_confidence", "shown"), [(0.1, "total + c"), (0.9, "total +"), (1.1, "")]
+    ("min_confidence", "shown"), [(0.1, "total + c"), (0.9, "total"), (1.1, "")]
 )
 async def test_what_is_shown_does_not_depend_on_where_decoding_stops(min_confidence, shown):
     model = ScriptedModel(*((f"x = total + {letter}", 1) for letter in "cde"))
@@ -57,5 +61,5 @@ async def test_what_is_shown_does_not_depend_on_where_decoding_stops(min_confide
     )
     await generator.close()
     assert (completion.generated, completion.stop) == ("total + c", "end_token")
-    assert completion.text in (shown, shown.removesuffix(" +"))
+    assert completion.text == shown
     assert completion.silence == (None if shown else "unsure")

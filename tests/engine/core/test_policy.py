@@ -9,7 +9,7 @@ from tests.support.serving import complete, serving
 @pytest.mark.parametrize(
     ("change", "wishes", "before", "after"),
     [
-        ({"min_confidence": 0.9}, [("a = 1", 3), ("a = 2", 2)], "1", ""),
+        ({"min_confidence": 0.9}, [("a = 1000", 3), ("a = 2000", 2)], "1000", ""),
         ({"constraint": False}, ["a = 1]", "a = 1"], "1", "1]"),
         ({"low_power": True}, ["a = 1"], "1", "1"),
     ],

@@ -8,7 +8,7 @@ import pytest
 from ghostfill.engine.model.costs import Costs
 from ghostfill.engine.scheduling.kv import Batch, KvState
 from ghostfill.engine.scheduling.scheduler import Scheduler
-from ghostfill.grammars.balance import Balance
+from ghostfill.grammars.constraint import Constraint
 from tests.support.model import Gate, ScriptedModel
 from tests.support.serving import ask, complete, completions_in, serving, until
 
@@ -129,8 +129,8 @@ def test_any_order_of_needs_gets_the_right_state_within_the_capacity(seed):
 
 
 def test_the_constraint_looks_at_one_token_a_step_unless_it_refuses(monkeypatch):
-    looked_at, allows = [], Balance.allows
-    monkeypatch.setattr(Balance, "allows", lambda *each: looked_at.append(1) or allows(*each))
+    looked_at, allows = [], Constraint.allows
+    monkeypatch.setattr(Constraint, "allows", lambda *each: looked_at.append(1) or allows(*each))
     outcome = ask("python", "v = f([{█}])\n", model_says="'key': value_of_it", trigger="automatic")
     assert outcome.text == "'key': value_of_it"
     assert len(looked_at) <= outcome.record["tokens"]["generated"] + 8

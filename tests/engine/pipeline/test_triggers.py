@@ -3,10 +3,11 @@ from tests.support.serving import ask
 BODY = "g(a)\n    h(a)"
 
 
-def test_automatic_gives_the_rest_of_the_line_and_invoked_the_whole_gap():
+def test_automatic_gives_the_lines_that_are_likely_and_invoked_the_whole_gap():
     marked = "def f(a):\n    b = 1\n    █\n"
-    assert ask("python", marked, model_says=BODY, trigger="automatic").text == "g(a)"
-    assert ask("python", marked, model_says=BODY).text == BODY
+    wishes = [(BODY.replace("h", letter), 1) for letter in "hijklmnopqrstuv"]
+    assert ask("python", marked, model_says=wishes, trigger="automatic").text == "g(a)"
+    assert ask("python", marked, model_says=wishes).text == BODY
 
 
 def test_automatic_fills_an_empty_block():
@@ -21,7 +22,7 @@ def test_invoked_stops_at_the_end_of_the_scope():
 def test_automatic_stops_where_the_model_turns_unsure():
     wishes = [(f"total + {letter}", 1) for letter in "cdefghijklmnopq"]
     outcome = ask("python", "x = █\n", model_says=wishes, trigger="automatic")
-    assert outcome.text in ("total", "total +")
+    assert outcome.text == "total"
     assert outcome.record["stop"] == "unsure"
     assert ask("python", "x = █\n", model_says=wishes).text == "total + c"
 

@@ -1,0 +1,109 @@
+"""What the language server does around a suggestion: extending it, members, and imports."""
+
+import pytest
+
+from tests.support.accepting import UNSURE, wishes_for
+from tests.support.editor import GHOST_TEXT, URI, editor
+from tests.support.serving import records_in, until
+
+PLUGIN = {"plugin": True}
+EDITS = GHOST_TEXT | {"workspace": {"applyEdit": True}}
+BLOCK = "first = load(one)\nsecond = load(two)\nthird = load(three)"
+
+
+def events(home, kind):
+    found = (record["event"] for record in records_in(home / "events"))
+    return [each[kind] for each in found if kind in each]
+
+
+async def test_the_first_line_comes_at_once_and_the_rest_in_the_pause(service, model, home):
+    model.wishes = [BLOCK]
+    async with editor(options=PLUGIN) as client:
+        client.open("python", "█\n")
+        (first,) = await client.items()
+        assert first["insertText"] == "first = load(one)"
+        await until(lambda: client.heard("ghostfill/extended") == [{"uri": URI}])
+        (longer,) = await client.items()
+        assert (longer["insertText"], longer["command"]) == (BLOCK, first["command"])
+        await client.accept(longer)
+        (select,) = await until(lambda: events(home, "select"))
+    assert select["characters"] == events(home, "extend")[0]["characters"] == len(BLOCK)
+    assert (len(events(home, "view")), events(home, "dismiss")) == (1, [])
+
+
+async def test_an_extension_is_dropped_when_the_user_types(service, model):
+    model.wishes = [BLOCK]
+    async with editor(options=PLUGIN) as client:
+        client.open("python", "█\n")
+        await client.items()
+        await until(lambda: client.heard("ghostfill/extended"))
+        client.insert("", closer="pass")
+        assert BLOCK not in await client.suggestions()
+
+
+async def test_a_client_that_cannot_be_told_gets_the_block_at_once(client, model):
+    model.wishes = [BLOCK]
+    client.open("python", "█\n")
+    assert await client.suggestions() == [BLOCK]
+
+
+async def test_the_next_line_is_offered_at_the_end_of_a_finished_one(client, model):
+    model.wishes = [BLOCK]
+    client.open("python", "first = load(one)\nsecond = load(two)█\n")
+    assert await client.suggestions() == ["\nthird = load(three)"]
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+async def test_the_command_names_the_closers(service, model, newline):
+    model.wishes = wishes_for("go();\n", f"if (ready) {{\n  {UNSURE}")
+    async with editor(options=PLUGIN) as client:
+        client.open("javascript", f"go();{newline}█{newline}")
+        (item,) = await client.items()
+    assert (item["insertText"], item["command"]["arguments"][1]) == ("if (ready) {\n  \n}", "\n}")
+
+
+async def test_the_editors_members_steer_only_the_dot_that_they_are_for(client, model):
+    says = [("size", 0.9), ("length", 0.1)]
+    model.wishes = wishes_for("n = names.", says)
+    client.open("javascript", "n = names.█\n")
+    client.notify("ghostfill/members", client.place() | {"names": ["length", "push"]})
+    assert await client.suggestions() == ["length"]
+    model.wishes = wishes_for("n = names.length + other.", says)
+    client.insert("length + other.")
+    assert await client.suggestions() == ["size"]
+
+
+async def test_the_index_steers_a_member_before_the_prompt_shows_it(service, model, tmp_path):
+    (root := tmp_path / "work").mkdir()
+    (root / "shop.py").write_text("class Cart:\n    def grand_sum(self): ...\n")
+    start = "from shop import Cart\n\ncart = Cart()\nprint(cart."
+    model.wishes = wishes_for(start, [("fullprice())", 0.75), ("grand_sum())", 0.25)])
+    model.works_when_idle = False
+    async with editor(root=root) as client:
+        client.open("python", f"{start}█)\n", (root / "main.py").as_uri())
+        assert (await client.suggestions())[0].startswith("fullprice")
+        while not (await client.suggestions() or [""])[0].startswith("grand_sum"):
+            client.insert("", closer=" ")
+            await client.items(invoked=True)
+
+
+@pytest.mark.parametrize(
+    ("language", "name", "marked", "says", "added"),
+    [
+        ("python", "a.py", "import os\n\nx = █\n", "json.dumps(os.name)", "import json\n"),
+        ("python", "a.py", "import os\n\nx = █\n", "add_tax(1, 2)", "from shop import add_tax\n"),
+        ("go", "a.go", "package a\n\nvar x = █\n", 'strings.ToUpper("a")', 'import "strings"\n'),
+    ],
+)
+async def test_an_accepted_name_is_imported(
+    service, model, tmp_path, language, name, marked, says, added
+):
+    (root := tmp_path / "work").mkdir()
+    (root / "shop.py").write_text("def add_tax(price, rate): ...\n")
+    model.wishes = [marked.partition("█")[0] + says]
+    async with editor(EDITS, root=root) as client:
+        client.open(language, marked, (root / name).as_uri())
+        await client.accept((await client.items(invoked=True))[0])
+        (request,) = await until(lambda: client.heard("workspace/applyEdit"))
+    ((edit,),) = request["edit"]["changes"].values()
+    assert added in edit["newText"]

@@ -1,0 +1,67 @@
+import * as vscode from "vscode";
+import type { ApplyWorkspaceEditParams, Middleware } from "vscode-languageclient/node";
+import { Members } from "./members";
+
+const ACCEPTED = "ghostfill.accepted";
+
+/** What the protocol leaves to the editor: longer suggestions, the cursor, and imports. */
+export class Suggestions {
+  private isRefreshing = false;
+  private readonly members: Members;
+
+  constructor(notify: (method: string, params: object) => void) {
+    this.members = new Members(notify);
+  }
+
+  readonly middleware: Middleware = {
+    provideInlineCompletionItems: async (document, position, context, token, next) => {
+      const { Automatic } = vscode.InlineCompletionTriggerKind;
+      const triggerKind = this.isRefreshing ? Automatic : context.triggerKind;
+      this.isRefreshing = false;
+      await this.members.send(document, position);
+      return next(document, position, { ...context, triggerKind }, token);
+    },
+    executeCommand: (command, args, next) => {
+      if (command === ACCEPTED && moveBefore(String(args[1] ?? ""))) void this.refresh();
+      return next(command, args);
+    },
+    workspace: { handleApplyEdit: async (params) => ({ applied: await joinLastUndoStep(params) }) },
+  };
+
+  /** Asks again as typing does. VS Code's own command would ask as the user does. */
+  async refresh(uri?: string): Promise<void> {
+    if (uri && uri !== vscode.window.activeTextEditor?.document.uri.toString()) return;
+    this.isRefreshing = true;
+    try {
+      await vscode.commands.executeCommand("editor.action.inlineSuggest.trigger");
+    } finally {
+      this.isRefreshing = false;
+    }
+  }
+}
+
+/** Puts the cursor inside what the accepted suggestion closed. */
+function moveBefore(closers: string): boolean {
+  const editor = vscode.window.activeTextEditor;
+  if (!editor || !closers) return false;
+  const { document, selection } = editor;
+  const text = closers.replaceAll("\n", document.eol === vscode.EndOfLine.CRLF ? "\r\n" : "\n");
+  const start = document.positionAt(document.offsetAt(selection.active) - text.length);
+  if (document.getText(new vscode.Range(start, selection.active)) !== text) return false;
+  editor.selection = new vscode.Selection(start, start);
+  return true;
+}
+
+/** Applies imports so that one undo takes them back together with the suggestion. */
+async function joinLastUndoStep({ edit }: ApplyWorkspaceEditParams): Promise<boolean> {
+  const editor = vscode.window.activeTextEditor;
+  const edits = editor && edit.changes?.[editor.document.uri.toString()];
+  if (!edits) return false;
+  const apply = (builder: vscode.TextEditorEdit) => {
+    for (const { range, newText } of edits) {
+      const { start, end } = range;
+      builder.replace(new vscode.Range(start.line, start.character, end.line, end.character), newText);
+    }
+  };
+  return editor.edit(apply, { undoStopBefore: false, undoStopAfter: false });
+}
