@@ -1,21 +1,20 @@
-"""Fit the n-gram cache's weights by maximum likelihood, and score them on other lines.
+"""Fit the n-gram cache's weights by maximum likelihood, and score them on other code.
 
-Run as `python -m benchmarks.fit_ngram`. The model reads real lines token by token, in the two
-smallest prompt windows, since those are where the cache matters.
+Run as `python -m benchmarks.fit_ngram CLONE...`. The model reads blocks that commits added, token
+by token, in the two smallest prompt windows, since those are where the cache matters.
 """
 
 import argparse
 import math
-import random
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks import corpus, servers
+from benchmarks import servers
+from benchmarks.author.cases import Case, draw
 from ghostfill.engine.decoding import ngram_cache
 from ghostfill.engine.documents.document import Document
 from ghostfill.engine.documents.windows import PromptContext
@@ -25,12 +24,10 @@ from ghostfill.engine.model.llama import LlamaBackend
 from ghostfill.engine.model.threads import usable_threads
 from ghostfill.engine.prompts.planner import Layout, Planner, PromptInput
 
-_LANGUAGES = ("python", "javascript", "go", "rust", "java")
 _LENGTHS = list(ngram_cache._WEIGHTS)
 _SHIPPED = np.array([*ngram_cache._WEIGHTS.values(), ngram_cache._SUPPORT])
 _WINDOWS = 2
-_LINES_ABOVE = 40
-_COMMENT_STARTS = (b"#", b"//", b"/*", b"*")
+_BLOCK_TOKENS = 110
 
 
 @dataclass(frozen=True)
@@ -48,27 +45,11 @@ class Sample:
         return (np.exp(self.logprobs) + added) / (1 + added.sum())
 
 
-def real_lines(rng: random.Random) -> Iterator[tuple[bytes, bytes, bytes]]:
-    """The text above a line of code, the line, and the text below. No file comes twice."""
-    for files in cycle([corpus.files_of(name)[0] for name in _LANGUAGES]):
-        fit = []
-        while not fit:
-            lines = (corpus.read(files.pop(rng.randrange(len(files)))) or b"").split(b"\n")
-            fit = [at for at, line in enumerate(lines) if at > _LINES_ABOVE and _is_code(line)]
-        at = rng.choice(fit)
-        yield b"\n".join([*lines[:at], b""]), lines[at], b"\n".join([b"", *lines[at + 1 :]])
-
-
-def _is_code(line: bytes) -> bool:
-    code = line.strip()
-    return 15 <= len(code) <= 80 and b"(" in code and not code.startswith(_COMMENT_STARTS)
-
-
-def collect(backend: LlamaBackend, above: bytes, line: bytes, below: bytes) -> Iterator[Sample]:
+def collect(backend: LlamaBackend, case: Case) -> Iterator[Sample]:
     vocabulary = backend.vocabulary
     planner = Planner(vocabulary, detect_fim(vocabulary), Layout.AUTO, heals=False)
-    source = PromptInput("", Document(), above, below, PromptContext())
-    true = tuple(vocabulary.encode(line))
+    source = PromptInput("", Document(), case.above.encode(), case.below.encode(), PromptContext())
+    true = tuple(vocabulary.encode(case.block.encode()))[:_BLOCK_TOKENS]
     for window, size in enumerate(backend.profile.windows[:_WINDOWS]):
         prompt = planner.plan(source, size)
         cache = ngram_cache.NgramCaches(vocabulary).outside(prompt, source)
@@ -108,15 +89,16 @@ def fit(samples: list[Sample]) -> np.ndarray:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--lines", type=int, default=50, help="to fit on, and as many to score")
+    parser.add_argument("repositories", nargs="+", type=Path, help="full git clones")
+    parser.add_argument("--cases", type=int, default=16, help="to fit on, and as many to score")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--threads", type=int, default=usable_threads())
     options = parser.parse_args()
-    lines = real_lines(random.Random(options.seed))
+    cases = draw(options.repositories, 2 * options.cases, options.seed)
     with closing(LlamaBackend(Path(servers.model_path()), "cpu", options.threads)) as backend:
         training, held_out = (
-            [each for place in islice(lines, options.lines) for each in collect(backend, *place)]
-            for _ in range(2)
+            [each for case in half for each in collect(backend, case)]
+            for half in (cases[: options.cases], cases[options.cases :])
         )
     fitted = fit(training)
     print(f"Fitted on {len(training)} tokens, and scored on {len(held_out)} others.\n")

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import re
+import time
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +18,9 @@ from ghostfill.daemon.workspace.process import Context, Workspace
 from ghostfill.engine.core.request import CompletionRequest, language_of
 
 _PAUSE_S = 0.1
+# A lookup takes a core from the model for a tenth of a second. So the next one is made only after
+# some seconds, or in a longer pause.
+_INTERVAL_S, _LONG_PAUSE_S = 4.0, 0.6
 _LOOKUP_LIMIT_S = 1.5
 _LARGEST_FOR_IMPORTS = 400_000
 _MOST_LISTED = 1000
@@ -46,6 +50,7 @@ class EditorContext:
         self._latest: tuple[str, CompletionRequest] | None = None
         self._lookup: asyncio.Task[None] | None = None
         self._is_stale = False
+        self._looked_up_at = 0.0
 
     def set_roots(self, uris: tuple[str, ...]) -> None:
         if pool := self._pool:
@@ -127,7 +132,10 @@ class EditorContext:
     async def _look_up_after_pauses(self) -> None:
         while self._is_stale and self._latest:
             self._is_stale, asked = False, self._latest
-            await asyncio.sleep(_PAUSE_S)
+            is_due = (
+                time.monotonic() - self._looked_up_at > _INTERVAL_S or asked[0] not in self._known
+            )
+            await asyncio.sleep(_PAUSE_S if is_due else _LONG_PAUSE_S)
             if self._latest is asked:
                 (uri, request), earlier = asked, self._known.get(asked[0], Context())
                 await self._look_up(uri, request)
@@ -138,6 +146,7 @@ class EditorContext:
         if (place := self._place_of(uri)) and self._may_share(uri):
             # The lookup itself carries this document's text.
             self._send_buffers(keeping=uri)
+            self._looked_up_at = time.monotonic()
             found = await place[0].context(place[1], request)
             if uri in self._documents.by_uri:
                 self._known[uri] = found

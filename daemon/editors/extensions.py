@@ -14,6 +14,8 @@ from ghostfill.grammars.endings.stops import Boundary, Extent
 
 # Nobody waits for these tokens.
 _BLOCK_TOKENS = 192
+# Under 1, so that the first line itself passes whatever the calibration has made of it.
+_DISCOUNT = 0.8
 
 
 class Extender:
@@ -32,13 +34,21 @@ class Extender:
         self.cancel()
         shown, decision = first.completion, first.completion.decision
         is_whole_line = shown.stop == Boundary.LINE_END and not (decision and decision.reason)
-        if request.policy.extent is Extent.FIRST_LINE and shown.text and is_whole_line:
-            policy = replace(
-                request.policy, extent=Extent.BLOCK, max_tokens=_BLOCK_TOKENS, patience_s=math.inf
-            )
-            cancellation = CancellationToken(is_background=True)
-            whole = replace(request, policy=policy, cancellation=cancellation)
-            self._running = asyncio.create_task(self._extend(ask, whole, first)), cancellation
+        if not (request.policy.extent is Extent.FIRST_LINE and shown.text and is_whole_line):
+            return
+        policy = replace(
+            request.policy,
+            extent=Extent.BLOCK,
+            max_tokens=_BLOCK_TOKENS,
+            patience_s=math.inf,
+            # Further lines must not spoil a good first one, so decoding stops sooner than usual.
+            stop_below=max(
+                _DISCOUNT * (decision.probability if decision else 1.0), request.policy.stop_below
+            ),
+        )
+        cancellation = CancellationToken(is_background=True)
+        whole = replace(request, policy=policy, cancellation=cancellation)
+        self._running = asyncio.create_task(self._extend(ask, whole, first)), cancellation
 
     def ready_for(self, ask: Ask) -> Answer | None:
         """The longer text, under the first answer's id."""

@@ -29,7 +29,7 @@ from ghostfill.engine.prompts.planner import Planner, PromptInput
 from ghostfill.grammars.constraint import Constraint
 
 # In bytes: about 450, 120 and 250 tokens.
-_WINDOW = WindowSize(1800, 500, 1000)
+_WINDOW = WindowSize(1800, 500, 1000, 3600)
 # Keeps one caller from filling the upstream's queue.
 _STREAMS_OF_ONE_CALLER = 4
 _REMEMBERED_CALLERS = 1024

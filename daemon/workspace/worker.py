@@ -29,7 +29,8 @@ _NICENESS = 5
 _HANG_S = 60
 # If watching has failed, a query re-lists the folders when the last listing is older than this.
 _POLL_S = 2.0
-_MOST_MEMBERS = 50_000
+# A workspace with fewer members says nothing about the ones that it lacks.
+_FEWEST_MEMBERS, _MOST_MEMBERS = 300, 50_000
 
 
 class _Worker:
@@ -91,6 +92,7 @@ class _Worker:
         if self._members_sent_at != index.changes and not indexer.is_busy:
             self._members_sent_at = index.changes
             names = sorted(name for name, _ in index.members.most_common(_MOST_MEMBERS))
+            names = names if len(names) >= _FEWEST_MEMBERS else []
             _send({"members": b" ".join(names).decode(errors="ignore")})
         here = Surroundings(*file, query["prefix"], query["suffix"])
         snippets, receivers = choose_snippets(indexer, here), members_nearby(index, here)

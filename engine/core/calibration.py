@@ -27,7 +27,7 @@ class Features(NamedTuple):
 
 
 # A model without fitted weights is taken at its word, except about members that nobody has seen.
-_UNFITTED = Features(log_odds=1.0, is_unknown_member=-1.5)
+_UNFITTED = Features(log_odds=1.0, is_unknown_member=-1.2)
 # By a part of the model's name. `python -m benchmarks.fit_gate` fits them.
 _FITTED: dict[str, Features] = {}
 

@@ -1,11 +1,11 @@
 """The default gate. It shows the length that saves the most keys, less the attention that it costs.
 
-A suggestion that is all right costs one key. Any other costs a key for each right line, and then
+A suggestion that is all right takes one accept. Any other takes one for each right line, and then
 for each right word. So it can pay to stop before a doubtful word, and offer the rest next.
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ghostfill.engine.core.calibration import Calibration
 from ghostfill.engine.core.gate import Decision
@@ -13,13 +13,14 @@ from ghostfill.engine.core.suggestion import Signals, Word, WordKind
 
 # The costs are in keys. Each accept takes a press, and reading up to where the text is right.
 _ACCEPTING = 2.5
-# Reading a wrong first word, any other wrong word, and a made-up member that looks real.
-_DISTRACTION, _WRONG_WORD, _MISLEADING = 0.7, 0.05, 4.0
+# Reading a wrong first word, and a made-up member that looks real.
+_DISTRACTION, _MISLEADING = 1.3, 2.0
 # Typing the start of a hidden word, until the model is sure of it.
-_SETTLING = 2.5
-# What it is worth to see that nothing is missing from the gap, or from the line. These let a
-# sure text of one character show, or of two.
-_FINISHING, _FINISHING_LINE = 1.7, 0.8
+_SETTLING = 3.3
+# Not every editor can accept one line, so each further line must be this likely after the last.
+_LEAST_FURTHER_LINE = 0.3
+# A very short text saves little. It is still shown if it is this sure, and leaves nothing missing.
+_SURE = 0.85
 _INDENTATION = re.compile(rb"(?<=\n)[ \t]+")
 
 
@@ -33,42 +34,51 @@ class _Step:
     keys_to_type: int
     ends_line: bool
 
+    @property
+    def can_end(self) -> bool:
+        return bool(self.word.kind & WordKind.CAN_END)
+
 
 @dataclass(frozen=True)
 class ExpectedGainGate:
-    calibration: Calibration = Calibration()  # noqa: RUF009 - it is frozen
+    calibration: Calibration = field(default_factory=Calibration)
 
     def judge(self, text: bytes, signals: Signals) -> Decision:
         if not text.strip():
             return Decision(True, 1.0)
         steps = self._steps(text, signals.words)
-        # From the end backwards: what the rest is worth, once the words before it are taken.
-        worth, last = [0.0] * (len(steps) + 1), None
-        for first in reversed(range(len(steps))):
-            given, step = steps[first - 1].chance if first else 1.0, steps[first]
-            gain, last = _best_end(steps[first:], given, worth[first + 1 :])
-            # A doubtful word is not lost by hiding it: its first letter usually settles the doubt.
-            settled = _best_end(steps[first:], step.chance, worth[first + 1 :])[0] - _SETTLING
-            if_hidden = step.chance / given * max(settled, worth[first + 1])
-            worth[first], last = (gain, last) if gain > if_hidden else (if_hidden, None)
         acceptance = steps[0].chance if steps else None
-        if last is None:
-            can_end = not steps or any(each.word.kind & WordKind.CAN_END for each in steps)
-            return Decision(False, acceptance or 0.0, 0, "unsure" if can_end else None, acceptance)
+        last = _best_first_end(steps)
+        if (last := _sure_end(steps) if last is None else last) is None:
+            is_unsure = not steps or any(each.can_end for each in steps)
+            reason = "unsure" if is_unsure else None
+            return Decision(False, acceptance or 0.0, 0, reason, acceptance)
         end, chance = steps[last].word.end, steps[last].chance
-        if any(each.word.kind & WordKind.CAN_END for each in steps[last + 1 :]):
+        if any(each.can_end for each in steps[last + 1 :]):
             return Decision(True, chance, end, "unsure", acceptance)
         return Decision(True, chance, end if text[end:].strip() else None, None, acceptance)
 
     def _steps(self, text: bytes, words: tuple[Word, ...]) -> list[_Step]:
         steps, start = [], 0
         for word, chance in zip(words, self.calibration.chances(text, words), strict=True):
-            typed = _INDENTATION.sub(b"", text[start : word.end])
-            steps.append(
-                _Step(word, max(chance, 1e-30), len(typed), text.startswith(b"\n", word.end))
-            )
+            keys = len(_INDENTATION.sub(b"", text[start : word.end]))
+            steps.append(_Step(word, max(chance, 1e-30), keys, text.startswith(b"\n", word.end)))
             start = word.end
         return steps
+
+
+def _best_first_end(steps: list[_Step]) -> int | None:
+    """Plans the suggestions that would cover the text, and returns the first one's last word."""
+    # What the rest of the text is worth, once the words before it are taken.
+    worth, last = [0.0] * (len(steps) + 1), None
+    for first, step in reversed([*enumerate(steps)]):
+        given = steps[first - 1].chance if first else 1.0
+        gain, last = _best_end(steps[first:], given, worth[first + 1 :])
+        # A doubtful word is not lost by hiding it: its first letter usually settles the doubt.
+        settled = _best_end(steps[first:], step.chance, worth[first + 1 :])[0] - _SETTLING
+        if_hidden = step.chance / given * max(settled, worth[first + 1])
+        worth[first], last = (gain, last) if gain > if_hidden else (if_hidden, None)
+    return last
 
 
 def _best_end(steps: list[_Step], given: float, worth: list[float]) -> tuple[float, int | None]:
@@ -76,17 +86,27 @@ def _best_end(steps: list[_Step], given: float, worth: list[float]) -> tuple[flo
     best: tuple[float, int | None] = 0.0, None
     # The expected gain from the cases in which a word so far is wrong.
     otherwise = -_DISTRACTION * (1 - steps[0].chance / given)
-    before, typed, lines, words = 1.0, 0, 0, 0
+    before, least, typed, lines, words = 1.0, 0.0, 0, 0, 0
     for at, step in enumerate(steps):
         chance, kind = step.chance / given, step.word.kind
+        if chance < least:
+            break
         otherwise += (before - chance) * (typed - _ACCEPTING * (lines + words))
-        otherwise -= (1 - chance) * (_MISLEADING if kind & WordKind.UNKNOWN_MEMBER else _WRONG_WORD)
-        before, typed = chance, typed + step.keys_to_type
-        lines, words = (lines + 1, 0) if step.ends_line else (lines, words + 1)
+        otherwise -= (1 - chance) * _MISLEADING * bool(kind & WordKind.UNKNOWN_MEMBER)
+        before, typed, words = chance, typed + step.keys_to_type, words + 1
+        if step.ends_line:
+            least, lines, words = chance * _LEAST_FURTHER_LINE, lines + 1, 0
         if kind & WordKind.CAN_END:
             accepts = lines + words if kind & WordKind.CLOSED else 1
-            finish = _FINISHING if kind & WordKind.FINISHES else _FINISHING_LINE * step.ends_line
-            rest = worth[at] + finish
-            gain = otherwise + chance * (typed - _ACCEPTING * accepts + rest)
+            gain = otherwise + chance * (typed - _ACCEPTING * accepts + worth[at])
             best = (gain, at) if gain >= best[0] else best
     return best
+
+
+def _sure_end(steps: list[_Step]) -> int | None:
+    """The first word that finishes the gap, or with more than one character the line."""
+    for at, step in enumerate(steps):
+        is_last = step.word.kind & WordKind.FINISHES or (step.ends_line and step.word.end > 1)
+        if is_last and step.can_end and step.chance >= _SURE:
+            return at
+    return None

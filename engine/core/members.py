@@ -9,6 +9,7 @@ from ghostfill.grammars.gap import Gap
 from ghostfill.grammars.text import is_word_byte
 
 MEMBER = re.compile(rb"(?<=[\w)\]?])\.([A-Za-z_]\w*)")
+_NAME = re.compile(rb"\w+")
 _NEARBY_BYTES = 100_000
 _MOST_OCCURRENCES = 50
 
@@ -25,11 +26,16 @@ class Members:
     def __bool__(self) -> bool:
         return bool(self.workspace or self.by_receiver or self.at_cursor)
 
+    def lists(self, prefix: bytes, text: bytes) -> bool:
+        """False if the editor has a list, and the member that `text` finishes is not in it."""
+        name = _NAME.match(prefix[prefix.rfind(b".") + 1 :] + text) if self.at_cursor else None
+        return name is None or name[0] in self.at_cursor
+
     def unknown_in(self, gap: Gap, text: bytes) -> set[int]:
         """Where each member ends that `text` writes, and that seems not to exist."""
         cursor, ends = len(gap.line), set()
         for found in MEMBER.finditer(gap.line + text):
-            if self.at_cursor and found.start(1) <= cursor:
+            if self.at_cursor and found.start(1) <= cursor < found.end():
                 is_known = found[1] in self.at_cursor
             else:
                 is_known = not self.workspace or found.end() <= cursor or self.knows(found[1], gap)

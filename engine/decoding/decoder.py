@@ -94,12 +94,13 @@ class ConstrainedDecoder:
         self._offsets.append(len(constraint.text))
         self._first_word_tokens += is_first_word
         self._logprob += logprob
-        if is_unsure(math.exp(self._logprob), self._stop_below, is_first_word):
-            self.finish_reason = FinishReason.UNSURE
-        elif b"\n" in piece and len(self._words) > 1 and time.monotonic() > self._deadline:
-            self.finish_reason = FinishReason.TIME_LIMIT
         # Even a piece that will not be shown tells whether the word before it is whole.
         constraint.append(piece)
+        starts_line = b"\n" in piece and len(self._words) > 1 and constraint.stop is None
+        if is_unsure(math.exp(self._logprob), self._stop_below, is_first_word):
+            self.finish_reason = None if constraint.stop else FinishReason.UNSURE
+        elif starts_line and time.monotonic() > self._deadline:
+            self.finish_reason = FinishReason.TIME_LIMIT
         if constraint.has_line_to_commit:
             yield from in_worker(constraint.commit)
 

@@ -20,9 +20,9 @@ from ghostfill.engine.model.vocabulary import Vocabulary
 from ghostfill.engine.prompts.planner import Prompt, PromptInput
 
 # The weight of a match of so many tokens. `python -m benchmarks.fit_ngram` fits these six numbers.
-_WEIGHTS = {1: 0.75, 2: 0.75, 3: 1.1, 5: 6.0, 8: 3.7}
+_WEIGHTS = {1: 0.47, 2: 0.65, 3: 0.73, 5: 1.28, 8: 2.72}
 # A token's weight is multiplied by its probability under the model, to this power.
-_SUPPORT = 0.24
+_SUPPORT = 0.27
 _ABOVE_BYTES, _BELOW_BYTES = 60_000, 40_000
 _NEAREST_ABOVE, _NEAREST = 8, 12
 # Enough text to hold the next token, and short enough that its tokenization is usually cached.

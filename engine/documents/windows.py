@@ -24,6 +24,8 @@ class WindowSize:
     prefix_tokens: int
     suffix_tokens: int
     snippet_tokens: int
+    # How many tokens may be typed below the anchor before a new window is made.
+    typed_tokens: int
 
 
 @dataclass

@@ -37,10 +37,10 @@ class DeviceProfile:
     scores_candidates: bool = True
     logits_cache_bytes: int = 48 * 2**20
     windows: tuple[WindowSize, ...] = (
-        WindowSize(64, 16, 0),
-        WindowSize(224, 48, 96),
-        WindowSize(512, 160, 320),
-        WindowSize(1024, 384, 768),
+        WindowSize(64, 16, 0, 256),
+        WindowSize(224, 48, 96, 448),
+        WindowSize(512, 160, 320, 1024),
+        WindowSize(1024, 384, 768, 2048),
     )
 
     def without_rollback(self) -> "DeviceProfile":
@@ -57,12 +57,13 @@ class DeviceProfile:
             self.windows if seconds(self.windows[-1]) <= _LARGEST_WINDOW_S else self.windows[:-1]
         )
         first = max((at for at, e in enumerate(useful) if seconds(e) <= _UNNOTICED_S), default=0)
-        # Typing on may double the prefix, and the completion needs room too.
+        # What is typed adds to the prefix, and the completion needs room too.
         fitted = (
             WindowSize(
                 min(each.prefix_tokens, context_tokens // 4),
                 min(each.suffix_tokens, context_tokens // 8),
                 min(each.snippet_tokens, context_tokens // 5),
+                min(each.typed_tokens, context_tokens // 4 * 2),
             )
             for each in useful[first:]
         )

@@ -59,9 +59,13 @@ class SuggestionCache:
     def find(self, key: CacheKey, buffer: Buffer) -> Completion | None:
         if exact := self._exact.get(key):
             return exact
-        key = key.for_any_text()
+        members, key = key.options.members, key.for_any_text()
         rests = (_rest_of(each, buffer) for each in self._shown if each.key == key)
-        return next(filter(None, rests), None)
+        # The suggestion may be older than the editor's list of members.
+        listed = (
+            each for each in rests if each and members.lists(buffer.prefix, each.text.encode())
+        )
+        return next(listed, None)
 
 
 def _rest_of(shown: _Shown, buffer: Buffer) -> Completion | None:

@@ -79,6 +79,9 @@ def is_small(parsed: Parsed | None) -> bool:
 
 def _extent(request: CompletionRequest, gap: Gap) -> Extent:
     extent = request.policy.extent
+    # In an editor, a gap in the middle of a line is one that the user wants filled in that line.
+    if request.may_replace and gap.is_before_code and gap.line.strip():
+        return Extent.LINE
     # A stream's lines are final before the gate sees them, so only an empty block gets several.
     is_one_line = request.commits_lines or request.overwrites_rest or extent is Extent.LINE
     if extent is Extent.SCOPE or (is_one_line and gap.starts_empty_block):

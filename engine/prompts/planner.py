@@ -133,7 +133,7 @@ class Planner:
         if len(window.text) - window.anchor + len(prefix) - end > _TYPED_BYTES:
             return None
         typed = window.text[window.anchor :] + prefix[end:]
-        return typed if len(self._encode_typed(typed)) <= 2 * size.prefix_tokens else None
+        return typed if len(self._encode_typed(typed)) <= size.typed_tokens else None
 
     def _new_window(self, source: PromptInput, size: WindowSize) -> tuple[PromptWindow, bytes]:
         prefix = source.prefix

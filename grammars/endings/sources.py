@@ -14,6 +14,7 @@ from ghostfill.grammars.text import (
     first_of,
     is_inside_word,
     is_whole_characters,
+    is_word_byte,
     shared_start,
 )
 
@@ -120,7 +121,11 @@ def _cuts(gap: Gap, generated: Generated) -> Iterator[int]:
     # Code follows on the line, so the other cuts go by how likely the model was to end there.
     if gap.is_before_code:
         scores = generated.end_scores
-        yield from sorted((each for each in scores if each <= limit), key=lambda at: -scores[at])
+        may_split_word = is_word_byte(gap.rest, 0)
+        ends = (
+            at for at in scores if at <= limit and (may_split_word or not is_inside_word(text, at))
+        )
+        yield from sorted(ends, key=lambda at: (scores[at], at), reverse=True)
         return
     cuts = [offset for offset in range(limit, 0, -1) if not is_inside_word(text, offset)]
     # Whole lines first, once there is more than one.

@@ -12,6 +12,8 @@ from ghostfill.grammars.text import indent_of, line_end, line_start
 # Repeating this many non-blank bytes of the suffix means that the model has run into it.
 _JOIN_BYTES = 12
 _LONGEST_JOIN_BYTES = 60
+# At the end of the first line, this many are enough.
+_REST_BYTES = 3
 _FENCE = re.compile(rb"[ \t]*```")
 _SAME_LINES = re.compile(rb"\n((?:.*\n){1,6}?)\1{2}\Z")
 # These two are matched with every digit replaced by 0. The first group is the part to keep.
@@ -52,6 +54,7 @@ def find_stop(gap: Gap, extent: Extent, text: bytes, checked: int) -> Stop | Non
     return (
         _fence(gap, text)
         or (_auto_closed(gap, text, checked) if extent is Extent.PAIR else None)
+        or _rest_of_line(gap, text, checked)
         or _line_end(gap, extent, text, checked)
         or _join(gap, text)
         or _scope_end(gap, text)
@@ -80,6 +83,15 @@ def _auto_closed(gap: Gap, text: bytes, checked: int) -> Stop | None:
             ):
                 return Stop(Boundary.AUTO_CLOSED, offset)
     return None
+
+
+def _rest_of_line(gap: Gap, text: bytes, checked: int) -> Stop | None:
+    """Stop where the model has ended its first line as the cursor's line already ends."""
+    end, rest = text.find(b"\n"), gap.rest.rstrip()
+    if end < checked or not gap.is_before_code or len(rest.strip()) < _REST_BYTES:
+        return None
+    is_join = text[:end].endswith(rest) and gap.fits(text[: end - len(rest)])
+    return Stop(Boundary.JOINED_SUFFIX, end - len(rest)) if is_join else None
 
 
 def _line_end(gap: Gap, extent: Extent, text: bytes, checked: int) -> Stop | None:

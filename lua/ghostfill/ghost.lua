@@ -107,7 +107,7 @@ local function ask(state, kind, is_refresh)
   end
   -- Keep the rest of a suggestion that is being typed, instead of asking for a new one.
   local is_answered = #state.suggestions > 0 or vim.deep_equal(here, state.asked)
-  if kind == AUTOMATIC and is_answered and not is_refresh then
+  if kind == AUTOMATIC and is_answered and not is_refresh and not members.new_dot() then
     return
   end
   state.asked = here

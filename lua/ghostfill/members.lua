@@ -21,26 +21,40 @@ local function names_in(result)
   return names
 end
 
+local function other_servers()
+  return vim.lsp.get_clients({ bufnr = 0, method = METHOD })
+end
+
+--- The dot before the cursor, if there is a server to ask and it has not been asked yet.
+function M.new_dot()
+  local row, column = unpack(vim.api.nvim_win_get_cursor(0))
+  local before = vim.api.nvim_get_current_line():sub(1, column)
+  local lead = before:match('^(.*[%w_)%]?]%.)[%w_]*$')
+  local place = { vim.api.nvim_get_current_buf(), row, lead }
+  return lead and not vim.deep_equal(place, last_place) and #other_servers() > 0 and place
+end
+
 --- Calls `done` once: when the members have been sent, or there are none to wait for.
 function M.send(ghostfill, done)
-  local row, column = unpack(vim.api.nvim_win_get_cursor(0))
-  local line = vim.api.nvim_get_current_line()
-  local lead = line:sub(1, column):match('^(.*[%w_)%]?]%.)[%w_]*$')
-  local place = lead and { vim.api.nvim_get_current_buf(), row, lead }
-  local clients = vim.lsp.get_clients({ bufnr = 0, method = METHOD })
-  if not place or vim.deep_equal(place, last_place) or #clients == 0 then
+  local place = M.new_dot()
+  if not place then
     return done()
   end
   last_place = place
+  local buffer, row, lead = unpack(place)
+  local clients = other_servers()
 
   local function after_dot(client)
-    local character = vim.str_utfindex(line, client.offset_encoding, #lead)
-    local document = { uri = vim.uri_from_bufnr(place[1]) }
+    local character = vim.str_utfindex(lead, client.offset_encoding)
+    local document = { uri = vim.uri_from_bufnr(buffer) }
     return { textDocument = document, position = { line = row - 1, character = character } }
   end
   local waiting, names = #clients, {}
   local function finish()
-    done = done and done() and nil
+    if done then
+      done()
+      done = nil
+    end
   end
   for _, client in ipairs(clients) do
     client:request(METHOD, after_dot(client), function(_, result)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.accepting import UNSURE, suggest
+from tests.support.accepting import UNSURE, completion_for, suggest
 
 
 @pytest.mark.parametrize(
@@ -138,3 +138,16 @@ def test_a_notebook_takes_magics_and_shell_lines(marked, says):
 
 def test_a_plain_file_takes_no_magic():
     assert "%" not in suggest("python", "import os\n█\n", "%load_ext autoreload", trigger="invoked")
+
+
+RUNS_ON = "\nsecond = check(other)\nthird = check(another, one)\n"
+
+
+@pytest.mark.parametrize(
+    ("says", "is_editor"), [("path, 2)", True), ("path, 2)", False), ("path)", True)]
+)
+def test_asked_in_mid_line_the_model_stops_where_it_meets_the_suffix(says, is_editor):
+    found = completion_for(
+        "python", "first = load(█, 2)\n", says + RUNS_ON, trigger="invoked", may_replace=is_editor
+    )
+    assert (found.text, found.generated) == ("path", says + "\n")

@@ -1,5 +1,7 @@
 """What the language server does around a suggestion: extending it, members, and imports."""
 
+import asyncio
+
 import pytest
 
 from tests.support.accepting import UNSURE, wishes_for
@@ -73,18 +75,19 @@ async def test_the_editors_members_steer_only_the_dot_that_they_are_for(client, 
     assert await client.suggestions() == ["size"]
 
 
-async def test_the_index_steers_a_member_before_the_prompt_shows_it(service, model, tmp_path):
+async def test_the_index_steers_a_member(service, model, tmp_path):
     (root := tmp_path / "work").mkdir()
     (root / "shop.py").write_text("class Cart:\n    def grand_sum(self): ...\n")
     start = "from shop import Cart\n\ncart = Cart()\nprint(cart."
-    model.wishes = wishes_for(start, [("fullprice())", 0.75), ("grand_sum())", 0.25)])
-    model.works_when_idle = False
+    model.wishes = wishes_for(start, [("fullprice())", 0.65), ("grand_sum())", 0.35)])
     async with editor(root=root) as client:
         client.open("python", f"{start}█)\n", (root / "main.py").as_uri())
         assert (await client.suggestions())[0].startswith("fullprice")
-        while not (await client.suggestions() or [""])[0].startswith("grand_sum"):
-            client.insert("", closer=" ")
-            await client.items(invoked=True)
+        async with asyncio.timeout(60):
+            while not (await client.suggestions())[0].startswith("grand_sum"):
+                client.insert("", closer=" ")
+                # The index is asked in a pause.
+                await asyncio.sleep(1)
 
 
 @pytest.mark.parametrize(

@@ -34,7 +34,7 @@ export class Server {
         },
       );
       client.onNotification("ghostfill/status", (status: Status) => this.statusBar.update(status));
-      client.onNotification("ghostfill/extended", ({ uri }: { uri: string }) => suggestions.refresh(uri));
+      client.onNotification("ghostfill/extended", ({ uri }: { uri: string }) => suggestions.showExtended(uri));
       this.client = client;
       await client.start();
     } catch (error) {

@@ -22,18 +22,22 @@ export class Suggestions {
       return next(document, position, { ...context, triggerKind }, token);
     },
     executeCommand: (command, args, next) => {
-      if (command === ACCEPTED && moveBefore(String(args[1] ?? ""))) void this.refresh();
+      if (command === ACCEPTED && moveBefore(String(args[1] ?? ""))) void this.askAsTyping("trigger");
       return next(command, args);
     },
     workspace: { handleApplyEdit: async (params) => ({ applied: await joinLastUndoStep(params) }) },
   };
 
-  /** Asks again as typing does. VS Code's own command would ask as the user does. */
-  async refresh(uri?: string): Promise<void> {
-    if (uri && uri !== vscode.window.activeTextEditor?.document.uri.toString()) return;
+  /** VS Code keeps the suggestion that is showing first in its list, so the longer one is next. */
+  async showExtended(uri: string): Promise<void> {
+    if (uri === vscode.window.activeTextEditor?.document.uri.toString()) await this.askAsTyping("showNext");
+  }
+
+  /** Runs one of VS Code's commands, which would otherwise ask as if the user had. */
+  private async askAsTyping(command: "trigger" | "showNext"): Promise<void> {
     this.isRefreshing = true;
     try {
-      await vscode.commands.executeCommand("editor.action.inlineSuggest.trigger");
+      await vscode.commands.executeCommand(`editor.action.inlineSuggest.${command}`);
     } finally {
       this.isRefreshing = false;
     }

@@ -46,7 +46,7 @@ def test_a_word_counts_every_token_that_agrees_with_it():
 
 
 def test_a_member_that_is_found_nowhere_needs_more_certainty():
-    says = [("cart.subtotal", 0.6), (f"cart.subtotal_{UNSURE}", 0.4)]
+    says = [("cart.subtotal", 0.55), (f"cart.subtotal_{UNSURE}", 0.45)]
     known, other = Members((b"subtotal",)), Members((b"weight",))
     assert shown("x = █\n", says, members=known) == "cart.subtotal"
     assert shown("x = █\n", says, members=other) == "cart"
