@@ -10,7 +10,7 @@ from ghostfill.engine.core.gate import ConfidenceGate, Gate
 from ghostfill.grammars.endings.stops import Extent
 
 # The gate rarely shows text that is less likely than this, so decoding it would only add delay.
-_STOP_BELOW = 0.25
+_STOP_BELOW = 0.2
 
 
 class Trigger(StrEnum):

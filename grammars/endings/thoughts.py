@@ -5,16 +5,22 @@ import re
 from ghostfill.grammars.automaton import in_code
 from ghostfill.grammars.gap import Gap
 from ghostfill.grammars.language import Kind
-from ghostfill.grammars.text import line_start
+from ghostfill.grammars.text import WORD, line_start
 
-_WORD_END = re.compile(rb"[\w\x80-\xff]\Z")
-_LONE_WORD = re.compile(rb"\s*\w+")
-_OPERATOR_WORD = re.compile(
-    rb"(?<![\w.])(?:and|or|not|in|is|as|of|new|await|typeof|instanceof|extends|implements)\Z"
+_LAST_NAME = re.compile(rb"(\.?)([\w\x80-\xff]+)\Z")
+_OPERATORS = frozenset(
+    b"and or not in is as of new await typeof instanceof extends implements".split()
+)
+# Each needs more after it, in every language that has it.
+_KEYWORDS = frozenset(
+    b"def class fn func function let const var mut impl pub static async if elif for while import "
+    b"from use with return assert raise throw case match switch range".split()
 )
 # `name!(` is a Rust macro, `name::<T>(` a generic call, and `b"` the prefix of a string.
 _CALL = re.compile(rb"""!?\(|!\[|::<|["'`]""")
-_CLOSED_OR_OPENED = re.compile(rb"""[)\]}"'`;(\[{]\Z""")
+_ACCESS = re.compile(rb"\.|::|->|<\w")
+_OPEN_GENERIC = re.compile(rb"\w<[^<>=()]*\Z")
+_CLOSED_OR_OPENED = re.compile(rb"""[)\]}"'`;(\[{]\Z|\w>+\Z""")
 _DANGLING = re.compile(rb"(?:(?<!import)\s[-+*/%&|^<>=?:!~]+|(?<!\.)\.|[\\=])\Z")
 _LINE_END = re.compile(rb"[ \t]*\n")
 
@@ -23,18 +29,35 @@ def ends_thought(gap: Gap, text: bytes, following: bytes) -> bool:
     """`following` is what the model wrote after `text`; a line break, if it ended there."""
     whole = gap.line + text
     line = whole[line_start(whole, len(whole)) :]
-    if not text.strip() or _repeats_next_line(gap, text, line):
+    if not text.strip() or _repeats_next_line(gap, text, line) or _splits_quotes(text, following):
         return False
     is_line_end, stack = bool(_LINE_END.match(following)), gap.balance.scan(text).stack
+    name = _LAST_NAME.search(line[-200:])
     if gap.language.is_prose or not in_code(stack):
         is_opener = bool(stack) and stack[-1].region.kind is Kind.STRING and line[-1] in b"\"'`"
-        return is_line_end or is_opener or bool(_WORD_END.search(line))
-    if _WORD_END.search(line):
-        is_stub = b"\n" in text and _LONE_WORD.fullmatch(line) and not is_line_end
-        return not (is_stub or _OPERATOR_WORD.search(line) or _CALL.match(following))
-    if is_line_end and gap.language.terminator and line.endswith(gap.language.terminator):
-        return True
-    return not _DANGLING.search(line) if is_line_end else bool(_CLOSED_OR_OPENED.search(line))
+        return is_opener or bool(name or (is_line_end and re.search(rb"\w", line)))
+    if name and not name[1] and name[2] in _OPERATORS:
+        return False
+    if is_line_end:
+        is_terminated = bool(gap.language.terminator) and line.endswith(gap.language.terminator)
+        return is_terminated or not _DANGLING.search(line)
+    if name is None:
+        return bool(_CLOSED_OR_OPENED.search(line))
+    return not (_CALL.match(following) or _is_stub(text, name, following))
+
+
+def _is_stub(text: bytes, name: re.Match[bytes], following: bytes) -> bool:
+    """Whether the name only starts something. Finishing the word that is being typed is fine."""
+    if WORD.fullmatch(text) and name[2] != text.lstrip():
+        return False
+    is_head = not name[1] and (name[2] in _KEYWORDS or _ACCESS.match(following))
+    is_alone_below = b"\n" in text and name.string.strip() == name[2]
+    return bool(is_head or is_alone_below or _OPEN_GENERIC.search(name.string))
+
+
+def _splits_quotes(text: bytes, following: bytes) -> bool:
+    """Two quotes of three would be an empty string."""
+    return text.endswith((b'""', b"''")) and following.startswith(text[-1:])
 
 
 def _repeats_next_line(gap: Gap, text: bytes, last_line: bytes) -> bool:

@@ -88,6 +88,10 @@ def test_closers_hold_no_stop_text():
         ("python", "status +\n", "status"),
         ("python", "status == b'", "status == b'█'"),
         ("rust", "format!(", "format!(█)"),
+        ("rust", "total as Wrapping<Count, ", "total"),
+        ("python", "total + self.", "total"),
+        ("python", "total if ", "total"),
+        ("python", 'total\n"""', 'total\n"""█"""'),
     ],
 )
 def test_no_suggestion_ends_half_way(language, says, shown):

@@ -12,6 +12,7 @@ from ghostfill.engine.pipeline.pipeline import Pipeline
 from ghostfill.grammars.language import detect_language
 from ghostfill.grammars.parsing.trees import parse
 from tests.grammars.test_languages import BODIES, TRICKY
+from tests.support.accepting import UNSURE, wishes_for
 from tests.support.model import ScriptedModel
 
 
@@ -60,6 +61,7 @@ async def test_any_logits_leave_the_file_no_worse(name):
             policy=choose_policy(trigger, min_confidence=0),
             max_tokens=rng.randrange(12),
             may_replace=rng.random() < 0.5,
+            places_cursor=rng.random() < 0.5,
         )
         completion = await pipeline.complete(request)
         assert completion.stop != "failed"
@@ -69,3 +71,44 @@ async def test_any_logits_leave_the_file_no_worse(name):
         shown += bool(completion.text)
     await generator.close()
     assert shown >= 5
+
+
+NESTED = {
+    "python": (
+        "def f(a):\n    █\n",
+        'for b in g([\n        h(a, "x)"),\n    ]):\n        k({b: 1})',
+    ),
+    "javascript": ("█\n", "it('a(', function (done) {\n  run([`x${b}`], {\n    c: 1,\n  });\n});"),
+    "go": ("package p\n\n█\n", 'func f(a []int) {\n\tif g(a[0], "}") {\n\t\th(T{B: 1})\n\t}\n}'),
+    "rust": ("fn f() {\n    █\n}\n", 'let a = g(|b| {\n        h(vec![b], "(")\n    });'),
+    "java": (
+        "class A {\n  █\n}\n",
+        'void f(int[] a) {\n    if (g(a[0])) {\n      h("{");\n    }\n  }',
+    ),
+    "lua": ("█\n", "for _, a in ipairs({ 1 }) do\n  if a then\n    g('(')\n  end\nend"),
+}
+
+
+@pytest.mark.parametrize("name", NESTED)
+async def test_wherever_the_model_turns_unsure_the_closed_text_leaves_the_file_no_worse(name):
+    rng, (marked, code) = random.Random(name), NESTED[name]
+    prefix, suffix = marked.split("█")
+    generator = await (model := ScriptedModel()).generator()
+    closed = 0
+    for end in range(1, len(code)):
+        model.wishes = wishes_for(prefix, code[:end] + UNSURE)
+        # Each caller has a cache of logits to itself.
+        request = CompletionRequest(
+            str(end),
+            prefix,
+            suffix,
+            name,
+            policy=choose_policy(Trigger.AUTOMATIC, min_confidence=rng.choice([None, 0.25])),
+            places_cursor=rng.random() < 0.5,
+        )
+        found = (await Pipeline(generator).complete(request)).suggestion
+        body = " pass" * (name == "python" and found.text.endswith(":"))
+        assert errors(name, prefix + found.text + body + suffix) <= errors(name, prefix + suffix)
+        closed += bool(found.closers)
+    await generator.close()
+    assert closed >= len(code) // 4

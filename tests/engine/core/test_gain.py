@@ -17,9 +17,9 @@ def shown(marked, says, **options):
 
 
 def test_a_doubtful_name_waits_for_its_first_letter():
-    says = [("Maximum_retries", 0.26), (UNSURE, 0.74)]
+    says = [("Maximum_retries", 0.21), (UNSURE, 0.79)]
     assert shown("x = █\n", says) == ""
-    assert shown("x = M█\n", [("aximum_retries", 0.26)]) == "aximum_retries"
+    assert shown("x = M█\n", [("aximum_retries", 0.21)]) == "aximum_retries"
 
 
 def test_one_character_is_shown_only_if_it_is_sure_and_the_last():
@@ -46,10 +46,10 @@ def test_a_word_counts_every_token_that_agrees_with_it():
 
 
 def test_a_member_that_is_found_nowhere_needs_more_certainty():
-    says = [("cart.subtotal", 0.55), (f"cart.subtotal_{UNSURE}", 0.45)]
-    known, other = Members((b"subtotal",)), Members((b"weight",))
-    assert shown("x = █\n", says, members=known) == "cart.subtotal"
-    assert shown("x = █\n", says, members=other) == "cart"
+    says = [("total", 0.35), *((f"{letter}x", 0.65 / 13) for letter in "abcdefghijklm")]
+    names = tuple(sorted(text.encode() for text, _ in says))
+    assert shown("x = cart.█\n", says, members=Members(names)) == "total"
+    assert shown("x = cart.█\n", says, members=Members((b"weight",))) == ""
 
 
 def test_min_confidence_replaces_it_and_still_ends_on_a_whole_thought():

@@ -28,13 +28,13 @@ async def until_idle_work_is_over(client):
     await asyncio.gather(*client.service.host.model.pipeline._completer._prefetches)
 
 
-def hold_idle_work(model):
-    """Stops the model inside the first batch of an idle job, which is the first of 8 tokens."""
+def hold_idle_work(model, size):
+    """Stops the model inside the first batch of `size` tokens. Only an idle job makes those."""
     reached, opened, evaluate = threading.Event(), threading.Event(), model.evaluate
     results = []
 
     def held(spans, *, may_interrupt):
-        is_first = may_interrupt and len(spans[0].tokens) == 8 and not reached.is_set()
+        is_first = len(spans[0].tokens) == size and not spans[0].outputs and not reached.is_set()
         if is_first:
             reached.set()
             assert opened.wait(30)
@@ -80,8 +80,9 @@ async def test_look_ahead_takes_the_likeliest_paths_within_its_steps(model, tmp_
     assert not any(each.startswith(b"x = 623") for each in model.answered)
 
 
-async def test_a_request_interrupts_the_idle_batch_and_goes_first(model, tmp_path):
-    reached, opened, results = hold_idle_work(model)
+@pytest.mark.parametrize(("size", "result"), [(8, []), (10, None)])
+async def test_a_request_interrupts_all_but_a_small_idle_batch(model, tmp_path, size, result):
+    reached, opened, results = hold_idle_work(model, size)
     async with serving(model, tmp_path) as client:
         await typing(client, "a = ")
         await until(reached.is_set)
@@ -89,7 +90,7 @@ async def test_a_request_interrupts_the_idle_batch_and_goes_first(model, tmp_pat
         await until(lambda: model.is_interrupted)
         opened.set()
         assert await request == "(2)"
-    assert results == [None]
+    assert results == [result]
     assert completions_in(tmp_path)[1]["tokens"]["prompt"] < 100
 
 
