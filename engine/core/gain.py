@@ -21,6 +21,8 @@ _SETTLING = 3.3
 _LEAST_FURTHER_LINE = 0.3
 # A very short text saves little. It is still shown if it is this sure, and leaves nothing missing.
 _SURE = 0.85
+# A later suggestion is planned only this far, which keeps the work linear.
+_HORIZON_WORDS = 48
 _INDENTATION = re.compile(rb"(?<=\n)[ \t]+")
 
 
@@ -49,7 +51,7 @@ class ExpectedGainGate:
         steps = self._steps(text, signals.words)
         acceptance = steps[0].chance if steps else None
         last = _best_first_end(steps)
-        if (last := _sure_end(steps) if last is None else last) is None:
+        if (last := _sure_end(text, steps) if last is None else last) is None:
             is_unsure = not steps or any(each.can_end for each in steps)
             reason = "unsure" if is_unsure else None
             return Decision(False, acceptance or 0.0, 0, reason, acceptance)
@@ -73,9 +75,11 @@ def _best_first_end(steps: list[_Step]) -> int | None:
     worth, last = [0.0] * (len(steps) + 1), None
     for first, step in reversed([*enumerate(steps)]):
         given = steps[first - 1].chance if first else 1.0
-        gain, last = _best_end(steps[first:], given, worth[first + 1 :])
+        end = first + _HORIZON_WORDS if first else len(steps)
+        ahead, after = steps[first:end], worth[first + 1 : end + 1]
+        gain, last = _best_end(ahead, given, after)
         # A doubtful word is not lost by hiding it: its first letter usually settles the doubt.
-        settled = _best_end(steps[first:], step.chance, worth[first + 1 :])[0] - _SETTLING
+        settled = _best_end(ahead, step.chance, after)[0] - _SETTLING
         if_hidden = step.chance / given * max(settled, worth[first + 1])
         worth[first], last = (gain, last) if gain > if_hidden else (if_hidden, None)
     return last
@@ -103,10 +107,11 @@ def _best_end(steps: list[_Step], given: float, worth: list[float]) -> tuple[flo
     return best
 
 
-def _sure_end(steps: list[_Step]) -> int | None:
-    """The first word that finishes the gap, or with more than one character the line."""
+def _sure_end(text: bytes, steps: list[_Step]) -> int | None:
+    """The first word that finishes the gap, or the line with more than a lone punctuation mark."""
     for at, step in enumerate(steps):
-        is_last = step.word.kind & WordKind.FINISHES or (step.ends_line and step.word.end > 1)
+        is_mark = step.word.end == 1 and not text[:1].isalnum()
+        is_last = step.word.kind & WordKind.FINISHES or (step.ends_line and not is_mark)
         if is_last and step.can_end and step.chance >= _SURE:
             return at
     return None

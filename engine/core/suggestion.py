@@ -1,13 +1,15 @@
 """A suggestion: edits to a document, and the evidence of how far they can be trusted."""
 
 from dataclasses import dataclass, replace
-from enum import IntFlag
+from enum import IntEnum
 from typing import NamedTuple
 
 from ghostfill.engine.documents.edits import TextEdit
 
 
-class WordKind(IntFlag):
+class WordKind(IntEnum):
+    """Bits. `IntFlag` would make each test of one a Python call, in the gate's inner loop."""
+
     # A suggestion may end after it.
     CAN_END = 1
     # If one does, Tab would leave the cursor past closers that the model did not write.

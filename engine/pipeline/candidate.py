@@ -21,6 +21,8 @@ from ghostfill.grammars.parsing.trees import Parsed
 
 # Handing less text than this to another thread to parse takes longer than parsing it.
 SMALL_BYTES = 100_000
+# The endings of a longer text take long enough to hold up other requests.
+_SHORT_TEXT = 200
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,7 @@ async def generate_candidate(
 
     started, has_ended = time.perf_counter(), stop == FinishReason.END_TOKEN
     choose = partial(choose_shown, request, constraint, work.suggestion.signals, has_ended)
-    is_quick = not policy.must_parse and is_small(gap.parsed)
+    is_quick = not policy.must_parse and is_small(gap.parsed) and len(generated) <= _SHORT_TEXT
     signals, decision, ending = choose() if is_quick else await asyncio.to_thread(choose)
     syntax_ms = (time.perf_counter() - started) * 1000
     suggestion = Suggestion(signals=signals)

@@ -11,6 +11,8 @@ from ghostfill.grammars.endings.ending import Ending, Refusal
 from ghostfill.grammars.text import WORD
 
 _ROUNDS = 3
+# Each word costs a scan of the text before it, and a client may allow any number of tokens.
+_MOST_WORDS = 300
 
 
 def choose_shown(
@@ -40,14 +42,14 @@ def _classified(
     gap, text = constraint.gap, constraint.text
     unknown = request.members.unknown_in(gap, text)
     words, last = [], constraint.finished_at(has_ended=has_ended)
-    for word in signals.words:
+    for word in signals.words[:_MOST_WORDS]:
         kind = WordKind.UNKNOWN_MEMBER * (word.end in unknown) | WordKind.FINISHES * (
             word.end == last
         )
         kind |= WordKind.LITERAL * (not in_code(gap.balance.scan(text[: word.end - 1]).stack))
         if proposal := constraint.proposal_at(word.end, has_ended=has_ended):
             kind |= _ending_kind(request, bool(proposal.closers))
-        words.append(word._replace(kind=int(kind)))
+        words.append(word._replace(kind=kind))
     return tuple(words)
 
 
@@ -62,7 +64,7 @@ def _corrected(
             kind |= _ending_kind(request, bool(ending.closers))
         elif count > kept and (decision.limit is None or word.end <= decision.limit):
             kind &= ~(WordKind.CAN_END | WordKind.CLOSED)
-        corrected.append(word._replace(kind=int(kind)))
+        corrected.append(word._replace(kind=kind))
     return tuple(corrected)
 
 

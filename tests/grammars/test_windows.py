@@ -70,7 +70,7 @@ def test_indentation_tells_a_fault_from_an_edge(gap):
 def test_a_docstring_is_not_left_open_above_code(below, trigger):
     marked = "def f():\n    █\n" + BELOW + below + "    k()\n"
     text = ask("python", marked, model_says='"""Find', trigger=trigger, max_tokens=6).text
-    assert text == '"""Fin"""'
+    assert text == '"""Fin"""' * (trigger == "invoked")
 
 
 def test_odd_formatting_around_the_gap_is_no_fault():

@@ -125,7 +125,8 @@ async def test_a_draining_daemon_gets_no_new_requests(team, monkeypatch):
 def test_both_editors_use_the_team_and_start_no_daemon(team, installed, home, monkeypatch):
     def type_and_accept(editor, type_text, tab):
         type_text(cases.CALL_TYPED)
-        wait_for(editor.ghost, cases.CALL_REST)
+        # Neovim draws over the auto-closed bracket, and VS Code before it.
+        wait_for(lambda: (editor.ghost() or "").removesuffix(")"), cases.CALL_REST)
         editor.press(tab)
         wait_for(editor.saved, f"{cases.AREAS}{cases.CALL_TYPED}{cases.CALL_REST})")
 

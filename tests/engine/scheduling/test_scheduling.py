@@ -41,6 +41,8 @@ async def test_a_disconnect_stops_the_prompt_within_a_chunk(tmp_path):
         await until(lambda: not client.server.handler.connections)
         await asyncio.sleep(0)
         gate.open()
+        # A request that came sooner would interrupt the chunk.
+        await until(lambda: model.batches)
         assert await complete(client, "python", "b = █") == "2"
     cancelled, _ = completions_in(tmp_path)
     assert cancelled["silence"] == "cancelled"
