@@ -46,7 +46,6 @@ class Constraint:
         self._demands = demands
         self._on_commit = on_commit
         self._avoid = tuple(map(_unspaced, avoid))
-        self._stop_texts = demands.stop_texts
         # Bytes that may yet turn out to be the cursor marker.
         self._withheld = b""
 
@@ -83,7 +82,7 @@ class Constraint:
         checked = min(len(self.text), kept)
         self.text, self._withheld = text[:kept], text[kept:]
         self.stop = find_stop(self.gap, self._extent, self.text, checked)
-        at = first_of(self._stop_texts, self.text)
+        at = first_of(self._demands.stop_texts, self.text)
         if at is not None and (self.stop is None or at < self.stop.offset):
             self.stop = Stop(Boundary.STOP_TEXT, at)
         has_new_line = b"\n" in self.text[checked:]
@@ -121,7 +120,7 @@ class Constraint:
         may_be_suffix = any(
             target.startswith(self.text[offset:]) for offset in range(self.committed, len(text))
         )
-        may_be_stop = undecided_from(self._stop_texts, self.text) < len(text)
+        may_be_stop = undecided_from(self._demands.stop_texts, self.text) < len(text)
         if len(text) <= self.committed or may_be_suffix or may_be_stop:
             return
         if surplus_indent(self.gap, text) or not self.gap.fits(text):

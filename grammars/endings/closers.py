@@ -55,10 +55,9 @@ def _left_open(gap: Gap, text: bytes, may_replace: bool) -> tuple[int, Stack]:
     for replaces in range(_passed(gap, text) if may_replace else 0, -1, -1):
         closed_later = gap.balance.scan(gap.auto_closed[:replaces]).stack
         opened = tuple(each for each in stack[len(closed_later) :] if not each.region.may_stay_open)
-        # A file that lacked these openers is mended by them.
-        if (is_inside := stack[: len(closed_later)] == closed_later) and not opened:
-            return replaces, ()
-        if gap.balance.fits(text, replaces):
+        is_inside = stack[: len(closed_later)] == closed_later
+        # A text with openers still fits if the file lacked them.
+        if (is_inside and not opened) or gap.balance.fits(text, replaces):
             return replaces, ()
         choices += [(replaces, opened)] if is_inside else []
     return min(choices, key=lambda each: len(each[1]), default=(0, ()))
