@@ -12,11 +12,11 @@ from ghostfill.engine.core.gate import Decision
 from ghostfill.engine.core.suggestion import Signals, Word, WordKind
 
 # The costs are in keys. Each accept takes a press, and reading up to where the text is right.
-_ACCEPTING = 2.0
+_ACCEPTING = 1.7
 # Reading a wrong first word, and a made-up member that looks real.
-_DISTRACTION, _MISLEADING = 0.9, 2.0
+_DISTRACTION, _MISLEADING = 1.1, 2.0
 # Typing the start of a hidden word, until the model is sure of it.
-_SETTLING = 3.3
+_SETTLING = 3.5
 # Not every editor can accept one line, so each further line must be this likely after the last.
 _LEAST_FURTHER_LINE = 0.3
 # A very short text saves little. It is still shown if it is this sure, and leaves nothing missing.
