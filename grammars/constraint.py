@@ -11,7 +11,7 @@ from ghostfill.grammars.endings.sources import AS_WRITTEN, Demands, Generated, e
 from ghostfill.grammars.endings.stops import Boundary, Extent, Stop, find_stop, join_target
 from ghostfill.grammars.gap import Gap, Strictness
 from ghostfill.grammars.parsing.syntax import Verdict
-from ghostfill.grammars.text import first_of, is_whole_characters, undecided_from
+from ghostfill.grammars.text import first_of, indent_of, is_whole_characters, undecided_from
 
 # In a text to avoid, this byte stands for the end token. No completion holds it.
 END = b"\0"
@@ -132,6 +132,9 @@ class Constraint:
     def _generated(self, has_ended: bool, limit: int | None) -> Generated:
         stop = self.stop
         end = stop.offset if stop else len(self.text)
+        # A gate's limit is a word's end, but the space after it leads up to the code that follows.
+        if limit and self.gap.is_before_code:
+            limit += indent_of(self.text[limit:])
         is_whole = limit is None or limit >= end
         boundary = stop.boundary if stop and is_whole else None
         return Generated(

@@ -99,7 +99,7 @@ def _closed(gap: Gap, generated: Generated, demands: Demands) -> Iterator[Propos
 
 def _cut_back(gap: Gap, generated: Generated, demands: Demands) -> Iterator[Proposal]:
     """Shorter starts of the text."""
-    return _up_to(gap, generated, demands, _cuts(gap, generated))
+    return _up_to(gap, generated, demands, _cuts(gap, generated, demands))
 
 
 AS_WRITTEN = EndingSource(_as_written, is_repair=False)
@@ -114,17 +114,21 @@ def ending_sources(gap: Gap, demands: Demands) -> tuple[EndingSource, ...]:
     return (AS_WRITTEN, _CLOSED, _CUT_BACK) if demands.must_parse else (_CLOSED,)
 
 
-def _cuts(gap: Gap, generated: Generated) -> Iterator[int]:
+def _cuts(gap: Gap, generated: Generated, demands: Demands) -> Iterator[int]:
     text, limit = generated.text, generated.limit
-    if gap.rest.strip():
-        yield from _joins(gap, generated)
+    if word := WORD.match(gap.rest):
+        # Unasked, a letter or two in common with what follows are not enough.
+        least = b"" if demands.must_parse else word[0]
+        yield from (at for at, each in _joins(gap, generated).items() if each.startswith(least))
     # Code follows on the line, so the other cuts go by how likely the model was to end there.
     if gap.is_before_code:
         scores = generated.end_scores
-        may_split_word = is_word_byte(gap.rest, 0)
-        ends = (
-            at for at in scores if at <= limit and (may_split_word or not is_inside_word(text, at))
-        )
+        ends = [at for at in scores if at <= limit]
+        if not is_word_byte(gap.rest, 0):
+            ends = [at for at in ends if not is_inside_word(text, at)]
+        elif not demands.must_parse:
+            # Unasked, a cut must not run into that word.
+            ends = [at for at in ends if text[:at][-1:].isspace()]
         yield from sorted(ends, key=lambda at: (scores[at], at), reverse=True)
         return
     cuts = [offset for offset in range(limit, 0, -1) if not is_inside_word(text, offset)]

@@ -42,7 +42,8 @@ def ends_thought(gap: Gap, text: bytes, following: bytes) -> bool:
         is_terminated = bool(gap.language.terminator) and line.endswith(gap.language.terminator)
         return is_terminated or not _DANGLING.search(line)
     if name is None:
-        return bool(_CLOSED_OR_OPENED.search(line))
+        is_uncalled = line.endswith(b">") and following.startswith(b"(")
+        return bool(_CLOSED_OR_OPENED.search(line)) and not is_uncalled
     return not (_CALL.match(following) or _is_stub(text, name, following))
 
 

@@ -155,3 +155,19 @@ def test_asked_in_mid_line_the_model_stops_where_it_meets_the_suffix(says, is_ed
         "python", "first = load(█, 2)\n", says + RUNS_ON, trigger="invoked", may_replace=is_editor
     )
     assert (found.text, found.generated) == ("path", says + "\n")
+
+
+@pytest.mark.parametrize("last", ["size", "keysize"])
+def test_an_argument_before_another_comes_whole_with_its_comma(last):
+    says = f"{last}, cipher, None)\n"
+    assert suggest("python", "make(█cipher, None)\n", says) == f"make({last}, █cipher, None)\n"
+
+
+def test_a_cut_does_not_run_into_the_word_after_the_cursor():
+    assert suggest("python", "make(█rest)\n", f"table.rows[{UNSURE}") == "make(█rest)\n"
+
+
+def test_a_generic_function_is_not_offered_without_its_call():
+    marked = "fn f() {\n    let a = █\n}\n"
+    says = [("Layout::array::<T>(cap);", 0.6), ("Layout::array::<T>(len);", 0.4)]
+    assert "<T>█" not in suggest("rust", marked, says, places_cursor=False)
