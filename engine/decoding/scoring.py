@@ -15,7 +15,7 @@ from ghostfill.grammars.text import shared_start
 _LEAD_BYTES = 1000
 _SUFFIX_BYTES = 60
 # At full weight, the texts' own tokens would make the shortest text win.
-_OWN_WEIGHT = 0.5
+_OWN_WEIGHT = 0.75
 _SCORED_AT_ONCE = 24
 
 

@@ -17,7 +17,7 @@ _CANDIDATE_TOKENS = 64
 _LEAST_DOUBT_OF_EMPTY = 0.1
 _LEAST_BRANCH_PROBABILITY = 0.06
 # In log-probability: by how much another candidate must beat the model's first choice.
-_FIRST_CHOICE_BONUS = 1.5
+_FIRST_CHOICE_BONUS = 0.5
 
 
 class Reranker:
