@@ -26,7 +26,7 @@ def take_out_all_after(stage: str) -> None:
     if "end" in missing:
         # The text runs to the end token or the limit, and is returned as it is.
         reranker.Reranker.best = _first_candidate
-        candidate.Demands = lambda *_: constraint.Demands()
+        candidate.Demands = lambda **_: constraint.Demands()
         constraint.find_stop = lambda *_: None
         constraint.choose_ending = lambda gap, generated, _: Ending(
             _before_auto_closed(gap, generated)

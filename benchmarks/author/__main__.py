@@ -5,17 +5,14 @@ the block does not exist yet, and the other files are as they were before the co
 """
 
 import argparse
-import io
 import os
 import shutil
-import tarfile
-import tempfile
 import time
 from functools import partial
 from pathlib import Path
 
 from benchmarks import servers
-from benchmarks.author.cases import Case, draw, git
+from benchmarks.author.cases import Case, draw, names_in, workspace_of
 from benchmarks.author.client import editing
 from benchmarks.author.keys import Tally, write
 
@@ -42,18 +39,13 @@ def main() -> None:
 
 
 def _write(case: Case, server: servers.Server, program: str, tally: Tally) -> None:
-    names = set(
-        git(case.repository, "grep", "-hoIE", r"\w+", case.commit).decode("latin-1").split()
-    )
+    names = names_in(case)
     if server.home is None:
         write(case, names, partial(server.suggest, case.path), time.sleep, tally)
         return
-    archive = io.BytesIO(git(case.repository, "archive", f"{case.commit}^"))
     environment = os.environ | {"GHOSTFILL_HOME": str(server.home)}
-    with tempfile.TemporaryDirectory() as root, tarfile.open(fileobj=archive) as files:
-        files.extractall(root, [each for each in files if each.isfile()], filter="data")
-        with editing(program, environment, Path(root), case) as ask:
-            write(case, names, ask, time.sleep, tally)
+    with workspace_of(case) as root, editing(program, environment, root, case) as ask:
+        write(case, names, ask, time.sleep, tally)
 
 
 if __name__ == "__main__":

@@ -1,9 +1,13 @@
 """Blocks of lines that commits added, drawn at random from git repositories."""
 
+import io
 import random
 import re
 import subprocess
+import tarfile
+import tempfile
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import cycle, islice
 from pathlib import Path
@@ -45,6 +49,20 @@ class Case:
 
 def git(repository: Path, *arguments: str) -> bytes:
     return subprocess.run(["git", "-C", repository, *arguments], capture_output=True).stdout
+
+
+def names_in(case: Case) -> set[str]:
+    """Every word in the repository, once the commit is made."""
+    return set(git(case.repository, "grep", "-hoIE", r"\w+", case.commit).decode("latin-1").split())
+
+
+@contextmanager
+def workspace_of(case: Case) -> Iterator[Path]:
+    """A folder with the files as they were before the commit."""
+    archive = io.BytesIO(git(case.repository, "archive", f"{case.commit}^"))
+    with tempfile.TemporaryDirectory() as root, tarfile.open(fileobj=archive) as files:
+        files.extractall(root, [each for each in files if each.isfile()], filter="data")
+        yield Path(root)
 
 
 def draw(repositories: list[Path], count: int, seed: int) -> list[Case]:

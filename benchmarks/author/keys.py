@@ -23,7 +23,7 @@ class Tally:
     counts: Counter[str] = field(default_factory=Counter)
     waits_ms: list[float] = field(default_factory=list)
 
-    def figures(self) -> dict[str, str]:
+    def usefulness(self) -> dict[str, str]:
         def share(part: str, whole: str) -> float:
             return self.counts[part] / max(self.counts[whole], 1)
 
@@ -33,6 +33,10 @@ class Tally:
             "Accepted text that came in blocks": f"{share('in blocks', 'accepted'):.0%}",
             "Suggestions whose first word is wrong": f"{share('useless', 'shown'):.0%}",
             "Suggestions with a made-up member": f"{share('invented', 'shown'):.1%}",
+        }
+
+    def figures(self) -> dict[str, str]:
+        return self.usefulness() | {
             "Wait, p50": f"{statistics.median(self.waits_ms):,.0f} ms",
             "Wait, p95": f"{statistics.quantiles(self.waits_ms, n=20)[-1]:,.0f} ms",
         }
