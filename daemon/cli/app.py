@@ -9,7 +9,17 @@ from typing import Annotated
 
 import typer
 
-from ghostfill.daemon.cli import complete, control, doctor, keys, models, replay, serve, stats
+from ghostfill.daemon.cli import (
+    complete,
+    control,
+    doctor,
+    keys,
+    models,
+    replay,
+    scrub,
+    serve,
+    stats,
+)
 from ghostfill.daemon.config.errors import UserError
 from ghostfill.daemon.link.client import LinkError
 from ghostfill.engine.model.backend import ModelError
@@ -24,6 +34,7 @@ for command in (
     doctor.doctor,
     stats.stats,
     replay.replay,
+    scrub.scrub,
     control.dashboard,
 ):
     app.command()(command)

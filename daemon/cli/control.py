@@ -16,6 +16,7 @@ import typer
 from ghostfill.daemon.cli import options
 from ghostfill.daemon.config.errors import UserError
 from ghostfill.daemon.config.folders import find_folders
+from ghostfill.daemon.config.settings import load_settings
 from ghostfill.daemon.dashboard.routes import DASHBOARD_ROUTE
 from ghostfill.daemon.link.client import DaemonClient, LinkError
 from ghostfill.daemon.link.files import open_owner_only
@@ -31,6 +32,8 @@ def status(as_json: options.AsJson = False) -> None:
     report = asyncio.run(_report()) or {"state": "stopped"}
     report.pop("catalogue", None)
     folders = find_folders()
+    if report["state"] == "stopped":
+        report["problem"] = _settings_problem(folders.config_file)
     paths = {"config": folders.config_file, "events": folders.events, "log": RuntimeFiles().log}
     report |= {name: str(path) for name, path in paths.items()}
     print(json.dumps(report) if as_json else _describe(report))
@@ -72,6 +75,13 @@ async def _find_or_start() -> Address:
             raise UserError(f"Cannot start the daemon: {str(error) or 'it timed out'}") from error
 
 
+def _settings_problem(config_file: Path) -> str | None:
+    try:
+        return " ".join(load_settings(config_file).notes) or None
+    except UserError as error:
+        return str(error)
+
+
 async def _report() -> dict[str, Any] | None:
     async with aiohttp.ClientSession() as http:
         client = DaemonClient(http)
@@ -106,9 +116,8 @@ def _describe(report: dict[str, Any]) -> str:
             "Model": report["model"] and f"{report['model']} on {report['device']}",
             "Editors": str(report.get("editors", "")),
             "Test": probe and _describe_probe(probe),
-            "Problem": report["problem"],
         }
-    rows |= {name.capitalize(): report[name] for name in ("config", "events", "log")}
+    rows |= {name.capitalize(): report[name] for name in ("problem", "config", "events", "log")}
     return "\n".join(f"{name:9}{value}" for name, value in rows.items() if value)
 
 

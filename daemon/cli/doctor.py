@@ -8,7 +8,7 @@ import typer
 
 from ghostfill.daemon.cli import options
 from ghostfill.daemon.cli.doctor_checks import Verdict, examine
-from ghostfill.daemon.config.privacy import redact
+from ghostfill.daemon.privacy.redaction import redact
 
 
 def doctor(model: options.Model = None, device: options.Device = None) -> None:

@@ -1,4 +1,4 @@
-"""Shared by `stats` and `replay`: selecting log records, and printing their text safely."""
+"""For the commands about the log: selecting its records, and printing their text safely."""
 
 import os
 import re
@@ -21,12 +21,16 @@ Events = Annotated[Path | None, typer.Option(help="Another log's folder or file,
 _UNIT_S = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 
-def chosen_records(events: Path | None, since: str | None) -> Iterator[Record]:
+def chosen_files(events: Path | None, since_ms: int = 0) -> list[Path]:
     place = Path(os.path.expanduser(events)) if events else find_folders().events
     if events and not os.path.exists(place):
         raise UserError(f"There is no log at {place}.")
+    return find_files(place, since_ms)
+
+
+def chosen_records(events: Path | None, since: str | None) -> Iterator[Record]:
     since_ms = _since_ms(since) if since else 0
-    return read_records(find_files(place, since_ms), since_ms)
+    return read_records(chosen_files(events, since_ms), since_ms)
 
 
 def plain(text: str, style: str = "") -> Text:

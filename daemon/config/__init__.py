@@ -1,1 +1,1 @@
-"""Settings, folders, limits and privacy rules."""
+"""Settings, folders and limits."""

@@ -4,14 +4,23 @@ import difflib
 import logging
 import os
 import tomllib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, SecretStr, ValidationError, field_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PrivateAttr,
+    SecretStr,
+    ValidationError,
+    field_validator,
+)
 from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
 from yarl import URL
 
 from ghostfill.daemon.config.errors import UserError, describe
+from ghostfill.daemon.config.near_misses import fail_closed, flattened, privacy_setting_near
 from ghostfill.daemon.config.retention import Retention
 from ghostfill.daemon.config.text_files import read_text
 from ghostfill.engine.core.policy import Policy, Trigger, choose_policy
@@ -68,6 +77,12 @@ class Settings(BaseSettings):
     # Clients read these two through link/remote.py, which does not import this module.
     remote: str | None = None
     remote_key: SecretStr | None = None
+    _notes: tuple[str, ...] = PrivateAttr(())
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What the user should know about names that are no settings."""
+        return self._notes
 
     @property
     def retention(self) -> Retention:
@@ -112,9 +127,14 @@ def load_settings(config_file: Path, **flags: Any) -> Settings:
     """Merge the config file, the environment and `flags`. Flags that are None are ignored."""
     given = {name: value for name, value in flags.items() if value is not None}
     variables = EnvSettingsSource(Settings)()
-    stored = _read_config(config_file)
+    table = _read_config(config_file)
+    stored = {name: value for name, value in table.items() if name in Settings.model_fields}
+    values = stored | variables
+    notes = (*_unknown_in_file(config_file, table, values), *_misspelt_variables(values))
+    for note in notes:
+        _log.warning("%s", note)
     try:
-        return Settings(**(stored | variables | given))
+        settings = Settings(**(values | given))
     except ValidationError as error:
         name = str(error.errors()[0]["loc"][0])
         if name in given:
@@ -122,6 +142,8 @@ def load_settings(config_file: Path, **flags: Any) -> Settings:
         else:
             source = f"GHOSTFILL_{name.upper()}" if name in variables else str(config_file)
         raise UserError(f"Bad setting in {source}: {describe(error)}") from None
+    settings._notes = notes
+    return settings
 
 
 def unknown_setting(name: str) -> str:
@@ -140,8 +162,21 @@ def _read_config(path: Path) -> dict[str, Any]:
     for name in ("model", "chat_template"):
         if isinstance(file := table.get(name), str) and os.path.isfile(path.parent / file):
             table[name] = str(path.parent / file)
-    known = Settings.model_fields
-    for name in sorted(table.keys() - known.keys()):
-        hint = " Settings stand at the top, in no [table]." if isinstance(table[name], dict) else ""
-        _log.warning("In %s, ignoring the %s%s", path, unknown_setting(name), hint)
-    return {name: value for name, value in table.items() if name in known}
+    return table
+
+
+def _unknown_in_file(path: Path, table: dict[str, Any], values: dict[str, Any]) -> Iterator[str]:
+    unknown = {name: value for name, value in table.items() if name not in Settings.model_fields}
+    for name, value in flattened(unknown):
+        note = f"{path} has the {unknown_setting(name)}"
+        note += " Settings stand at the top, in no [table]." if "." in name else ""
+        near = privacy_setting_near(name)
+        yield f"{note} {fail_closed(values, near, value)}" if near else note
+
+
+def _misspelt_variables(values: dict[str, Any]) -> Iterator[str]:
+    for variable, value in os.environ.items():
+        name = variable.lower().removeprefix("ghostfill_")
+        is_unknown = name != variable.lower() and name not in Settings.model_fields
+        if is_unknown and value and (near := privacy_setting_near(name)):
+            yield f"{variable} is no setting. {fail_closed(values, near, value)}"

@@ -1,11 +1,17 @@
-"""The log's files: listing them, rotating a full one, and deleting the oldest."""
+"""The log's files: listing and locking them, rotating a full one, and deleting the oldest."""
 
+import contextlib
+import os
 import re
+import sys
 import time
+from collections.abc import Iterator
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
+from typing import IO
 
 from ghostfill.daemon.config.retention import Retention
+from ghostfill.daemon.link.files import open_owner_only
 
 _NAME = re.compile(r"(\d{4}-\d\d-\d\d)(?:\.(\d+))?\.json")
 
@@ -21,7 +27,26 @@ def day_of(path: Path) -> str:
     return path.name[:10]
 
 
-def rotate(path: Path) -> None:
+@contextlib.contextmanager
+def open_locked(path: Path, mode: str) -> Iterator[IO[bytes]]:
+    """Opens the file again if it was rotated, scrubbed or deleted while we waited for its lock."""
+    while True:
+        with open(path, mode, opener=open_owner_only) as file:
+            if sys.platform != "win32":
+                import fcntl
+
+                # Some network disks have no locks.
+                with contextlib.suppress(OSError):
+                    fcntl.flock(file, fcntl.LOCK_EX)
+            if path.exists() and os.path.samestat(os.fstat(file.fileno()), path.stat()):
+                yield file
+                return
+
+
+def rotate(path: Path, locked: IO[bytes]) -> None:
+    # Windows cannot rename an open file.
+    if sys.platform == "win32":
+        locked.close()
     path.rename(path.with_suffix(f".{time.time_ns() // 1000}.json"))
 
 
@@ -31,7 +56,9 @@ def prune(folder: Path, retention: Retention) -> None:
     oldest = str(today - timedelta(retention.days) if retention.days else date.min)
     room = retention.megabytes * 1e6 - retention.part_bytes if retention.megabytes else float("inf")
     for path in reversed(log_files(folder)):
-        if path.name != f"{today}.json":
-            room -= path.stat().st_size
-            if room < 0 or day_of(path) < oldest:
-                path.unlink(missing_ok=True)
+        # Another daemon may be doing the same.
+        with contextlib.suppress(FileNotFoundError):
+            if path.name != f"{today}.json":
+                room -= path.stat().st_size
+                if room < 0 or day_of(path) < oldest:
+                    path.unlink()

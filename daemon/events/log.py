@@ -1,23 +1,19 @@
 """Appending records to `events/YYYY-MM-DD.json`, off the request's path."""
 
-import contextlib
 import logging
 import os
 import queue
-import sys
 import threading
 import time
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import orjson
 
-from ghostfill.daemon.config.privacy import redact
 from ghostfill.daemon.config.retention import Retention
 from ghostfill.daemon.events import files
-from ghostfill.daemon.events.scrub import scrub
-from ghostfill.daemon.link.files import open_owner_only
+from ghostfill.daemon.events.scrub import Scrubber
 
 FORMAT_VERSION = 1
 # If the disk hangs, records are dropped rather than memory filled.
@@ -33,6 +29,7 @@ class EventLog:
         self.folder = folder
         self.retention = retention
         self._backlog: queue.Queue[tuple[dict[str, Any], bool] | None] = queue.Queue(_BACKLOG)
+        self._scrubber = Scrubber()
         self._is_failing = False
         self._pruned_for: tuple[Path, Retention] | None = None
         self._writer = threading.Thread(target=self._write_all, name="events", daemon=True)
@@ -42,7 +39,7 @@ class EventLog:
         """Never blocks and never raises."""
         record = {
             "version": FORMAT_VERSION,
-            "user": user and redact(user),
+            "user": user,
             "ts": int(time.time() * 1000),
             "event": {kind: fields},
         }
@@ -68,42 +65,32 @@ class EventLog:
                 self._is_failing = False
 
     def _append(self, record: dict[str, Any], keeps_code: bool) -> None:
-        event = {kind: scrub(each, keeps_code=keeps_code) for kind, each in record["event"].items()}
-        line = orjson.dumps(record | {"event": event}, option=orjson.OPT_APPEND_NEWLINE)
+        scrubbed = self._scrubber.scrub(record, keeps_code=keeps_code)
+        line = orjson.dumps(scrubbed, option=orjson.OPT_APPEND_NEWLINE)
         path = self.folder / f"{datetime.fromtimestamp(record['ts'] / 1000, UTC).date()}.json"
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        # Another daemon may be doing the same.
-        with contextlib.suppress(FileNotFoundError):
-            self._make_room(path, len(line))
+        while not self._append_if_room(path, line):
+            self._pruned_for = None
+        if self._pruned_for != (path, self.retention):
+            self._pruned_for = path, self.retention
+            files.prune(self.folder, self.retention)
+
+    def _append_if_room(self, path: Path, line: bytes) -> bool:
+        """A full file is rotated instead."""
         # Opened for each record, so that the file may be deleted or shared with another process.
-        with open(path, "a+b", opener=open_owner_only) as file:
-            _lock(file)
-            if file.seek(0, os.SEEK_END) > 0:
+        with files.open_locked(path, "a+b") as file:
+            if size := file.seek(0, os.SEEK_END):
+                if size + len(line) > self.retention.part_bytes:
+                    files.rotate(path, file)
+                    return False
                 file.seek(-1, os.SEEK_END)
                 # Start a new line if a crash left the last one incomplete.
                 line = line if file.read(1) == b"\n" else b"\n" + line
             file.write(line)
-
-    def _make_room(self, path: Path, size: int) -> None:
-        retention = self.retention
-        if path.exists() and path.stat().st_size + size > retention.part_bytes:
-            files.rotate(path)
-            self._pruned_for = None
-        if self._pruned_for != (path, retention):
-            self._pruned_for = path, retention
-            files.prune(self.folder, retention)
+        return True
 
     def _report(self, error: Exception) -> None:
         if not self._is_failing:
             reason = error.strerror if isinstance(error, OSError) else type(error).__name__
             _log.warning("Cannot write the events log in %s: %s", self.folder, reason)
         self._is_failing = True
-
-
-def _lock(file: IO[bytes]) -> None:
-    """Lock until the file is closed. Ignore failure: some network disks have no locks."""
-    if sys.platform != "win32":
-        import fcntl
-
-        with contextlib.suppress(OSError):
-            fcntl.flock(file, fcntl.LOCK_EX)

@@ -4,6 +4,7 @@ import logging
 import os
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
+from io import BufferedReader
 from pathlib import Path
 from typing import IO, Annotated
 
@@ -126,15 +127,19 @@ def read_records(files: Iterable[Path], since_ms: int = 0) -> Iterator[Record]:
 def read_lines(path: Path) -> Iterator[bytes]:
     try:
         with path.open("rb") as file:
-            start = file.peek(4)[:4]
-            if start.startswith((b"\xff\xfe", b"\xfe\xff")) or start[:2] in (b"{\0", b"\0{"):
-                raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.")
-            file.read(3 * start.startswith(b"\xef\xbb\xbf"))
+            skip_byte_order_mark(file, path)
             yield from _bounded_lines(file)
     except FileNotFoundError:
         return  # retention took it meanwhile
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}") from error
+
+
+def skip_byte_order_mark(file: BufferedReader, path: Path) -> None:
+    start = file.peek(3)[:3]
+    if start.startswith((b"\xff\xfe", b"\xfe\xff", b"{\0", b"\0{")):
+        raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.")
+    file.read(3 * (start == b"\xef\xbb\xbf"))
 
 
 def _bounded_lines(file: IO[bytes]) -> Iterator[bytes]:

@@ -15,8 +15,12 @@ _FILE = re.compile(r"<\|file_sep(?:arator)?\|>|<file_sep>|<\|?filename\|?>")
 _REPOSITORY = re.compile(r"<\|?repo_?name\|?>[^\n<]*\n?")
 _COMMENT = r"[ \t]*(?:#|//|--|;+|/\*|\+{5})[ \t]*"
 _NOTE = re.compile(rf"{_COMMENT}(language|indentation): ([^\s*]*).*\n", re.IGNORECASE)
-_PATH = re.compile(rf"(?m)^{_COMMENT}(?:Path: ?)?([\w./\\:@-]{{1,200}}\.\w{{1,10}})[ \t*/]*\r?\n")
-_BARE_PATH = re.compile(r"([\w./\\-]{1,200}\.\w{1,10})\n")
+# Without `Path:` before it, only an extension tells a file's name from another comment.
+_PATH = re.compile(
+    rf"(?m)^{_COMMENT}(?:Path: ?)?((?<=Path: )(?:[^\s*]{{1,300}}|[^\n*]{{1,300}}\.\w{{1,10}})"
+    r"|[\w./\\:@-]{0,200}\.\w{1,10})[ \t*/]*\r?\n"
+)
+_BARE_PATH = re.compile(r"([\w./\\-]{0,200}\.\w{1,10})\n")
 
 
 @dataclass(frozen=True)

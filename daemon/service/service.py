@@ -69,7 +69,7 @@ class Service:
         host = self.host
         step, percent = host.progress or (None, None)
         problem = self._settings_problem or host.problem or self._decoding_problem
-        problem = problem or " ".join(host.warnings) or None
+        problem = problem or " ".join((*self.settings.notes, *host.warnings)) or None
         return Status(host.state, host.name, host.device, step, percent, problem, tuple(CATALOGUE))
 
     async def learn_from_log(self) -> None:

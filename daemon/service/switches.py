@@ -5,8 +5,8 @@ from dataclasses import replace
 from enum import StrEnum
 from typing import Protocol
 
-from ghostfill.daemon.config.privacy import is_secret_file
 from ghostfill.daemon.config.settings import Settings
+from ghostfill.daemon.privacy.secret_files import is_secret_file
 from ghostfill.engine.core.policy import Policy
 from ghostfill.engine.core.request import CompletionRequest, Continuation, Request, language_of
 

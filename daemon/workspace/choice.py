@@ -1,6 +1,6 @@
 """This module selects short workspace snippets for a cursor position, most useful first."""
 
-from ghostfill.daemon.config.privacy import redact
+from ghostfill.daemon.privacy.redaction import redact
 from ghostfill.daemon.workspace.indexer import Indexer
 from ghostfill.daemon.workspace.signatures import Signatures
 from ghostfill.daemon.workspace.similar import recent_edit, similar_code
@@ -19,5 +19,7 @@ def choose_snippets(indexer: Indexer, here: Surroundings) -> list[PathAndText]:
         *signatures.of_imports(),
         *recent_edit(indexer, here),
     ]
+    ignored = indexer.newly_ignored({path for path, _ in snippets})
+    snippets = [each for each in snippets if each[0] not in ignored]
     # Redact secrets in ordinary source, or the model could repeat them in a suggestion.
     return [(each.encode(errors="replace").decode(), redact(text)) for each, text in snippets]

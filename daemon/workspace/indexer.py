@@ -1,6 +1,7 @@
 """The indexer keeps the index in sync with the disk and the open buffers, in small steps."""
 
 import time
+from collections.abc import Iterable
 from operator import itemgetter
 
 from ghostfill.daemon.workspace.index import Index
@@ -33,7 +34,17 @@ class Indexer:
 
     def note_folder(self, folder: str) -> None:
         if folder in self.listings:
+            self._tree.rules.refresh()
             self._stale_folders[folder] = None
+
+    def newly_ignored(self, paths: Iterable[str]) -> set[str]:
+        """Those that git has come to ignore by a rule that is not watched, such as a global one."""
+        self._tree.rules.refresh()
+        found = {
+            each for each in paths if self.index.file_at(each) and self._tree.rules.ignores(each)
+        }
+        self._stale_folders |= dict.fromkeys(self.listings if found else ())
+        return found
 
     def note_buffer(self, path: str, text: bytes | None, edited_at: int | None) -> None:
         """Record an open buffer's text, which overrides the file on disk. None means closed."""

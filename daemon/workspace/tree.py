@@ -3,12 +3,12 @@
 import os
 import re
 import stat
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from pathspec import GitIgnoreSpec
-
-from ghostfill.daemon.config.privacy import is_secret_file
+from ghostfill.daemon.privacy.secret_files import is_secret_file
+from ghostfill.daemon.workspace.ignore import IgnoreRules
 from ghostfill.grammars.language import Language, detect_language
 
 LARGEST_BYTES = 300_000
@@ -37,12 +37,16 @@ class Tree:
     """A tree takes paths relative to its root, with forward slashes. Folder paths end in one."""
 
     def __init__(
-        self, root: Path, secret_files: frozenset[str], languages_off: frozenset[str]
+        self,
+        root: Path,
+        secret_files: frozenset[str],
+        languages_off: frozenset[str],
+        on_problem: Callable[[str], None] = lambda _: None,
     ) -> None:
         self.root = root
         self._secret_files = secret_files
         self._languages_off = languages_off
-        self._rules: dict[str, tuple[str, GitIgnoreSpec]] = {}
+        self.rules = IgnoreRules(root, on_problem)
 
     def language_of(self, path: str) -> Language | None:
         """Return the file's language, or None if the file must not be indexed."""
@@ -51,7 +55,7 @@ class Tree:
         if not is_wanted or not self._languages_off.isdisjoint(language.ids):
             return None
         is_secret = is_secret_file(f"{self.root}/{path}", None, self._secret_files)
-        return None if is_secret or self._is_ignored(path) else language
+        return None if is_secret or self.rules.ignores(path) else language
 
     def list(self, folder: str) -> Listing:
         """List one folder, skipping symlinks: a target inside the root is listed anyway."""
@@ -65,7 +69,7 @@ class Tree:
             try:
                 if entry.is_dir(follow_symlinks=False):
                     is_skipped = entry.name.startswith(".") or entry.name in _SKIPPED
-                    if not (is_skipped or self._is_ignored(f"{path}/")):
+                    if not (is_skipped or self.rules.ignores(f"{path}/")):
                         listing.folders.add(f"{path}/")
                 elif entry.is_file(follow_symlinks=False) and self.language_of(path):
                     status = entry.stat(follow_symlinks=False)
@@ -97,29 +101,4 @@ class Tree:
     def _read_rules(self, folder: str) -> bool:
         files = (f"{folder}.git/info/exclude", f"{folder}.gitignore")
         texts = (self._read_bytes(each).decode("utf-8-sig", "replace") for each in files)
-        text = "\n".join(filter(None, texts))
-        earlier = self._rules.pop(folder, ("", None))[0]
-        if text:
-            self._rules[folder] = text, _compiled(text.splitlines())
-        return text != earlier
-
-    def _is_ignored(self, path: str) -> bool:
-        """Apply the nearest `.gitignore` that has a matching rule."""
-        end = len(path) - 1
-        while end >= 0:
-            end = path.rfind("/", 0, end)
-            if rules := self._rules.get(path[: end + 1]):
-                verdict = rules[1].check_file(path[end + 1 :]).include
-                if verdict is not None:
-                    return verdict
-        return False
-
-
-def _compiled(lines: list[str]) -> GitIgnoreSpec:
-    """Compile ignore patterns, skipping invalid ones as git does."""
-    try:
-        return GitIgnoreSpec.from_lines(lines)
-    except (ValueError, re.error):
-        if len(lines) == 1:
-            return GitIgnoreSpec([])
-        return GitIgnoreSpec([each for line in lines for each in _compiled([line]).patterns])
+        return self.rules.note_folder(folder, "\n".join(filter(None, texts)))

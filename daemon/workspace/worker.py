@@ -35,7 +35,7 @@ _FEWEST_MEMBERS, _MOST_MEMBERS = 300, 50_000
 
 class _Worker:
     def __init__(self, tree: Tree, *, watches: bool) -> None:
-        self._mirror = Indexer(tree)
+        self._indexer = Indexer(tree)
         self._inbox = queue.SimpleQueue[Callable[[], None]]()
         self._watcher = (
             Watcher(tree.root, self._on_change, self._on_watch_failure) if watches else None
@@ -46,7 +46,7 @@ class _Worker:
 
     def run(self) -> None:
         threading.Thread(target=self._read_stdin, daemon=True).start()
-        indexer, reported = self._mirror, -1
+        indexer, reported = self._indexer, -1
         while True:
             work = indexer.step if indexer.is_busy and self._inbox.empty() else self._inbox.get()
             # Exit if a grammar's scanner hangs, so that the daemon starts another worker.
@@ -59,8 +59,8 @@ class _Worker:
                     _send({"changed": len(indexer.index)})
 
     def _on_idle(self) -> None:
-        if self._watcher and self._watcher.folders != self._mirror.listings.keys():
-            self._watcher.watch(self._mirror.listings)
+        if self._watcher and self._watcher.folders != self._indexer.listings.keys():
+            self._watcher.watch(self._indexer.listings)
         while self._deferred_queries:
             self._answer(self._deferred_queries.pop())
 
@@ -72,19 +72,23 @@ class _Worker:
     def _handle(self, message: dict[str, Any]) -> None:
         if "id" not in message:
             text = None if message["text"] is None else message["text"].encode()
-            self._mirror.note_buffer(message["path"], text, message["edited_at"])
+            self._indexer.note_buffer(message["path"], text, message["edited_at"])
             return
         if self._polled_at is not None and time.monotonic() - self._polled_at > _POLL_S:
             self._polled_at = time.monotonic()
-            self._note_folders(set(self._mirror.listings))
+            self._note_folders(set(self._indexer.listings))
         if message["waits"]:
             self._deferred_queries.append(message)
         else:
-            self._mirror.step_buffers()
+            self._indexer.step_buffers()
             self._answer(message)
 
     def _answer(self, query: dict[str, Any]) -> None:
-        indexer, index, file = self._mirror, self._mirror.index, (query["path"], query["language"])
+        indexer, index, file = (
+            self._indexer,
+            self._indexer.index,
+            (query["path"], query["language"]),
+        )
         if "accepted" in query:
             _send({"id": query["id"], "edits": import_edits(indexer, *file, *query["accepted"])})
             return
@@ -106,7 +110,7 @@ class _Worker:
 
     def _note_folders(self, folders: set[str]) -> None:
         for folder in folders:
-            self._mirror.note_folder(folder)
+            self._indexer.note_folder(folder)
 
     def _poll_instead(self, reason: str) -> None:
         self._watcher, self._polled_at = None, 0.0
@@ -123,7 +127,8 @@ def main() -> None:
         os.nice(_NICENESS)
     setup = orjson.loads(sys.stdin.buffer.readline())
     root = Path(os.fsdecode(bytes.fromhex(setup["root"])))
-    tree = Tree(root, frozenset(setup["secret_files"]), frozenset(setup["disabled_languages"]))
+    secret, disabled = frozenset(setup["secret_files"]), frozenset(setup["disabled_languages"])
+    tree = Tree(root, secret, disabled, lambda problem: _send({"warning": problem}))
     try:
         _Worker(tree, watches=setup["watches"]).run()
     except (BrokenPipeError, KeyboardInterrupt):

@@ -1,6 +1,7 @@
 import pytest
 
-from ghostfill.daemon.config.privacy import is_secret_file, redact
+from ghostfill.daemon.privacy.redaction import redact
+from ghostfill.daemon.privacy.secret_files import is_secret_file
 from tests.support.editor import editor
 from tests.support.model import ScriptedModel
 from tests.support.serving import body, complete, completions_in, serving, until

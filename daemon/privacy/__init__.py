@@ -1,0 +1,1 @@
+"""Recognising secret files and secret text."""

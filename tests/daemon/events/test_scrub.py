@@ -1,0 +1,98 @@
+"""`ghostfill scrub`, on a log that was written under weaker rules."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from ghostfill.daemon.config.retention import Retention
+from ghostfill.daemon.events import files
+from ghostfill.daemon.events.log import EventLog
+from ghostfill.daemon.events.rewrite import scrub_file
+from ghostfill.daemon.events.scrub import Scrubber
+from tests.support.process import run
+from tests.support.serving import records_in
+
+PW = "fake-pw-1"
+DIES_BEFORE_THE_SWAP = """
+import os, signal
+os.replace = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+from ghostfill.__main__ import main
+main()
+"""
+
+
+def line_of(kind, **fields):
+    return json.dumps({"version": 1, "user": None, "ts": 1, "event": {kind: fields}}) + "\n"
+
+
+def completion(name, prefix, path="a.py"):
+    segments, choices = {"prefix": prefix, "suffix": "", "filepath": path}, [{"text": "b"}]
+    return line_of("completion", completion_id=name, segments=segments, choices=choices)
+
+
+@pytest.fixture
+def log(home):
+    (home / "events").mkdir()
+    lines = [
+        completion("clean", "a = "),
+        completion("named", f'DB_PASS = "{PW}"\n'),
+        completion("backup", "NAME=swordfish\n", ".env~"),
+        line_of("outcome", completion_id="backup", written="swordfish"),
+        completion("typed", "password: ", "a.yml"),
+        line_of("outcome", completion_id="typed", written="swordfish"),
+        completion("torn", f'a\nDB_PASS = "{PW}"\nb')[:-70],
+    ]
+    (path := home / "events/2026-01-01.json").write_text("".join(lines))
+    return path
+
+
+def test_secrets_go_and_all_else_stays(log):
+    before = log.read_text().splitlines()
+    assert "out of 6 of 7 lines" in run("scrub").stdout
+    after = log.read_text().splitlines()
+    assert (PW in str(after), "swordfish" in str(after)) == (False, False)
+    assert (len(after), after[0]) == (7, before[0])
+    assert "out of 0 of 7 lines" in run("scrub").stdout
+
+
+def test_with_log_code_off_all_code_goes(log):
+    run("scrub", GHOSTFILL_LOG_CODE="0")
+    assert records_in(log.parent)[0]["event"]["completion"]["segments"]["prefix"] == ""
+
+
+def test_a_kill_leaves_the_log_whole_and_the_next_run_tidies_up(log):
+    before = log.read_bytes()
+    assert subprocess.run([sys.executable, "-c", DIES_BEFORE_THE_SWAP, "scrub"]).returncode < 0
+    assert (log.read_bytes(), len([*log.parent.iterdir()])) == (before, 2)
+    run("scrub")
+    assert (PW in log.read_text(), [*log.parent.iterdir()]) == (False, [log])
+
+
+def test_a_record_that_waits_for_the_lock_reaches_the_new_file(home):
+    events = EventLog(home, Retention())
+    events.add("view", {"completion_id": "first"})
+    events.close()
+    (path,) = files.log_files(home)
+    path.write_text(completion("named", f'DB_PASS = "{PW}"\n'))
+
+    class Interrupted(Scrubber):
+        def scrub(self, record, *, keeps_code):
+            self.events = EventLog(home, Retention())
+            self.events.add("view", {"completion_id": "meanwhile"})
+            self.events._writer.join(0.5)
+            return super().scrub(record, keeps_code=keeps_code)
+
+    scrub_file(path, scrubber := Interrupted(), keeps_code=True)
+    scrubber.events.close()
+    assert [next(iter(each["event"])) for each in records_in(home)] == ["completion", "view"]
+
+
+def test_a_released_log_is_left_as_it_is(home):
+    released = Path(__file__).parents[2] / "fixtures/v1/events"
+    shutil.copytree(released, home / "events")
+    assert run("scrub").returncode == 0
+    assert records_in(home / "events") == records_in(released)
