@@ -40,7 +40,7 @@ def measure(name: str, wanted: int, rng: random.Random, is_verbose: bool) -> Cou
 
     def explain(what: str, span: Span, text: bytes) -> None:
         if is_verbose:
-            shown = (span.prefix[-50:], text, span.suffix[:50])
+            shown = (span.prefix[-90:], text, span.suffix[:70])
             print(what, path.name, *(repr(each)[1:] for each in shown), sep=" | ", file=sys.stderr)
 
     while min(counts[mode] for mode in _MODES) < wanted:
@@ -48,11 +48,10 @@ def measure(name: str, wanted: int, rng: random.Random, is_verbose: bool) -> Cou
         language = detect_language(name, str(path))
         source = corpus.read(path)
         parsed = parse(language, source) if source else None
-        counts["files"] += parsed is not None
-        # Only a file that the grammar reads can say which of its brackets are code.
-        if parsed is None or parsed.errors():
-            counts["unread"] += parsed is not None
+        if parsed is None:
             continue
+        is_read = not parsed.errors()
+        counts.update(files=1, unread=not is_read)
         cutter = Cutter(parsed, rng)
         for mode in _MODES * _SPANS_PER_FILE:
             span = next(filter(None, (getattr(cutter, mode)() for _ in range(10))), None)
@@ -63,7 +62,10 @@ def measure(name: str, wanted: int, rng: random.Random, is_verbose: bool) -> Cou
             if why := refusal(gap, span.text, span.replaces):
                 counts[f"{mode} refused"] += 1
                 explain(f"REFUSED {mode} by {why}", span, span.text)
-            if (wrong := mutated(span, b'"', rng)) is not None:
+            is_judged = gap.syntax and gap.syntax.can_judge(span.text, span.replaces)
+            counts["unjudged"] += not is_judged
+            # Only a file that the grammar reads can say which of its brackets are code.
+            if is_read and (wrong := mutated(span, b'"', rng)) is not None:
                 kind = "windowed " if mode == "windowed" else ""
                 counts[f"{kind}mutations"] += 1
                 if refusal(gap, wrong, span.replaces):
@@ -81,6 +83,7 @@ def row(name: str, counts: Counter[str]) -> str:
         f"{counts['caught']} of {counts['mutations']}",
         f"{counts['windowed caught']} of {counts['windowed mutations']}",
         f"{counts['unread'] / counts['files']:.0%}",
+        counts["unjudged"],
     ]
     return "| " + " | ".join(map(str, cells)) + " |"
 
@@ -96,7 +99,7 @@ def main() -> None:
         "| Language | True spans | Refused: whole + auto-closed + windowed | Mutations refused |",
         end="",
     )
-    print(" The same in windows | Files left out |\n" + "|---" * 6 + "|")
+    print(" The same in windows | Files with parse errors | Unjudged |\n" + "|---" * 7 + "|")
     total: Counter[str] = Counter()
     for name in options.languages:
         counts = measure(name, options.spans, random.Random(options.seed), options.verbose)

@@ -25,7 +25,7 @@ class Span:
 
 class Cutter:
     def __init__(self, parsed: Parsed, rng: random.Random) -> None:
-        self._source, self._rng = parsed.source, rng
+        self._source, self._rng = parsed.written, rng
         self._tokens, self._marks, self._pairs = [], [], []
         opened = []
         pending = [parsed.tree.root_node]

@@ -20,7 +20,9 @@ _RECOVERY_DEPTH = 8
 _MAX_DEPTH = 500
 _TOP_LEVEL = Region(Kind.CODE)
 _BRANCH = Region(Kind.BRANCH, may_stay_open=True)
-_DIRECTIVE = rb"(?m:^)[ \t]*#[ \t]*(?:if|el(?:se|if)|endif)"
+# The test for C++ around each half of `extern "C" { ... }`.
+_GUARD = rb"if(?:def| +defined)?[ \t(]+__cplusplus\)?(?=[ \t]*+(?:\n|/|\|\|))"
+_DIRECTIVE = rb"(?m:^)[ \t]*+#[ \t]*+(?:%b|if|el(?:se|if)|endif)" % _GUARD
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,8 @@ def scan(
     # Here-documents opened on the current line. Their bodies start after `line_break`.
     pending_heredocs: list[Frame] = []
     position = line_break = 0
+    # The depth of each open `#if` branch. Only a directive ends one.
+    branches = [depth for depth, frame in enumerate(stack) if frame.region is _BRANCH]
     while True:
         region, close = (frames[-1].region, frames[-1].close) if frames else (_TOP_LEVEL, None)
         pattern, inner = _rules(language, region, close)
@@ -103,7 +107,7 @@ def scan(
             successor = language.regions[region.becomes[1]]
             frames[-1] = Frame(successor, successor.close, frames[-1].at)
         elif rule == "directive":
-            _follow_directive(frames, match.group(), abandoned)
+            _follow_directive(frames, branches, match.group(), abandoned)
         elif rule == "stray" and not close_outer(frames, match.group(), abandoned):
             strays.append((match.group(), match.start()))
 
@@ -113,7 +117,8 @@ def scan_lines(language: Language, stack: Stack, text: bytes) -> tuple[Stack, in
     start = faults = 0
     while start < len(text):
         end = line_end(text, start + _BLOCK_BYTES) + 1
-        block = _cached_scan(language, stack, text[start:end])
+        is_short = end - start <= 4 * _BLOCK_BYTES
+        block = (_cached_scan if is_short else scan)(language, stack, text[start:end])
         stack, faults, start = block.stack[-_MAX_DEPTH:], faults + block.faults, end
     return stack, faults
 
@@ -138,15 +143,18 @@ def close_outer(frames: list[Frame], closer: bytes, abandoned: list[Frame]) -> b
     return False
 
 
-def _follow_directive(frames: list[Frame], directive: bytes, abandoned: list[Frame]) -> None:
+def _follow_directive(
+    frames: list[Frame], branches: list[int], directive: bytes, abandoned: list[Frame]
+) -> None:
     """Track `#if` branches. Only the first one's braces count, as the others may repeat them."""
-    branches = [index for index, frame in enumerate(frames) if frame.region is _BRANCH]
-    is_start = b"e" not in directive
+    is_start = directive.lstrip(b"# \t").startswith(b"if")
     if branches and not is_start:
-        abandoned += [each for each in frames[branches[-1] + 1 :] if not each.is_closed_by(b"}")]
-        del frames[branches[-1] :]
+        depth = branches.pop()
+        abandoned += [each for each in frames[depth + 1 :] if not each.is_closed_by(b"}")]
+        del frames[depth:]
     # A conditional nested in a branch needs its own frame for its `#endif` to pop.
-    if b"el" in directive or (is_start and branches):
+    if b"el" in directive or (is_start and branches) or b"__cplusplus" in directive:
+        branches.append(len(frames))
         frames.append(Frame(_BRANCH, None))
 
 
@@ -173,13 +181,14 @@ def _rules(
     """Return the regex to search for inside a frame, and the region that each group opens."""
     names = language.code if region.holds_code else region.contains
     inner = {f"open{number}": language.regions[name] for number, name in enumerate(names)}
+    in_code_stray = b"|".join(filter(None, (_ANY_CLOSER, language.stray)))
     rules = {
         "skip": region.skip or (language.skip if region.holds_code else None),
         "close": close,
         "becomes": region.becomes[0] if region.becomes else None,
         "directive": _DIRECTIVE if language.has_preprocessor and region.holds_code else None,
         **{rule: each.open.pattern for rule, each in inner.items() if each.open},
-        "stray": _ANY_CLOSER if region.holds_code else region.stray,
+        "stray": in_code_stray if region.holds_code else region.stray,
         "newline": None if region.multiline else b"\n",
     }
     groups = (b"(?P<%b>%b)" % (rule.encode(), text) for rule, text in rules.items() if text)

@@ -121,15 +121,9 @@ def read_gap(
 def _code_above(parsed: Parsed | None, prefix: bytes) -> bytes:
     end = len(prefix.rstrip())
     for _ in range(_MOST_COMMENTS):
-        node = (
-            parsed.tree.root_node.descendant_for_byte_range(end - 1, end)
-            if parsed and end
-            else None
-        )
-        # Rust's doc comments have nodes inside them.
-        while node and node.parent and "comment" in node.parent.type:
-            node = node.parent
-        if not (node and "comment" in node.type):
+        # Rust's doc comments have nodes inside them, so the outermost counts.
+        around = parsed.nodes_around(end - 1, end) if parsed and end else []
+        if not (node := next((each for each in around if "comment" in each.type), None)):
             return prefix[line_start(prefix, end) : end]
         end = len(prefix[: node.start_byte].rstrip())
     return b""
@@ -148,13 +142,9 @@ def _function_indent(parsed: Parsed, prefix: bytes, suffix: bytes) -> int | None
     line = line_at(prefix, len(prefix))
     # On an empty line, the code below tells how deep we are.
     depth = max(indent_of(line), 0 if line.strip() else indent_of(first_filled_line(suffix)))
-    node = parsed.tree.root_node.descendant_for_byte_range(last_written, last_written)
-    found = None
-    while node is not None:
+    for node in parsed.nodes_around(last_written, last_written):
         # An error node may be a function that is still being written.
-        if node.type in parsed.language.functions or node.is_error:
-            indent = indent_of(line_at(parsed.source, node.start_byte))
-            if indent < depth:
-                found = indent
-        node = node.parent
-    return found
+        is_function = node.type in parsed.language.functions or node.is_error
+        if is_function and (indent := indent_of(line_at(parsed.source, node.start_byte))) < depth:
+            return indent
+    return None

@@ -14,6 +14,7 @@ PAIRS = {b"(": b")", b"[": b"]", b"{": b"}"}
 CLOSERS = tuple(PAIRS.values())
 _UNKNOWN = "unknown"
 _NO_LANGUAGE = (_UNKNOWN, "plaintext", "text")
+_DIALECTS = (("typescript", "typescriptreact"), ("json", "jsonc"))
 _SHEBANG = re.compile(r"#! *\S*/(?:env +(?:-\S+ +)*)?([A-Za-z]+)")
 
 
@@ -64,6 +65,7 @@ class Language:
     continuation: re.Pattern[bytes] | None
     code: tuple[str, ...]
     skip: bytes | None
+    stray: bytes | None
     regions: Mapping[str, Region]
     splits: bool
     has_braces: bool
@@ -74,6 +76,10 @@ class Language:
     # For each kind of header line: the keyword that ends its block, or a stand-in for its body.
     block_ends: tuple[tuple[re.Pattern[bytes], bytes], ...]
     placeholders: tuple[tuple[re.Pattern[bytes], bytes], ...]
+    # For the parser: text to blank out, lines that it cannot judge, and errors that it overlooks.
+    hidden: tuple[re.Pattern[bytes], ...]
+    unjudged: re.Pattern[bytes] | None
+    early_errors: str
     # In a notebook's cell: what starts a line that is a command to the notebook, and not code.
     magic: re.Pattern[bytes] | None = None
 
@@ -96,13 +102,11 @@ def _detect(language_id: str | None, filepath: str | None, interpreter: str | No
     path = PureWindowsPath(filepath or "")  # takes either kind of slash
     extension, filename = path.suffix.lower(), path.name
     by_id = next((each for each in languages if wanted in each.ids), None)
-    by_name = next(
-        (each for each in languages if extension in each.extensions or filename in each.filenames),
-        None,
-    )
+    by_name = next((each for each in languages if filename in each.filenames), None)
+    by_name = by_name or next((each for each in languages if extension in each.extensions), None)
     by_shebang = next((each for each in languages if interpreter in each.interpreters), None)
-    # Some editors call a .tsx file "typescript".
-    if by_id and by_name and (by_id.name, by_name.name) == ("typescript", "tsx"):
+    # Some editors call a .tsx file "typescript", and a tsconfig.json "json".
+    if by_id and by_name and (by_id.name, by_name.ids[0]) in _DIALECTS:
         return by_name
     guessed = (by_name or by_shebang) if wanted in _NO_LANGUAGE else None
     return by_id or guessed or all_languages()[_UNKNOWN]
@@ -143,7 +147,7 @@ def _language(name: str, table: dict[str, Any]) -> Language:
     described = _shared_regions() | table.get("regions", {})
     regions = {key: _region(value, patterns) for key, value in described.items()}
     return Language(
-        name=name,
+        name=table.get("name", name),
         ids=tuple(table.get("ids", ())),
         extensions=tuple(table.get("extensions", ())),
         filenames=tuple(table.get("filenames", ())),
@@ -158,6 +162,7 @@ def _language(name: str, table: dict[str, Any]) -> Language:
         continuation=_compiled(table.get("continuation")),
         code=(*table["code"], *brackets),
         skip=_encoded(table.get("skip")),
+        stray=_encoded(table.get("stray")),
         regions=regions | brackets,
         splits=table.get("splits", False),
         has_braces=table.get("braces", True),
@@ -167,6 +172,9 @@ def _language(name: str, table: dict[str, Any]) -> Language:
         terminator=table.get("terminator", "").encode(),
         block_ends=_by_header(table.get("block_ends", {})),
         placeholders=_by_header(table.get("placeholders", {})),
+        hidden=tuple(re.compile(each.encode()) for each in table.get("hidden", ())),
+        unjudged=_compiled("|".join(table.get("unjudged", ())) or None, re.MULTILINE),
+        early_errors=table.get("early_errors", ""),
     )
 
 
@@ -196,5 +204,5 @@ def _encoded(pattern: str | None) -> bytes | None:
     return None if pattern is None else pattern.encode()
 
 
-def _compiled(pattern: str | None) -> re.Pattern[bytes] | None:
-    return None if pattern is None else re.compile(pattern.encode())
+def _compiled(pattern: str | None, flags: int = 0) -> re.Pattern[bytes] | None:
+    return None if pattern is None else re.compile(pattern.encode(), flags)

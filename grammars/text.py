@@ -37,6 +37,12 @@ def first_filled_line(text: bytes, start: int = 0) -> bytes:
     return line_at(text, offset) if offset < len(text) else b""
 
 
+def with_neighbours(text: bytes, start: int, end: int) -> tuple[int, int]:
+    """Return the range of these lines, with the nearest filled line on each side."""
+    above = len(text[: line_start(text, start)].rstrip())
+    return line_start(text, above), line_end(text, next_non_blank(text, line_end(text, end)))
+
+
 def is_word_byte(text: bytes, offset: int) -> bool:
     return offset >= 0 and bool(_WORD_BYTE.match(text, offset))
 

@@ -16,7 +16,7 @@ from ghostfill.grammars.constraint import Constraint
 from ghostfill.grammars.endings.ending import Ending, Refusal
 from ghostfill.grammars.endings.sources import Demands
 from ghostfill.grammars.endings.stops import Boundary, Extent
-from ghostfill.grammars.gap import Gap
+from ghostfill.grammars.gap import Gap, Strictness
 from ghostfill.grammars.parsing.trees import Parsed
 
 # Handing less text than this to another thread to parse takes longer than parsing it.
@@ -65,7 +65,10 @@ async def generate_candidate(
     if isinstance(ending, Ending):
         suggestion = suggestion.with_text(ending.text, ending.replaces, ending.closers)
         scores = clip_scores(work.scores, ending.text.encode())
-        completion = replace(completion, suggestion=suggestion, scores=scores)
+        strictness = Strictness.BRACKETS if ending.is_unjudged else gap.strictness
+        completion = replace(
+            completion, suggestion=suggestion, scores=scores, strictness=strictness
+        )
     else:
         # Text that was cut down to nothing is explained by what cut it.
         was_cut_off = (work.stop and not has_ended) or stop == Boundary.LOOP

@@ -35,6 +35,8 @@ class Ending:
     is_poor: bool = False
     # The end of the text that the model did not write. The cursor belongs before it.
     closers: str = ""
+    # The parser could not judge it, so only its brackets were checked.
+    is_unjudged: bool = False
 
 
 def choose_ending(gap: Gap, generated: Generated, demands: Demands) -> Ending | Refusal:
@@ -65,7 +67,8 @@ def verify(
             continue
         if _keeps_syntax(gap, demands, proposal):
             is_new = (text.strip() or _is_needed(gap, text)) and text != gap.auto_closed[:replaces]
-            ending = Ending(text.decode(), replaces, closers=closers.decode())
+            is_unjudged = gap.syntax is not None and not gap.syntax.can_judge(text, replaces)
+            ending = Ending(text.decode(), replaces, False, closers.decode(), is_unjudged)
             return ending if is_new else Refusal.NOTHING_TO_ADD
         refusal = Refusal.BREAKS_SYNTAX
         parsed.add(proposal)

@@ -1,5 +1,6 @@
 """The sources of candidate endings. Each proposes texts, best first, and verifies none."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
@@ -92,6 +93,7 @@ def _closed(gap: Gap, generated: Generated, demands: Demands) -> Iterator[Propos
     text = generated.text
     ends = [each.end() for each in WORD.finditer(text) if each.end() <= generated.limit][::-1]
     if demands.must_parse:
+        ends = [offset for offset in ends if not _leaves_stub(gap, generated, offset)]
         ends.sort(key=lambda offset: not text.startswith(b"\n", offset))
     for offset in ends:
         yield from ending_at(gap, generated, demands, offset)
@@ -134,7 +136,19 @@ def _cuts(gap: Gap, generated: Generated, demands: Demands) -> Iterator[int]:
     cuts = [offset for offset in range(limit, 0, -1) if not is_inside_word(text, offset)]
     # Whole lines first, once there is more than one.
     yield from (offset for offset in cuts if text[offset : offset + 1] == b"\n")
-    yield from cuts
+    yield from (offset for offset in cuts if not _leaves_stub(gap, generated, offset))
+
+
+def _leaves_stub(gap: Gap, generated: Generated, offset: int) -> bool:
+    """Whether a cut would leave the start of a line that the model finished.
+
+    That line has been refused, and its start would look like an answer.
+    """
+    line, line_break, _ = generated.text[offset : generated.limit + 1].partition(b"\n")
+    # The end token is refused too, if the line does not parse.
+    ends = (generated.end_scores.get(offset + at, -math.inf) for at in range(1, len(line) + 1))
+    is_whole = bool(line_break) or generated.is_finished or max(ends, default=-1) > math.log(0.5)
+    return is_whole and bool(line.strip()) and not line.startswith(gap.auto_closed[:1] or b"\n")
 
 
 def _joins(gap: Gap, generated: Generated) -> dict[int, bytes]:

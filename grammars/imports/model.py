@@ -11,6 +11,8 @@ from ghostfill.grammars.parsing.trees import Parsed
 
 Edit = tuple[int, int, str]  # a byte range, and its replacement
 
+_MOST_ANCESTORS = 200
+
 
 class Import(NamedTuple):
     name: str  # the name that it binds, or "*" if it binds all of a module's names
@@ -105,9 +107,11 @@ def items_of(node: Node) -> list[Node]:
 
 
 def ancestors(node: Node) -> Iterator[Node]:
-    """Yield `node`, then each node around it."""
+    """Yield `node`, then the nodes around it. Each step starts from the root, so they are few."""
     current: Node | None = node
-    while current:
+    for _ in range(_MOST_ANCESTORS):
+        if current is None:
+            return
         yield current
         current = current.parent
 

@@ -5,12 +5,14 @@ its edges are expected.
 """
 
 import math
-import re
+import time
 from enum import IntEnum
 from functools import cached_property
 
 from ghostfill.grammars.automaton import in_code, is_balanced
 from ghostfill.grammars.balance import Balance
+from ghostfill.grammars.parsing.blocks import enclosing_block, is_block_clean
+from ghostfill.grammars.parsing.early_errors import early_errors
 from ghostfill.grammars.parsing.python_check import (
     PythonError,
     first_error,
@@ -25,14 +27,15 @@ from ghostfill.grammars.text import (
     line_end,
     line_start,
     next_non_blank,
+    with_neighbours,
 )
 
-_STATEMENT_START = re.compile(rb"[\w@]")
-# Reparsing a longer block would cost more than a step of the model.
-_LONGEST_BLOCK_BYTES = 8000
 # A window's two edges explain two errors. With more, its parse tree is unreliable.
 _MOST_EDGE_ERRORS = 2
 _MOST_ERRORS_ABOVE = 8
+_AHEAD_BYTES = 8000
+# For all the texts that are tried in one gap. After that, bracket balance alone decides.
+_LIMIT_S = 2.0
 
 
 class Verdict(IntEnum):
@@ -49,28 +52,77 @@ class SyntaxCheck:
         self._before = before
         self._cursor = cursor
         self._balance = balance
-        self._verdicts: dict[tuple[bytes, int], Verdict] = {}
+        self._verdicts: dict[tuple[bytes, int], Verdict | None] = {}
+        self._spent_s = 0.0
 
     def judge(self, text: bytes, replaces: int = 0) -> Verdict:
-        if (text, replaces) not in self._verdicts:
+        """Where the parser cannot judge, bracket balance decides."""
+        if self.can_judge(text, replaces):
+            return self._verdicts[text, replaces] or Verdict.WORSE
+        return self._balances_verdict(text, replaces)
+
+    def can_judge(self, text: bytes, replaces: int = 0) -> bool:
+        if (text, replaces) not in self._verdicts and self._spent_s < _LIMIT_S:
+            started = time.thread_time()
             self._verdicts[text, replaces] = self._judge(text, replaces)
-        return self._verdicts[text, replaces]
+            self._spent_s += time.thread_time() - started
+        return self._verdicts.get((text, replaces)) is not None
 
     @cached_property
     def _errors(self) -> list[tuple[int, int]]:
         return self._before.errors()
 
-    def _judge(self, text: bytes, replaces: int) -> Verdict:
-        old, cursor = self._before.source, self._cursor
+    def _judge(self, text: bytes, replaces: int) -> Verdict | None:
+        old, cursor = self._before.written, self._cursor
         source = old[:cursor] + text + old[cursor + replaces :]
         after = parse(self._before.language, source, self._before)
         if after is None:
-            return Verdict.WORSE
+            return None
         end = cursor + len(text)
+        verdict = self._grammars_verdict(after, text, replaces)
+        # A window may hide the loop or the function that a statement needs.
+        is_cut = self._balance.window.is_cut_above
+        # Asked for, a text must also mend what follows it, such as a `fi` that lacks its `if`.
+        looks_ahead = self._must_parse and not after.tree.root_node.has_error
+        last = enclosing_block(after, cursor, end)[1] if looks_ahead else end
+        early = [] if is_cut else [*early_errors(after, cursor, end, min(last, end + _AHEAD_BYTES))]
+        # Only a macro or a directive can make up for such an error.
+        has_macros = after.language.has_preprocessor
+        if early and not (has_macros and _is_near_unjudged(after, cursor, end)):
+            is_unfinished = all(each.is_unfinished for each in early)
+            return min(verdict, Verdict.UNFINISHED if is_unfinished else Verdict.WORSE)
+        least = Verdict.BROKEN_ELSEWHERE if self._must_parse else Verdict.UNFINISHED
+        return verdict if verdict >= least or not self._is_beyond_grammar(after, end) else None
+
+    def _is_beyond_grammar(self, after: Parsed, end: int) -> bool:
+        """Return whether the errors may come from syntax that the grammar lacks."""
+        source = after.source
+        # With its brackets balanced, a text cannot be to blame for an error that is far from it.
+        is_blameless = after.language.has_braces and self._errors and after.tree.root_node.has_error
+        if is_blameless and after.is_well_read(*with_neighbours(source, self._cursor, end)):
+            return True
+        top, bottom = enclosing_block(after, self._cursor, end)
+        errors = [each for each in after.errors() if each[0] <= bottom and each[1] >= top]
+        if after.language.name == "python":
+            error = first_error(source, *surrounding_statements(after, self._cursor, end))
+            errors += [(error.line_offset,) * 2] if error else []
+        places = [(self._cursor, end), *errors[:_MOST_ERRORS_ABOVE]]
+        return any(_is_near_unjudged(after, *each) for each in places)
+
+    def _balances_verdict(self, text: bytes, replaces: int) -> Verdict:
+        balance = self._balance
+        is_whole = balance.is_whole(text, replaces)
+        # Macros and `#if` branches defeat the reading of a window's indentation.
+        if not is_whole and self._before.language.has_preprocessor:
+            is_neutral = balance.scan(text).stack == balance.stack and not replaces
+            is_whole = is_neutral and balance.window.is_cut(text) and balance.settles(text)
+        return Verdict.BROKEN_ELSEWHERE if is_whole else Verdict.UNFINISHED
+
+    def _grammars_verdict(self, after: Parsed, text: bytes, replaces: int) -> Verdict:
+        end = self._cursor + len(text)
         window = self._balance.window
         if self._is_above_unparsable():
-            is_whole = self._balance.is_whole(text, replaces)
-            return Verdict.BROKEN_ELSEWHERE if is_whole else Verdict.UNFINISHED
+            return self._balances_verdict(text, replaces)
         verdict = self._parsers_verdict(after, end, is_window=False)
         if verdict < Verdict.BROKEN_ELSEWHERE and window.is_cut(text, replaces):
             verdict = self._parsers_verdict(after, end, is_window=True)
@@ -81,7 +133,11 @@ class SyntaxCheck:
         if is_in_doubt and not self._balance.is_whole(text, replaces):
             verdict = Verdict.UNFINISHED
         still_broken = self._errors and after.tree.root_node.has_error
-        if verdict < Verdict.BROKEN_ELSEWHERE and still_broken and self._is_block_ok(after, end):
+        if (
+            verdict < Verdict.BROKEN_ELSEWHERE
+            and still_broken
+            and is_block_clean(after, self._cursor, end)
+        ):
             return Verdict.BROKEN_ELSEWHERE
         return verdict
 
@@ -125,7 +181,8 @@ class SyntaxCheck:
         if is_window:
             is_own = any(self._is_caused_by_insertion(after, end, *each) for each in near)
             is_readable = len(self._errors) <= _MOST_EDGE_ERRORS and not was_broken_here
-            is_code = in_code(self._balance.stack)
+            frames = self._balance.scan(after.source[self._cursor : end]).stack
+            is_code = all(each.region.holds_code for each in self._balance.stack + frames)
             if is_own and is_readable and is_code:
                 return Verdict.WORSE
             # If every error touches the gap and ends there, the window's edges did not cause them.
@@ -224,56 +281,14 @@ class SyntaxCheck:
             (start, stop) if is_simple and is_balanced(after.language, lines[1] + b"\n") else None
         )
 
-    def _is_block_ok(self, after: Parsed, end: int) -> bool:
-        """Return whether the function or top-level block around the insertion has no errors."""
-        source, language = after.source, after.language
-        start, stop = self._enclosing_function(after, end) or self._enclosing_block(after, end)
-        if not is_balanced(language, source[start:stop] + b"\n"):
-            return False
-        if language.name == "python":
-            return first_error(source, start, stop) is None
-        node = after.tree.root_node.descendant_for_byte_range(start, stop)
-        if node is not None and not node.has_error:
-            return True
-        if stop - start > min(_LONGEST_BLOCK_BYTES, len(source.strip()) - 1):
-            return False
-        block = parse(language, language.prelude * (start > 0) + source[start:stop] + b"\n")
-        return block is not None and not block.tree.root_node.has_error
-
-    def _enclosing_function(self, after: Parsed, end: int) -> tuple[int, int] | None:
-        """Return the enclosing function's range, if it has a body that ends with its own closer."""
-        node = after.tree.root_node.descendant_for_byte_range(self._cursor, end)
-        while node is not None and not node.has_error:
-            if node.type in after.language.functions and after.language.name != "python":
-                first, last = (line_at(after.source, at) for at in node.byte_range)
-                has_own_end = b"namespace" not in last and after.source[node.end_byte - 1] != ord(
-                    ";"
-                )
-                if indent_of(first) == indent_of(last) and has_own_end:
-                    return node.byte_range
-            node = node.parent
-        return None
-
-    def _enclosing_block(self, after: Parsed, end: int) -> tuple[int, int]:
-        source, continuation = after.source, after.language.continuation
-
-        def starts_block(offset: int) -> bool:
-            continues = continuation and continuation.match(source, offset)
-            return bool(_STATEMENT_START.match(source, offset)) and not continues
-
-        start = line_start(source, self._cursor)
-        # The previous line is incomplete, so this line belongs to its statement.
-        if source[:start].rstrip().endswith((b":", b"\\", b",", b"=", b"(", b"[", b"{")):
-            start = line_start(source, start - 1)
-        while start > 0 and not starts_block(start):
-            start = line_start(source, start - 1)
-        stop = line_end(source, end)
-        while stop < len(source) and not starts_block(stop + 1):
-            stop = line_end(source, stop + 1)
-        return start, stop
-
     def _touches(self, error: tuple[int, int], source: bytes, end: int) -> bool:
         """Return whether `error` overlaps the insertion's lines or the start of the next line."""
         first = line_start(source, self._cursor)
         last = next_non_blank(source, line_end(source, end))
         return error[0] <= last and error[1] >= first
+
+
+def _is_near_unjudged(parsed: Parsed, start: int, end: int) -> bool:
+    """Whether these lines or their neighbours hold syntax that the grammar lacks."""
+    pattern, source = parsed.language.unjudged, parsed.source
+    return bool(pattern and pattern.search(source, *with_neighbours(source, start, end)))

@@ -2,6 +2,7 @@
 
 import importlib
 import logging
+import re
 import time
 from dataclasses import dataclass
 from functools import cache
@@ -14,6 +15,7 @@ from ghostfill.grammars.text import line_start, shared_start
 # A first parse runs at about 3 MB/s, so only huge or pathological text reaches this.
 _PARSE_LIMIT_S = 1.0
 _READ_BYTES = 16384
+_DEEPEST = 500
 
 _log = logging.getLogger(__name__)
 
@@ -21,8 +23,10 @@ _log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Parsed:
     language: Language
+    # What the parser read: the text as `written`, with whatever it cannot read blanked out.
     source: bytes
     tree: tree_sitter.Tree
+    written: bytes
 
     def errors(self) -> list[tuple[int, int]]:
         """Return the byte range of each outermost error."""
@@ -36,20 +40,38 @@ class Parsed:
                 found.append((min(node.start_byte, size), min(node.end_byte, size)))
         return found
 
+    def is_well_read(self, start: int, end: int) -> bool:
+        """Whether `start:end` has no error of its own, although a larger one may enclose it."""
+        pending = [self.tree.root_node]
+        while pending:
+            node = pending.pop()
+            inner = [e for e in node.children if e.start_byte <= end and e.end_byte >= start]
+            # Recovery leaves the tokens that it could not place directly in the error's node.
+            has_loose = node.is_error and any(not (e.child_count or e.is_extra) for e in inner)
+            if has_loose or (node.has_error and not node.child_count):
+                return False
+            if node.has_error and not node.is_error and not any(e.has_error for e in node.children):
+                return False
+            pending += [each for each in inner if each.has_error]
+        return True
+
+    def nodes_around(self, start: int, end: int) -> list[tree_sitter.Node]:
+        """From the root down to the smallest node that holds `start:end`, or to a great depth."""
+        root = self.tree.root_node
+        node = root.descendant_for_byte_range(start, end)
+        return ancestors(root, node)[::-1] if node else []
+
 
 def parse(language: Language, source: bytes, earlier: Parsed | None = None) -> Parsed | None:
     """Parse `source`, reusing `earlier`. Return None if there is no grammar or time runs out."""
     grammar = _grammar(language)
     if grammar is None:
         return None
-    if language.magic:
-        # A comment of the same length keeps every offset.
-        comment = language.comment.encode()
-        source = language.magic.sub(lambda found: found[0][: -len(comment)] + comment, source)
+    written, source = source, _readable(language, source)
     if earlier is not None and earlier.language is not language:
         earlier = None
     if earlier is not None and earlier.source == source:
-        return earlier
+        return Parsed(language, source, earlier.tree, written)
     deadline = time.monotonic() + _PARSE_LIMIT_S
 
     end = len(source)
@@ -66,7 +88,35 @@ def parse(language: Language, source: bytes, earlier: Parsed | None = None) -> P
 
     parser = tree_sitter.Parser(grammar)
     tree = parser.parse(read, _edited(earlier, source)) if earlier else parser.parse(read)
-    return None if time.monotonic() > deadline else Parsed(language, source, tree)
+    return None if time.monotonic() > deadline else Parsed(language, source, tree, written)
+
+
+def ancestors(root: tree_sitter.Node, node: tree_sitter.Node) -> list[tree_sitter.Node]:
+    """`node`, then each node around it. Every `Node.parent` would start from the root again.
+
+    Of a path that is deeper than any real code's, only the outer part is given.
+    """
+    path = [root]
+    while path[-1] != node and len(path) < _DEEPEST:
+        if (child := path[-1].child_with_descendant(node)) is None:
+            break
+        path.append(child)
+    return path[::-1]
+
+
+def _readable(language: Language, source: bytes) -> bytes:
+    """Each replacement has the same length, which keeps every offset."""
+    if language.magic:
+        comment = language.comment.encode()
+        source = language.magic.sub(lambda found: found[0][: -len(comment)] + comment, source)
+    for pattern in language.hidden:
+        source = pattern.sub(_blanked, source)
+    return source
+
+
+def _blanked(found: re.Match[bytes]) -> bytes:
+    start, end = (at - found.start() for at in found.span(1))
+    return found[0][:start] + re.sub(rb".", b" ", found[1]) + found[0][end:]
 
 
 def _edited(earlier: Parsed, source: bytes) -> tree_sitter.Tree:

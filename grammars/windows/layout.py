@@ -133,7 +133,7 @@ class Layout:
         header, body = self._header(opener), self._lines[first + 1 :]
         if self._text_before(opener).endswith(b";") and not header.code.startswith(b"for"):
             return False
-        if _FLAT_BLOCK.match(header.code) and self._open_flat_blocks() <= 0:
+        if _FLAT_BLOCK.match(header.code) and self._open_flat_blocks(header.start) <= 0:
             return False
         is_list = self._byte(opener) != b"{" and not _GROUP.match(header.code)
         if is_list and self._count_statements(first, opener) > 1:
@@ -199,6 +199,8 @@ class Layout:
         """Return the least indented line of the statement that leads up to `opener`."""
         skeleton, at = self._skeleton, self._skeleton.line_of(opener)
         header = self._lines[at]
+        if at and header.code == b"{" and _FLAT_BLOCK.match(self._lines[at - 1].code):
+            return self._lines[at - 1]
         for _ in range(_LONGEST_HEADER_LINES):
             line = self._lines[at]
             header = line if line.indent < header.indent else header
@@ -225,9 +227,10 @@ class Layout:
     def _is_named_end(self, closer: int) -> bool:
         return self._code.startswith(_NAMED_END, closer - 1)
 
-    def _open_flat_blocks(self) -> int:
-        starts = sum(bool(_FLAT_BLOCK.match(e.code)) and e.code[-1:] != b";" for e in self._lines)
-        return starts - self._code.count(_NAMED_END)
+    def _open_flat_blocks(self, start: int = 0) -> int:
+        lines = (each.code for each in self._lines if each.start >= start)
+        starts = sum(bool(_FLAT_BLOCK.match(each)) and each[-1:] != b";" for each in lines)
+        return starts - self._code.count(_NAMED_END, start)
 
     def _byte(self, at: int) -> bytes:
         return self._code[at : at + 1]

@@ -34,24 +34,28 @@ class Skeleton:
             for frame, end in spans
             if frame.region.kind is Kind.BRACKET and self.code[frame.at] == text[frame.at]
         }
-        self.lines = self._read_lines()
+        self.lines = self._read_lines(text)
         self._starts = [line.start for line in self.lines]
 
     def line_of(self, offset: int) -> int:
         """Return the index in `lines` of the line that contains `offset`."""
         return max(bisect_right(self._starts, offset) - 1, 0)
 
-    def _read_lines(self) -> list[Line]:
+    def _read_lines(self, text: bytes) -> list[Line]:
         """Return the code lines, except directives and labels, whose indentation means nothing."""
         lines, start, around = [], 0, []
         coming = sorted(self.pairs, reverse=True)
+        is_continued = False
         for line in self.code.split(b"\n"):
             while coming and coming[-1] < start:
                 around.append(coming.pop())
             while around and self.pairs[around[-1]] < start:
                 around.pop()
-            if (code := line.strip()) and not _has_arbitrary_indent(code):
-                lines.append(Line(start, indent_of(line), code, around[-1] if around else None))
+            if (code := line.strip()) and not (is_continued or _has_arbitrary_indent(code)):
+                # GNU's style, for one, writes eight spaces as a tab.
+                indent = indent_of(text[start : start + len(line)].expandtabs(8))
+                lines.append(Line(start, indent, code, around[-1] if around else None))
+            is_continued = code.endswith(b"\\") and (is_continued or code.startswith(b"#"))
             start += len(line) + 1
         return lines
 

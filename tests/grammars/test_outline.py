@@ -76,7 +76,7 @@ def definitions(language, source):
 
 
 @pytest.mark.parametrize(
-    "language", sorted(name for name, each in all_languages().items() if each.is_known)
+    "language", sorted({each.name for each in all_languages().values() if each.is_known})
 )
 def test_members_are_found_and_locals_are_not(language):
     source, expected = SAMPLES[language]

@@ -9,6 +9,7 @@ import pytest
 from ghostfill.engine.core.policy import Trigger, choose_policy
 from ghostfill.engine.core.request import CompletionRequest
 from ghostfill.engine.pipeline.pipeline import Pipeline
+from ghostfill.grammars.automaton import is_balanced
 from ghostfill.grammars.language import detect_language
 from ghostfill.grammars.parsing.trees import parse
 from tests.grammars.test_languages import BODIES, TRICKY
@@ -67,7 +68,13 @@ async def test_any_logits_leave_the_file_no_worse(name):
         assert completion.stop != "failed"
         assert "\ufffd" not in completion.text
         result = prefix + completion.text + suffix[completion.suggestion.replaces :]
-        assert errors(name, result) <= errors(name, prefix + suffix), (prefix, completion.text)
+        if completion.strictness == "brackets":
+            language = detect_language(name, None)
+            assert not is_balanced(language, f"{prefix}{suffix}\n".encode()) or is_balanced(
+                language, f"{result}\n".encode()
+            )
+        else:
+            assert errors(name, result) <= errors(name, prefix + suffix), (prefix, completion.text)
         shown += bool(completion.text)
     await generator.close()
     assert shown >= 5
