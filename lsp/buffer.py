@@ -20,6 +20,7 @@ class Buffer:
         self._codec, self._unit = _UNITS[encoding]
         # Each line with its ending. The last has none, and may be empty.
         self._lines = _split(well_formed(text))
+        self.size = len(text)
 
     @property
     def text(self) -> str:
@@ -42,13 +43,14 @@ class Buffer:
     def apply(self, change: types.TextDocumentContentChangeEvent) -> Edit:
         text = well_formed(change.text)
         if isinstance(change, types.TextDocumentContentChangeWholeDocument):
-            edit = Edit(0, sum(map(len, self._lines)), text)
-            self._lines = _split(text)
+            edit = Edit(0, self.size, text)
+            self._lines, self.size = _split(text), len(text)
             return edit
         ends = (change.range.start, change.range.end)
         (first, start), (last, end) = sorted(map(self._place, ends))
         low, high = sorted(map(self.offset, ends))
         edit = Edit(low, high, text)
+        self.size += len(text) - (high - low)
         # Re-split the line above too, since its CR may join an inserted LF.
         above = max(first - 1, 0)
         head = "".join(self._lines[above:first]) + self._lines[first][:start]

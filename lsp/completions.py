@@ -6,7 +6,7 @@ import time
 
 from lsprotocol import types
 
-from ghostfill.daemon.link.messages import Ask, Edit, Suggestion
+from ghostfill.daemon.link.messages import Ask, Edit, Reply, Suggestion
 from ghostfill.lsp.buffer import well_formed
 from ghostfill.lsp.connection import Connection
 from ghostfill.lsp.documents import Documents
@@ -20,6 +20,7 @@ class Completions:
     def __init__(self, connection: Connection, documents: Documents, notices: Notices) -> None:
         self._connection = connection
         self._buffers = documents.buffers
+        self._mirrored = documents.mirrored
         self._notices = notices
         self._ids = itertools.count()
 
@@ -68,7 +69,12 @@ class Completions:
         self, uri: str, offset: int, is_invoked: bool, selected: Edit | None
     ) -> tuple[Suggestion, ...]:
         started = time.perf_counter()
-        reply = await self._connection.ask(Ask(next(self._ids), uri, offset, is_invoked, selected))
+        ask = Ask(next(self._ids), uri, offset, is_invoked, selected)
+        if uri in self._mirrored:
+            reply = await self._connection.ask(ask)
+        else:
+            reply = Reply(ask.id, silence="document_too_large")
+            self._notices.note_too_large(uri)
         self._notices.note_reply(reply, (time.perf_counter() - started) * 1000)
         return reply.suggestions
 

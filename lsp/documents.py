@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from lsprotocol import types
 
+from ghostfill.daemon.link import messages
 from ghostfill.daemon.link.messages import Cells, Change, Close, Imports, Message, Open
 from ghostfill.lsp.buffer import Buffer
 from ghostfill.lsp.connection import Connection
@@ -12,28 +13,37 @@ from ghostfill.lsp.connection import Connection
 class Documents:
     def __init__(self, connection: Connection, encoding: str) -> None:
         self.buffers: dict[str, Buffer] = {}
+        # Those that the daemon has. The others are too large.
+        self.mirrored: set[str] = set()
         self._notebooks: dict[str, list[str]] = {}
         self._connection = connection
         self._encoding = encoding
 
     def snapshot(self) -> Iterator[Message]:
         for uri, buffer in self.buffers.items():
-            yield Open(uri, buffer.language, buffer.text)
+            if uri in self.mirrored:
+                yield Open(uri, buffer.language, buffer.text)
         for uri, cells in self._notebooks.items():
             yield Cells(uri, tuple(cells))
 
     def open(self, item: types.TextDocumentItem) -> None:
         language = str(getattr(item.language_id, "value", item.language_id))
-        buffer = self.buffers[item.uri] = Buffer(language, item.text, self._encoding)
-        self._connection.send(Open(item.uri, language, buffer.text))
+        self.buffers[item.uri] = Buffer(language, item.text, self._encoding)
+        self._send_whole(item.uri)
 
     def change(self, uri: str, changes: Sequence[types.TextDocumentContentChangeEvent]) -> None:
         if buffer := self.buffers.get(uri):
             self._connection.abandon(uri)
-            self._connection.send(Change(uri, tuple(map(buffer.apply, changes))))
+            edits = tuple(map(buffer.apply, changes))
+            is_small = sum(len(each.text) for each in edits) <= messages.LARGEST_DOCUMENT
+            if uri in self.mirrored and is_small and self._fits(uri):
+                self._connection.send(Change(uri, edits))
+            else:
+                self._send_whole(uri)
 
     def close(self, uri: str) -> None:
         self.buffers.pop(uri, None)
+        self.mirrored.discard(uri)
         self._connection.abandon(uri)
         self._connection.send(Close(uri))
 
@@ -73,6 +83,19 @@ class Documents:
         for cell in params.cell_text_documents:
             self.close(cell.uri)
         self._set_cells(params.notebook_document.uri, [])
+
+    def _send_whole(self, uri: str) -> None:
+        if self._fits(uri):
+            self.mirrored.add(uri)
+            self._connection.send(Open(uri, self.buffers[uri].language, self.buffers[uri].text))
+        elif uri in self.mirrored:
+            self.mirrored.remove(uri)
+            self._connection.send(Close(uri))
+
+    def _fits(self, uri: str) -> bool:
+        total = sum(self.buffers[each].size for each in self.mirrored | {uri})
+        is_small = self.buffers[uri].size <= messages.LARGEST_DOCUMENT
+        return is_small and total <= messages.ALL_DOCUMENTS
 
     def _set_cells(self, notebook: str, cells: list[str]) -> None:
         self._notebooks[notebook] = cells

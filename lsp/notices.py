@@ -7,7 +7,7 @@ from dataclasses import asdict
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
-from ghostfill.daemon.link.messages import Reply, State, Status
+from ghostfill.daemon.link.messages import LARGEST_DOCUMENT, Reply, State, Status
 
 STATUS = "ghostfill/status"
 # Neovim stops for a key press after a message that is wider than its screen.
@@ -23,6 +23,7 @@ class Notices:
         self._status = Status(State.UNLOADED)
         self._last_problem: str | None = None
         self._last_answer: dict[str, object] = {}
+        self._too_large: set[str] = set()
         self._token: str | None = None
         self._has_begun = False
 
@@ -40,6 +41,14 @@ class Notices:
         if reply.silence != "superseded":
             self._last_answer = {"latencyMs": round(latency_ms), "silence": reply.silence}
             self._send_status()
+
+    def note_too_large(self, uri: str) -> None:
+        if uri not in self._too_large:
+            self._too_large.add(uri)
+            self._show_problem(
+                f"This file is too large for suggestions. The limit is {LARGEST_DOCUMENT:,} "
+                f"characters, or less if other huge files are open."
+            )
 
     def _show_problem(self, problem: str) -> None:
         warning = types.MessageType.Warning

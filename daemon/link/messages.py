@@ -18,7 +18,10 @@ HEARTBEAT_S = 20.0
 LINK_ROUTE = "/ghostfill/link"
 STATUS_ROUTE = "/ghostfill/status"
 STOP_ROUTE = "/ghostfill/stop"
-LARGEST_MESSAGE_BYTES = 64 * 2**20
+# The language server leaves out a document that would pass either limit, in characters.
+LARGEST_DOCUMENT, ALL_DOCUMENTS = 10_000_000, 200_000_000
+# JSON takes up to 12 bytes for a character.
+LARGEST_MESSAGE_BYTES = 128 * 2**20
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,8 @@ import jinja2
 
 from ghostfill.daemon.config.errors import UserError
 from ghostfill.daemon.config.text_files import read_text
-from ghostfill.engine.prompts.chat import Template, compile_template
+from ghostfill.engine.prompts.chat import Template
+from ghostfill.engine.prompts.jinja import check_syntax
 
 
 def read_chat_template(path: Path) -> Template:
@@ -16,9 +17,11 @@ def read_chat_template(path: Path) -> Template:
     try:
         is_config = path.suffix.lower() == ".json"
         template = _from_config(path, json.loads(text)) if is_config else Template(text, {})
-        compile_template(template.source)
+        check_syntax(template.source)
     except ValueError as error:
         raise UserError(f"{path} is not valid JSON: {error}") from error
+    except RecursionError as error:
+        raise UserError(f"The chat template in {path} is nested too deeply.") from error
     except jinja2.TemplateSyntaxError as error:
         raise UserError(
             f"The chat template in {path} fails at line {error.lineno}: {error}"

@@ -31,7 +31,7 @@ from ghostfill.daemon.server.app import build_app
 from ghostfill.daemon.server.config_file import ConfigFile
 from ghostfill.daemon.server.links import Links
 from ghostfill.daemon.server.owner import OwnerRoutes
-from ghostfill.daemon.server.watchdog import Watchdog
+from ghostfill.daemon.server.watchdog import Watchdog, limit_shutdown
 from ghostfill.daemon.service.service import Service
 
 _SHUTDOWN_S = 2.0
@@ -118,10 +118,14 @@ def _stop_on_signals() -> Callable[[], None]:
         if not serving.cancelling():
             serving.cancel()
 
+    def terminate() -> None:
+        limit_shutdown()
+        stop()
+
     # Windows has no such handlers; there Ctrl+C cancels this task all the same.
     with contextlib.suppress(NotImplementedError):
         for number in (signal.SIGTERM, signal.SIGINT):
-            asyncio.get_running_loop().add_signal_handler(number, stop)
+            asyncio.get_running_loop().add_signal_handler(number, terminate)
     return stop
 
 

@@ -9,6 +9,8 @@ from ghostfill.engine.documents.document import Document, Snapshot
 from ghostfill.engine.documents.edits import TextEdit
 
 _PARSED_DOCUMENTS = 16
+# About 80 MB.
+_TREE_NODES = 500_000
 _STATELESS_CALLERS = 128
 _DOCUMENTS_OF_ONE_CALLER = 8
 _KEPT_CHARACTERS = 20_000
@@ -46,7 +48,10 @@ class DocumentStore:
     def snapshot(self, document: Document) -> Snapshot:
         """For a request. Syntax trees are large, so only the latest documents keep theirs."""
         self._parsed = [document, *(each for each in self._parsed if each is not document)]
-        if len(self._parsed) > _PARSED_DOCUMENTS:
+        while (
+            len(self._parsed) > _PARSED_DOCUMENTS
+            or sum(map(_nodes_of, self._parsed[1:])) > _TREE_NODES
+        ):
             self._parsed.pop().tree = None
         return document.snapshot()
 
@@ -67,3 +72,7 @@ class DocumentStore:
         # A client's window slides, so a difference between two requests need not be an edit.
         found.document.apply(TextEdit(0, len(found.document.text), text), is_recorded=False)
         return self.snapshot(found.document)
+
+
+def _nodes_of(document: Document) -> int:
+    return document.tree.tree.root_node.descendant_count if document.tree else 0

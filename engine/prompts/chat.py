@@ -1,23 +1,16 @@
 """A conversation as tokens, by the model's Jinja template."""
 
-import json
 import re
 import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import datetime
 from functools import cached_property
-from typing import Any, NoReturn
-
-import jinja2
-from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from ghostfill.engine.core.request import Chat, ChatMessage, InvalidRequestError
 from ghostfill.engine.model.backend import Tokens
 from ghostfill.engine.model.vocabulary import CHAT_TEMPLATE, Vocabulary
+from ghostfill.engine.prompts.jinja import RenderError, render
 
-# Hugging Face's `{% generation %}` tags matter only in training, and Jinja does not know them.
-_TRAINING_TAGS = re.compile(r"(\{%-?\s*)(end)?generation(\s*-?%\})")
 # Put inside a marker's spelling in a message, to keep it text. It is random, so no message has it.
 _SEPARATOR = "".join(chr(0xF0000 + each) for each in secrets.token_bytes(8))
 
@@ -27,20 +20,6 @@ class Template:
     source: str
     # Variables such as `bos_token`, if the template's own file defines them.
     tokens: Mapping[str, str]
-
-
-def compile_template(source: str) -> jinja2.Template:
-    """With Hugging Face's filters and functions. Raises `jinja2.TemplateSyntaxError`."""
-    environment = ImmutableSandboxedEnvironment(
-        trim_blocks=True, lstrip_blocks=True, extensions=["jinja2.ext.loopcontrols"]
-    )
-    environment.filters["tojson"] = _to_json
-    environment.globals["raise_exception"] = _refuse
-    environment.globals["strftime_now"] = lambda pattern: datetime.now().strftime(pattern)
-    plain = _TRAINING_TAGS.sub(
-        lambda tag: tag[1] + ("endif" if tag[2] else "if 1") + tag[3], source
-    )
-    return environment.from_string(plain)
 
 
 class ChatFormat:
@@ -83,37 +62,19 @@ class ChatFormat:
         spellings = sorted((e for e in self._vocabulary.specials if e[1:]), key=len, reverse=True)
         return re.compile(f"({'|'.join(map(re.escape, spellings)) or '(?!)'})")
 
-    @cached_property
-    def _template(self) -> jinja2.Template:
+    def _render(self, messages: list[ChatMessage], *, asks_reply: bool) -> str:
         if not self._source:
             raise InvalidRequestError(
                 "This model has no chat template. Start the daemon with --chat-template FILE, "
                 "load an instruct model, or use /v1/completions."
             )
-        return compile_template(self._source)
-
-    def _render(self, messages: list[ChatMessage], *, asks_reply: bool) -> str:
+        turns = [{"role": each.role, "content": each.content} for each in messages]
+        variables = {"messages": turns, "add_generation_prompt": asks_reply}
         try:
-            return self._template.render(
-                messages=[{"role": each.role, "content": each.content} for each in messages],
-                add_generation_prompt=asks_reply,
-                **self._tokens,
-            )
-        except InvalidRequestError:
-            raise
-        except Exception as error:  # a template can raise anything
-            reason = error if isinstance(error, jinja2.TemplateError) else type(error).__name__
-            raise InvalidRequestError(f"The chat template failed: {reason}") from error
+            return render(self._source, self._tokens | variables)
+        except RenderError as error:
+            raise InvalidRequestError(str(error)) from error
 
 
 def _escape(marker: re.Match[str]) -> str:
     return _SEPARATOR.join(marker.group())
-
-
-def _refuse(message: object) -> NoReturn:
-    raise InvalidRequestError(f"The chat template refuses these messages: {message}")
-
-
-def _to_json(value: object, ensure_ascii: bool = False, **options: Any) -> str:
-    """Jinja's own filter escapes HTML."""
-    return json.dumps(value, ensure_ascii=ensure_ascii, **options)

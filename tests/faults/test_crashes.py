@@ -8,12 +8,13 @@ import resource
 import signal
 import subprocess
 import sys
+import time
 
 import psutil
 import pytest
 
 from ghostfill.daemon.config.retention import Retention
-from ghostfill.daemon.events import log
+from ghostfill.daemon.events import files, log
 from ghostfill.daemon.events.reader import find_files, read_records
 from ghostfill.daemon.link.runtime import RuntimeFiles
 from ghostfill.daemon.models import granite as conversion
@@ -55,6 +56,27 @@ async def main():
     with watchdog.Watchdog() as dog:
         dog.arm()
         re.match("(a+)+b", "a" * 99)
+asyncio.run(main())
+"""
+STOPPED = """
+import asyncio, os, signal
+from ghostfill.daemon.server import watchdog
+watchdog._HANG_S = 0.2
+async def main():
+    with watchdog.Watchdog() as dog:
+        dog.arm()
+        os.kill(os.getpid(), signal.SIGSTOP)
+        await asyncio.sleep(0.1)
+asyncio.run(main())
+"""
+WILL_NOT_END = """
+import asyncio, os, signal, threading
+from ghostfill.daemon.server import lifecycle, watchdog
+watchdog._SHUTDOWN_S = 0.2
+async def main():
+    lifecycle._stop_on_signals()
+    os.kill(os.getpid(), signal.SIGTERM)
+    await asyncio.to_thread(threading.Event().wait)
 asyncio.run(main())
 """
 
@@ -101,7 +123,7 @@ async def test_a_read_only_disk_costs_records_but_no_completion(tmp_path, monkey
     def refuse(*_):
         raise OSError(errno.EROFS, os.strerror(errno.EROFS))
 
-    monkeypatch.setattr(log, "open_owner_only", refuse)
+    monkeypatch.setattr(files, "open_owner_only", refuse)
     async with serving(ScriptedModel("a = 1"), tmp_path) as client:
         assert [await complete(client, "python", "a = █") for _ in range(3)] == ["1"] * 3
     assert caplog.text.count("Read-only file system") == 1
@@ -185,7 +207,20 @@ async def test_a_native_crash_is_recovered_from_and_a_crash_loop_is_reported_and
 
 def test_a_hang_that_holds_the_interpreter_ends_the_daemon():
     hung = subprocess.run([sys.executable, "-c", HANG], capture_output=True, text=True, timeout=120)
-    assert (hung.returncode, "Timeout" in hung.stderr) == (1, True)
+    assert (hung.returncode, "in main" in hung.stderr) == (-signal.SIGPROF, True)
+
+
+def test_a_daemon_that_was_stopped_for_long_carries_on():
+    with subprocess.Popen([sys.executable, "-c", STOPPED]) as process:
+        wait_for(psutil.Process(process.pid).status, psutil.STATUS_STOPPED)
+        time.sleep(0.6)
+        process.send_signal(signal.SIGCONT)
+    assert process.returncode == 0
+
+
+def test_sigterm_ends_a_daemon_whose_thread_never_returns():
+    ended = subprocess.run([sys.executable, "-c", WILL_NOT_END], capture_output=True, timeout=60)
+    assert (ended.returncode, b"Timeout" in ended.stderr) == (1, True)
 
 
 async def test_requests_under_way_outlive_a_change_of_model(tmp_path):

@@ -1,6 +1,12 @@
 """A problem is told once for each change of state, and the daemon goes on."""
 
+import asyncio
+
+import pytest
+
+from ghostfill.daemon.link.messages import LARGEST_DOCUMENT
 from ghostfill.engine.model.backend import ModelError
+from tests.support.process import run
 from tests.support.serving import until
 
 
@@ -46,3 +52,29 @@ async def test_a_reload_of_the_model_does_not_repeat_a_problem(client, service):
     )
     await client.until_state("ready")
     assert messages(client) == ["A bad setting"]
+
+
+async def test_an_unknown_setting_is_shown(client, home):
+    (home / "config.toml").write_text("log-code = false")
+    (told,) = await until(lambda: messages(client))
+    assert "'log-code'" in told
+    assert told in (await asyncio.to_thread(run, "status")).stdout
+
+
+@pytest.mark.parametrize("grows", [False, True])
+async def test_a_huge_document_alone_is_left_out_until_it_shrinks(client, model, grows):
+    model.wishes, huge = ["x = 12"], "a" * 99 + "\n"
+    huge *= LARGEST_DOCUMENT // len(huge) + 1
+    client.open("python", f"x = █\n{'' if grows else huge}", "file:///huge")
+    if grows:
+        client.insert("", closer=f"\n{huge}")
+    assert await client.suggestions() == await client.suggestions() == []
+    (told,) = messages(client)
+    assert "too large" in told
+    text = client.text
+    client.open("python", "x = █\n")
+    assert await client.suggestions() == ["12"]
+    client.uri, client.text = "file:///huge", text
+    client.insert("\n", replaces=len(text) - client.cursor)
+    client.cursor -= 1
+    assert await client.suggestions() == ["12"]

@@ -4,6 +4,8 @@ import pytest
 
 from ghostfill.engine.documents.document import Document
 from ghostfill.engine.documents.store import DocumentStore
+from ghostfill.grammars.language import detect_language
+from ghostfill.grammars.parsing.trees import parse
 
 FIRST = "".join(f"first_{number} = {number}\n" for number in range(100))
 SECOND = FIRST.replace("first", "second")
@@ -34,9 +36,12 @@ def test_callers_share_no_document(find):
     assert find(f"{FIRST}█", "a.py", "one") is not find(f"{FIRST}█", "a.py", "other")
 
 
-def test_only_the_latest_documents_keep_their_trees():
-    store, documents = DocumentStore(), [Document(tree="a tree") for _ in range(20)]
+@pytest.mark.parametrize(("lines", "kept"), [(1, 16), (20_000, 5)])
+def test_only_the_latest_documents_keep_their_trees_and_fewer_if_they_are_large(lines, kept):
+    tree = parse(detect_language("javascript", None), b"a = b;\n" * lines)
+    store, documents = DocumentStore(), [Document(tree=tree) for _ in range(20)]
     for document in documents:
         store.snapshot(document)
         store.snapshot(documents[0])
-    assert [each.tree is None for each in documents] == [False, *[True] * 4, *[False] * 15]
+    expected = [True, *[False] * (20 - kept), *[True] * (kept - 1)]
+    assert [each.tree is not None for each in documents] == expected
