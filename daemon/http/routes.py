@@ -38,3 +38,5 @@ class Route:
     stream: Framing | None = None
     error_format: ErrorFormat = default_error
     needs_key: bool = True
+    # OpenAPI does not list it again.
+    is_alias: bool = False

@@ -11,6 +11,7 @@ from ghostfill.daemon.protocols.exchange import Exchange
 from ghostfill.daemon.protocols.fields import (
     Count,
     Name,
+    OpenCount,
     OutputGrammarFields,
     SamplingFields,
     TokenId,
@@ -22,7 +23,6 @@ from ghostfill.engine.core.request import Sampling
 
 # Clients send these to every server, and they are safe to ignore. Other extras get a 400.
 _IGNORED_FIELDS = {
-    "cache_prompt",
     "keep_alive",
     "metadata",
     "options",
@@ -34,6 +34,18 @@ _IGNORED_FIELDS = {
     "safety_identifier",
     "service_tier",
     "store",
+    # Hints to llama-server.
+    "cache_prompt",
+    "id_slot",
+    "n_cache_reuse",
+    "n_indent",
+    "n_keep",
+    "response_fields",
+    "return_progress",
+    "samplers",
+    "t_max_predict_ms",
+    "t_max_prompt_ms",
+    "timings_per_token",
 }
 _Tokens = Annotated[list[Count], Field(min_length=1)]
 _FEW = Field(min_length=1, max_length=limits.CHOICES)
@@ -46,12 +58,19 @@ class _StreamOptions(BaseModel):
     include_usage: bool | None = None
 
 
+class _Parameters(SamplingFields):
+    max_new_tokens: Count | None = None
+    max_tokens: Count | None = None
+
+
 class Body(SamplingFields, OutputGrammarFields):
     model_config = ConfigDict(extra="allow")
 
     model: Name | None = Field(default=None, description="Any name: the loaded model answers.")
     user: Name | None = None
     max_tokens: Count | None = None
+    n_predict: OpenCount | None = Field(default=None, description="llama-server's `max_tokens`.")
+    parameters: _Parameters | None = Field(default=None, description="Hugging Face's options.")
     n: int | None = Field(default=None, ge=1, le=limits.CHOICES)
     logit_bias: _Biases | None = None
     stream: bool | None = None
@@ -63,17 +82,21 @@ class Body(SamplingFields, OutputGrammarFields):
             if name not in _IGNORED_FIELDS and value not in (None, [], {}):
                 raise RequestError(400, f"{name[:40]}: this field is not supported.")
         bias = tuple((int(token), value) for token, value in (self.logit_bias or {}).items())
+        given = self.parameters or _Parameters()
+        own = self.model_dump(include=set(SamplingFields.model_fields), exclude_none=True)
+        merged = given.model_copy(update=own)
+        token_limits = (self.max_tokens, self.n_predict, given.max_new_tokens, given.max_tokens)
 
         def sampling(default_temperature: float) -> Sampling:
-            return replace(self.sampling(default_temperature), logit_bias=bias, logprobs=logprobs)
+            return replace(merged.sampling(default_temperature), logit_bias=bias, logprobs=logprobs)
 
         return RequestOptions(
             caller,
             exchange.settings,
             for_code=sampling(0.0),
             for_text=sampling(1.0),
-            max_tokens=self.max_tokens,
-            stop=self.stop_texts(),
+            max_tokens=next((each for each in token_limits if each is not None), None),
+            stop=merged.stop_texts(),
             output_grammar=self.output_grammar(),
         )
 

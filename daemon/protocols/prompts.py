@@ -88,7 +88,9 @@ def as_code(prompt: str, suffix: str | None, options: RequestOptions) -> Request
         return options.gap(marked, Trigger.AUTOMATIC)
     parts = read_header(prompt, "")
     is_named = options.language or parts.language or parts.path or prompt.startswith("#!")
-    return options.gap(parts, Trigger.INVOKED) if is_named or _looks_like_code(prompt) else None
+    # At the end of a file the suffix is empty, but it is sent.
+    is_code = is_named or suffix is not None or _looks_like_code(prompt)
+    return options.gap(parts, Trigger.INVOKED) if is_code else None
 
 
 def language_in(parts: Parts) -> str | None:

@@ -1,5 +1,7 @@
 """Every protocol's routes together. Tabby and OpenAI share one path."""
 
+from dataclasses import replace
+
 from aiohttp import web
 from pydantic import BaseModel
 
@@ -12,6 +14,9 @@ from ghostfill.daemon.protocols.openai import OpenAiRoutes
 from ghostfill.daemon.protocols.openai_types import CompletionBody, TextReply
 from ghostfill.daemon.protocols.tabby import TabbyBody, TabbyReply, TabbyRoutes
 from ghostfill.daemon.service.service import Service
+
+# Users often leave `/v1` out of the base address that they give a client.
+_ALSO_WITHOUT_V1 = ("/v1/completions", "/v1/chat/completions", "/v1/models")
 
 
 class _Keys(BaseModel):
@@ -30,7 +35,12 @@ def protocol_routes(service: Service) -> list[Route]:
     bodies, replies = (CompletionBody, TabbyBody), (TextReply, TabbyReply)
     shared = Route("POST", "/v1/completions", complete, summary, bodies, replies, EVENTS_THEN_DONE)
     others = (tabby, openai, LlamaRoutes(service), OllamaRoutes(service))
-    return [shared, *(route for each in others for route in each.table())]
+    routes = [shared, *(route for each in others for route in each.table())]
+    return routes + [
+        replace(each, path=each.path.removeprefix("/v1"), is_alias=True)
+        for each in routes
+        if each.path in _ALSO_WITHOUT_V1
+    ]
 
 
 async def _is_openai(request: web.Request) -> bool:

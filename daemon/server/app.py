@@ -23,7 +23,7 @@ _PREFLIGHT = {
 def build_app(service: Service, access: Access) -> web.Application:
     """Build the app with its public routes. Routes added later must call `require` themselves."""
     routes = protocol_routes(service)
-    document = cache(lambda: openapi_document(routes))
+    document = cache(lambda: openapi_document([each for each in routes if not each.is_alias]))
 
     async def describe(_request: web.Request) -> web.Response:
         return json_reply(document())

@@ -2,11 +2,11 @@
 
 import hashlib
 import json
-import re
 import secrets
 from itertools import groupby
 from typing import Any
 
+from ghostfill.daemon.upstream.chunks import MAY_BE_MARKER
 from ghostfill.daemon.upstream.discovery import Engine, Upstream
 from ghostfill.engine.core.request import (
     Chat,
@@ -19,7 +19,6 @@ from ghostfill.engine.core.request import (
 from ghostfill.engine.model.backend import Tokens
 from ghostfill.engine.model.fim import is_marker
 
-_MAY_BE_MARKER = re.compile(r"▁?<[^\s<>]{1,40}>|\[[A-Z]{6}\]")
 _SECRET = secrets.token_bytes()
 # A modest default: the upstream rejects a limit beyond its context size, which is unknown here.
 _DEFAULT_TEXT_TOKENS = 1024
@@ -34,7 +33,7 @@ def prompt_text(upstream: Upstream, tokens: Tokens) -> str:
 
 def escape_markers(text: str) -> str:
     """Put a space in text that looks like a special token, so it is not tokenized as one."""
-    return _MAY_BE_MARKER.sub(
+    return MAY_BE_MARKER.sub(
         lambda found: f"{found[0][:2]} {found[0][2:]}" if is_marker(found[0]) else found[0], text
     )
 

@@ -1,13 +1,13 @@
-"""The HTTP client for the upstream. It parses both llama-server's and vLLM's streams."""
+"""The HTTP client for the upstream."""
 
 import contextlib
 from collections.abc import AsyncGenerator, AsyncIterator
-from dataclasses import dataclass
 from typing import Any
 
 import aiohttp
 import orjson
 
+from ghostfill.daemon.upstream.chunks import Chunk, read_chunks
 from ghostfill.engine.core.request import InvalidRequestError
 
 _CONNECT_S = 5
@@ -28,19 +28,6 @@ class UpstreamError(Exception):
         detail = f" (HTTP {status})" if status else ""
         super().__init__(f"The upstream failed: {cause}{detail}.")
         self.status = status
-
-
-@dataclass(frozen=True)
-class Chunk:
-    """Usually one token. Its text is empty for a marker, or for part of a character."""
-
-    text: bytes = b""
-    logprob: float = 0.0
-    # The likeliest tokens at this position, best first.
-    top_logprobs: tuple[tuple[bytes, float], ...] = ()
-    finish: str | None = None
-    prompt_tokens: int = 0
-    reused_tokens: int = 0
 
 
 class UpstreamClient:
@@ -74,8 +61,11 @@ class UpstreamClient:
                 async for line in reply.content:
                     if (data := line.removeprefix(b"data:").strip()) == b"[DONE]":
                         break
-                    if line.startswith(b"data:"):
-                        chunk = _read_chunk(orjson.loads(data))
+                    if not line.startswith(b"data:"):
+                        continue
+                    if "error" in (event := orjson.loads(data)):
+                        raise UpstreamError("it reported an error in mid-stream")
+                    for chunk in read_chunks(event):
                         has_finished |= chunk.finish is not None
                         yield chunk
         except UpstreamError as error:
@@ -107,36 +97,3 @@ class UpstreamClient:
             raise UpstreamError("its stream broke off") from error
         except (ValueError, TypeError, LookupError, AttributeError) as error:
             raise UpstreamError("its reply is not in OpenAI's format") from error
-
-
-def _read_chunk(event: dict[str, Any]) -> Chunk:
-    if "error" in event:
-        raise UpstreamError("it reported an error in mid-stream")
-    choice, usage = (event.get("choices") or [{}])[0], event.get("usage") or {}
-    text = choice.get("text") or (choice.get("delta") or {}).get("content") or ""
-    scored = _read_logprobs(choice.get("logprobs") or {})
-    return Chunk(
-        text.encode(),
-        sum(logprob for logprob, _ in scored),
-        tuple(sorted(scored[0][1], key=lambda each: -each[1])) if len(scored) == 1 else (),
-        choice.get("finish_reason"),
-        int(usage.get("prompt_tokens") or 0),
-        int((usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0),
-    )
-
-
-def _read_logprobs(logprobs: dict[str, Any]) -> list[tuple[float, list[tuple[bytes, float]]]]:
-    """Parse both logprob formats: llama-server uses the chat one for completions as well."""
-    if "content" in logprobs:
-        return [
-            (
-                float(each["logprob"]),
-                [(top["token"].encode(), float(top["logprob"])) for top in each["top_logprobs"]],
-            )
-            for each in logprobs["content"] or ()
-        ]
-    pairs = zip(logprobs.get("token_logprobs", ()), logprobs.get("top_logprobs", ()), strict=False)
-    return [
-        (float(logprob or 0), [(text.encode(), float(each)) for text, each in (top or {}).items()])
-        for logprob, top in pairs
-    ]

@@ -10,7 +10,8 @@ import re
 from typing import Any
 
 from ghostfill.daemon.upstream import bodies
-from ghostfill.daemon.upstream.client import Chunk, UpstreamClient
+from ghostfill.daemon.upstream.chunks import Chunk
+from ghostfill.daemon.upstream.client import UpstreamClient
 from ghostfill.daemon.upstream.discovery import Engine, Upstream
 from ghostfill.engine.core.completion import FinishReason, TokenScore
 from ghostfill.engine.decoding.decoder import ConstrainedDecoder

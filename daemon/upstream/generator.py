@@ -25,6 +25,7 @@ from ghostfill.engine.core.request import (
 from ghostfill.engine.core.stop_text import StopTextBuffer
 from ghostfill.engine.decoding.decoder import ConstrainedDecoder
 from ghostfill.engine.documents.windows import WindowSize
+from ghostfill.engine.model.fim import is_marker
 from ghostfill.engine.prompts.planner import Planner, PromptInput
 from ghostfill.grammars.constraint import Constraint
 
@@ -104,6 +105,9 @@ class UpstreamGenerator(Generator):
             async with contextlib.aclosing(self._client.stream(route, body)) as stream:
                 async for chunk in stream:
                     read, reused = chunk.prompt_tokens or read, chunk.reused_tokens or reused
+                    if is_marker(chunk.text.decode()):
+                        stop = FinishReason.END_TOKEN
+                        return
                     if chunk.text:
                         scores.append(TokenScore(chunk.text, chunk.logprob, chunk.top_logprobs))
                         output.append(chunk.text)

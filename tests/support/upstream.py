@@ -20,6 +20,8 @@ class Upstream:
         # A status, or one of `silence`, `break` and `nonsense`.
         self.fault = None
         self.bodies = []
+        # vLLM merges tokens when its reader lags.
+        self.tokens_in_an_event = lambda: 1
 
     async def list_models(self, _request):
         return web.json_response({"data": [{"id": e, "owned_by": "vllm"} for e in self.models]})
@@ -37,27 +39,35 @@ class Upstream:
         reply = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
         await reply.prepare(request)
         written = re.sub(r"(?s).*<\|?fim_middle\|?>", "", body["prompt"])
-        for _ in range(body["max_tokens"]):
+        tokens, finish = [], "length"
+        while len(tokens) < body["max_tokens"] and finish == "length":
             tops = self._next(written)
-            piece = max(tops, key=tops.get)
-            logprobs = {"token_logprobs": [tops[piece]], "top_logprobs": [tops]}
+            tokens.append((piece := max(tops, key=tops.get), tops))
+            written, finish = written + piece, finish if piece else "stop"
+        while tokens:
+            count = self.tokens_in_an_event()
+            sent, tokens = tokens[:count], tokens[count:]
+            logprobs = {
+                "tokens": [piece or "<|endoftext|>" for piece, _ in sent],
+                "token_logprobs": [tops[piece] for piece, tops in sent],
+                "top_logprobs": [tops for _, tops in sent],
+            }
             choice = {
-                "text": piece,
-                "logprobs": logprobs,
-                "finish_reason": None if piece else "stop",
+                "text": "".join(piece for piece, _ in sent),
+                "logprobs": logprobs if body.get("logprobs") else None,
+                "finish_reason": None if tokens else finish,
             }
             event = "<html>" if self.fault == "nonsense" else json.dumps({"choices": [choice]})
             await reply.write(f"data: {event}\n\n".encode())
-            if self.fault or not piece:
-                return reply
-            written += piece
-        await reply.write(b'data: {"choices": [{"text": "", "finish_reason": "length"}]}\n\n')
+            if self.fault:
+                break
         return reply
 
     def _next(self, written):
         tops = {}
         for rank, wish in enumerate(each for each in self.wishes if each.startswith(written)):
-            tops.setdefault(wish[len(written) :][:1], math.log(0.99 * 0.01**rank))
+            piece = re.match(r"(?s)<\|\w+\|>|.?", wish[len(written) :])[0]
+            tops.setdefault(piece, math.log(0.99 * 0.01**rank))
         return tops or {"": 0.0}
 
 

@@ -8,7 +8,7 @@ from ghostfill.daemon.models.chat_template import read_chat_template
 from ghostfill.engine.core.request import Chat, ChatMessage
 from ghostfill.engine.prompts.chat import ChatFormat
 from tests.support.model import ScriptedModel
-from tests.support.serving import serving
+from tests.support.serving import complete, serving
 from tests.support.vocabulary import (
     QWEN_MARKERS,
     load_vocabulary,
@@ -138,3 +138,29 @@ def test_smollms_template_from_its_tokenizer_config(tmp_path):
 )
 def test_the_templates_in_vocabulary_files(name, marker, ending):
     check_real_template(real_vocabulary(name), None, marker, ending)
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}",
+        "{% macro m() %}{{ m() }}{% endmacro %}{{ m() }}",
+        "{{ 9 ** (9 ** 99) }}",
+        "{{ 'a' * 10 ** 11 }}",
+    ],
+)
+async def test_a_template_without_end_is_refused_and_the_daemon_carries_on(tmp_path, template):
+    async with chatting(tmp_path, template, "a = 1") as client:
+        assert "The chat template failed" in await refusal(client, ROUTE, messages=HELLO)
+        assert await complete(client, "python", "a = █") == "1"
+
+
+async def test_llama_vims_instruction_and_its_warm_up_are_served(tmp_path):
+    hints = {"messages": HELLO, "id_slot": 1, "cache_prompt": True}
+    async with chatting(tmp_path, "{{ messages[0].content }}", "  hello  there") as client:
+        warm_up = {"samplers": [], "n_predict": 0, "response_fields": [""], "stream": False}
+        replies = [
+            await post(client, ROUTE, **hints, **each)
+            for each in (warm_up, {"samplers": ["min_p", "temperature"], "temperature": 0})
+        ]
+    assert [each["choices"][0]["message"]["content"] for each in replies] == ["", "there"]

@@ -1,4 +1,5 @@
 import ast
+import random
 import socket
 import subprocess
 from contextlib import AsyncExitStack, contextmanager, suppress
@@ -132,3 +133,13 @@ def test_a_real_llama_server_needs_only_its_address(installed, granite):
     assert sum(isinstance(each, ast.FunctionDef) for each in module.body) == 2
     assert healed == "mpy as np"
     assert chat["choices"][0]["message"]["content"] in ("Yes", "No")
+
+
+@pytest.mark.parametrize("most", [1, 2, 3, 4])
+async def test_merged_events_give_the_same_results(tmp_path, most):
+    upstream, rng = Upstream("x = g(a])", "x = g(a) + 1<|file_sep|>b"), random.Random(most)
+    upstream.tokens_in_an_event = lambda: rng.randint(max(most - 1, 1), most)
+    async with running(upstream) as url, serving(None, tmp_path, upstream=str(url)) as client:
+        assert await complete(client, "python", "x = g█\n") == "(a) + 1"
+        upstream.wishes = ["Say hello<|file_sep|>b"]
+        assert await text(client, prompt="Say", language="plaintext") == " hello"
