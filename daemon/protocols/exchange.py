@@ -123,7 +123,7 @@ def healthy_status(service: Service) -> Status:
     """Return the status, or raise 503. An idle, unloaded model is healthy and stays unloaded."""
     status = service.status
     if status.model is None or status.state is State.FAILED:
-        raise RequestError(503, status.problem or _LOADING)
+        raise RequestError(503, service.host.problem or _LOADING)
     return status
 
 

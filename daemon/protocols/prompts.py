@@ -88,8 +88,9 @@ def as_code(prompt: str, suffix: str | None, options: RequestOptions) -> Request
         return options.gap(marked, Trigger.AUTOMATIC)
     parts = read_header(prompt, "")
     is_named = options.language or parts.language or parts.path or prompt.startswith("#!")
-    # At the end of a file the suffix is empty, but it is sent.
-    is_code = is_named or suffix is not None or _looks_like_code(prompt)
+    # At the end of a file the suffix is empty. Some libraries also send one with every question.
+    is_at_end = suffix is not None and not _SENTENCE.match(prompt[:_SAMPLE])
+    is_code = is_named or is_at_end or _looks_like_code(prompt)
     return options.gap(parts, Trigger.INVOKED) if is_code else None
 
 

@@ -116,7 +116,8 @@ def _readable(language: Language, source: bytes) -> bytes:
 
 def _blanked(found: re.Match[bytes]) -> bytes:
     start, end = (at - found.start() for at in found.span(1))
-    return found[0][:start] + re.sub(rb".", b" ", found[1]) + found[0][end:]
+    filler = b"_" if "word" in found.re.groupindex else b" "
+    return found[0][:start] + re.sub(rb".", filler, found[1]) + found[0][end:]
 
 
 def _edited(earlier: Parsed, source: bytes) -> tree_sitter.Tree:

@@ -12,11 +12,12 @@ from tests.support.wire import logged, post, text
 PASTED = "// Path: {}\n// NAME=swordfish\n"
 
 
-async def test_an_empty_suffix_means_code(client, model):
+async def test_an_empty_suffix_means_code_unless_the_prompt_is_a_sentence(client, model):
     model.wishes = ["total = price * count"]
     asked = {"prompt": "total = price * ", "suffix": "", "stream": False}
     assert (await post(client, "/api/generate", **asked))["response"] == "count"
-    assert (await logged(client))[0]["trigger"] == "invoked"
+    await post(client, "/api/generate", **asked | {"prompt": "Why is the sky blue?"})
+    assert [each["trigger"] for each in await logged(client, 2)] == ["invoked", None]
 
 
 async def test_options_are_read_from_parameters_too(client):
