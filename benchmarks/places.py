@@ -26,6 +26,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", type=int, default=32)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--program", default=servers.GHOSTFILL, help="another `ghostfill`")
     options = parser.parse_args()
     rng = random.Random(options.seed)
     files = {name: corpus.files_of(name)[0] for name in _LANGUAGES}
@@ -34,7 +35,7 @@ def main() -> None:
         + "|---" * 6
         + "|"
     )
-    with servers.ghostfill(GHOSTFILL_LOW_POWER="1") as server:
+    with servers.ghostfill(program=options.program, GHOSTFILL_LOW_POWER="1") as server:
         for place, pattern in _PLACES.items():
             counts: Counter[str] = Counter()
             while counts["cases"] < options.cases:

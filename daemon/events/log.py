@@ -1,5 +1,6 @@
 """Appending records to `events/YYYY-MM-DD.json`, off the request's path."""
 
+import contextlib
 import logging
 import os
 import queue
@@ -14,6 +15,7 @@ import orjson
 from ghostfill.daemon.config.retention import Retention
 from ghostfill.daemon.events import files
 from ghostfill.daemon.events.scrub import Scrubber
+from ghostfill.daemon.privacy.scanner import tokens_in
 
 FORMAT_VERSION = 1
 # If the disk hangs, records are dropped rather than memory filled.
@@ -54,6 +56,10 @@ class EventLog:
         self._writer.join()
 
     def _write_all(self) -> None:
+        # The scanner loads beside the model, and not while the first record waits.
+        if self.retention.keeps_code:
+            with contextlib.suppress(Exception):
+                tokens_in("")
         while (entry := self._backlog.get()) is not None:
             if self._backlog.empty():
                 time.sleep(_REPLY_FIRST_S)

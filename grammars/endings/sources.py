@@ -13,6 +13,7 @@ from ghostfill.grammars.text import (
     WORD,
     contains_in_order,
     first_of,
+    indent_of,
     is_inside_word,
     is_whole_characters,
     is_word_byte,
@@ -130,7 +131,11 @@ def _cuts(gap: Gap, generated: Generated, demands: Demands) -> Iterator[int]:
             ends = [at for at in ends if not is_inside_word(text, at)]
         elif not demands.must_parse:
             # Unasked, a cut must not run into that word.
-            ends = [at for at in ends if text[:at][-1:].isspace()]
+            spaced = (
+                at + indent_of(text[at:]) for at in sorted(ends, key=scores.__getitem__)[::-1]
+            )
+            yield from (at for at in spaced if text[:at][-1:].isspace())
+            return
         yield from sorted(ends, key=lambda at: (scores[at], at), reverse=True)
         return
     cuts = [offset for offset in range(limit, 0, -1) if not is_inside_word(text, offset)]

@@ -5,6 +5,7 @@ its edges are expected.
 """
 
 import math
+import re
 import time
 from enum import IntEnum
 from functools import cached_property
@@ -34,6 +35,7 @@ from ghostfill.grammars.text import (
 _MOST_EDGE_ERRORS = 2
 _MOST_ERRORS_ABOVE = 8
 _AHEAD_BYTES = 8000
+_CONDITIONAL = re.compile(rb"(?m)^[ \t]*+#[ \t]*+(if|endif)")
 # For all the texts that are tried in one gap. After that, bracket balance alone decides.
 _LIMIT_S = 2.0
 
@@ -79,6 +81,8 @@ class SyntaxCheck:
         if after is None:
             return None
         end = cursor + len(text)
+        if self._unpairs_directives(after, text, replaces):
+            return Verdict.UNFINISHED
         verdict = self._grammars_verdict(after, text, replaces)
         # A window may hide the loop or the function that a statement needs.
         is_cut = self._balance.window.is_cut_above
@@ -93,6 +97,15 @@ class SyntaxCheck:
             return min(verdict, Verdict.UNFINISHED if is_unfinished else Verdict.WORSE)
         least = Verdict.BROKEN_ELSEWHERE if self._must_parse else Verdict.UNFINISHED
         return verdict if verdict >= least or not self._is_beyond_grammar(after, end) else None
+
+    def _unpairs_directives(self, after: Parsed, text: bytes, replaces: int) -> bool:
+        if not (after.language.has_preprocessor and b"#" in text):
+            return False
+        was_paired, is_paired = (
+            2 * (found := _CONDITIONAL.findall(each.source)).count(b"if") == len(found)
+            for each in (self._before, after)
+        )
+        return was_paired and not is_paired and not self._balance.window.is_cut(text, replaces)
 
     def _is_beyond_grammar(self, after: Parsed, end: int) -> bool:
         """Return whether the errors may come from syntax that the grammar lacks."""

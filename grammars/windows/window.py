@@ -118,7 +118,8 @@ class Window:
         own = [each for each in found.abandoned if each.at < last or is_in_text]
         if len(own) > len(scan(self._language, self.first, self._prefix).abandoned):
             return False
-        if any(start <= at < end for _, at in found.strays):
+        # Only a bracket can have been opened above the window.
+        if any(at >= start and (at < end or each not in CLOSERS) for each, at in found.strays):
             return False
         if _has_inverted_strings(skeleton, source, line_start(source, start)):
             return False

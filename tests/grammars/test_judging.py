@@ -65,6 +65,8 @@ def test_a_file_that_allows_trailing_commas_is_known_by_its_name():
         ("shellscript", "a=1\n█", "for a in b; do\ndone"),
         *(("c", C % "█", each) for each in ("int b = return;", "else a = 1;")),
         ("c", "int a;\n█\n", "return a;"),
+        ("c", "#ifdef A\n█\n#endif\n", "#endif"),
+        ("javascript", JS % "█", "super.g();"),
         ("shellscript", "if a; then\n  █\n    c\n  fi\nfi\n", "b"),
         ("go", "package p\n\n█\n\ta := 1\n\tg(a)\n", "func f() {}"),
         ("javascript", JS % "█\n  const b = 1;", "const {b} = a;"),
