@@ -81,7 +81,7 @@ class SyntaxCheck:
         if after is None:
             return None
         end = cursor + len(text)
-        if self._unpairs_directives(after, text, replaces):
+        if self._unpairs_directives(after, text):
             return Verdict.UNFINISHED
         verdict = self._grammars_verdict(after, text, replaces)
         # A window may hide the loop or the function that a statement needs.
@@ -98,14 +98,16 @@ class SyntaxCheck:
         least = Verdict.BROKEN_ELSEWHERE if self._must_parse else Verdict.UNFINISHED
         return verdict if verdict >= least or not self._is_beyond_grammar(after, end) else None
 
-    def _unpairs_directives(self, after: Parsed, text: bytes, replaces: int) -> bool:
-        if not (after.language.has_preprocessor and b"#" in text):
+    def _unpairs_directives(self, after: Parsed, text: bytes) -> bool:
+        # A window may hide either half of a pair, and nothing in it shows that.
+        is_whole_file = not self._balance.window.may_be_cut_above
+        if not (is_whole_file and after.language.has_preprocessor and b"#" in text):
             return False
         was_paired, is_paired = (
             2 * (found := _CONDITIONAL.findall(each.source)).count(b"if") == len(found)
             for each in (self._before, after)
         )
-        return was_paired and not is_paired and not self._balance.window.is_cut(text, replaces)
+        return was_paired and not is_paired
 
     def _is_beyond_grammar(self, after: Parsed, end: int) -> bool:
         """Return whether the errors may come from syntax that the grammar lacks."""

@@ -65,6 +65,7 @@ watchdog._HANG_S = 0.2
 async def main():
     with watchdog.Watchdog() as dog:
         dog.arm()
+        await asyncio.sleep(0.05)
         os.kill(os.getpid(), signal.SIGSTOP)
         await asyncio.sleep(0.1)
 asyncio.run(main())

@@ -65,7 +65,6 @@ def test_a_file_that_allows_trailing_commas_is_known_by_its_name():
         ("shellscript", "a=1\n█", "for a in b; do\ndone"),
         *(("c", C % "█", each) for each in ("int b = return;", "else a = 1;")),
         ("c", "int a;\n█\n", "return a;"),
-        ("c", "#ifdef A\n█\n#endif\n", "#endif"),
         ("javascript", JS % "█", "super.g();"),
         ("shellscript", "if a; then\n  █\n    c\n  fi\nfi\n", "b"),
         ("go", "package p\n\n█\n\ta := 1\n\tg(a)\n", "func f() {}"),
@@ -107,6 +106,11 @@ def test_a_function_whose_body_goes_on_below_is_not_closed():
 def test_a_comment_that_goes_on_below_is_not_ended_beside_a_macro():
     marked = "/* One █\n   three.  */\nextern int c(int x) __THROW;\n"
     assert "*/" not in ask("c", marked, model_says="two.  */").text
+
+
+def test_in_an_editor_directives_stay_paired():
+    found = completion_for("c", "#ifdef A\n█\n#endif\n", "#endif\nint a;", trigger="invoked")
+    assert "#endif" not in found.text
 
 
 def test_while_typing_a_block_may_still_lack_its_body():
