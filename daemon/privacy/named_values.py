@@ -63,8 +63,9 @@ _BARE = re.compile(
 _HEADER_VALUE = re.compile(r"(?:[A-Za-z][\w-]*+ +(?![|&=?(+*{$%])|[\w-]++=)[^\"'`\\]+")
 _HEADER = re.compile(r"(?i)authorization|cookie|[a-z]+-[\w-]+")
 _NO_EXPRESSION = re.compile(
-    r"(?=[\w+/=-]{8})(?!\d++\b)[A-Za-z+/=-]*+\d[\w+/=-]*+(?![.(\[])|"
-    r"\w++[-!@#$%^][\w!@#$%^&*+=-]++(?![.(\[>])"
+    r"(?=[\w+/=-]{8})(?!\d++\b|[a-z]++[A-Z][A-Za-z]*+\d\b)"
+    r"[A-Za-z+/=-]*+\d[\w+/=-]*+(?![.(\[])|"
+    r"\w++[-!@#%^][\w!@#$%^&*+=-]++(?![.(\[>])"
 )
 _PLACEHOLDER = re.compile(
     r"(?:\w+ )?(?:\$\w+(?: .*)?|[$#]?\{.*\}|\$\(.*|%\(?\w+\)?s?|<.*>)|(?i:bearer|basic|token) "

@@ -13,6 +13,8 @@ _RANDOM = r"(?=(?:[A-Za-z]*+\d++(?=[A-Za-z])){2}[A-Za-z]++\d)"
 _SHAPES = re.compile(
     "|".join(
         (
+            # A lock file's hash is passed over: its group is empty.
+            r"\b(?:sha\d{1,3}-|h1:)[A-Za-z0-9+/]{27,88}={1,2}()",
             # The commonest tokens, even if only partly typed. The scanner knows only whole ones.
             r"\b((?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|[sr]k_(?:live|test)_|sk-|hf_|npm_|"
             r"pypi-|gf_|dop_v1_|shpat_)(?=[\w-]{0,80}[A-Z0-9])[\w-]{6,})",
@@ -20,8 +22,8 @@ _SHAPES = re.compile(
             # A random run after any issuer's prefix. Bare hexadecimal is usually a hash.
             rf"(?<=[A-Za-z0-9][_.+~-]){_RANDOM}([A-Za-z0-9]{{24}}[\w-]*)",
             rf"(?<![A-Za-z0-9])(?!(?:0x)?[A-Fa-f0-9]++(?![A-Za-z])){_RANDOM}([A-Za-z0-9]{{32,}})",
-            # Base64, such as a line of a key, but not a lock file's hash.
-            r"(?<![A-Za-z0-9+/])(?<!sha\d{3}-)(?<! h1:)"
+            # Base64, such as a line of a key.
+            r"(?<![A-Za-z0-9+/])"
             r"((?=[A-Za-z0-9+/]{32})(?=(?:[A-Za-z+/]*+\d++){3})"
             r"(?=[A-Z0-9+/]*+[a-z])(?=(?:[a-z0-9+/]*+[A-Z]){4})[A-Za-z0-9+/]+={0,2})",
             # A password in an address, in Go's address of a database, and on a command line.

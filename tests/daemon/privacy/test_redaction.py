@@ -93,6 +93,8 @@ def test_a_format_that_only_the_scanner_knows_does():
         ("python", 'headers = {"Authorization": f"Bearer {token}"}'),
         ("python", f'commit = "{HEX}"'),
         ("python", 'url = "http://localhost:8080/users/@me"'),
+        ("json", f'{{"integrity": "sha512-{HEX}+aB/{HEX}=="}}'),
+        ("javascript", "a = {cancelToken: defaultToConfig2, CancelToken: CancelToken$1}"),
         ("typescript", "interface A { password: string; }"),
         ("go", "a := T{Authorization: header, Cookie: jar}"),
         ("yaml", "password: ${{ secrets.DB }}"),
