@@ -19,6 +19,8 @@ _WORD_BEFORE = re.compile(rb"\w*\Z")
 _LONGEST_WORD = 80
 _HEADER_BYTES = 200
 _WIDEST_ERROR = 5000
+_MOST_NODES = 20_000
+_DEEPEST = 200
 
 _Captures = dict[str, list[Node]]
 
@@ -32,13 +34,13 @@ def early_errors(parsed: Parsed, start: int, end: int, last: int) -> Iterator[Ea
     """Those in the text at `start:end`, and those that it leaves unmended up to `last`."""
     if not parsed.language.early_errors:
         return
-    # A query takes quadratic time over the many children of a wide error.
-    if any(stop - at > _WIDEST_ERROR for at, stop in parsed.errors()):
+    if _is_too_large(parsed, start, last):
         return
     query = _query(parsed.language, parsed.tree.language)
     word = _WORD_BEFORE.search(parsed.source[max(start - _LONGEST_WORD, 0) : start])
     first = start - len(word[0] if word else b"")
     cursor = QueryCursor(query)
+    cursor.set_max_start_depth(_DEEPEST)
     cursor.set_byte_range(max(first - 1, 0), last + 1)
     for pattern, captures in cursor.matches(root := parsed.tree.root_node):
         (node, *_), properties = captures["error"], query.pattern_settings(pattern)
@@ -56,6 +58,16 @@ def early_errors(parsed: Parsed, start: int, end: int, last: int) -> Iterator[Ea
         yield EarlyError(
             not is_own or when == "always" or (when == "last" and node.end_byte >= end)
         )
+
+
+def _is_too_large(parsed: Parsed, start: int, last: int) -> bool:
+    """A query takes quadratic time in a deep tree, and over the many children of a wide error."""
+    statements = parsed.tree.root_node.children
+    near = (
+        each for each in statements if each.start_byte <= last + 1 and each.end_byte >= start - 1
+    )
+    is_large = any(each.descendant_count > _MOST_NODES for each in near)
+    return is_large or any(stop - at > _WIDEST_ERROR for at, stop in parsed.errors())
 
 
 def _holds(parsed: Parsed, node: Node, properties: dict[str, str | None]) -> bool:

@@ -4,13 +4,14 @@ import random
 import re
 import sys
 from dataclasses import replace
+from unittest.mock import Mock
 
 import pytest
 
 from ghostfill.daemon.privacy import redaction
 from ghostfill.grammars import automaton, gap
 from ghostfill.grammars.language import all_languages, detect_language
-from ghostfill.grammars.parsing import syntax, trees
+from ghostfill.grammars.parsing import early_errors, syntax, trees
 from ghostfill.grammars.parsing.outline import outline
 from tests.support.backtracking import Counter
 
@@ -112,7 +113,7 @@ def work_of(monkeypatch, name, prefix, suffix):
 
     for module in (gap, syntax):
         monkeypatch.setattr(module, "parse", parse)
-    # Queries need real nodes, and tree-sitter keeps them to the insertion's range.
+    # Queries need real nodes, so they have a test of their own.
     language, earlier = replace(detect_language(name, None), early_errors=""), sys.gettrace()
     parsed = trees.parse(language, (prefix + suffix).encode())
     outline(parsed)
@@ -148,3 +149,12 @@ def test_reading_a_gap_in_deep_code_is_linear(monkeypatch, name, lead, opener, c
         work_of(monkeypatch, name, f"{lead}{opener * n}a", closer * n) for n in (60, 120)
     )
     assert large <= _MOST_GROWTH * small
+
+
+@pytest.mark.parametrize(("lines", "queries"), [(10, 1), (20_000, 0)])
+def test_no_query_runs_over_a_very_deep_expression(monkeypatch, lines, queries):
+    cursors = Mock(**{"return_value.matches.return_value": []})
+    monkeypatch.setattr(early_errors, "QueryCursor", cursors)
+    found = gap.read_gap(detect_language("javascript", None), b"x = a", b" +\na" * lines)
+    found.syntax.judge(b"b")
+    assert cursors.call_count == queries
