@@ -4,8 +4,8 @@ import difflib
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-# What a near miss of each switch sets it to, whatever its own value.
-_SWITCHES = {"log_code": False, "workspace_context": False}
+# A near miss of one of these turns it off, whatever its own value.
+_SWITCHES = ("log_code", "workspace_context")
 # A near miss of one of these counts as the setting itself.
 _LISTS = ("secret_files", "disabled_languages")
 _OTHERS = ("api_key", "paused")
@@ -34,7 +34,7 @@ def privacy_setting_near(name: str) -> str | None:
 def fail_closed(values: dict[str, Any], setting: str, value: Any) -> str:
     """Change `values` for a near miss of `setting`, and say how."""
     if setting in _SWITCHES:
-        values[setting] = _SWITCHES[setting]
+        values[setting] = False
         return f"Until that is corrected, {setting} is off."
     if setting in _LISTS:
         values[setting] = [*_listed(values.get(setting, [])), *_listed(value)]
@@ -43,7 +43,11 @@ def fail_closed(values: dict[str, Any], setting: str, value: Any) -> str:
     return f"It is taken for {setting}."
 
 
-def _listed(value: Any) -> list[Any]:
-    if isinstance(value, str):
-        return value.replace(",", " ").split()
-    return value if isinstance(value, list) else [value]
+def split_names(value: object) -> object:
+    """A list may be given as one text, as it must be in a variable."""
+    return value.replace(",", " ").split() if isinstance(value, str) else value
+
+
+def _listed(value: object) -> list[Any]:
+    names = split_names(value)
+    return names if isinstance(names, list) else [names]

@@ -20,7 +20,12 @@ from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, Setting
 from yarl import URL
 
 from ghostfill.daemon.config.errors import UserError, describe
-from ghostfill.daemon.config.near_misses import fail_closed, flattened, privacy_setting_near
+from ghostfill.daemon.config.near_misses import (
+    fail_closed,
+    flattened,
+    privacy_setting_near,
+    split_names,
+)
 from ghostfill.daemon.config.retention import Retention
 from ghostfill.daemon.config.text_files import read_text
 from ghostfill.engine.core.policy import Policy, Trigger, choose_policy
@@ -29,12 +34,7 @@ from ghostfill.engine.prompts.planner import Layout
 
 _log = logging.getLogger(__name__)
 
-
-def _split(value: object) -> object:
-    return value.replace(",", " ").split() if isinstance(value, str) else value
-
-
-_Names = Annotated[frozenset[str], NoDecode, BeforeValidator(_split)]
+_Names = Annotated[frozenset[str], NoDecode, BeforeValidator(split_names)]
 
 
 class Settings(BaseSettings):

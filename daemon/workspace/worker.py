@@ -84,11 +84,8 @@ class _Worker:
             self._answer(message)
 
     def _answer(self, query: dict[str, Any]) -> None:
-        indexer, index, file = (
-            self._indexer,
-            self._indexer.index,
-            (query["path"], query["language"]),
-        )
+        indexer, index = self._indexer, self._indexer.index
+        file = query["path"], query["language"]
         if "accepted" in query:
             _send({"id": query["id"], "edits": import_edits(indexer, *file, *query["accepted"])})
             return

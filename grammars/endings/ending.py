@@ -68,7 +68,9 @@ def verify(
         if _keeps_syntax(gap, demands, proposal):
             is_new = (text.strip() or _is_needed(gap, text)) and text != gap.auto_closed[:replaces]
             is_unjudged = gap.syntax is not None and not gap.syntax.can_judge(text, replaces)
-            ending = Ending(text.decode(), replaces, False, closers.decode(), is_unjudged)
+            ending = Ending(
+                text.decode(), replaces, closers=closers.decode(), is_unjudged=is_unjudged
+            )
             return ending if is_new else Refusal.NOTHING_TO_ADD
         refusal = Refusal.BREAKS_SYNTAX
         parsed.add(proposal)

@@ -126,17 +126,15 @@ def _cuts(gap: Gap, generated: Generated, demands: Demands) -> Iterator[int]:
     # Code follows on the line, so the other cuts go by how likely the model was to end there.
     if gap.is_before_code:
         scores = generated.end_scores
-        ends = [at for at in scores if at <= limit]
+        ends = sorted((at for at in scores if at <= limit), key=lambda at: (-scores[at], -at))
         if not is_word_byte(gap.rest, 0):
-            ends = [at for at in ends if not is_inside_word(text, at)]
-        elif not demands.must_parse:
+            yield from (at for at in ends if not is_inside_word(text, at))
+        elif demands.must_parse:
+            yield from ends
+        else:
             # Unasked, a cut must not run into that word.
-            spaced = (
-                at + indent_of(text[at:]) for at in sorted(ends, key=scores.__getitem__)[::-1]
-            )
+            spaced = (at + indent_of(text[at:]) for at in ends)
             yield from (at for at in spaced if text[:at][-1:].isspace())
-            return
-        yield from sorted(ends, key=lambda at: (scores[at], at), reverse=True)
         return
     cuts = [offset for offset in range(limit, 0, -1) if not is_inside_word(text, offset)]
     # Whole lines first, once there is more than one.

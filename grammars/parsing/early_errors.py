@@ -80,13 +80,15 @@ def _holds(parsed: Parsed, node: Node, properties: dict[str, str | None]) -> boo
         return False
     limits = (properties.get("up_to") or "").split()
     inner = list(takewhile(lambda each: each.type not in limits, around))
-    if limits and (limit := next(iter(around[len(inner) :]), None)) and limit.has_error:
+    limit = next(iter(around[len(inner) :]), None)
+    if limit and limit.has_error:
         return False
     if header := properties.get("unless_header"):
         # Outside any function there is no header to ask.
-        start = around[len(inner)].start_byte if around[len(inner) :] else None
-        pattern = re.compile(header.encode())
-        return start is not None and not pattern.match(source, start, start + _HEADER_BYTES)
+        if limit is None:
+            return False
+        start = limit.start_byte
+        return not re.compile(header.encode()).match(source, start, start + _HEADER_BYTES)
     return {each.type for each in inner}.isdisjoint((properties.get("unless_in") or "").split())
 
 
