@@ -33,15 +33,22 @@ def labelled_words(folder: Path) -> Iterator[tuple[Features, bool]]:
                 yield features, number < right
 
 
-def fit(features: np.ndarray, labels: np.ndarray) -> Features:
-    """By Newton's method."""
-    weights = prior = np.array(Calibration().weights)
+def logistic_regression(
+    features: np.ndarray, labels: np.ndarray, prior: np.ndarray, offsets: np.ndarray | float = 0.0
+) -> np.ndarray:
+    """By Newton's method. `offsets` are added to the logits."""
+    weights = prior
     for _ in range(25):
-        chances = _chances(features, weights)
+        chances = _chances(features, weights, offsets)
         slope = features.T @ (labels - chances) - _PRIOR_PRECISION * (weights - prior)
         curvature = (features.T * chances * (1 - chances)) @ features
         step = np.linalg.solve(curvature + _PRIOR_PRECISION * np.eye(len(weights)), slope)
         weights = weights + step / 2
+    return weights
+
+
+def fit(features: np.ndarray, labels: np.ndarray) -> Features:
+    weights = logistic_regression(features, labels, np.array(Calibration().weights))
     return Features(*weights.round(2).tolist())
 
 
@@ -50,8 +57,10 @@ def loss(features: np.ndarray, labels: np.ndarray, weights: Features) -> float:
     return float(-np.log(np.where(labels, chances, 1 - chances)).mean())
 
 
-def _chances(features: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    return 1 / (1 + np.exp(-features @ weights))
+def _chances(
+    features: np.ndarray, weights: np.ndarray, offsets: np.ndarray | float = 0.0
+) -> np.ndarray:
+    return 1 / (1 + np.exp(-features @ weights - offsets))
 
 
 def main() -> None:

@@ -15,8 +15,9 @@ _UNITS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-
 
 
 class Buffer:
-    def __init__(self, language: str, text: str, encoding: str) -> None:
+    def __init__(self, language: str, text: str, encoding: str, version: int = 0) -> None:
         self.language = language
+        self.version = version
         self._codec, self._unit = _UNITS[encoding]
         # Each line with its ending. The last has none, and may be empty.
         self._lines = _split(well_formed(text))

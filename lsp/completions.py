@@ -1,6 +1,5 @@
 """Suggestions as LSP items: ghost text, or a menu entry for editors that have none."""
 
-import itertools
 import re
 import time
 
@@ -22,7 +21,6 @@ class Completions:
         self._buffers = documents.buffers
         self._mirrored = documents.mirrored
         self._notices = notices
-        self._ids = itertools.count()
 
     async def inline(self, params: types.InlineCompletionParams) -> types.InlineCompletionList:
         """Always return a list: on null, Neovim would keep showing its old ghost text."""
@@ -69,7 +67,7 @@ class Completions:
         self, uri: str, offset: int, is_invoked: bool, selected: Edit | None
     ) -> tuple[Suggestion, ...]:
         started = time.perf_counter()
-        ask = Ask(next(self._ids), uri, offset, is_invoked, selected)
+        ask = Ask(next(self._connection.ids), uri, offset, is_invoked, selected)
         if uri in self._mirrored:
             reply = await self._connection.ask(ask)
         else:

@@ -2,6 +2,7 @@
 
 import asyncio
 import importlib
+import itertools
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from ghostfill.daemon.link.messages import (
     Ask,
+    AskNextEdit,
     Cancel,
     Message,
     Reply,
@@ -35,11 +37,12 @@ class Connection:
 
         `on_notice` gets every message that is no reply.
         """
+        self.ids = itertools.count()
         self._snapshot = snapshot
         self._on_notice = on_notice
         self._task: asyncio.Task[None] | None = None
         self._outbox: asyncio.Queue[Message] | None = None
-        self._waiting: dict[Ask, asyncio.Future[Reply]] = {}
+        self._waiting: dict[Ask | AskNextEdit, asyncio.Future[Reply]] = {}
         self._held: list[Message] = []
         self._retry_at = 0.0
         self._losses: deque[float] = deque(maxlen=_CRASHES)
@@ -59,9 +62,9 @@ class Connection:
             self._held.append(message)
         self.send(message)
 
-    async def ask(self, ask: Ask) -> Reply:
+    async def ask(self, ask: Ask | AskNextEdit) -> Reply:
         self.open()
-        self.abandon(ask.uri)
+        self.abandon(ask.uri, type(ask))
         if self._task is None:
             return Reply(ask.id, silence="no_daemon")
         reply = self._waiting[ask] = asyncio.Future[Reply]()
@@ -74,9 +77,9 @@ class Connection:
         finally:
             self._waiting.pop(ask, None)
 
-    def abandon(self, uri: str) -> None:
+    def abandon(self, uri: str, kind: type = object) -> None:
         """Resolve the pending requests for `uri` with an empty reply, since they are stale."""
-        for ask in [each for each in self._waiting if each.uri == uri]:
+        for ask in [each for each in self._waiting if each.uri == uri and isinstance(each, kind)]:
             self._resolve(Reply(ask.id, silence="superseded"))
 
     def _resolve(self, reply: Reply) -> None:

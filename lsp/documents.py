@@ -28,11 +28,16 @@ class Documents:
 
     def open(self, item: types.TextDocumentItem) -> None:
         language = str(getattr(item.language_id, "value", item.language_id))
-        self.buffers[item.uri] = Buffer(language, item.text, self._encoding)
+        self.buffers[item.uri] = Buffer(language, item.text, self._encoding, item.version)
         self._send_whole(item.uri)
 
-    def change(self, uri: str, changes: Sequence[types.TextDocumentContentChangeEvent]) -> None:
-        if buffer := self.buffers.get(uri):
+    def change(
+        self,
+        document: types.VersionedTextDocumentIdentifier,
+        changes: Sequence[types.TextDocumentContentChangeEvent],
+    ) -> None:
+        if buffer := self.buffers.get(uri := document.uri):
+            buffer.version = document.version
             self._connection.abandon(uri)
             edits = tuple(map(buffer.apply, changes))
             is_small = sum(len(each.text) for each in edits) <= messages.LARGEST_DOCUMENT
@@ -77,7 +82,7 @@ class Documents:
             cells[splice.start : splice.start + splice.delete_count] = added
             self._set_cells(params.notebook_document.uri, cells)
         for content in changes.text_content or ():
-            self.change(content.document.uri, content.changes)
+            self.change(content.document, content.changes)
 
     def close_notebook(self, params: types.DidCloseNotebookDocumentParams) -> None:
         for cell in params.cell_text_documents:

@@ -14,6 +14,7 @@ from pygls.lsp.server import LanguageServer
 
 from ghostfill.daemon.link import messages
 from ghostfill.daemon.link.messages import Accepted, ChooseModel, Configure, Cursor, Message, Roots
+from ghostfill.lsp import next_edits
 from ghostfill.lsp.completions import ACCEPTED, Completions
 from ghostfill.lsp.connection import Connection
 from ghostfill.lsp.documents import Documents
@@ -24,6 +25,7 @@ _CURSOR = "ghostfill/cursor"
 _CHOOSE_MODEL = "ghostfill/chooseModel"
 _MEMBERS = "ghostfill/members"
 _EXTENDED = "ghostfill/extended"
+_DISMISS = "ghostfill/dismissNextEdit"
 _ALL_NOTEBOOKS = types.NotebookDocumentSyncOptions(
     notebook_selector=[types.NotebookDocumentFilterWithNotebook(notebook="*")]
 )
@@ -91,6 +93,10 @@ class _Editor:
         async def menu(params: types.CompletionParams) -> types.CompletionList:
             return await completions.menu(params)
 
+        @server.feature(next_edits.METHOD)
+        async def next_edit(params: Any) -> dict[str, Any]:
+            return await next_edits.next_edits(self._connection, self._documents, params)
+
         if has_ghost_text:
             method = types.TEXT_DOCUMENT_INLINE_COMPLETION
             server.feature(method, types.InlineCompletionOptions())(inline)
@@ -116,6 +122,7 @@ class _Editor:
         self._on(types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS, self._change_roots)
         self._on(_CURSOR, self._move_cursor)
         self._on(_MEMBERS, self._send_members)
+        self._on(_DISMISS, lambda each: connection.send(messages.DismissNextEdit(str(each.id))))
         self._on(_CHOOSE_MODEL, lambda each: connection.send_when_connected(ChooseModel(each.name)))
 
         @self._server.command(ACCEPTED)
@@ -146,7 +153,7 @@ class _Editor:
             self._connection.open()
 
     def _change(self, params: types.DidChangeTextDocumentParams) -> None:
-        self._documents.change(params.text_document.uri, params.content_changes)
+        self._documents.change(params.text_document, params.content_changes)
         self._connect()
 
     def _configure(self, params: types.DidChangeConfigurationParams) -> None:
@@ -180,5 +187,6 @@ def _with_settings(current: Configure, settings: object) -> Configure:
         current,
         paused=settings.get("paused") is True,
         manual_only=settings.get("manualOnly") is True,
+        next_edit=settings.get("nextEdit") is not False,
         disabled_languages=tuple(map(str, languages)) if isinstance(languages, list) else (),
     )

@@ -22,10 +22,15 @@ def stats(as_json: AsJson = False, since: Since = None, events: Events = None) -
     report = summed.report()
     if as_json:
         print(json.dumps(report))
-    elif report["completions"]:
+        return
+    if report["completions"]:
         _show(report)
     else:
         print("No completions are on record" + (" for that time." if since else " yet."))
+    if report["next_edits"]["proposed"]:
+        Console(highlight=False).print(
+            "\nNext edits, by source:", _next_edit_table(report["next_edits"])
+        )
 
 
 def _show(report: dict[str, Any]) -> None:
@@ -61,6 +66,15 @@ def _calibration_table(bands: list[dict[str, Any]]) -> Table:
     for each in bands:
         cells = f"{each['suggestions']:,}", f"{each['predicted']:.0%}", f"{each['actual']:.0%}"
         table.add_row(f"{each['from']:.0%} to {each['to']:.0%}", *cells)
+    return table
+
+
+def _next_edit_table(report: dict[str, Any]) -> Table:
+    columns = [name for name, value in report.items() if isinstance(value, int)]
+    table = _table(*(each.replace("_", " ").capitalize() for each in columns))
+    table.add_row("All", *(f"{report[each]:,}" for each in columns), style="bold", end_section=True)
+    for source, counts in report["by_source"].items():
+        table.add_row(plain(source), *(f"{counts[each]:,}" for each in columns))
     return table
 
 

@@ -14,6 +14,7 @@ from pydantic import (
     PrivateAttr,
     SecretStr,
     ValidationError,
+    ValidationInfo,
     field_validator,
 )
 from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
@@ -30,6 +31,7 @@ from ghostfill.daemon.config.retention import Retention
 from ghostfill.daemon.config.text_files import read_text
 from ghostfill.engine.core.policy import Policy, Trigger, choose_policy
 from ghostfill.engine.model.devices import Device
+from ghostfill.engine.next_edit.formats import FormatName, format_for
 from ghostfill.engine.prompts.planner import Layout
 
 _log = logging.getLogger(__name__)
@@ -74,6 +76,11 @@ class Settings(BaseSettings):
     upstream_model: str | None = None
     upstream_timeout_s: float = Field(default=60, gt=0, le=3600)
     fim_format: str | None = None
+    next_edit: bool = True
+    next_edit_model: str | None = Field(default=None, min_length=1)
+    next_edit_upstream: str | None = None
+    next_edit_key: SecretStr | None = None
+    next_edit_format: FormatName | None = None
     # Clients read these two through link/remote.py, which does not import this module.
     remote: str | None = None
     remote_key: SecretStr | None = None
@@ -96,7 +103,7 @@ class Settings(BaseSettings):
             low_power=self.low_power,
         )
 
-    @field_validator("device", "trigger", "layout", "fim_format", mode="before")
+    @field_validator("device", "trigger", "layout", "fim_format", "next_edit_format", mode="before")
     @classmethod
     def _lower(cls, value: object) -> object:
         # llama.cpp's ROCm build is selected as `cuda`.
@@ -112,14 +119,25 @@ class Settings(BaseSettings):
     def _expand(cls, path: Path | None) -> Path | None:
         return path and Path(os.path.expanduser(path))
 
-    @field_validator("upstream")
+    @field_validator("next_edit_format")
     @classmethod
-    def _base_url(cls, value: str | None) -> str | None:
+    def _from_name(cls, value: FormatName | None, info: ValidationInfo) -> FormatName | None:
+        model, upstream = info.data.get("next_edit_model"), info.data.get("next_edit_upstream")
+        if (model or upstream) and not (value := value or format_for(Path(model or "").name)):
+            raise ValueError(
+                f"the model's name does not tell it. Give one of {', '.join(FormatName)}"
+            )
+        return value
+
+    @field_validator("upstream", "next_edit_upstream")
+    @classmethod
+    def _base_url(cls, value: str | None, info: ValidationInfo) -> str | None:
         if value is None:
             return None
         url = URL(value)
         if url.scheme not in ("http", "https") or not url.host or url.user or url.query:
-            raise ValueError("give http://HOST:PORT/v1, and any key as upstream_key")
+            key = "upstream_key" if info.field_name == "upstream" else "next_edit_key"
+            raise ValueError(f"give http://HOST:PORT/v1, and any key as {key}")
         return str(url if url.path != "/" else url / "v1")
 
 
@@ -159,7 +177,7 @@ def _read_config(path: Path) -> dict[str, Any]:
         hint = ". Put a Windows path in 'single quotes'" if is_path else ""
         raise UserError(f"{path} is not valid TOML: {error}{hint}") from error
     # Resolve files against the config's folder, since the daemon's working folder varies.
-    for name in ("model", "chat_template"):
+    for name in ("model", "next_edit_model", "chat_template"):
         if isinstance(file := table.get(name), str) and os.path.isfile(path.parent / file):
             table[name] = str(path.parent / file)
     return table

@@ -7,7 +7,14 @@ from typing import Any
 
 import orjson
 
-from ghostfill.daemon.events.reader import Completed, Record, find_files, read_lines, read_records
+from ghostfill.daemon.events.reader import (
+    Completed,
+    Proposed,
+    Record,
+    find_files,
+    read_lines,
+    read_records,
+)
 from ghostfill.daemon.events.stats import Stats, Tally
 
 _ROWS = 100
@@ -33,14 +40,20 @@ def overview(folder: Path, user: str | None, days: int, kind: str, before: int) 
             continue
         stats.add(record, [periods[min((record.ts - since) // width, count - 1)]])
         event = record.event
-        if (completion := event.completion) and record.ts < before and _is_of(kind, completion):
-            rows[completion.completion_id] = _row(record, completion)
+        if (
+            (made := event.completion or event.next_edit)
+            and record.ts < before
+            and _is_of(kind, made)
+        ):
+            rows[made.completion_id] = _row(record, made)
             if len(rows) > _ROWS + 1:
                 rows.popitem(last=False)
         for name in ("dismiss", "typed_through", "select"):
             feedback = getattr(event, name)
             if feedback and (row := rows.get(feedback.completion_id)) and row["fate"] != "select":
                 row["fate"] = name
+        if (outcome := event.next_edit_outcome) and (row := rows.get(outcome.completion_id)):
+            row["fate"] = outcome.kind
     return {
         "stats": stats.report(),
         "periods": [each.report() | {"ts": since + at * width} for at, each in enumerate(periods)],
@@ -64,16 +77,22 @@ def records_of(folder: Path, user: str | None, completion_id: str, since: int) -
     return found[:_ROWS]
 
 
-def _is_of(kind: str, completion: Completed) -> bool:
+def _is_of(kind: str, completion: Completed | Proposed) -> bool:
+    if isinstance(completion, Proposed):
+        return kind == "next_edit" and completion.source is not None
     return {
+        "next_edit": False,
         "shown": completion.length > 0,
         "silent": completion.length == 0,
         "steered": completion.tokens.get("rejected", 0) > 0,
     }.get(kind, True)
 
 
-def _row(record: Record, completion: Completed) -> dict[str, Any]:
-    segments = completion.segments
+def _row(record: Record, completion: Completed | Proposed) -> dict[str, Any]:
+    segments, replaces = (
+        completion.segments,
+        completion.replaces if isinstance(completion, Proposed) else 0,
+    )
     line = segments.prefix[-_SHOWN_CHARACTERS:].rpartition("\n")[2] if segments else ""
     return {
         "id": completion.completion_id,
@@ -81,7 +100,8 @@ def _row(record: Record, completion: Completed) -> dict[str, Any]:
         "user": record.user,
         "where": (segments and segments.filepath) or completion.language,
         "line": line.lstrip(),
-        "text": completion.text[:_SHOWN_CHARACTERS],
+        "removed": ((segments and segments.suffix) or "")[: min(replaces, _SHOWN_CHARACTERS)],
+        "text": completion.choices[0].text[:_SHOWN_CHARACTERS] if completion.choices else "",
         "silence": completion.silence,
         "ms": completion.timings_ms.get("total"),
         "fate": None,

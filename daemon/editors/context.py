@@ -81,14 +81,14 @@ class EditorContext:
 
     def added_to(self, uri: str, request: CompletionRequest, *, is_on: bool) -> CompletionRequest:
         """With what is known so far. Unless `is_on`, that is nothing from other files."""
-        known, place = self._known.get(uri, Context()) if is_on else Context(), self._place_of(uri)
+        known = self._known.get(uri, Context()) if is_on else Context()
         listed_uri, lead, names = self._listed
         before, dot, typed = request.prefix[-2 * _LEAD :].rpartition(".")
         is_listed = (
             listed_uri == uri and (before + dot).endswith(lead) and _NAME.fullmatch(typed or "_")
         )
         members = replace(known.members, at_cursor=names if is_listed else ())
-        path = place[1] if place else None
+        path = self.path_in_workspace(uri)
         return replace(request, relative_path=path, context=known.snippets, members=members)
 
     async def imports_for(self, uri: str, text: str, start: int, end: int) -> Imports | None:
@@ -106,6 +106,9 @@ class EditorContext:
             found = await asyncio.to_thread(import_edits, None, name, *accepted)
         above = text[: text.rfind("\n", 0, start) + 1]
         return Imports(uri, above, tuple(Edit(*each) for each in found)) if found else None
+
+    def path_in_workspace(self, uri: str) -> str | None:
+        return place[1] if (place := self._place_of(uri)) else None
 
     def is_at(self, uri: str, request: CompletionRequest) -> bool:
         latest = self._latest

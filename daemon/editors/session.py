@@ -10,10 +10,11 @@ from ghostfill.daemon.editors.context import EditorContext
 from ghostfill.daemon.editors.documents import EditorDocuments, cursor_after
 from ghostfill.daemon.editors.extensions import Extender
 from ghostfill.daemon.editors.feedback import Feedback
+from ghostfill.daemon.editors.next_edits import NextEdits
 from ghostfill.daemon.editors.offers import offer, typed_for
 from ghostfill.daemon.events.records import Origin
 from ghostfill.daemon.link import messages
-from ghostfill.daemon.link.messages import Ask, Edit, Message, Reply
+from ghostfill.daemon.link.messages import Ask, AskNextEdit, Edit, Message, Reply
 from ghostfill.daemon.service.service import Answer, Service
 from ghostfill.daemon.service.switches import is_private
 from ghostfill.daemon.workspace.pool import Workspaces
@@ -52,6 +53,9 @@ class Session:
         self._context = EditorContext(
             rights.workspaces, self._documents, self._may_share, self._start_with_new_context
         )
+        self._next_edits = NextEdits(
+            service, self._documents, self._context, rights.user, self._until_answered
+        )
         self._status: messages.Status | None = None
         self._asked: dict[asyncio.Task[None], tuple[Ask, CompletionRequest]] = {}
         self._early: tuple[asyncio.TimerHandle, CancellationToken] | None = None
@@ -63,7 +67,7 @@ class Session:
         documents = self._documents.by_uri
         match message:
             case messages.Configure():
-                self._editor_settings = message
+                self._editor_settings = self._next_edits.editor = message
                 self._extender.cancel()
                 self._drop_outcomes(*filter(self._is_private, documents))
             case messages.Roots(uris) if self._service.settings.workspace_context:
@@ -86,7 +90,7 @@ class Session:
                     self._context.note_cursor(uri, self._start_early(uri, offset, _CURSOR_REST_S))
             case messages.MemberList(uri) if uri in documents:
                 self._context.note_members(message)
-            case Ask(number, uri) if uri not in documents:
+            case Ask(number, uri) | AskNextEdit(number, uri) if uri not in documents:
                 self._send(Reply(number, silence="unknown_document"))
             case Ask(_, uri):
                 self._cancel(FinishReason.SUPERSEDED, lambda ask: ask.uri == uri)
@@ -94,7 +98,12 @@ class Session:
                 task = asyncio.create_task(self._answer(message, request))
                 self._asked[task] = message, request
                 task.add_done_callback(self._asked.pop)
+            case AskNextEdit():
+                self._next_edits.ask(message, self._send)
+            case messages.DismissNextEdit(suggestion_id):
+                self._next_edits.dismiss(suggestion_id)
             case messages.Cancel(number):
+                self._next_edits.cancel(number)
                 self._cancel(FinishReason.CANCELLED, lambda ask: ask.id == number)
             case messages.Accepted(suggestion_id):
                 self._feedback.note_accept(suggestion_id)
@@ -113,6 +122,7 @@ class Session:
         self._stop_early_work()
         self._extender.cancel()
         self._feedback.dismiss(uri)
+        self._next_edits.forget(uri)
         self._documents.close(uri)
         self._context.note_close(uri)
 
@@ -126,11 +136,15 @@ class Session:
         closers = self._feedback.closers_in(uri, edits[-1].text) if is_moved else 0
         document, is_private = self._documents.by_uri[uri], self._is_private(uri)
         for edit in edits:
-            document.apply(TextEdit(edit.start, edit.end, edit.text), is_recorded=not is_private)
+            made = TextEdit(edit.start, edit.end, edit.text)
+            self._next_edits.note_edit(uri, document.text, made)
+            document.apply(made, is_recorded=not is_private)
             self._feedback.note_edit(uri, document.text, edit.text)
         self._context.note_change(uri)
         if is_private:
             self._drop_outcomes(uri)
+            self._next_edits.forget(uri)
+        self._next_edits.note_change(uri, document.text)
         if (cursor := cursor_after(edits[-1]) if edits else None) is None:
             self._documents.check_size()
             return
@@ -213,6 +227,10 @@ class Session:
         self._send(Reply(ask.id, offered, None if offered else first.completion.silence))
         if offered:
             self._extender.start(ask, request, replace(first, id=offered[0].id))
+
+    async def _until_answered(self) -> None:
+        while self._asked:
+            await asyncio.wait(self._asked)
 
     def _generate_unlogged(self, request: CompletionRequest) -> asyncio.Task[Completion] | None:
         return self._service.start_early(request, self._editor_settings, self._rights.user)

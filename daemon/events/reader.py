@@ -71,6 +71,19 @@ class Completed(BaseModel):
         return len(self.text) if self.characters is None else self.characters
 
 
+class Proposed(BaseModel):
+    """A next edit, or the reason that there was none."""
+
+    completion_id: str
+    language: str = "unknown"
+    source: str | None = None
+    silence: str | None = None
+    segments: Segments | None = None
+    choices: list[Choice] = []
+    replaces: _Count = 0
+    timings_ms: dict[str, _Amount] = {}
+
+
 class FollowUp(BaseModel):
     completion_id: str
     kind: str | None = None
@@ -89,6 +102,8 @@ class Event(BaseModel):
     typed_through: FollowUp | None = None
     dismiss: FollowUp | None = None
     outcome: FollowUp | None = None
+    next_edit: Proposed | None = None
+    next_edit_outcome: FollowUp | None = None
 
 
 class Record(BaseModel):

@@ -1,10 +1,11 @@
-"""The record of one completion: Tabby's fields, then ours. docs/events.md describes them."""
+"""The records of a completion and of a next edit. docs/events.md describes their fields."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ghostfill.engine.core.completion import Completion
-from ghostfill.engine.core.request import CompletionRequest, Request
+from ghostfill.engine.core.request import CompletionRequest, Request, language_of
+from ghostfill.engine.next_edit.request import Proposal
 
 # Clients send whole files at every keystroke, so log only the text near the cursor.
 _PREFIX_CHARACTERS = 8000
@@ -73,6 +74,34 @@ def completion_record(
         },
         "rejected": usage.rejected[:_MAX_REJECTED],
         "timings_ms": {name: round(value, 2) for name, value in timings.items()},
+    }
+
+
+def next_edit_record(
+    proposal_id: str,
+    about: CompletionRequest,
+    text: str,
+    found: Proposal | str,
+    origin: Origin,
+    total_ms: float,
+) -> dict[str, Any]:
+    """Its code is in the fields that a completion's is in, so that the same rules clean it."""
+    record = {
+        "completion_id": proposal_id,
+        "language": about.language or language_of(about).name,
+        "user_agent": origin.user_agent,
+        "timings_ms": {"total": round(total_ms, 2)},
+    }
+    if not isinstance(found, Proposal):
+        return record | {"silence": found}
+    edit = found.edit
+    return record | {
+        "source": found.source,
+        "probability": round(found.probability, 4),
+        "segments": _segments(replace(about, prefix=text[: edit.start], suffix=text[edit.start :])),
+        "choices": [{"index": 0, "text": edit.text}],
+        "characters": len(edit.text),
+        "replaces": edit.end - edit.start,
     }
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from cachetools import LRUCache
 
-from ghostfill.daemon.events.reader import Completed, FollowUp, Record
+from ghostfill.daemon.events.reader import Completed, Event, FollowUp, Record
 
 # Latencies are counted in buckets this far apart, so a percentile is within 1%.
 _BUCKET_RATIO = 1.02
@@ -22,6 +22,7 @@ _OTHER = "(other)"
 _UNTIMED = {"cancelled", "superseded"}
 _OWN_PROBES = ("status", "doctor")
 _BANDS = 5
+_OUTCOMES = ("accepted", "typed_through", "dismissed", "undone", "ignored")
 
 
 @dataclass
@@ -93,16 +94,46 @@ class _Shown:
     saved: int | None = None
 
 
+class _NextEdits:
+    def __init__(self) -> None:
+        self._silences = Counter[str]()
+        self._by_source: dict[str, Counter[str]] = {}
+        self._open = LRUCache[int, Counter[str]](_OPEN_COMPLETIONS)
+
+    def add(self, event: Event) -> None:
+        if (proposed := event.next_edit) and proposed.source:
+            name = _name_among(self._by_source, proposed.source)
+            counts = self._by_source.setdefault(name, Counter())
+            counts["proposed"] += 1
+            self._open[hash(proposed.completion_id)] = counts
+        elif proposed:
+            self._silences[_name_among(self._silences, proposed.silence or "unknown")] += 1
+        outcome = event.next_edit_outcome
+        if outcome and outcome.kind in _OUTCOMES and hash(outcome.completion_id) in self._open:
+            self._open[hash(outcome.completion_id)][outcome.kind] += 1
+
+    def report(self) -> dict[str, Any]:
+        def figures(counts: Counter[str]) -> dict[str, int]:
+            return {name: counts[name] for name in ("proposed", *_OUTCOMES)}
+
+        ranked = sorted(self._by_source.items(), key=lambda each: -each[1]["proposed"])
+        return figures(sum(self._by_source.values(), Counter())) | {
+            "by_source": {name: figures(counts) for name, counts in ranked},
+            "silences": dict(self._silences.most_common()),
+        }
+
+
 class Stats:
     def __init__(self) -> None:
         self.total = Tally()
         self.groups: dict[str, dict[str, Tally]] = {"language": {}, "model": {}, "user": {}}
         self._open = LRUCache[int, _Shown](_OPEN_COMPLETIONS)
         self._bands = [_Band() for _ in range(_BANDS)]
+        self._next_edits = _NextEdits()
 
     def add(self, record: Record, also: Iterable[Tally] = ()) -> None:
         """A completion and its feedback are counted in the tallies in `also` as well."""
-        event = record.event
+        self._next_edits.add(event := record.event)
         if (completion := event.completion) and completion.protocol not in _OWN_PROBES:
             names = (completion.language, completion.model or "unknown", record.user)
             groups = zip(self.groups.values(), names, strict=True)
@@ -133,7 +164,11 @@ class Stats:
 
         groups = {f"by_{by}": ranked(each) for by, each in self.groups.items()}
         bands = [each.report(number) for number, each in enumerate(self._bands) if each.suggestions]
-        return self.total.report() | groups | {"calibration": bands}
+        return (
+            self.total.report()
+            | groups
+            | {"calibration": bands, "next_edits": self._next_edits.report()}
+        )
 
     def _note_outcome(self, predicted: float | None, was_wanted: bool) -> None:
         if predicted is not None:

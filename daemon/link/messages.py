@@ -11,7 +11,7 @@ from typing import get_args
 import cattrs
 
 # Raise this with any change to a message. The runtime file and the stop route never change.
-LINK_VERSION = 4
+LINK_VERSION = 5
 VERSION_HEADER = "Ghostfill-Link"
 # Ping remote connections: proxies drop idle ones, and a dead one is otherwise not noticed.
 HEARTBEAT_S = 20.0
@@ -42,6 +42,7 @@ class Configure:
     paused: bool = False
     manual_only: bool = False
     disabled_languages: tuple[str, ...] = ()
+    next_edit: bool = True
     # The editor has only a completion menu: requests count as automatic, and only insert.
     is_menu: bool = False
     # Our own plug-in or extension. It places the cursor before closers, and asks again when told.
@@ -105,6 +106,21 @@ class Ask:
     is_invoked: bool
     # The item that is selected in the editor's suggest widget.
     selected: Edit | None = None
+
+
+@dataclass(frozen=True)
+class AskNextEdit:
+    id: int
+    uri: str
+    offset: int
+    is_invoked: bool = False
+    # The editor's errors, each with its message as the text.
+    problems: tuple[Edit, ...] = ()
+
+
+@dataclass(frozen=True)
+class DismissNextEdit:
+    suggestion_id: str
 
 
 @dataclass(frozen=True)
@@ -182,6 +198,8 @@ ToDaemon = (
     | Cursor
     | MemberList
     | Ask
+    | AskNextEdit
+    | DismissNextEdit
     | Cancel
     | Accepted
     | ChooseModel

@@ -71,7 +71,7 @@ class ModelHost:
         loader: Loader,
         settings: Settings,
         on_change: Callable[[], None],
-        on_idle_failure: Callable[[], None],
+        on_idle_failure: Callable[[], None] = lambda: None,
     ) -> None:
         self.model: LoadedModel | None = None
         # These keep their values while the model is unloaded.
@@ -106,6 +106,11 @@ class ModelHost:
         self._loading = asyncio.create_task(self._load(self._settings))
         self._on_change()
 
+    def load_if_missing(self) -> None:
+        may_retry = self.problem is None or time.monotonic() - self._failed_at > _RETRY_S
+        if self.model is None and self._loading is None and may_retry:
+            self.load()
+
     def reconfigure(self, settings: Settings) -> None:
         earlier, self._settings = self._settings, settings
         self._restart_idle_timer()
@@ -122,9 +127,7 @@ class ModelHost:
         self._users += 1
         use = asyncio.get_running_loop().create_future()
         try:
-            may_retry = self.problem is None or time.monotonic() - self._failed_at > _RETRY_S
-            if self.model is None and self._loading is None and may_retry:
-                self.load()
+            self.load_if_missing()
             if self.model is None:
                 with contextlib.suppress(TimeoutError):
                     await asyncio.wait_for(self.until_loaded(), _LOAD_WAIT_S)

@@ -17,6 +17,7 @@ from ghostfill.daemon.events.records import Origin, completion_record
 from ghostfill.daemon.link.messages import State, Status
 from ghostfill.daemon.models.catalogue import CATALOGUE
 from ghostfill.daemon.models.host import Loader, ModelHost
+from ghostfill.daemon.service.next_edits import NextEditService
 from ghostfill.daemon.service.overload import refuse_overload
 from ghostfill.daemon.service.switches import (
     Declined,
@@ -55,6 +56,7 @@ class Service:
         self.host = ModelHost(
             loader, settings, self._notify_watchers, self.metrics.idle_failures.inc
         )
+        self.next_edits = NextEditService(settings, self.host, loader, self._notify_watchers)
         # Each is called when the status may have changed.
         self.watchers: set[Callable[[], None]] = set()
         self.on_work: Callable[[], None] = lambda: None
@@ -69,6 +71,7 @@ class Service:
         host = self.host
         step, percent = host.progress or (None, None)
         problem = self._settings_problem or host.problem or self._decoding_problem
+        problem = problem or self.next_edits.problem
         problem = problem or " ".join((*self.settings.notes, *host.warnings)) or None
         return Status(host.state, host.name, host.device, step, percent, problem, tuple(CATALOGUE))
 
@@ -81,6 +84,7 @@ class Service:
         self.events.retention = settings.retention
         self.outcomes.drop(lambda _, request: is_private(request, settings, None))
         self.host.reconfigure(settings)
+        self.next_edits.reconfigure(settings)
         self._notify_watchers()
 
     def note_bad_settings(self, problem: str) -> None:
@@ -137,6 +141,7 @@ class Service:
         for request in self._running.values():
             request.cancellation.cancel()
         await self.host.close()
+        await self.next_edits.close()
         await asyncio.gather(*self._running)
         self.outcomes.record_all()
 

@@ -13,6 +13,8 @@ from ghostfill.engine.core.request import (
     Continuation,
     GrammarKind,
     InvalidRequestError,
+    Marked,
+    Marker,
     OutputGrammar,
     Request,
 )
@@ -85,6 +87,9 @@ def plain_request(upstream: Upstream, request: Continuation) -> tuple[str, dict[
         return "/chat/completions", body
     if isinstance(prompt, tuple):
         body["prompt"] = prompt
+    elif isinstance(prompt, Marked):
+        parts = (e if isinstance(e, Marker) else escape_markers(e) for e in prompt.parts)
+        body["prompt"] = "".join(parts)
     elif request.suffix is None:
         body["prompt"] = escape_markers(prompt)
     else:

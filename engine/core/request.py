@@ -105,6 +105,19 @@ class Chat:
     may_be_plain: bool = False
 
 
+class Marker(str):
+    """The spelling of a control token. A model that has no such token reads it as text."""
+
+    __slots__ = ()
+
+
+@dataclass(frozen=True)
+class Marked:
+    """A prompt in which only a `Marker` is a control token, whatever the other parts spell."""
+
+    parts: tuple[str, ...]
+
+
 class GrammarKind(StrEnum):
     CHOICE = "choice"  # a JSON list of strings
     JSON_SCHEMA = "json_schema"
@@ -124,7 +137,7 @@ class Continuation:
     """Plain text or a chat to continue. It is never healed, balanced or trimmed."""
 
     caller: str
-    prompt: str | tuple[int, ...] | Chat
+    prompt: str | tuple[int, ...] | Chat | Marked
     # Only with an output grammar, which then takes the place of the bracket constraint.
     suffix: str | None = None
     # None runs to the end of the context.
@@ -134,6 +147,8 @@ class Continuation:
     output_grammar: OutputGrammar | None = None
     # Whether `logprobs` covers the prompt as well.
     scores_prompt: bool = False
+    # Text that the reply is likely to repeat. It saves time, and cannot change the reply.
+    draft: str = ""
     cancellation: CancellationToken = field(default_factory=CancellationToken, compare=False)
 
 

@@ -35,7 +35,7 @@ class PlainGeneration:
             self.prompt_scores += self._sampler.report(scores, prompt[at], vocabulary)
 
     def steps(
-        self, output: StopTextBuffer, max_tokens: int, grammar: GrammarMask | None
+        self, output: StopTextBuffer, max_tokens: int, grammar: GrammarMask | None, expected: Tokens
     ) -> Steps[None]:
         tokens, sampler = self.prompt, self._sampler
         while not output.has_stopped:
@@ -45,8 +45,11 @@ class PlainGeneration:
             if (room := max_tokens - self.generated_tokens) <= 0:
                 self.finish_reason = FinishReason.TOKEN_LIMIT
                 return
-            draft = self._drafter.propose(tokens, room - 1)
-            logprobs = yield LogitsRequest(tokens, draft.tokens if draft else ())
+            ahead = expected and self._drafter.follow(
+                expected, tokens[len(self.prompt) :], room - 1
+            )
+            draft = None if expected else self._drafter.propose(tokens, room - 1)
+            logprobs = yield LogitsRequest(tokens, draft.tokens if draft else ahead)
             scores = sampler.process(tokens, logprobs)
             token = next(sampler.order(scores))
             piece = self._vocabulary.pieces[token]

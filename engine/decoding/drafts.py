@@ -11,6 +11,8 @@ from ghostfill.engine.model.costs import Costs
 
 _LONGEST_MATCH = 4
 _SMOOTHING = 0.03
+# A caller's own draft is mostly right, so more of it is worth its cost.
+_EXPECTED_TOKENS = 12
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,15 @@ class Drafter:
                     matched, following[0], following[: min(self._best_length(matched), room)]
                 )
         return None
+
+    def follow(self, expected: Tokens, generated: Tokens, room: int) -> Tokens:
+        """What follows the place in `expected` that best matches the end of `generated`."""
+        if not self._most_tokens:
+            return ()
+        text, made = ("".join(map(chr, each)) for each in (expected, generated))
+        sizes = (len(made), *range(min(len(made), _LONGEST_MATCH), 0, -1))
+        ends = (at + size for size in sizes if (at := text.find(made[len(made) - size :])) >= 0)
+        return expected[next(ends, len(expected)) :][: min(_EXPECTED_TOKENS, room)]
 
     def learn(self, draft: Draft, is_hit: bool) -> None:
         self._hit_rates[draft.matched] += _SMOOTHING * (is_hit - self._hit_rates[draft.matched])

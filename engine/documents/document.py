@@ -22,6 +22,8 @@ class Document:
     tree: Parsed | None = None
     # The size of the whole buffer that `tree` came from, since a tree may cover only a part.
     parsed_bytes: int = 0
+    # Of the whole text, for next edits.
+    whole_tree: Parsed | None = None
     # The most recently used first. A tuple is replaced whole, so any thread may read it.
     windows: dict[WindowSize, tuple[PromptWindow, ...]] = field(default_factory=dict)
 
@@ -34,7 +36,8 @@ class Document:
         self.version += 1
 
     def snapshot(self) -> "Snapshot":
-        return Snapshot(self, self.version, self.text, self.history.recent())
+        history = self.history
+        return Snapshot(self, self.version, self.text, history.recent(), history.replacement)
 
 
 @dataclass(frozen=True)
@@ -45,3 +48,4 @@ class Snapshot:
     version: int
     text: str
     changes: tuple[Change, ...]
+    replacement: Change | None = None

@@ -122,9 +122,12 @@ class LocalGenerator(Generator):
             if request.scores_prompt:
                 yield from generation.score_prompt()
             wanted = context if request.max_tokens is None else request.max_tokens
-            yield from generation.steps(output, min(wanted, context - len(prompt)), grammar)
+            draft = tuple(self._vocabulary.encode(request.draft.encode()))
+            yield from generation.steps(output, min(wanted, context - len(prompt)), grammar, draft)
 
-        work = await self._run(Job(request.caller, start, request.cancellation))
+        is_background = request.cancellation.is_background
+        job = Job(request.caller, start, request.cancellation, is_interruptible=is_background)
+        work = await self._run(job)
         if generation is None:
             return silent(work.stop, work.error)
         stop, scored = work.stop or generation.finish_reason or "", tuple(generation.prompt_scores)

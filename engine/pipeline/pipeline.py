@@ -14,6 +14,7 @@ from ghostfill.engine.core.suggestion import Suggestion
 from ghostfill.engine.documents.edits import TextEdit
 from ghostfill.engine.pipeline.cache import CacheKey, SuggestionCache
 from ghostfill.engine.pipeline.completer import Completer, guarded
+from ghostfill.engine.pipeline.recent_changes import JUST_DELETED, Patterns, restored_text
 
 _Task = asyncio.Task[Completion]
 
@@ -47,15 +48,32 @@ class Pipeline:
         self._generator = generator
         self._completer = Completer(generator, on_idle_failure)
         self._cache = SuggestionCache()
+        self._patterns = Patterns()
         self._in_flight: dict[_Task, _InFlight] = {}
 
     async def complete(self, request: Request, on_commit: Listener = lambda _: None) -> Completion:
         """The edits apply to `prefix + suffix`. A failure is an empty completion that says why."""
         if isinstance(request, Continuation):
             return await guarded(self._continue_text(request, on_commit))
-        cancellation = request.cancellation
         buffer = Buffer.of(request.prefix, request.suffix)
-        key = CacheKey.of(request, buffer)
+        completion = await self._find_or_generate(request, buffer, on_commit)
+        if completion.stop not in ABORTED and not request.avoid:
+            completion = await self._patterns.continued(request, buffer, completion)
+        if restored := restored_text(request, completion.text):
+            if not (request.policy.follows_typing or request.avoid):
+                return await self.complete(replace(request, avoid=(restored.encode(),)))
+            completion = completion.withheld(JUST_DELETED)
+        if request.cancellation.reason:
+            return completion.withheld(request.cancellation.reason)
+        at, found = len(request.prefix), completion.suggestion
+        edits = (TextEdit(at + e.start, at + e.end, buffer.restore(e.text)) for e in found.edits)
+        found = replace(found, edits=tuple(edits), closers=buffer.restore(found.closers))
+        return replace(completion, suggestion=found)
+
+    async def _find_or_generate(
+        self, request: CompletionRequest, buffer: Buffer, on_commit: Listener
+    ) -> Completion:
+        cancellation, key = request.cancellation, CacheKey.of(request, buffer)
         is_repeatable = request.sampling.temperature == 0
         if request.supersedes and not cancellation.is_background:
             self._supersede(key)
@@ -70,12 +88,7 @@ class Pipeline:
                 self._cache.add(key, completion)
             else:
                 self._cache.add_shown(key, buffer, completion)
-        if cancellation.reason:
-            return completion.withheld(cancellation.reason)
-        at, found = len(request.prefix), completion.suggestion
-        edits = (TextEdit(at + e.start, at + e.end, buffer.restore(e.text)) for e in found.edits)
-        found = replace(found, edits=tuple(edits), closers=buffer.restore(found.closers))
-        return replace(completion, suggestion=found)
+        return completion
 
     def _join(self, key: CacheKey, cancellation: CancellationToken) -> _Task | None:
         for task, running in self._in_flight.items():

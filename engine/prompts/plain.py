@@ -1,6 +1,8 @@
 """The prompt for plain text or a chat. One that does not fit is refused, never truncated."""
 
-from ghostfill.engine.core.request import Chat, Continuation, InvalidRequestError
+from itertools import groupby
+
+from ghostfill.engine.core.request import Chat, Continuation, InvalidRequestError, Marked, Marker
 from ghostfill.engine.model.backend import Tokens
 from ghostfill.engine.model.fim import FimFormat
 from ghostfill.engine.model.vocabulary import Vocabulary
@@ -27,6 +29,8 @@ def _size(request: Continuation) -> int:
     prompt = request.prompt
     if isinstance(prompt, Chat):
         return sum(len(each.content) + 1 for each in prompt.messages)
+    if isinstance(prompt, Marked):
+        return sum(map(len, prompt.parts))
     return len(prompt) + len(request.suffix or "")
 
 
@@ -36,6 +40,8 @@ def _encode(
     prompt = request.prompt
     if isinstance(prompt, Chat):
         return chat.encode(prompt)
+    if isinstance(prompt, Marked):
+        return fim.start + _encode_marked(prompt, vocabulary)
     if isinstance(prompt, tuple):
         if not all(0 <= token < len(vocabulary) for token in prompt):
             raise InvalidRequestError(
@@ -46,3 +52,15 @@ def _encode(
     if request.suffix is None:
         return fim.start + text
     return fim.frame(text, tuple(vocabulary.encode(request.suffix.encode())))
+
+
+def _encode_marked(prompt: Marked, vocabulary: Vocabulary) -> Tokens:
+    tokens: list[int] = []
+    for is_token, run in groupby(
+        prompt.parts, key=lambda each: isinstance(each, Marker) and each in vocabulary.specials
+    ):
+        if is_token:
+            tokens += (vocabulary.specials[each] for each in run)
+        else:
+            tokens += vocabulary.encode("".join(run).encode())
+    return tuple(tokens)

@@ -28,8 +28,9 @@ def run_batch(jobs: list[Job], kv: KvState, profile: DeviceProfile) -> None:
     is_large = len(jobs) == 1 and batch.size > profile.chunk_tokens
     # Between quick keys, interrupting these would waste half of all the reading that gets done.
     is_reading = batch.size <= chunk and not any(span.outputs for span in batch.spans.values())
+    may_interrupt = (is_idle and not is_reading) or jobs[0].is_interruptible
     try:
-        has_run = kv.run(batch, may_interrupt=(is_idle and not is_reading) or is_large)
+        has_run = kv.run(batch, may_interrupt=may_interrupt or is_large)
     except ModelError as error:
         for job in shares:
             job.fail(error)

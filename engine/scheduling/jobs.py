@@ -29,6 +29,8 @@ class Job:
     cancellation: CancellationToken
     # An idle job prepares for requests to come, and yields even to background requests.
     is_idle: bool = False
+    # It shares no batch with work on ghost text, and a new request ends its batch at once.
+    is_interruptible: bool = False
     done: Future[None] = field(default_factory=running_future)
     # It waits for at most one of these two: the model, or a worker thread.
     request: LogitsRequest | None = None
@@ -47,8 +49,8 @@ class Job:
 
     @property
     def priority(self) -> int:
-        """Lower goes first: 0 for a request, 1 for a background request, 2 for an idle job."""
-        return self.cancellation.is_background + self.is_idle
+        """Lower goes first: a request, a background one, an interruptible one, an idle job."""
+        return self.cancellation.is_background + self.is_interruptible + 2 * self.is_idle
 
     @property
     def is_blocked(self) -> bool:

@@ -105,6 +105,9 @@ local function ask(state, kind, is_refresh)
     state.first_kind = math.min(kind, state.first_kind or kind)
     return
   end
+  if kind == AUTOMATIC and vim.deep_equal(here, state.held) then
+    return
+  end
   -- Keep the rest of a suggestion that is being typed, instead of asking for a new one.
   local is_answered = #state.suggestions > 0 or vim.deep_equal(here, state.asked)
   if kind == AUTOMATIC and is_answered and not is_refresh and not members.new_dot() then
@@ -132,6 +135,14 @@ function M.refresh()
   local state = current()
   if state and #state.suggestions > 0 and vim.deep_equal(place(), state.asked) then
     ask(state, AUTOMATIC, true)
+  end
+end
+
+--- Show nothing here until the user types or moves.
+function M.hold()
+  local state = current()
+  if state then
+    state.suggestions, state.held = {}, place()
   end
 end
 

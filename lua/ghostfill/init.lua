@@ -1,17 +1,21 @@
 -- Ghost text from `ghostfill lsp`, on the inline completion built into Neovim 0.12.
 local ghost = require('ghostfill.ghost')
 local keys = require('ghostfill.keys')
+local next_edit = require('ghostfill.next_edit')
 
 local M = {
   accept = ghost.accept,
   cycle = ghost.cycle,
   trigger = ghost.trigger,
+  next_edit = next_edit.advance,
+  dismiss = next_edit.dismiss,
 }
 
 local defaults = {
   cmd = { 'ghostfill', 'lsp' },
   root_markers = { '.git', '.hg', 'pyproject.toml', 'package.json', 'go.mod', 'Cargo.toml' },
   manual_only = false,
+  next_edit = true,
   disabled_languages = {},
   keys = {
     accept = '<Tab>',
@@ -20,6 +24,7 @@ local defaults = {
     next = '<M-]>',
     previous = '<M-[>',
     trigger = '<M-\\>',
+    dismiss = '<Esc>',
   },
 }
 
@@ -30,6 +35,7 @@ local function settings()
   return {
     paused = is_paused,
     manualOnly = options.manual_only,
+    nextEdit = options.next_edit,
     disabledLanguages = options.disabled_languages,
   }
 end
@@ -46,12 +52,27 @@ local function show_message(_, message)
   end
 end
 
-function M.toggle()
-  is_paused = not is_paused
+local function send_settings()
+  next_edit.clear_all()
   for _, client in ipairs(vim.lsp.get_clients({ name = 'ghostfill' })) do
     client:notify('workspace/didChangeConfiguration', { settings = { ghostfill = settings() } })
   end
+end
+
+function M.toggle()
+  is_paused = not is_paused
+  send_settings()
   vim.notify('Ghostfill is ' .. (is_paused and 'paused' or 'on'))
+end
+
+local function toggle_next_edit()
+  options.next_edit = not options.next_edit
+  send_settings()
+  vim.notify('Next edits are ' .. (options.next_edit and 'on' or 'off'))
+end
+
+local function wants_next_edits()
+  return options.next_edit and not is_paused
 end
 
 function M.setup(given)
@@ -76,11 +97,13 @@ function M.setup(given)
     on_init = ghost.intercept,
     on_attach = function(client, buffer)
       ghost.attach(client, buffer)
+      next_edit.attach(client, buffer, options.keys and options.keys.accept, wants_next_edits)
       keys.map(buffer, options.keys)
     end,
   })
   vim.lsp.enable('ghostfill')
   vim.api.nvim_create_user_command('GhostfillToggle', M.toggle, { desc = 'Pause or resume' })
+  vim.api.nvim_create_user_command('GhostfillToggleNextEdit', toggle_next_edit, { desc = 'Next edits on or off' })
   if vim.fn.executable(options.cmd[1]) == 0 then
     show_message(nil, { message = 'not installed. See :checkhealth ghostfill' })
   end

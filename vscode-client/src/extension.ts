@@ -1,6 +1,7 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import * as vscode from "vscode";
+import { NextEdit } from "./nextEdit";
 import { Server } from "./server";
 import { StatusBar } from "./statusBar";
 
@@ -15,9 +16,13 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
   const log = vscode.window.createOutputChannel("Ghostfill", { log: true });
   const statusBar = new StatusBar("ghostfill.menu");
   const server = (running = new Server(statusBar, log));
+  const nextEdit = new NextEdit(server);
   const commands: Record<string, () => unknown> = {
     menu: () => showMenu(context.extension.packageJSON.contributes.commands as Command[]),
-    toggle,
+    toggle: () => toggle("paused"),
+    toggleNextEdit: () => toggle("nextEdit"),
+    "nextEdit.advance": () => nextEdit.advance(),
+    "nextEdit.dismiss": () => nextEdit.dismiss(),
     trigger: () => vscode.commands.executeCommand("editor.action.inlineSuggest.trigger"),
     chooseModel: () => chooseModel(server, statusBar),
     restart: () => restart(server),
@@ -26,10 +31,12 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
   context.subscriptions.push(
     log,
     statusBar,
+    nextEdit,
     ...Object.entries(commands).map(([name, run]) => vscode.commands.registerCommand(`ghostfill.${name}`, run)),
     vscode.workspace.onDidChangeConfiguration(async (change) => {
       if (!change.affectsConfiguration("ghostfill")) return;
       statusBar.update();
+      nextEdit.clear();
       server.sendSettings();
       if (change.affectsConfiguration("ghostfill.path")) await server.stop().then(() => server.start());
     }),
@@ -52,10 +59,10 @@ async function showMenu(commands: Command[]): Promise<void> {
   if (choice) await vscode.commands.executeCommand(choice.command);
 }
 
-async function toggle(): Promise<void> {
+async function toggle(name: string): Promise<void> {
   const section = vscode.workspace.getConfiguration("ghostfill");
-  const isGlobal = section.inspect("paused")?.workspaceValue === undefined;
-  await section.update("paused", !section.get<boolean>("paused"), isGlobal);
+  const isGlobal = section.inspect(name)?.workspaceValue === undefined;
+  await section.update(name, !section.get<boolean>(name), isGlobal);
 }
 
 async function chooseModel(server: Server, statusBar: StatusBar): Promise<void> {

@@ -11,6 +11,7 @@ const SCHEMES = ["file", "untitled", "vscode-notebook-cell", "vscode-vfs"];
 
 /** The `ghostfill lsp` process, and the other commands of the same program. */
 export class Server {
+  readonly suggestions = new Suggestions((method, params) => this.notify(method, params));
   private client?: LanguageClient;
 
   constructor(
@@ -20,7 +21,7 @@ export class Server {
 
   async start(): Promise<void> {
     try {
-      const suggestions = new Suggestions((method, params) => this.notify(method, params));
+      const { suggestions } = this;
       const client = new LanguageClient(
         "ghostfill",
         "Ghostfill",
@@ -58,6 +59,12 @@ export class Server {
     if (this.client?.isRunning()) void this.client.sendNotification(method, params);
   }
 
+  /** Undefined if the server is not running, or fails. */
+  async request<Result>(method: string, params: object): Promise<Result | undefined> {
+    if (!this.client?.isRunning()) return undefined;
+    return this.client.sendRequest<Result>(method, params).catch(() => undefined);
+  }
+
   /** What `ghostfill ARGS` prints, whatever its exit status. */
   run(...args: string[]): Promise<string> {
     return new Promise((resolve) => {
@@ -74,6 +81,6 @@ function executable(): string {
 
 function settings(): object {
   const section = vscode.workspace.getConfiguration("ghostfill");
-  const names = ["paused", "manualOnly", "disabledLanguages"];
+  const names = ["paused", "manualOnly", "nextEdit", "disabledLanguages"];
   return Object.fromEntries(names.map((name) => [name, section.get(name)]));
 }

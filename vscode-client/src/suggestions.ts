@@ -7,6 +7,7 @@ const ACCEPTED = "ghostfill.accepted";
 /** What the protocol leaves to the editor: longer suggestions, the cursor, and imports. */
 export class Suggestions {
   private isRefreshing = false;
+  private held = "";
   private readonly members: Members;
 
   constructor(notify: (method: string, params: object) => void) {
@@ -18,6 +19,7 @@ export class Suggestions {
       const { Automatic } = vscode.InlineCompletionTriggerKind;
       const triggerKind = this.isRefreshing ? Automatic : context.triggerKind;
       this.isRefreshing = false;
+      if (triggerKind === Automatic && this.isHeld(document, position)) return [];
       await this.members.send(document, position);
       return next(document, position, { ...context, triggerKind }, token);
     },
@@ -27,6 +29,15 @@ export class Suggestions {
     },
     workspace: { handleApplyEdit: async (params) => ({ applied: await joinLastUndoStep(params) }) },
   };
+
+  /** Show nothing at this place until the user types. */
+  hold(document: vscode.TextDocument, position: vscode.Position): void {
+    this.held = placeOf(document, position);
+  }
+
+  isHeld(document: vscode.TextDocument, position: vscode.Position): boolean {
+    return this.held === placeOf(document, position);
+  }
 
   /** VS Code keeps the suggestion that is showing first in its list, so the longer one is next. */
   async showExtended(uri: string): Promise<void> {
@@ -42,6 +53,10 @@ export class Suggestions {
       this.isRefreshing = false;
     }
   }
+}
+
+function placeOf({ uri, version }: vscode.TextDocument, { line, character }: vscode.Position): string {
+  return JSON.stringify([uri.toString(), version, line, character]);
 }
 
 /** Puts the cursor inside what the accepted suggestion closed. */

@@ -6,13 +6,14 @@ const LINES_AROUND = 6;
 /** A row that fetches all the records of its completion when it is expanded. */
 export function completionRow(row, fetchRecords) {
   const when = new Date(row.ts).toLocaleString([], { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" });
+  const fate = FATES[row.fate] ?? words(row.fate ?? row.silence ?? "shown");
   const summary = element(
     "summary",
     "",
     element("span", "muted", when),
     element("span", "muted", [row.user, row.where.split(/[/\\]/).at(-1)].filter(Boolean).join(" · ")),
-    element("code", "", row.line, element("span", "suggestion", row.text.replaceAll("\n", "⏎"))),
-    element("span", `tag ${row.fate === "select" ? "good" : ""}`, FATES[row.fate] ?? words(row.silence ?? "shown")),
+    element("code", "", row.line, element("del", "muted", oneLine(row.removed)), element("span", "suggestion", oneLine(row.text))),
+    element("span", `tag ${fate === "accepted" ? "good" : ""}`, fate),
     element("span", "muted number", row.ms == null ? "" : `${count(row.ms)} ms`),
   );
   const details = element("details", "", summary);
@@ -27,19 +28,14 @@ export function completionRow(row, fetchRecords) {
 function describeRecords(records) {
   const events = Object.assign({}, ...records.map((each) => each.event));
   const { completion, outcome } = events;
+  if (events.next_edit) return describeNextEdit(events.next_edit, events.next_edit_outcome);
   if (!completion) return ["This record is no longer in the log."];
-  const { prefix = "", suffix } = completion.segments ?? {};
-  const code = [
-    prefix.split("\n").slice(-LINES_AROUND).join("\n"),
-    element("span", "suggestion cursor", completion.choices?.[0]?.text ?? ""),
-    (suffix ?? "").slice(completion.replaces ?? 0).split("\n").slice(0, LINES_AROUND).join("\n"),
-  ];
   const fates = Object.keys(FATES).filter((name) => name in events);
   const { model, protocol, trigger, stop, silence, error, cached, constraint } = completion;
   const context = (completion.context ?? []).flatMap((each) => [element("p", "muted", each.filepath), block(each.body)]);
   const rejected = (completion.rejected ?? []).map((token) => element("code", "tag", token ? JSON.stringify(token) : "end"));
   return [
-    part("In place", element("pre", "", ...code)),
+    part("In place", inPlace(completion, false)),
     part("Outcome", fates.map((name) => FATES[name]).join(", ") || "no feedback", ...(outcome ? [block(outcome.written)] : [])),
     part("Result", facts({ model, protocol, trigger, stop, silence, error, cached, constraint })),
     part("Timings in ms", facts(completion.timings_ms)),
@@ -51,6 +47,29 @@ function describeRecords(records) {
   ].flat();
 }
 
+function describeNextEdit(proposal, outcome) {
+  const { source, probability } = proposal;
+  return [
+    part("In place", inPlace(proposal, true)),
+    part("Outcome", words(outcome?.kind ?? "no feedback")),
+    part("Result", facts({ source, probability })),
+    part("Timings in ms", facts(proposal.timings_ms)),
+  ].flat();
+}
+
+function inPlace({ segments, choices, replaces = 0 }, showsRemoved) {
+  const [prefix, suffix] = [segments?.prefix ?? "", segments?.suffix ?? ""];
+  return element(
+    "pre",
+    "",
+    prefix.split("\n").slice(-LINES_AROUND).join("\n"),
+    element("del", "muted", showsRemoved ? suffix.slice(0, replaces) : ""),
+    element("span", "suggestion cursor", choices?.[0]?.text ?? ""),
+    suffix.slice(replaces).split("\n").slice(0, LINES_AROUND).join("\n"),
+  );
+}
+
+const oneLine = (text) => text.replaceAll("\n", "⏎");
 const block = (text) => element("pre", "", text);
 
 function part(title, ...contents) {

@@ -39,13 +39,14 @@ function notify(title, text, asksForKey = false) {
 }
 
 function show({ stats, periods, rows, has_older: hasOlder }, isOlder) {
-  if (!stats.completions) return notify("No completions in this time", "Type in an editor, and each suggestion will show here with its reasons.");
+  if (!stats.completions && !stats.next_edits.proposed) return notify("No completions in this time", "Type in an editor, and each suggestion will show here with its reasons.");
   find("#notice").hidden = true;
   find("main").hidden = false;
   showFigures(stats);
   showCharts(periods);
   showTables(stats);
-  const made = rows.map((row) => completionRow(row, ({ id, ts }) => ask("story", { id, ts })));
+  showNextEdits(stats.next_edits);
+  const made = rows.map((each) => completionRow(each, ({ id, ts }) => ask("story", { id, ts })));
   if (isOlder) find("#rows").append(...made);
   else find("#rows").replaceChildren(...(made.length ? made : [element("p", "muted", "None of this kind.")]));
   find("#older").hidden = !hasOlder;
@@ -58,7 +59,7 @@ function showFigures(stats) {
     [`${count(stats.latency_ms.p50)} ms`, "median latency"],
     [percent(stats.acceptance), "of those seen accepted"],
     [count(stats.characters_saved), "characters saved"],
-    [percent(stats.constrained / stats.completions), "steered by the constraint"],
+    [percent(stats.constrained / Math.max(stats.completions, 1)), "steered by the constraint"],
   ];
   find("#figures").replaceChildren(...figures.map(([value, label]) => element("div", "card", element("b", "", value), element("span", "muted", label))));
 }
@@ -77,8 +78,16 @@ function showCharts(periods) {
   find("#latency").replaceChildren(...chart(periods, latency, line));
 }
 
+const row = (tag, ...cells) => element("tr", "", ...cells.map((cell) => element(tag, "", cell)));
+
+function showNextEdits({ proposed, by_source: sources }) {
+  const columns = ["proposed", "accepted", "typed_through", "dismissed", "undone", "ignored"];
+  const rows = Object.entries(sources).map(([name, each]) => row("td", words(name), ...columns.map((column) => count(each[column]))));
+  find("#next-edits table").replaceChildren(element("thead", "", row("th", "", ...columns.map(words))), element("tbody", "", ...rows));
+  find("#next-edits").hidden = !proposed;
+}
+
 function showTables(stats) {
-  const row = (tag, ...cells) => element("tr", "", ...cells.map((cell) => element(tag, "", cell)));
   const groups = [stats.by_language, stats.by_model, stats.by_user].map((group) =>
     Object.entries(group)
       .slice(0, MOST_GROUPS)

@@ -1,0 +1,1 @@
+"""Next edits, on real commits and on published scenarios."""

@@ -1,0 +1,1 @@
+"""Predicting the next edit of a document from its history."""

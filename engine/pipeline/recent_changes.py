@@ -1,0 +1,155 @@
+"""Ghost text in the light of the user's latest changes, which the model's prompt does not hold."""
+
+import asyncio
+import re
+from collections import Counter
+from dataclasses import replace
+
+from cachetools import LRUCache
+
+from ghostfill.engine.core.buffer import Buffer
+from ghostfill.engine.core.completion import Completion
+from ghostfill.engine.core.request import CompletionRequest, language_of
+from ghostfill.engine.documents.document import Snapshot
+from ghostfill.engine.documents.edits import Change
+from ghostfill.engine.next_edit.history import hunks_of
+from ghostfill.engine.next_edit.predictor import LARGEST_FILE
+from ghostfill.grammars.edits.model import LONGEST_LINE
+from ghostfill.grammars.edits.tokens import differences, is_word, tokenize
+from ghostfill.grammars.gap import read_gap
+from ghostfill.grammars.parsing.syntax import Verdict
+
+JUST_DELETED, REPEATED = "just_deleted", "repeated_change"
+# One change of a name may be a choice for that place. Two are a pattern.
+_LEAST_REPEATS = 2
+_WORD = re.compile(r"\w+")
+
+# How often each text was replaced with another, the latest first.
+_Substitutions = Counter[tuple[str, str]]
+
+
+def restored_text(request: CompletionRequest, text: str) -> str | None:
+    """The part of a suggestion that only brings back what was just deleted, if it does."""
+    replacement = _replacement_at_cursor(request)
+    if not (replacement and text.strip()):
+        return None
+    old, typed = (e.replace("\r\n", "\n").lstrip() for e in (replacement.old, replacement.new))
+    if not old.startswith(typed) or not (rest := old[len(typed) :].strip()):
+        return None
+    # Someone who has begun to type it again may want a part of it.
+    offered = text.strip()
+    short, long = (offered, rest) if len(offered) < len(rest) and not typed else (rest, offered)
+    splits_word = is_word(short[-1]) and is_word(long[len(short) : len(short) + 1])
+    is_restored = long.startswith(short) and not splits_word
+    return text[: text.index(short) + len(short)] if is_restored else None
+
+
+class Patterns:
+    """Makes in a suggestion the substitutions that the user has been making."""
+
+    def __init__(self) -> None:
+        self._known = LRUCache[tuple[int, tuple[Change, ...]], _Substitutions](8)
+
+    async def continued(
+        self, request: CompletionRequest, buffer: Buffer, completion: Completion
+    ) -> Completion:
+        if not (made := self._substitutions(request)):
+            return completion
+        suggestion = completion.suggestion
+        if text := _in_place_of_deleted(request, made):
+            suggestion = suggestion.with_text(text)
+            changed = replace(completion, suggestion=suggestion, stop=REPEATED, silence=None)
+        elif (text := _renamed(request, suggestion.text, made)) != suggestion.text:
+            suggestion = suggestion.with_text(text, suggestion.replaces, suggestion.closers)
+            changed = replace(completion, suggestion=suggestion)
+        else:
+            return completion
+        fits = await asyncio.to_thread(_fits, request, buffer, text.encode(), suggestion.replaces)
+        return changed if fits else completion
+
+    def _substitutions(self, request: CompletionRequest) -> _Substitutions:
+        snapshot, cursor = request.snapshot, _cursor(request)
+        if cursor is None or not snapshot.changes or len(snapshot.text) > LARGEST_FILE:
+            return Counter()
+        last = snapshot.changes[-1]
+        is_under_way = last.start <= cursor <= last.end
+        changes = snapshot.changes[:-1] if is_under_way else snapshot.changes
+        if (key := (snapshot.document.id, changes)) not in self._known:
+            text = snapshot.text
+            text = text[: last.start] + last.old + text[last.end :] if is_under_way else text
+            self._known[key] = _substitutions_in(replace(snapshot, text=text, changes=changes))
+        return self._known[key]
+
+
+def _substitutions_in(snapshot: Snapshot) -> _Substitutions:
+    made: _Substitutions = Counter()
+    for hunk in hunks_of(snapshot):
+        for _, before, after in hunk.pairs:
+            old, new = tokenize(before), tokenize(after)
+            found = (("".join(old[a:b]), "".join(new[c:d])) for a, b, c, d in differences(old, new))
+            made.update(each for each in found if all(map(_WORD.search, each)))
+    return made
+
+
+def _cursor(request: CompletionRequest) -> int | None:
+    """In the snapshot. Only an editor's history is known to be one person's typing."""
+    text = request.snapshot.text
+    cursor = len(text) - len(request.suffix)
+    is_same = request.prefix.endswith(text[max(cursor - LONGEST_LINE, 0) : cursor])
+    return cursor if request.is_whole_file and request.supersedes and is_same else None
+
+
+def _replacement_at_cursor(request: CompletionRequest) -> Change | None:
+    found, cursor = request.snapshot.replacement, _cursor(request)
+    if found is None or cursor is None or not found.start <= cursor <= found.end:
+        return None
+    return replace(found, new=found.new[: cursor - found.start])
+
+
+def _in_place_of_deleted(request: CompletionRequest, made: _Substitutions) -> str | None:
+    """What the user put last time where this same text was deleted."""
+    if not (replacement := _replacement_at_cursor(request)):
+        return None
+    before, after = request.prefix[-LONGEST_LINE:], request.suffix[:LONGEST_LINE]
+    lead = before.removesuffix(replacement.new)
+    line = lead + replacement.old + after
+    for old, new in made:
+        for found in re.finditer(re.escape(old), line):
+            head, tail = line[: found.start()], line[found.end() :]
+            is_whole = tokenize(line) == tokenize(head) + tokenize(old) + tokenize(tail)
+            is_there = found.start() < len(lead + replacement.old) and found.end() > len(lead)
+            wanted = head + new + tail
+            if is_whole and is_there and wanted.startswith(before) and wanted.endswith(after):
+                text = wanted[len(before) : len(wanted) - len(after)]
+                return text if text.strip() and not {"\n", "\r"} & {*text} else None
+    return None
+
+
+def _renamed(request: CompletionRequest, text: str, made: _Substitutions) -> str:
+    names = {
+        old: new
+        for (old, new), count in reversed(made.items())
+        if count >= _LEAST_REPEATS and old.isidentifier() and new.isidentifier()
+    }
+    # The suggestion may finish a name whose start has been typed.
+    typed = (
+        "".join(_WORD.findall(request.prefix[-80:])[-1:]) if is_word(request.prefix[-1:]) else ""
+    )
+    changed = _WORD.sub(lambda word: names.get(word[0], word[0]), typed + text) if names else ""
+    is_possible = text and changed.startswith(typed) and changed[len(typed) :].strip()
+    return changed[len(typed) :] if is_possible else text
+
+
+def _fits(request: CompletionRequest, buffer: Buffer, text: bytes, replaces: int) -> bool:
+    language, earlier = language_of(request), request.document.tree
+    earlier = earlier if earlier and earlier.language is language else None
+    gap = read_gap(
+        language,
+        buffer.prefix,
+        buffer.suffix,
+        earlier=earlier,
+        is_whole_file=True,
+        must_parse=False,
+    )
+    is_no_worse = gap.syntax is None or gap.syntax.judge(text, replaces) is not Verdict.WORSE
+    return gap.fits(text, replaces) and is_no_worse

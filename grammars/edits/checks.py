@@ -1,0 +1,64 @@
+"""What no proposed edit may do: leave the syntax worse, or take back what the user has done."""
+
+from typing import NamedTuple
+
+from ghostfill.grammars.edits.model import EditedFile, LineEdit, Lines
+from ghostfill.grammars.edits.tokens import differences, tokenize, visible
+from ghostfill.grammars.gap import read_gap
+from ghostfill.grammars.language import PAIRS
+from ghostfill.grammars.parsing.syntax import Verdict
+
+
+class TokenChange(NamedTuple):
+    """The tokens that an edit takes out, and those that it puts in."""
+
+    removed: frozenset[str]
+    added: frozenset[str]
+
+    @classmethod
+    def of(cls, old: Lines, new: Lines) -> "TokenChange":
+        before, after = tokenize("\n".join(old)), tokenize("\n".join(new))
+        found = differences(before, after)
+        return cls(
+            frozenset(token for e in found for token in visible(before[e.start : e.end])),
+            frozenset(token for e in found for token in visible(after[e.new_start : e.new_end])),
+        )
+
+    def resembles(self, other: "TokenChange") -> bool:
+        """Whether one is the other, or a part of it."""
+        sides = zip(self, other, strict=True)
+        return all(bool(a) == bool(b) and (a <= b or b <= a) for a, b in sides)
+
+
+def is_no_worse(file: EditedFile, edit: LineEdit) -> bool:
+    source = (file.text + "\n").encode()
+    start, end = file.byte_at(edit.start), file.byte_at(edit.end)
+    text = "".join(f"{each}\n" for each in edit.lines).encode()
+    old = source[start:end]
+    # Without a parser, the edit must at least leave as many brackets open as it finds.
+    keeps_brackets = all(
+        text.count(opener) - text.count(closer) == old.count(opener) - old.count(closer)
+        for opener, closer in PAIRS.items()
+    )
+    sides = source[:start], source[start:]
+    syntax = read_gap(file.language, *sides, earlier=file.parsed, is_whole_file=True).syntax
+    if syntax is None or not syntax.can_judge(text, len(old)):
+        return keeps_brackets and all((text.count(e) - old.count(e)) % 2 == 0 for e in (b'"', b"`"))
+    verdict = syntax.judge(text, len(old))
+    return verdict is Verdict.CLEAN or (verdict is Verdict.BROKEN_ELSEWHERE and keeps_brackets)
+
+
+def undoes(file: EditedFile, edit: LineEdit) -> bool:
+    old = file.lines[edit.start : edit.end]
+    written = {line for each in file.hunks for line in each.new}
+    deleted = {line for each in file.hunks for line in each.old}
+    if written.issuperset(old) and deleted.issuperset(edit.lines):
+        return True
+    removed, added = TokenChange.of(old, edit.lines)
+    for hunk in file.hunks:
+        was_removed, was_added = TokenChange.of(hunk.old, hunk.new)
+        is_there = hunk.start < edit.end and edit.start < hunk.end
+        is_reverse = (removed, added) == (was_added, was_removed) and bool(removed and added)
+        if is_reverse or (is_there and (removed & was_added or added & was_removed)):
+            return True
+    return False

@@ -1,0 +1,1 @@
+"""Edits that an earlier one makes necessary."""

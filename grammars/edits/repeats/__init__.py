@@ -1,0 +1,1 @@
+"""Making an edit that the user has just made again, somewhere else."""

@@ -1,0 +1,56 @@
+"""Asking every source for candidates, and measuring each."""
+
+from collections.abc import Callable, Iterable
+from itertools import chain
+
+from ghostfill.grammars.edits.checks import undoes
+from ghostfill.grammars.edits.consequences.diagnostics import misspelt_names
+from ghostfill.grammars.edits.consequences.enums import missing_arms
+from ghostfill.grammars.edits.consequences.removed_names import leftover_uses, unused_imports
+from ghostfill.grammars.edits.consequences.renames import renames
+from ghostfill.grammars.edits.consequences.signatures import changed_signatures
+from ghostfill.grammars.edits.evidence import measure
+from ghostfill.grammars.edits.model import Candidate, EditedFile, LineEdit
+from ghostfill.grammars.edits.repeats.analogies import analogies
+from ghostfill.grammars.edits.repeats.substitutions import substitutions
+from ghostfill.grammars.edits.repeats.templates import templates
+from ghostfill.grammars.edits.scopes import Scopes
+
+
+def find_candidates(
+    file: EditedFile, scopes: Scopes, is_wanted: Callable[[], bool] = lambda: True
+) -> list[Candidate]:
+    """The search ends early once `is_wanted` is false."""
+    found = chain(
+        renames(file, scopes),
+        changed_signatures(file, scopes),
+        missing_arms(file),
+        unused_imports(file, scopes),
+        misspelt_names(file),
+        substitutions(file),
+        templates(file),
+        analogies(file),
+        leftover_uses(file, scopes),
+    )
+    return measured(file, scopes, found, is_wanted)
+
+
+def measured(
+    file: EditedFile,
+    scopes: Scopes,
+    found: Iterable[Candidate],
+    is_wanted: Callable[[], bool] = lambda: True,
+) -> list[Candidate]:
+    """One for each different edit, with the evidence of all the sources that gave it."""
+    merged: dict[LineEdit, Candidate] = {}
+    for each in found:
+        if not is_wanted():
+            return []
+        old = file.lines[each.edit.start : each.edit.end]
+        each.edit = LineEdit.between(old, each.edit.lines, each.edit.start)
+        if known := merged.get(each.edit):
+            known.evidence = each.evidence | known.evidence
+        elif old != each.edit.lines and (each.edit.lines or each.edit.start < each.edit.end):
+            each.evidence |= measure(file, scopes, each)
+            merged[each.edit] = each
+    return [each for each in merged.values() if not undoes(file, each.edit)]

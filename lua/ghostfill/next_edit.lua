@@ -1,0 +1,193 @@
+-- Asks for the next edit in pauses. One key jumps to it, and then applies it.
+local diff = require('ghostfill.diff')
+local ghost = require('ghostfill.ghost')
+
+local api = vim.api
+local METHOD = 'textDocument/copilotInlineEdit'
+local PAUSE_MS = 250
+-- A key that follows an accept at once waits this long for the next edit, and is not typed instead.
+local WAIT_MS = 1000
+local MOST_DIAGNOSTICS = 50
+
+local M = {}
+
+-- For each buffer: the client, a count of its changes, and the edit that is showing.
+local states = {}
+
+local function line_at(row)
+  return api.nvim_buf_get_lines(0, row, row + 1, false)[1] or ''
+end
+
+local function to_bytes(state, position)
+  local column = vim.str_byteindex(line_at(position.line), state.client.offset_encoding, position.character, false)
+  return { row = position.line, column = column }
+end
+
+local function errors(state)
+  local function position(row, column)
+    return { line = row, character = vim.str_utfindex(line_at(row), state.client.offset_encoding, column, false) }
+  end
+  local found = vim.diagnostic.get(0, { severity = vim.diagnostic.severity.ERROR })
+  return vim.tbl_map(function(each)
+    local range = { start = position(each.lnum, each.col), ['end'] = position(each.end_lnum, each.end_col) }
+    return { range = range, message = each.message }
+  end, vim.list_slice(found, 1, MOST_DIAGNOSTICS))
+end
+
+local function is_current(state)
+  return states[api.nvim_get_current_buf()] == state
+end
+
+local function draw(state)
+  if state.edit and is_current(state) then
+    diff.draw(state.buffer, state.edit, state.key)
+  elseif api.nvim_buf_is_valid(state.buffer) then
+    diff.clear(state.buffer)
+  end
+end
+
+local function ask(state)
+  if not (is_current(state) and state.is_on()) then
+    state.is_awaited = false
+    return
+  end
+  local changes = state.changes
+  local params = vim.lsp.util.make_position_params(0, state.client.offset_encoding)
+  params.context = { triggerKind = 2, diagnostics = errors(state) }
+  state.client:request(METHOD, params, function(_, result)
+    if changes ~= state.changes then
+      return
+    end
+    local edit = is_current(state) and result and result.edits[1] or nil
+    if edit then
+      edit.from, edit.to = to_bytes(state, edit.range.start), to_bytes(state, edit.range['end'])
+    end
+    state.edit, state.is_awaited = edit, false
+    draw(state)
+  end, 0)
+end
+
+local function ask_later(state, delay_ms)
+  local changes = state.changes
+  vim.defer_fn(function()
+    if changes == state.changes then
+      ask(state)
+    end
+  end, delay_ms)
+end
+
+-- An edit that was showing may still stand, if the typing agrees with it.
+local function note_change(state)
+  local is_urgent = state.edit or state.is_awaited
+  if state.edit then
+    vim.schedule(function()
+      draw(state)
+    end)
+  end
+  state.changes, state.edit, state.is_dismissed = state.changes + 1, nil, false
+  ask_later(state, is_urgent and 0 or PAUSE_MS)
+end
+
+-- Setting the option ends the undo step, also in Insert mode.
+local function end_undo_step()
+  vim.cmd('let &g:undolevels = &g:undolevels')
+end
+
+local function move_to(state, row, column)
+  api.nvim_win_set_cursor(0, { math.min(row + 1, vim.fn.line('$')), column })
+  vim.cmd('silent! foldopen!')
+  state.moved_at = state.changes
+  -- Ghost text at the new place would take the next Tab.
+  ghost.hold()
+end
+
+local function apply(state, edit)
+  state.is_awaited = true
+  vim.lsp.util.apply_text_edits({ { range = edit.range, newText = edit.text } }, state.buffer, state.client.offset_encoding)
+  end_undo_step()
+  local lines = vim.split((edit.text:gsub('\n$', '')), '\n')
+  move_to(state, edit.from.row + #lines - 1, (#lines == 1 and edit.from.column or 0) + #lines[#lines])
+end
+
+--- Jump to the next edit or, if the cursor is there, apply it. Returns false if there is none.
+function M.advance()
+  local state = states[api.nvim_get_current_buf()]
+  if state and state.is_awaited then
+    vim.wait(WAIT_MS, function()
+      return not state.is_awaited
+    end, 5)
+  end
+  local edit, row = state and state.edit, vim.fn.line('.') - 1
+  if not edit then
+    return false
+  end
+  local is_there = row >= math.min(edit.from.row, vim.fn.line('$') - 1) and row <= edit.to.row
+  local is_indenting = vim.startswith(api.nvim_get_mode().mode, 'i') and not line_at(row):find('%S')
+  if is_indenting and state.moved_at ~= state.changes then
+    return false
+  end
+  end_undo_step()
+  if is_there and diff.is_on_screen(edit) then
+    apply(state, edit)
+  else
+    vim.fn.setpos("''", vim.fn.getpos('.'))
+    move_to(state, edit.from.row, edit.from.column)
+  end
+  draw(state)
+  return true
+end
+
+--- Hide the next edit for good. Returns false if there is none.
+function M.dismiss()
+  local state = states[api.nvim_get_current_buf()]
+  local edit = state and state.edit
+  if edit then
+    state.client:notify('ghostfill/dismissNextEdit', { id = edit.command.arguments[1] })
+    state.changes, state.edit, state.is_dismissed = state.changes + 1, nil, true
+    draw(state)
+  end
+  return edit ~= nil
+end
+
+function M.clear_all()
+  for _, state in pairs(states) do
+    state.changes, state.edit, state.is_awaited = state.changes + 1, nil, false
+    draw(state)
+  end
+end
+
+function M.attach(client, buffer, key, is_on)
+  local state = { client = client, buffer = buffer, key = key, is_on = is_on, changes = 0 }
+  states[buffer] = state
+  local function on_change()
+    if states[buffer] ~= state then
+      return true
+    end
+    note_change(state)
+  end
+  api.nvim_buf_attach(buffer, false, { on_lines = on_change, on_reload = on_change })
+
+  local group = api.nvim_create_augroup('ghostfill.next_edit.' .. buffer, {})
+  local function on(events, callback)
+    api.nvim_create_autocmd(events, { group = group, buffer = buffer, callback = callback })
+  end
+  on({ 'CursorMoved', 'CursorMovedI', 'WinScrolled' }, function()
+    if state.edit then
+      draw(state)
+    end
+  end)
+  on('DiagnosticChanged', function()
+    if state.changes > 0 and not (state.edit or state.is_dismissed) then
+      ask_later(state, PAUSE_MS)
+    end
+  end)
+  on('LspDetach', function(event)
+    if event.data.client_id == client.id then
+      states[buffer], state.edit = nil, nil
+      draw(state)
+      api.nvim_del_augroup_by_id(group)
+    end
+  end)
+end
+
+return M

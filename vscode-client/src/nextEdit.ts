@@ -1,0 +1,157 @@
+import * as vscode from "vscode";
+import type { Command, Range } from "vscode-languageclient/node";
+import { DiffView, isOnScreen, type ProposedEdit } from "./diffView";
+import type { Server } from "./server";
+
+interface Reply {
+  edits: { text: string; range: Range; command: Command }[];
+}
+
+const PAUSE_MS = 250;
+const MOST_DIAGNOSTICS = 50;
+
+/** Asks for the next edit in pauses. Tab jumps to it, and then applies it. */
+export class NextEdit implements vscode.Disposable {
+  private readonly view = new DiffView();
+  private readonly listeners: vscode.Disposable[];
+  private shown?: { editor: vscode.TextEditor; version: number; edit: ProposedEdit };
+  private timer?: NodeJS.Timeout;
+  /** Counts what makes a reply stale. */
+  private round = 0;
+  /** The changed document, until the user dismisses an edit in it. */
+  private edited?: vscode.TextDocument;
+  /** Set from an accept until the next reply, so that a quick Tab is not typed instead. */
+  private isAwaited = false;
+  private keys: Promise<unknown> = Promise.resolve();
+  private context = "";
+
+  constructor(private readonly server: Server) {
+    this.listeners = [
+      vscode.workspace.onDidChangeTextDocument(({ document, contentChanges }) => {
+        if (contentChanges.length) this.noteChange(document);
+      }),
+      vscode.languages.onDidChangeDiagnostics(({ uris }) => {
+        const isHere = uris.some((uri) => uri.toString() === this.edited?.uri.toString());
+        if (isHere && !this.shown && !this.isAwaited) this.askLater(PAUSE_MS);
+      }),
+      vscode.window.onDidChangeActiveTextEditor(() => this.clear()),
+      vscode.window.onDidChangeTextEditorSelection(() => this.draw()),
+      vscode.window.onDidChangeTextEditorVisibleRanges(() => this.draw()),
+    ];
+  }
+
+  /** Each press waits for the one before it. */
+  advance(): Promise<unknown> {
+    return (this.keys = this.keys.catch(() => {}).then(() => this.jumpOrApply()));
+  }
+
+  dismiss(): void {
+    if (this.shown) this.server.notify("ghostfill/dismissNextEdit", { id: this.shown.edit.id });
+    this.edited = undefined;
+    this.clear();
+  }
+
+  clear(): void {
+    this.round++;
+    clearTimeout(this.timer);
+    if (this.shown) this.view.draw(this.shown.editor);
+    this.shown = undefined;
+    this.draw();
+  }
+
+  dispose(): void {
+    clearTimeout(this.timer);
+    for (const each of [this.view, ...this.listeners]) each.dispose();
+  }
+
+  private noteChange(document: vscode.TextDocument): void {
+    if (document !== vscode.window.activeTextEditor?.document) return;
+    // An edit that was showing may still stand, if the typing agrees with it.
+    const delayMs = this.shown ? 0 : PAUSE_MS;
+    this.edited = document;
+    this.clear();
+    if (!this.isAwaited) this.askLater(delayMs);
+  }
+
+  private askLater(delayMs: number): void {
+    clearTimeout(this.timer);
+    this.timer = setTimeout(() => void this.ask(), delayMs);
+  }
+
+  private async ask(): Promise<void> {
+    const editor = vscode.window.activeTextEditor;
+    if (!editor || !vscode.workspace.getConfiguration("ghostfill").get("nextEdit")) return;
+    const { document } = editor;
+    const [round, version] = [++this.round, document.version];
+    const reply = await this.server.request<Reply>("textDocument/copilotInlineEdit", {
+      textDocument: { uri: document.uri.toString(), version },
+      position: plain(editor.selection.active),
+      context: { triggerKind: 2, diagnostics: errorsIn(document) },
+    });
+    const found = reply?.edits[0];
+    if (!found || round !== this.round || version !== document.version) return;
+    const { start, end } = found.range;
+    const range = new vscode.Range(start.line, start.character, end.line, end.character);
+    this.shown = { editor, version, edit: { id: String(found.command.arguments?.[0]), range, text: found.text } };
+    this.draw();
+  }
+
+  private async jumpOrApply(): Promise<unknown> {
+    const shown = this.shown;
+    if (!shown || shown.version !== shown.editor.document.version) return vscode.commands.executeCommand("tab");
+    const { editor, edit } = shown;
+    const { line } = editor.selection.active;
+    if (line < edit.range.start.line || line > edit.range.end.line || !isOnScreen(editor, edit)) {
+      return this.moveTo(editor, edit.range.start);
+    }
+    this.isAwaited = true;
+    try {
+      // `edit` fails if the document has changed since this process last heard of it.
+      if (await editor.edit((builder) => builder.replace(edit.range, edit.text))) {
+        this.moveTo(editor, endOf(edit));
+        await this.ask();
+      }
+    } finally {
+      this.isAwaited = false;
+      this.draw();
+    }
+  }
+
+  private moveTo(editor: vscode.TextEditor, place: vscode.Position): void {
+    // Ghost text at the new place would take the next Tab.
+    this.server.suggestions.hold(editor.document, place);
+    editor.selection = new vscode.Selection(place, place);
+    editor.revealRange(editor.selection, vscode.TextEditorRevealType.InCenterIfOutsideViewport);
+    this.draw();
+  }
+
+  private draw(): void {
+    let context = this.isAwaited ? "tab" : "";
+    if (this.shown) {
+      const { editor, edit } = this.shown;
+      const { document, selection } = editor;
+      this.view.draw(editor, edit);
+      const isIndenting = document.lineAt(selection.active).isEmptyOrWhitespace;
+      context = isIndenting && !this.server.suggestions.isHeld(document, selection.active) ? "shown" : "tab";
+    }
+    if (context !== this.context) void vscode.commands.executeCommand("setContext", "ghostfill.nextEdit", context);
+    this.context = context;
+  }
+}
+
+function endOf({ range: { start }, text }: ProposedEdit): vscode.Position {
+  const lines = text.replace(/\n$/, "").split("\n");
+  return new vscode.Position(start.line + lines.length - 1, (lines.length > 1 ? 0 : start.character) + lines.at(-1)!.length);
+}
+
+function plain({ line, character }: vscode.Position): object {
+  return { line, character };
+}
+
+function errorsIn(document: vscode.TextDocument): object[] {
+  return vscode.languages
+    .getDiagnostics(document.uri)
+    .filter(({ severity }) => severity === vscode.DiagnosticSeverity.Error)
+    .slice(0, MOST_DIAGNOSTICS)
+    .map(({ range, message }) => ({ range: { start: plain(range.start), end: plain(range.end) }, message }));
+}
