@@ -94,7 +94,7 @@ def _case(repository: Path, commit: str, rng: random.Random) -> Case | None:
     small = [
         path
         for path, hunks in spans.items()
-        if 0 < len(hunks) <= _MOST_HUNKS and all(len(e) <= _MOST_LINES for h in hunks for e in h)
+        if 0 < len(hunks) <= _MOST_HUNKS and all(_is_small(*each) for each in hunks)
     ]
     if not small:
         return None
@@ -106,6 +106,11 @@ def _case(repository: Path, commit: str, rng: random.Random) -> Case | None:
     edits = [LineEdit(a.start, a.stop, after[b.start : b.stop]) for a, b in spans[path]]
     is_sound = _applied(before, edits) == after and old.split() != new.split()
     return Case(path, before, tuple(edits)) if is_sound else None
+
+
+def _is_small(old: range, new: range) -> bool:
+    """A run of lines that are each changed is many small edits."""
+    return max(len(old), len(new)) <= (_MOST_HUNKS if len(old) == len(new) else _MOST_LINES)
 
 
 def _lines(first: str, count: str | None) -> range:

@@ -48,6 +48,18 @@ def is_no_worse(file: EditedFile, edit: LineEdit) -> bool:
     return verdict is Verdict.CLEAN or (verdict is Verdict.BROKEN_ELSEWHERE and keeps_brackets)
 
 
+def is_half_typed(file: EditedFile) -> bool:
+    """Whether the latest edit has made a syntax error, so that nothing can be learnt from it yet."""
+    if not (file.parsed and (errors := file.parsed.errors())):
+        return False
+    before = file.before(file.hunks[0])
+    return (
+        before is not None
+        and before.parsed is not None
+        and len(before.parsed.errors()) < len(errors)
+    )
+
+
 def undoes(file: EditedFile, edit: LineEdit) -> bool:
     old = file.lines[edit.start : edit.end]
     written = {line for each in file.hunks for line in each.new}

@@ -3,6 +3,7 @@
 import math
 import re
 
+from ghostfill.grammars.edits.checks import TokenChange
 from ghostfill.grammars.edits.model import Candidate, EditedFile, Evidence, Hunk, LineEdit
 from ghostfill.grammars.edits.scopes import Occurrence, Role, Scopes
 from ghostfill.grammars.edits.tokens import indentation, similarity, words_in
@@ -22,6 +23,9 @@ def measure(file: EditedFile, scopes: Scopes, candidate: Candidate) -> Evidence:
     age = file.hunks.index(cause)
     edited = [e for e in file.hunks if e.start < edit.end and edit.start < e.end]
     lowest, highest = min(e.start for e in file.hunks), max(e.start for e in file.hunks)
+    has_same_shape = bool(cause_old) and _shape(cause_old) == _shape("".join(old))
+    is_adjacent = edit.start == latest.end or edit.end == latest.start
+    change = TokenChange.of(old, edit.lines)
     evidence = {
         "age": math.log1p(age),
         "hunks": math.log(len(file.hunks)),
@@ -41,6 +45,10 @@ def measure(file: EditedFile, scopes: Scopes, candidate: Candidate) -> Evidence:
         "code_from_prose": here.is_code and not there.is_code,
         "prose_from_code": there.is_code and not here.is_code,
         "line_similarity": similarity(cause_old, "".join(old)) if cause_old and old else 0.0,
+        "has_same_shape": has_same_shape,
+        "is_adjacent": is_adjacent,
+        "is_parallel": has_same_shape and is_adjacent,
+        "repeats_change": math.log1p(sum(_is_alike(change, each) for each in file.hunks)),
         "cause_similarity": similarity(cause_old, cause_new) if cause_old else 0.0,
         "cause_lines": math.log1p(max(len(cause.old), len(cause.new))),
         "line_growth": math.copysign(math.log1p(abs(g := len(edit.lines) - len(old))), g),
@@ -48,6 +56,15 @@ def measure(file: EditedFile, scopes: Scopes, candidate: Candidate) -> Evidence:
         "covers_cause": _share_of(cause, removed, added),
     }
     return evidence | _names(file, scopes, edit, here, there, removed, added)
+
+
+def _shape(line: str) -> str:
+    """What is left of a line without its names and literals."""
+    return re.sub(r"""\s|"[^"]*"|'[^']*'|\w+""", "", line)
+
+
+def _is_alike(change: TokenChange, hunk: Hunk) -> bool:
+    return change == TokenChange.of(hunk.old, hunk.new)
 
 
 def _turns_back(hunks: tuple[Hunk, ...], line: int) -> bool:

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Iterable
 from itertools import chain
 
-from ghostfill.grammars.edits.checks import undoes
+from ghostfill.grammars.edits.checks import is_half_typed, undoes
 from ghostfill.grammars.edits.consequences.diagnostics import misspelt_names
 from ghostfill.grammars.edits.consequences.enums import missing_arms
 from ghostfill.grammars.edits.consequences.removed_names import leftover_uses, unused_imports
-from ghostfill.grammars.edits.consequences.renames import renames
+from ghostfill.grammars.edits.consequences.renames import renamed_uses, renames_under_way
 from ghostfill.grammars.edits.consequences.signatures import changed_signatures
 from ghostfill.grammars.edits.evidence import measure
 from ghostfill.grammars.edits.model import Candidate, EditedFile, LineEdit
@@ -21,8 +21,10 @@ def find_candidates(
     file: EditedFile, scopes: Scopes, is_wanted: Callable[[], bool] = lambda: True
 ) -> list[Candidate]:
     """The search ends early once `is_wanted` is false."""
-    found = chain(
-        renames(file, scopes),
+    if is_half_typed(file):
+        return []
+    renames = list(renames_under_way(file, scopes))
+    others = chain(
         changed_signatures(file, scopes),
         missing_arms(file),
         unused_imports(file, scopes),
@@ -31,6 +33,10 @@ def find_candidates(
         templates(file),
         analogies(file),
         leftover_uses(file, scopes),
+    )
+    found = chain(
+        *(renamed_uses(file, scopes, each) for each in renames),
+        (e for e in others if all(rename.allows(file, scopes, e.edit) for rename in renames)),
     )
     return measured(file, scopes, found, is_wanted)
 

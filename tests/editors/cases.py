@@ -56,6 +56,28 @@ def parse(text):
     return """
 PARSER_TYPED, PARSER_REST = "json.lo", "ads(text)"
 PARSER_DONE = "import json\n" + PARSER + PARSER_TYPED + PARSER_REST
+# The last use of `total` is off screen, and the second function has a `total` of its own.
+_PRICE = (
+    """\
+def price(items):
+    {0} = 0
+    for item in items:
+        {1} += item.price
+    log("🦊", {2})
+"""
+    + "".join(f"    check(items, {number})\n" for number in range(60))
+    + """\
+    return {3}
+
+
+def count(items):
+    total = len(items)
+    return total"""
+)
+
+
+def price(renamed):
+    return _PRICE.format(*["amount"] * renamed, *["total"] * (4 - renamed))
 
 
 def wait_for(read, expected):
@@ -71,3 +93,8 @@ def accepts_in(home):
     events = (record["event"] for record in records_in(home / "events"))
     selects = [event["select"] for event in events if "select" in event]
     return ["part" if "kind" in select else "whole" for select in selects]
+
+
+def next_edit_outcomes_in(home):
+    events = (record["event"] for record in records_in(home / "events"))
+    return [each["next_edit_outcome"]["kind"] for each in events if "next_edit_outcome" in each]

@@ -37,6 +37,15 @@ class Neovim:
             )
         return None
 
+    def next_edit(self):
+        """What the plug-in draws, as each text with its line from 1."""
+        namespace = self.nvim.api.get_namespaces()["ghostfill.next_edit"]
+        marks = self.nvim.api.buf_get_extmarks(0, namespace, 0, -1, {"details": True})
+        return [(row + 1, e["virt_text"][0][0]) for _, row, _, e in marks if "virt_text" in e]
+
+    def text(self):
+        return "\n".join(self.nvim.current.buffer)
+
     def saved(self):
         self.press("<Cmd>write<CR>")
         self.nvim.eval("0")

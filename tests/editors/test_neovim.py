@@ -143,6 +143,43 @@ def test_cycling_shows_another_suggestion(neovim):
     wait_for(neovim.saved, "import os\nimport " + second)
 
 
+def begin_rename(neovim, config=PLUGIN):
+    neovim.open(cases.price(renamed=0), config)
+    neovim.press("<Esc>2G^cwamount")
+
+
+@pytest.mark.parametrize("mode", ["", "<Esc>"], ids=["insert", "normal"])
+def test_tab_alone_finishes_a_rename_and_one_undo_takes_one_edit_back(neovim, mode):
+    begin_rename(neovim)
+    neovim.press(mode)
+    wait_for(neovim.next_edit, [(4, "amount")])
+    neovim.press("<Tab>")
+    wait_for(lambda: neovim.nvim.current.window.cursor, [4, 8])
+    assert neovim.text() == cases.price(renamed=1)
+    neovim.press("<Tab><Tab><Tab>")
+    wait_for(neovim.next_edit, [(5, "↓ <Tab> to line 66"), (66, "amount")])
+    neovim.press("<Tab><Tab>")
+    wait_for(neovim.saved, cases.price(renamed=4))
+    neovim.press("<Esc>u")
+    wait_for(neovim.saved, cases.price(renamed=3))
+
+
+def test_escape_dismisses_a_next_edit(neovim, home):
+    begin_rename(neovim)
+    neovim.press("<Esc>")
+    wait_for(neovim.next_edit, [(4, "amount")])
+    neovim.press("<Esc>")
+    wait_for(neovim.next_edit, [])
+    wait_for(lambda: cases.next_edit_outcomes_in(home), ["dismissed"])
+
+
+def test_next_edits_can_be_switched_off(neovim):
+    begin_rename(neovim)
+    wait_for(neovim.next_edit, [(4, "amount")])
+    neovim.press("<Esc>:GhostfillToggleNextEdit<CR>")
+    wait_for(neovim.next_edit, [])
+
+
 COUNT_SHOWN = """
 local namespace = vim.api.nvim_get_namespaces()['nvim.lsp.inline_completion']
 local marks = vim.api.nvim_buf_get_extmarks(0, namespace, 0, -1, { details = true })

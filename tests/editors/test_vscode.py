@@ -123,6 +123,37 @@ def test_accepting_right_after_a_key(code):
     wait_for(code.saved, f"{cases.AREAS}{cases.CALL_TYPED}{cases.CALL_REST})")
 
 
+def begin_rename(code, name):
+    code.open(name, cases.price(renamed=0))
+    for key in ("Control+Home", "ArrowDown", "Home", "Control+Shift+ArrowRight"):
+        code.press(key)
+    code.type("amount")
+    wait_for(code.next_edit, ["amount"])
+
+
+def test_tab_alone_finishes_a_rename_and_one_undo_takes_one_edit_back(code):
+    begin_rename(code, "rename.py")
+    code.press("Tab")
+    wait_for(code.cursor, (4, 9))
+    for _ in range(3):
+        code.press("Tab")
+    wait_for(code.next_edit, ["↓ Tab to line 66"])
+    code.press("Tab")
+    wait_for(code.next_edit, ["amount"])
+    code.press("Tab")
+    wait_for(code.saved, cases.price(renamed=4))
+    code.press("Control+Z")
+    wait_for(code.saved, cases.price(renamed=3))
+
+
+def test_escape_dismisses_a_next_edit(code):
+    begin_rename(code, "dismissed.py")
+    code.press("Escape")
+    wait_for(code.next_edit, [])
+    wait_for(lambda: cases.next_edit_outcomes_in(code.home)[-1:], ["dismissed"])
+    wait_for(code.saved, cases.price(renamed=1))
+
+
 def test_the_commands(code):
     code.open("commands.py", cases.ICONS + cases.ICON_TYPED)
     code.run("Ghostfill: Pause or Resume")

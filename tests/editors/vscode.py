@@ -32,6 +32,12 @@ _QUIET_BROWSER = [
     "--disable-component-update",
     "--disable-sync",
 ]
+_DECORATIONS = """
+[...document.querySelectorAll('.view-line span[class*=TextEditorDecorationType]')]
+  .map((each) => getComputedStyle(each, '::after').content)
+  .filter((each) => each.startsWith('"'))
+  .map((each) => each.slice(1, -1))
+"""
 _OUTSIDE = re.compile(r"^(?!\w+://127\.0\.0\.1[:/])")
 
 
@@ -63,6 +69,10 @@ class VsCode:
         later = self.page.locator(".view-zones .view-line:has(.ghost-text)")
         lines = ["".join(first.all_text_contents()), *later.all_text_contents()]
         return "\n".join(lines).replace("\xa0", " ")
+
+    def next_edit(self):
+        """The texts of the extension's decorations, which only the style sheet holds."""
+        return self.page.evaluate(_DECORATIONS)
 
     def cursor(self):
         """The line and the column, from 1."""

@@ -19,11 +19,17 @@ def position_at(text, offset):
     return {"line": len(lines) - 1, "character": len(lines[-1].encode("utf-16-le")) // 2}
 
 
+def offset_at(text, position):
+    lines = text.split("\n")
+    lead = lines[position["line"]].encode("utf-16-le")[: 2 * position["character"]]
+    return len("\n".join([*lines[: position["line"]], lead.decode("utf-16-le")]))
+
+
 class Editor:
     def __init__(self, process):
         self.process = process
         self.received = []
-        self.uri, self.text, self.cursor = URI, "", 0
+        self.uri, self.text, self.cursor, self.version = URI, "", 0, 1
         self._ids = itertools.count()
         self._replies = {}
         self._reading = asyncio.create_task(self._read())
@@ -47,6 +53,7 @@ class Editor:
 
     def open(self, language, marked, uri=URI):
         self.uri, self.text, self.cursor = uri, marked.replace(CURSOR, ""), marked.index(CURSOR)
+        self.version = 1
         item = {"uri": uri, "languageId": language, "version": 1, "text": self.text}
         self.notify("textDocument/didOpen", {"textDocument": item})
 
@@ -56,7 +63,8 @@ class Editor:
         self.text = self.text[:start] + text + closer + self.text[end:]
         self.cursor += len(text)
         change = {"range": span, "text": text + closer}
-        document = {"uri": self.uri, "version": 2}
+        self.version += 1
+        document = {"uri": self.uri, "version": self.version}
         self.notify(
             "textDocument/didChange", {"textDocument": document, "contentChanges": [change]}
         )
@@ -79,6 +87,24 @@ class Editor:
         self.insert(item["insertText"], span["end"]["character"] - span["start"]["character"])
         command = {name: item["command"][name] for name in ("command", "arguments")}
         await self.request("workspace/executeCommand", command)
+
+    def replace(self, old, new):
+        """The first `old` in the text."""
+        self.cursor = self.text.index(old)
+        self.insert(new, len(old))
+
+    def ask_next_edit(self, **context):
+        params = self.place() | {"context": {"triggerKind": 2} | context}
+        params["textDocument"]["version"] = self.version
+        return self.request("textDocument/copilotInlineEdit", params)
+
+    async def next_edit(self, **context):
+        edits = (await self.ask_next_edit(**context))["result"]["edits"]
+        return edits[0] if edits else None
+
+    def apply(self, edit):
+        self.cursor, end = (offset_at(self.text, edit["range"][side]) for side in ("start", "end"))
+        self.insert(edit["text"], end - self.cursor)
 
     def _send(self, message):
         content = json.dumps({"jsonrpc": "2.0"} | message).encode()

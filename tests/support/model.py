@@ -120,6 +120,30 @@ class ScriptedModel:
         return self.vocabulary.decode(kept)
 
 
+class Replier(ScriptedModel):
+    """It gives the same reply to any prompt, and keeps the prompts with their markers spelt out."""
+
+    def __init__(self, reply):
+        super().__init__()
+        self.prompts = []
+        self._reply = reply
+        self._prompt = None
+        self._spellings = {token: text for text, token in self.vocabulary.specials.items()}
+
+    def logits(self):
+        spelt = b"".join(
+            self.vocabulary.pieces[each] or self._spellings[each].encode() for each in self.tokens
+        )
+        if self._prompt is None or not spelt.startswith(self._prompt):
+            self._prompt = spelt
+            self.prompts.append(spelt.decode())
+        written, reply = spelt[len(self._prompt) :], self._reply.encode()
+        rest = reply[len(written) :] if reply.startswith(written) else b""
+        logits = np.zeros(len(self.vocabulary), np.float32)
+        logits[self._next_tokens(rest)[-1]] = 20
+        return logits
+
+
 class Gate:
     """Holds the model inside one chunk until the test lets it go."""
 

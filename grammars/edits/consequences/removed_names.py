@@ -24,7 +24,9 @@ def leftover_uses(file: EditedFile, scopes: Scopes) -> Iterator[Candidate]:
         for at in file.nearest((each.line for each in uses), _MOST_USES):
             line, word = file.lines[at], rf"(?<![\w.]){name}\b"
             common = {"leftover_uses": math.log(len(uses)), "successors": len(successors)}
-            edits = [("leftover_deleted", LineEdit(at, at + 1, ()))]
+            # A declaration that gave way to another leaves uses to change, and not to delete.
+            is_replaced = not set(words_in(hunk.new)).isdisjoint(successors)
+            edits = [] if is_replaced else [("leftover_deleted", LineEdit(at, at + 1, ()))]
             for successor in successors[:_MOST_SUCCESSORS]:
                 # `six.items` becomes `items`, once that is imported by itself.
                 unqualified = re.sub(rf"{word}(?:\.|::)(?={successor}\b)", "", line)

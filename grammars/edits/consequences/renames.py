@@ -3,32 +3,56 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 from ghostfill.grammars.edits.model import Candidate, EditedFile, Hunk, LineEdit, Source
 from ghostfill.grammars.edits.repeats.cases import parts_of, renamed
 from ghostfill.grammars.edits.scopes import Occurrence, Role, Scope, Scopes
-from ghostfill.grammars.edits.tokens import differences, tokenize
+from ghostfill.grammars.edits.tokens import differences, tokenize, words_in
 
 _MOST_LINES = 6
 _OWN = re.compile(r"\b(?:self|this|cls)(?:\.|->)\Z")
 
 
-def renames(file: EditedFile, scopes: Scopes) -> Iterator[Candidate]:
+@dataclass(frozen=True)
+class Rename:
+    old: str
+    new: str
+    cause: Hunk
+    # The places that refer to what is renamed, and still have its old name.
+    left: list[Occurrence]
+    scope: Scope
+    # Whether the user has renamed several things of that name, so that others may follow.
+    is_repeated: bool
+
+    def allows(self, file: EditedFile, scopes: Scopes, edit: LineEdit) -> bool:
+        """Whether another source's edit does to the old name only what the rename does."""
+        before, after = words_in(file.lines[edit.start : edit.end]), words_in(edit.lines)
+        taken = before.count(self.old) - after.count(self.old)
+        there = (e for e in scopes.occurrences(self.old) if edit.start <= e.line < edit.end)
+        due = sum(self.is_repeated or not each.is_code or each in self.left for each in there)
+        return taken <= min(due, max(after.count(self.new) - before.count(self.new), 0))
+
+
+def renames_under_way(file: EditedFile, scopes: Scopes) -> Iterator[Rename]:
     made = defaultdict[tuple[str, str], list[tuple[Hunk, Occurrence]]](list)
     for hunk in file.hunks:
         for names, place in _renames_in(file, scopes, hunk):
             made[names].append((hunk, place))
     for (old, new), examples in made.items():
         cause, places = examples[0][0], [each for _, each in examples]
-        declaration = _declaration(file, scopes, old, new, places)
-        if declaration is None:
-            continue
-        found = [e for e in scopes.occurrences(old) if _refers(scopes, old, e, declaration)]
-        if found:
-            yield from _replaced(file, cause, dict.fromkeys(found, (old, new)), "rename")
-        else:
-            variants = _variants(file, scopes, old, new, declaration.scopes[0])
-            yield from _replaced(file, cause, variants, "rename_variant")
+        if declaration := _declaration(file, scopes, old, new, places):
+            left = [e for e in scopes.occurrences(old) if _refers(scopes, old, e, declaration)]
+            is_repeated = any(declaration.scopes[0] not in each.scopes for each in places)
+            yield Rename(old, new, cause, left, declaration.scopes[0], is_repeated)
+
+
+def renamed_uses(file: EditedFile, scopes: Scopes, rename: Rename) -> Iterator[Candidate]:
+    if rename.left:
+        places, kind = dict.fromkeys(rename.left, (rename.old, rename.new)), "rename"
+    else:
+        places, kind = _variants(file, scopes, rename), "rename_variant"
+    return _replaced(file, rename.cause, places, kind)
 
 
 def _renames_in(
@@ -71,9 +95,10 @@ def _refers(scopes: Scopes, name: str, use: Occurrence, declaration: Occurrence)
 
 
 def _variants(
-    file: EditedFile, scopes: Scopes, old: str, new: str, scope: Scope
+    file: EditedFile, scopes: Scopes, rename: Rename
 ) -> dict[Occurrence, tuple[str, str]]:
     """The same name in other styles, where this file declares that too."""
+    old, new, scope = rename.old, rename.new, rename.scope
     parts, found = (parts_of(old), parts_of(new)), {}
     # One word, such as `user`, is a part of many names that have nothing to do with it.
     around = r"\w{0,40}" if len(parts[0]) > 1 else "_*"

@@ -44,7 +44,9 @@ def templates(file: EditedFile) -> Iterator[Candidate]:
     examples = Counter[tuple[_Shape, _Shape]]()
     for hunk in file.hunks:
         for _, old_line, new_line in hunk.pairs:
-            for template in _learn(_split(old_line.strip()), _split(new_line.strip())):
+            for template in dict.fromkeys(
+                _learn(_split(old_line.strip()), _split(new_line.strip()))
+            ):
                 causes.setdefault(template, hunk)
                 examples[template] += 1
     for (old, new), cause in list(causes.items())[:_MOST_TEMPLATES]:

@@ -1,0 +1,54 @@
+"""Next edits from marked-up source: `«old→new»` is the user's edit, `‹old→new›` one to propose."""
+
+import asyncio
+import re
+
+from ghostfill.daemon.workspace.imports import import_edits
+from ghostfill.engine.documents.document import Document
+from ghostfill.engine.documents.edits import TextEdit
+from ghostfill.engine.next_edit.predictor import predict
+from ghostfill.engine.next_edit.request import NextEditRequest, Proposal
+from ghostfill.grammars.language import all_languages
+
+_MADE = re.compile(r"«(.*?)→(.*?)»", re.DOTALL)
+_WANTED = re.compile(r"‹(.*?)→(.*?)›", re.DOTALL)
+_MOST_PROPOSALS = 12
+
+
+def edited(marked):
+    """The document once the user has typed each edit, from the top down."""
+    marked = _WANTED.sub(r"\1", marked)
+    document = Document(_MADE.sub(r"\1", marked))
+    for made in _MADE.finditer(marked):
+        at = len(_MADE.sub(r"\2", marked[: made.start()]))
+        document.apply(TextEdit(at, at + len(made[1]), ""))
+        for typed, key in enumerate(made[2]):
+            document.apply(TextEdit(at + typed, at + typed, key))
+    return document
+
+
+def finished(marked):
+    return _WANTED.sub(r"\2", _MADE.sub(r"\2", marked))
+
+
+def request_for(language, document, **fields):
+    async def find_imports(start, end):
+        found = import_edits(None, "main", language, snapshot.text, start, end)
+        return [TextEdit(*each) for each in found]
+
+    snapshot = document.snapshot()
+    cursor = snapshot.changes[-1].end if snapshot.changes else 0
+    known = all_languages()[language]
+    return NextEditRequest("", snapshot, known, "main", cursor, find_imports=find_imports, **fields)
+
+
+def accept_all(language, marked, **fields):
+    """The file after accepting each proposal in turn, and their sources."""
+    document, sources = edited(marked), []
+    for _ in range(_MOST_PROPOSALS):
+        found = asyncio.run(predict(request_for(language, document, **fields), None))
+        if not isinstance(found, Proposal):
+            break
+        document.apply(found.edit)
+        sources.append(found.source)
+    return document.text, sources
