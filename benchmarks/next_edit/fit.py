@@ -51,14 +51,14 @@ def _has_opinion(candidate: Candidate) -> bool:
 
 
 async def main() -> None:
-    options, samples = parse_options(__doc__, cases=500), list[_Sample]()
+    options, samples = parse_options(__doc__, cases=700), list[_Sample]()
     for moment in all_moments(options):
         found = (await _surveyed(moment)).candidates
         samples += [(ranking.features_of(each), moment.is_right(each.edit)) for each in found]
     _write(weights := _fitted(samples, {}))
     print(f"Fitted the rules to {len(samples):,} candidates.", flush=True)
     samples.clear()
-    options.cases //= 3
+    options.cases //= 6
     async with loaded_model() as model:
         for moment in all_moments(options):
             await (survey := await _surveyed(moment)).add_opinion(model)

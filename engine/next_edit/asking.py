@@ -10,7 +10,7 @@ from ghostfill.engine.core.stop_text import StopTextBuffer
 from ghostfill.engine.next_edit.request import NextEditRequest
 
 # Room for a reply that is longer than the draft. A token seldom has under two characters.
-_SPARE_TOKENS = 48
+_SPARE_TOKENS = 96
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,8 @@ from ghostfill.engine.next_edit.request import NextEditRequest, Proposal, Silenc
 from ghostfill.engine.next_edit.survey import SURE, Ranked, Survey
 from ghostfill.engine.next_edit.trained import TrainedModel
 from ghostfill.grammars.edits.checks import is_no_worse
+from ghostfill.grammars.edits.model import EditedFile
+from ghostfill.grammars.edits.search import alike
 
 # The parser holds the GIL, so a larger file would hold up ghost text.
 LARGEST_FILE = 400_000
@@ -34,11 +36,20 @@ async def predict(
 
 
 async def _choose(request: NextEditRequest, survey: Survey, ranked: Ranked) -> Proposal | Silence:
-    likely = [each for each in ranked if each[0] >= LEAST_PROBABILITY][:_MOST_CHECKS]
-    for chance, each in likely:
+    likely = [each for each in ranked if each[0] >= LEAST_PROBABILITY]
+    for chance, each in _in_order(survey.file, likely)[:_MOST_CHECKS]:
         if request.cancellation.reason:
             return Silence.SUPERSEDED
         if await asyncio.to_thread(is_no_worse, survey.file, each.edit):
             edit = survey.layout.text_edit(each.edit)
             return Proposal(edit, each.source, chance, survey.identity(each))
     return Silence.BREAKS_SYNTAX if likely else Silence.UNSURE if ranked else Silence.NO_CANDIDATE
+
+
+def _in_order(file: EditedFile, ranked: Ranked) -> Ranked:
+    """The likeliest change first, at its next place: Tab should not jump about in a rename."""
+    rivals = {id(each): (chance, each) for chance, each in ranked if chance >= ranked[0][0] / 2}
+    for group in alike(file, [each for _, each in rivals.values()]):
+        if any(each is ranked[0][1] for each in group):
+            return [rivals[id(group[0])], *(e for e in ranked if e[1] is not group[0])]
+    return ranked

@@ -5,21 +5,24 @@ import tomllib
 from functools import cache
 from importlib.resources import files
 
-from ghostfill.grammars.edits.model import Candidate, EditedFile, Source
+from ghostfill.grammars.edits.model import Candidate, EditedFile
 
 # A less likely edit is not shown. At this level about two in three of those shown are right.
-LEAST_PROBABILITY = 0.35
+LEAST_PROBABILITY = 0.28
 # The code is broken without these edits. Commits, on which the weights are fitted, have few such.
 _FLOORS = {
-    Source.RENAME: 0.5,
-    Source.SIGNATURE: 0.5,
-    Source.ENUM: 0.5,
-    Source.UNUSED_IMPORT: 0.4,
-    Source.MISSING_IMPORT: 0.6,
-    Source.DIAGNOSTIC: 0.5,
+    "rename": 0.5,
+    "rename_other_receiver": 0.25,
+    "rename_variant": 0.3,
+    "source_signature": 0.4,
+    "source_enum": 0.4,
+    "source_bracket": 0.5,
+    "source_unused_import": 0.3,
+    "source_missing_import": 0.5,
+    "source_diagnostic": 0.5,
 }
 # The editor's error tells that the line must change, but not that this is the way.
-_FLOOR_AT_ERROR = 0.25
+_FLOOR_AT_ERROR = 0.2
 
 
 @cache
@@ -32,9 +35,9 @@ def features_of(candidate: Candidate) -> dict[str, float]:
 
 
 def probability(file: EditedFile, candidate: Candidate) -> float:
-    weights, edit = fitted_weights(), candidate.edit
-    logit = sum(weights.get(name, 0.0) * value for name, value in features_of(candidate).items())
-    floor = _FLOORS.get(candidate.source, 0.0)
+    weights, features, edit = fitted_weights(), features_of(candidate), candidate.edit
+    logit = sum(weights.get(name, 0.0) * value for name, value in features.items())
+    floor = max(_FLOORS.get(name, 0.0) for name in features)
     if any(edit.start <= each.line < edit.end for each in file.diagnostics):
         floor = max(floor, _FLOOR_AT_ERROR)
     return floor + (1 - floor) * (1 + math.tanh(logit / 2)) / 2

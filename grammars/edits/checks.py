@@ -49,7 +49,7 @@ def is_no_worse(file: EditedFile, edit: LineEdit) -> bool:
 
 
 def is_half_typed(file: EditedFile) -> bool:
-    """Whether the latest edit has made a syntax error, so that nothing can be learnt from it yet."""
+    """Whether the latest edit has made a syntax error, so that it is no example yet."""
     if not (file.parsed and (errors := file.parsed.errors())):
         return False
     before = file.before(file.hunks[0])

@@ -53,9 +53,33 @@ def measure(file: EditedFile, scopes: Scopes, candidate: Candidate) -> Evidence:
         "cause_lines": math.log1p(max(len(cause.old), len(cause.new))),
         "line_growth": math.copysign(math.log1p(abs(g := len(edit.lines) - len(old))), g),
         "changes_no_word": not (removed or added),
+        "new_line_exists": bool(edit.lines) and _stands(file, edit.lines[0], cause),
+        "old_line_copies": math.log(sum(file.lines.count(each) for each in old[:1]) or 1),
+        "same_indentation": indentation("".join((old + edit.lines)[:1]))
+        == indentation("".join((cause.old + cause.new)[:1])),
+        "changed_tokens": math.log1p(len(change.removed) + len(change.added)),
+        "cause_is_insertion": not cause.old,
+        "cause_is_deletion": not cause.new,
+        "latest_is_alike": _is_alike(change, latest),
+        "strands_uses": _strands_uses(file, scopes, edit, removed),
         "covers_cause": _share_of(cause, removed, added),
     }
     return evidence | _names(file, scopes, edit, here, there, removed, added)
+
+
+def _stands(file: EditedFile, line: str, cause: Hunk) -> bool:
+    """Whether the file has that line already, and not from the earlier edit."""
+    return file.lines.count(line) > cause.new.count(line)
+
+
+def _strands_uses(file: EditedFile, scopes: Scopes, edit: LineEdit, removed: list[str]) -> bool:
+    """Whether it takes out a declaration that other lines rely on."""
+    for at in range(edit.start, edit.end):
+        for found in re.finditer(r"\w+", file.lines[at]):
+            is_used = found[0] in removed and len(file.places(found[0])) > 1
+            if is_used and scopes.at(at, found.start(), len(found[0])).binds:
+                return True
+    return False
 
 
 def _shape(line: str) -> str:

@@ -31,6 +31,7 @@ class Source(StrEnum):
     MISSING_IMPORT = "missing_import"
     SIGNATURE = "signature"
     ENUM = "enum"
+    BRACKET = "bracket"
     DIAGNOSTIC = "diagnostic"
     MODEL = "model"
     NEXT_EDIT_MODEL = "next_edit_model"

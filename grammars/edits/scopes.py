@@ -110,7 +110,10 @@ class Scopes:
         functions = [each for each in path if is_function(each)]
         is_accessed = bool(_ACCESS.search(file.line(line)[:column]))
         role, is_member = _role(path, is_accessed=is_accessed), is_accessed
-        if role is Role.DECLARATION:
+        if role is Role.IMPORT:
+            # Of a path, only the last name is brought in.
+            is_member &= file.line(line)[column + length :].startswith((".", "::"))
+        elif role is Role.DECLARATION:
             # A function's name belongs to the scope around it, and a member to no function.
             if functions and name_of(functions[0]) == path[0]:
                 del functions[0]

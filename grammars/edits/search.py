@@ -1,9 +1,12 @@
 """Asking every source for candidates, and measuring each."""
 
+import math
+from collections import defaultdict
 from collections.abc import Callable, Iterable
 from itertools import chain
 
-from ghostfill.grammars.edits.checks import is_half_typed, undoes
+from ghostfill.grammars.edits.checks import TokenChange, is_half_typed, undoes
+from ghostfill.grammars.edits.consequences.brackets import closing_brackets
 from ghostfill.grammars.edits.consequences.diagnostics import misspelt_names
 from ghostfill.grammars.edits.consequences.enums import missing_arms
 from ghostfill.grammars.edits.consequences.removed_names import leftover_uses, unused_imports
@@ -22,7 +25,7 @@ def find_candidates(
 ) -> list[Candidate]:
     """The search ends early once `is_wanted` is false."""
     if is_half_typed(file):
-        return []
+        return measured(file, scopes, closing_brackets(file))
     renames = list(renames_under_way(file, scopes))
     others = chain(
         changed_signatures(file, scopes),
@@ -35,7 +38,7 @@ def find_candidates(
         leftover_uses(file, scopes),
     )
     found = chain(
-        *(renamed_uses(file, scopes, each) for each in renames),
+        renamed_uses(file, scopes, renames),
         (e for e in others if all(rename.allows(file, scopes, e.edit) for rename in renames)),
     )
     return measured(file, scopes, found, is_wanted)
@@ -59,4 +62,18 @@ def measured(
         elif old != each.edit.lines and (each.edit.lines or each.edit.start < each.edit.end):
             each.evidence |= measure(file, scopes, each)
             merged[each.edit] = each
-    return [each for each in merged.values() if not undoes(file, each.edit)]
+    kept = [each for each in merged.values() if not undoes(file, each.edit)]
+    for group in alike(file, kept):
+        for rank, each in enumerate(group):
+            each.evidence |= {"is_next": rank == 0, "places_before": math.log1p(rank)}
+    return kept
+
+
+def alike(file: EditedFile, candidates: list[Candidate]) -> list[list[Candidate]]:
+    """Groups that make the same change, each from the latest edit down, and then from there up."""
+    here = file.hunks[0].start if file.hunks else 0
+    groups = defaultdict[TokenChange, list[Candidate]](list)
+    for each in sorted(candidates, key=lambda e: (e.edit.start < here, abs(e.edit.start - here))):
+        edit = each.edit
+        groups[TokenChange.of(file.lines[edit.start : edit.end], edit.lines)].append(each)
+    return list(groups.values())

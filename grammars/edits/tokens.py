@@ -11,8 +11,9 @@ from ghostfill.grammars.text import shared_start
 Tokens = tuple[str, ...]
 
 OPENERS, CLOSERS = ("(", "[", "{"), (")", "]", "}")
-TOKEN = r"\w+|[ \t]+|[=!]==?|[<>:+\-*/|&]=|&&|\|\||::|[-=]>|\.\.\.|\n|."
-_TOKEN = re.compile(TOKEN)
+_PATTERN = r"\w+|[ \t]+|[=!]==?|[<>:+\-*/|&]=|&&|\|\||::|[-=]>|\.\.\.|\n|."
+_TOKEN = re.compile(_PATTERN)
+_STRING_OR_TOKEN = re.compile(r""""(?:\\.|[^"\\\n])*"|(?<![\w&<])'(?:\\.|[^'\\\n])*'|""" + _PATTERN)
 _WORD = re.compile(r"\w+")
 
 
@@ -28,6 +29,11 @@ class Difference(NamedTuple):
 @lru_cache(maxsize=2048)
 def tokenize(text: str) -> Tokens:
     return tuple(_TOKEN.findall(text))
+
+
+def tokenize_with_strings(text: str) -> Tokens:
+    """A string is one token, so that a bracket or a comma inside it does not count."""
+    return tuple(_STRING_OR_TOKEN.findall(text))
 
 
 def is_word(token: str) -> bool:

@@ -158,7 +158,9 @@ async def test_the_editors_switch(service):
         await client.until_state("ready")
         begin_rename(client)
         assert await client.next_edit() is None
-        client.notify("workspace/didChangeConfiguration", {"settings": {"ghostfill": {"nextEdit": True}}})
+        client.notify(
+            "workspace/didChangeConfiguration", {"settings": {"ghostfill": {"nextEdit": True}}}
+        )
         assert await client.next_edit()
 
 

@@ -1,4 +1,4 @@
-"""Next edits from marked-up source: `«old→new»` is the user's edit, `‹old→new›` one to propose."""
+"""Next edits from marked-up source: double guillemets hold a user's edit, single a proposal."""
 
 import asyncio
 import re

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from ghostfill.grammars.edits.model import Candidate, EditedFile, Hunk, LineEdit, Source
 from ghostfill.grammars.edits.repeats.cases import parts_of, renamed
-from ghostfill.grammars.edits.scopes import Occurrence, Role, Scope, Scopes
+from ghostfill.grammars.edits.scopes import Occurrence, Role, Scopes
 from ghostfill.grammars.edits.tokens import differences, tokenize, words_in
 
 _MOST_LINES = 6
@@ -21,7 +21,7 @@ class Rename:
     cause: Hunk
     # The places that refer to what is renamed, and still have its old name.
     left: list[Occurrence]
-    scope: Scope
+    declaration: Occurrence
     # Whether the user has renamed several things of that name, so that others may follow.
     is_repeated: bool
 
@@ -44,15 +44,35 @@ def renames_under_way(file: EditedFile, scopes: Scopes) -> Iterator[Rename]:
         if declaration := _declaration(file, scopes, old, new, places):
             left = [e for e in scopes.occurrences(old) if _refers(scopes, old, e, declaration)]
             is_repeated = any(declaration.scopes[0] not in each.scopes for each in places)
-            yield Rename(old, new, cause, left, declaration.scopes[0], is_repeated)
+            yield Rename(old, new, cause, left, declaration, is_repeated)
 
 
-def renamed_uses(file: EditedFile, scopes: Scopes, rename: Rename) -> Iterator[Candidate]:
-    if rename.left:
-        places, kind = dict.fromkeys(rename.left, (rename.old, rename.new)), "rename"
-    else:
-        places, kind = _variants(file, scopes, rename), "rename_variant"
-    return _replaced(file, rename.cause, places, kind)
+def renamed_uses(file: EditedFile, scopes: Scopes, renames: list[Rename]) -> Iterator[Candidate]:
+    """Each line gets all the renames that are under way."""
+    names = {place: (each.old, each.new) for each in renames for place in each.left}
+    for rename in renames:
+        variants = {} if rename.left else _variants(file, scopes, rename)
+        places, everywhere = rename.left or list(variants), variants | names
+        for at in file.nearest((each.line for each in places), _MOST_LINES):
+            line, here = file.lines[at], [each for each in places if each.line == at]
+            for each in sorted((e for e in everywhere if e.line == at), key=lambda e: -e.column):
+                old, new = everywhere[each]
+                line = line[: each.column] + new + line[each.column + len(old) :]
+            kind = "rename_variant" if variants else _kind(file, rename, here)
+            yield Candidate(LineEdit(at, at + 1, (line,)), Source.RENAME, {kind: 1.0}, rename.cause)
+
+
+def _kind(file: EditedFile, rename: Rename, places: list[Occurrence]) -> str:
+    # What is imported in place of something else need not have the same members or arguments.
+    if rename.declaration.role is Role.IMPORT:
+        return "rename_import"
+    return "rename" if any(_is_own(file, each) for each in places) else "rename_other_receiver"
+
+
+def _is_own(file: EditedFile, place: Occurrence) -> bool:
+    """Only its receiver tells that a member is this file's own."""
+    lead = file.lines[place.line][: place.column]
+    return place.binds or not place.is_member or _OWN.search(lead) is not None
 
 
 def _renames_in(
@@ -77,8 +97,7 @@ def _declaration(
     place = made[0]
     if declared := scopes.declaration(new, place):
         return declared if declared in made else None
-    # Only its receiver tells that a member is this file's own.
-    is_own = not place.is_member or _OWN.search(file.lines[place.line][: place.column])
+    is_own = _is_own(file, place)
     is_fresh = all(each in made or not each.is_name for each in scopes.occurrences(new))
     declared = scopes.declaration(old, place)
     return (
@@ -98,7 +117,7 @@ def _variants(
     file: EditedFile, scopes: Scopes, rename: Rename
 ) -> dict[Occurrence, tuple[str, str]]:
     """The same name in other styles, where this file declares that too."""
-    old, new, scope = rename.old, rename.new, rename.scope
+    old, new, scope = rename.old, rename.new, rename.declaration.scopes[0]
     parts, found = (parts_of(old), parts_of(new)), {}
     # One word, such as `user`, is a part of many names that have nothing to do with it.
     around = r"\w{0,40}" if len(parts[0]) > 1 else "_*"
@@ -111,14 +130,3 @@ def _variants(
                 if declared and declared.role is Role.DECLARATION and scope in declared.scopes:
                     found[each] = name, other
     return found
-
-
-def _replaced(
-    file: EditedFile, cause: Hunk, places: dict[Occurrence, tuple[str, str]], kind: str
-) -> Iterator[Candidate]:
-    for at in file.nearest((each.line for each in places), _MOST_LINES):
-        line = file.lines[at]
-        for each in sorted((e for e in places if e.line == at), key=lambda e: -e.column):
-            old, new = places[each]
-            line = line[: each.column] + new + line[each.column + len(old) :]
-        yield Candidate(LineEdit(at, at + 1, (line,)), Source.RENAME, {kind: 1.0}, cause)

@@ -13,15 +13,13 @@ from ghostfill.grammars.edits.model import Candidate, EditedFile, Hunk, LineEdit
 from ghostfill.grammars.edits.tokens import (
     CLOSERS,
     OPENERS,
-    TOKEN,
     Tokens,
     depth_change,
     is_word,
     shared_ends,
+    tokenize_with_strings,
 )
 
-# A string is one token here, so that a bracket or a comma inside it does not count.
-_TOKEN = re.compile(r""""(?:\\.|[^"\\])*"|(?<![\w&<])'(?:\\.|[^'\\])*'|""" + TOKEN)
 _ACCESS = (".", "::", "->")
 _MOST_HOLES = 4
 _MOST_TEMPLATES = 6
@@ -45,7 +43,9 @@ def templates(file: EditedFile) -> Iterator[Candidate]:
     for hunk in file.hunks:
         for _, old_line, new_line in hunk.pairs:
             for template in dict.fromkeys(
-                _learn(_split(old_line.strip()), _split(new_line.strip()))
+                _learn(
+                    tokenize_with_strings(old_line.strip()), tokenize_with_strings(new_line.strip())
+                )
             ):
                 causes.setdefault(template, hunk)
                 examples[template] += 1
@@ -53,7 +53,9 @@ def templates(file: EditedFile) -> Iterator[Candidate]:
         literals = [each for each in old if isinstance(each, str)]
         anchor = min(re.findall(r"\w+", " ".join(literals)), key=lambda e: len(file.places(e)))
         lines = file.nearest((at for at, _ in file.places(anchor)), _SEARCHED_LINES)
-        rewritten = {at: _rewritten(_split(file.lines[at]), old, new) for at in lines}
+        rewritten = {
+            at: _rewritten(tokenize_with_strings(file.lines[at]), old, new) for at in lines
+        }
         found = [at for at in lines if rewritten[at] != file.lines[at]]
         for at in found[:_BEST_LINES]:
             low, high = sorted((at, cause.start))
@@ -66,10 +68,6 @@ def templates(file: EditedFile) -> Iterator[Candidate]:
                 "skipped_lines": math.log1p(sum(low < each < high for each in found)),
             }
             yield Candidate(LineEdit(at, at + 1, (rewritten[at],)), Source.REPEAT, evidence, cause)
-
-
-def _split(line: str) -> Tokens:
-    return tuple(_TOKEN.findall(line))
 
 
 def _learn(old: Tokens, new: Tokens) -> Iterator[tuple[_Shape, _Shape]]:

@@ -4,7 +4,6 @@ import random
 
 import pytest
 
-from ghostfill.engine.documents.document import Document
 from ghostfill.engine.documents.edits import TextEdit
 from ghostfill.engine.next_edit.history import hunks_of
 from ghostfill.engine.next_edit.layout import Layout, split_lines

@@ -42,5 +42,6 @@ def test_a_name_that_the_editor_marks_is_corrected(message):
 
 def test_a_file_past_the_limit_gets_none():
     rename = "def f():\n    «a→b» = 1\n    return a\n"
-    assert accept_all("python", rename + "# filler\n" * 40_000)[1] == ["rename"]
-    assert accept_all("python", rename + "# filler\n" * 50_000)[1] == []
+    filler = f'"{"x" * 997}"\n'
+    assert accept_all("python", rename + filler * 390)[1] == ["rename"]
+    assert accept_all("python", rename + filler * 410)[1] == []

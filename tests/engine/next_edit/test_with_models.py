@@ -14,7 +14,11 @@ def show(tags: «str→list[str]»):
     print("Tags")
     return ‹tags.lower()→[tag.lower() for tag in tags]›
 """
-BEFORE, NOW, DONE = edited(TAGS.replace("«str→list[str]»", "str")).text, edited(TAGS).text, finished(TAGS)
+BEFORE, NOW, DONE = (
+    edited(TAGS.replace("«str→list[str]»", "str")).text,
+    edited(TAGS).text,
+    finished(TAGS),
+)
 OLD_LINE, NEW_LINE = "def show(tags: str):\n", "def show(tags: list[str]):\n"
 DIFF = f"@@ -1,1 +1,1 @@\n-{OLD_LINE}+{NEW_LINE}"
 REPLIES = {
@@ -94,7 +98,12 @@ async def test_the_old_text_is_a_draft():
 
 @pytest.mark.parametrize(
     ("model", "name"),
-    [("sweep-next-edit-1.5B.gguf", "sweep"), ("zed/Zeta-2", "zeta2"), ("zeta-Q4", "zeta"), ("q", None)],
+    [
+        ("sweep-next-edit-1.5B.gguf", "sweep"),
+        ("zed/Zeta-2", "zeta2"),
+        ("zeta-Q4", "zeta"),
+        ("q", None),
+    ],
 )
 def test_the_format_is_told_by_the_name(model, name):
     assert format_for(model) == name
