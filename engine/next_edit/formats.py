@@ -47,7 +47,8 @@ class Window:
 
     @property
     def below(self) -> Lines:
-        return self.file.lines[self.end :][:_CONTEXT_LINES]
+        lines = self.file.lines
+        return lines[self.end : len(lines) - (not lines[-1])][:_CONTEXT_LINES]
 
     def with_cursor(self, marker: str) -> list[str]:
         line, column = self.cursor

@@ -30,6 +30,8 @@ local defaults = {
 
 local options = defaults
 local is_paused = false
+-- The latest `ghostfill/status` notification.
+local status = {}
 
 local function settings()
   return {
@@ -50,6 +52,19 @@ local function show_message(_, message)
   else
     notify()
   end
+end
+
+local function note_status(_, latest)
+  local before = M.status()
+  status = latest
+  if M.status() ~= before then
+    vim.cmd.redrawstatus({ bang = true })
+  end
+end
+
+--- For a status line: 'loading', 'ready', 'unloaded', 'failed', 'paused', or '' before it starts.
+function M.status()
+  return is_paused and 'paused' or status.state or ''
 end
 
 local function send_settings()
@@ -88,7 +103,7 @@ function M.setup(given)
     flags = { debounce_text_changes = 0 },
     handlers = {
       ['window/showMessage'] = show_message,
-      ['ghostfill/status'] = function() end,
+      ['ghostfill/status'] = note_status,
       ['ghostfill/extended'] = ghost.refresh,
     },
     before_init = function(params)

@@ -95,7 +95,9 @@ end
 
 local function move_to(state, row, column)
   api.nvim_win_set_cursor(0, { math.min(row + 1, vim.fn.line('$')), column })
-  vim.cmd('silent! foldopen!')
+  if vim.fn.foldclosed('.') > 0 then
+    vim.cmd('foldopen!')
+  end
   state.moved_at = state.changes
   -- Ghost text at the new place would take the next Tab.
   ghost.hold()

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pynvim
 
-from tests.editors.cases import wait_for
+from tests.editors.cases import price, wait_for
 from tests.support.process import GHOSTFILL
 
 PLUGIN = """
@@ -28,6 +28,12 @@ class Neovim:
         self.nvim.command(f"edit {self.file}")
         wait_for(lambda: self.nvim.exec_lua("return #vim.lsp.get_clients({ bufnr = 0 })"), 1)
         self.press("GA")
+
+    def begin_rename(self):
+        self.open(price(renamed=0))
+        # The history starts when the daemon has the file.
+        wait_for(lambda: self.nvim.exec_lua("return require('ghostfill').status()"), "ready")
+        self.press("<Esc>2G^cwamount")
 
     def ghost(self):
         namespace = self.nvim.api.get_namespaces()["nvim.lsp.inline_completion"]
@@ -61,7 +67,7 @@ def running_neovim(installed, root, monkeypatch):
     nvim = pynvim.attach("child", argv=command)
     try:
         yield Neovim(nvim, root / "main.py")
-        assert nvim.vvars["errmsg"] == ""
+        assert not (error := nvim.vvars["errmsg"]), error
     finally:
         with contextlib.suppress(EOFError):
             nvim.command("qa!")

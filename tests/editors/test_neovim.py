@@ -143,18 +143,13 @@ def test_cycling_shows_another_suggestion(neovim):
     wait_for(neovim.saved, "import os\nimport " + second)
 
 
-def begin_rename(neovim, config=PLUGIN):
-    neovim.open(cases.price(renamed=0), config)
-    neovim.press("<Esc>2G^cwamount")
-
-
 @pytest.mark.parametrize("mode", ["", "<Esc>"], ids=["insert", "normal"])
 def test_tab_alone_finishes_a_rename_and_one_undo_takes_one_edit_back(neovim, mode):
-    begin_rename(neovim)
+    neovim.begin_rename()
     neovim.press(mode)
     wait_for(neovim.next_edit, [(4, "amount")])
     neovim.press("<Tab>")
-    wait_for(lambda: neovim.nvim.current.window.cursor, [4, 8])
+    wait_for(lambda: neovim.nvim.current.window.cursor, (4, 8))
     assert neovim.text() == cases.price(renamed=1)
     neovim.press("<Tab><Tab><Tab>")
     wait_for(neovim.next_edit, [(5, "↓ <Tab> to line 66"), (66, "amount")])
@@ -165,7 +160,7 @@ def test_tab_alone_finishes_a_rename_and_one_undo_takes_one_edit_back(neovim, mo
 
 
 def test_escape_dismisses_a_next_edit(neovim, home):
-    begin_rename(neovim)
+    neovim.begin_rename()
     neovim.press("<Esc>")
     wait_for(neovim.next_edit, [(4, "amount")])
     neovim.press("<Esc>")
@@ -174,7 +169,7 @@ def test_escape_dismisses_a_next_edit(neovim, home):
 
 
 def test_next_edits_can_be_switched_off(neovim):
-    begin_rename(neovim)
+    neovim.begin_rename()
     wait_for(neovim.next_edit, [(4, "amount")])
     neovim.press("<Esc>:GhostfillToggleNextEdit<CR>")
     wait_for(neovim.next_edit, [])

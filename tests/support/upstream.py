@@ -38,8 +38,7 @@ class Upstream:
             await asyncio.Event().wait()
         reply = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
         await reply.prepare(request)
-        written = re.sub(r"(?s).*<\|?fim_middle\|?>", "", body["prompt"])
-        tokens, finish = [], "length"
+        written, tokens, finish = self.written(body["prompt"]), [], "length"
         while len(tokens) < body["max_tokens"] and finish == "length":
             tops = self._next(written)
             tokens.append((piece := max(tops, key=tops.get), tops))
@@ -62,6 +61,10 @@ class Upstream:
             if self.fault:
                 break
         return reply
+
+    def written(self, prompt):
+        """The part of the reply that the prompt holds already."""
+        return re.sub(r"(?s).*<\|?fim_middle\|?>", "", prompt)
 
     def _next(self, written):
         tops = {}

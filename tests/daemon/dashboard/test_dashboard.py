@@ -6,7 +6,8 @@ import pytest
 from playwright.sync_api import expect
 
 from ghostfill.daemon.link.runtime import RuntimeFiles
-from tests.editors.cases import wait_for
+from tests.editors.cases import next_edit_outcomes_in, wait_for
+from tests.editors.neovim import running_neovim
 from tests.editors.vscode import browser_page
 from tests.support.process import call, run
 from tests.support.serving import body, completions_in
@@ -47,6 +48,23 @@ def test_the_page_is_pleasant_when_empty_and_shows_logged_markup_as_text(install
             backgrounds.add(page.evaluate("getComputedStyle(document.body).backgroundColor"))
         assert (page.title(), errors, len(backgrounds)) == ("Ghostfill", [], 2)
     assert all(each.startswith(f"{base}/dashboard/") for each in asked)
+
+
+def test_a_next_edit_is_listed_with_its_source_and_outcome(installed, home, tmp_path, monkeypatch):
+    with running_neovim(installed, tmp_path, monkeypatch) as neovim:
+        neovim.begin_rename()
+        neovim.press("<Esc>")
+        wait_for(neovim.next_edit, [(4, "amount")])
+        neovim.press("<Tab><Tab>")
+        wait_for(lambda: next_edit_outcomes_in(home)[:1], ["accepted"])
+    with browser_page(installed("chromium")) as page:
+        page.goto(run("dashboard", "--no-browser").stdout.strip())
+        expect(page.locator("#next-edits tbody")).to_contain_text("rename", timeout=60_000)
+        page.get_by_role("combobox").filter(has_text="Next edits").select_option("next_edit")
+        row = page.locator("details", has_text="accepted")
+        expect(row.locator("summary del")).to_have_text("total")
+        row.click()
+        expect(row.locator("h3:text-is('Result') + div")).to_contain_text("source rename")
 
 
 def test_the_pages_token_only_reads_and_the_log_needs_it():
