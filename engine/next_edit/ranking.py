@@ -23,6 +23,10 @@ _FLOORS = {
 }
 # The editor's error tells that the line must change, but not that this is the way.
 _FLOOR_AT_ERROR = 0.2
+# There, the model's own version has this share of the chance that the model gives it.
+_MODEL_SHARE_AT_ERROR = 0.4
+# Commits say little about parallel lines, but whoever changes the first expects the second.
+_FLOOR_IN_RUN, _RUN_LINES = 0.15, 2
 
 
 @cache
@@ -39,5 +43,14 @@ def probability(file: EditedFile, candidate: Candidate) -> float:
     logit = sum(weights.get(name, 0.0) * value for name, value in features.items())
     floor = max(_FLOORS.get(name, 0.0) for name in features)
     if any(edit.start <= each.line < edit.end for each in file.diagnostics):
-        floor = max(floor, _FLOOR_AT_ERROR)
+        certainty = math.exp(features.get("model_certainty", -math.inf))
+        floor = max(floor, _FLOOR_AT_ERROR, _MODEL_SHARE_AT_ERROR * certainty)
+    if _continues_run(file, candidate):
+        floor = max(floor, _FLOOR_IN_RUN)
     return floor + (1 - floor) * (1 + math.tanh(logit / 2)) / 2
+
+
+def _continues_run(file: EditedFile, candidate: Candidate) -> bool:
+    """Whether it makes the latest change again, on a line of the same shape just below."""
+    is_next = 0 <= candidate.edit.start - file.hunks[0].end < _RUN_LINES
+    return is_next and all(map(candidate.evidence.get, ("has_same_shape", "latest_is_alike")))
