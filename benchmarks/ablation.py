@@ -29,7 +29,7 @@ from ghostfill.engine.local.generator import LocalGenerator, PromptOptions
 from ghostfill.engine.model.llama import LlamaBackend
 from ghostfill.engine.model.threads import usable_threads
 from ghostfill.engine.pipeline.pipeline import Pipeline
-from ghostfill.engine.scheduling import kv
+from ghostfill.engine.scheduling import logits_cache
 from ghostfill.engine.scheduling.scheduler import Scheduler
 from ghostfill.grammars.endings import closers, sources
 from ghostfill.grammars.endings.stops import Extent
@@ -89,7 +89,7 @@ def _loaded(runner: asyncio.Runner) -> Iterator[LocalGenerator]:
         )
         return backend
 
-    with patch.object(kv, "_MOST_CACHED_ROWS", _CACHED_ROWS):
+    with patch.object(logits_cache, "_MOST_ROWS", _CACHED_ROWS):
         scheduler = Scheduler(load)
         generator = LocalGenerator(scheduler, runner.run(scheduler.until_loaded()), PromptOptions())
         try:

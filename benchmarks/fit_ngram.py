@@ -57,7 +57,7 @@ def collect(backend: LlamaBackend, case: Case) -> Iterator[Sample]:
         # The first token is the indentation, which the editor writes.
         span = Span(0, 0, prompt.tokens + true[:-1], outputs=len(true) - 1)
         for at, logits in enumerate(backend.evaluate([span], may_interrupt=False), 1):
-            logprobs, before = logits - np.logaddexp.reduce(logits), prompt.tokens + true[:at]
+            logprobs, before = logits - np.logaddexp.reduce(logits), prompt.string + true[:at]
             matches = dict(cache.matches(before))
             found = (token for shares in matches.values() for token in shares)
             tokens = list(dict.fromkeys([true[at], int(logprobs.argmax()), *found]))

@@ -14,6 +14,9 @@ from ghostfill.grammars.text import first_filled_line, indent_of, line_at, line_
 from ghostfill.grammars.windows.layout import Edges
 from ghostfill.grammars.windows.window import Window
 
+# Keeping every start of a longer text would take memory that grows with its square.
+_REMEMBERED_BYTES = 500
+
 
 @dataclass(frozen=True)
 class _Imbalance:
@@ -24,6 +27,7 @@ class _Imbalance:
 class Balance:
     def __init__(self, language: Language, prefix: bytes, suffix: bytes, edges: Edges) -> None:
         self._language = language
+        self._scans: dict[bytes, Scan] = {}
         self._imbalances: dict[bytes, _Imbalance] = {}
         start, end = line_start(prefix, len(prefix)), line_end(suffix, 0)
         self._line, self._rest = prefix[start:], suffix[:end]
@@ -50,7 +54,11 @@ class Balance:
 
         It rescans from the start of the cursor's line, since a delimiter may arrive in pieces.
         """
-        return scan(self._language, self._line_stack, self._line + text)
+        if (found := self._scans.get(text)) is None:
+            found = scan(self._language, self._line_stack, self._line + text)
+            if len(text) <= _REMEMBERED_BYTES:
+                self._scans[text] = found
+        return found
 
     def allows(self, text: bytes) -> bool:
         """Return whether an insertion may begin with `text`, which must add no scan faults."""

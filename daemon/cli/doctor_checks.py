@@ -25,12 +25,14 @@ from ghostfill.daemon.http.keys import KeyStore
 from ghostfill.daemon.http.sockets import listen
 from ghostfill.daemon.link.client import DaemonClient, LinkError
 from ghostfill.daemon.link.remote import find_remote
-from ghostfill.daemon.models.catalogue import FALLBACK, default_model
+from ghostfill.daemon.models.catalogue import FALLBACK
+from ghostfill.daemon.models.defaults import default_model
 from ghostfill.daemon.models.store import ModelStore
 from ghostfill.daemon.server.lifecycle import running_service
 from ghostfill.daemon.server.owner import describe_probe, run_probe
 from ghostfill.engine.local.loading import build_of_runtime, find_device
-from ghostfill.engine.model.devices import Device, install_command
+from ghostfill.engine.model.devices import Device, install_command, satisfies
+from ghostfill.engine.model.speed import Speed
 from ghostfill.grammars.language import all_languages
 from ghostfill.grammars.parsing.trees import parse
 
@@ -153,7 +155,8 @@ def _engine(settings: Settings, folders: Folders) -> list[Finding]:
         except (ImportError, OSError, RuntimeError) as error:
             return [Finding(Verdict.FAIL, "backend", f"llama.cpp does not load: {error}", _REBUILD)]
         findings = [_backend(settings.device, device)]
-        names = [settings.model] if settings.model else [default_model(device), FALLBACK]
+        default = default_model(folders.models, device)
+        names = [settings.model] if settings.model else [default, FALLBACK]
         try:
             name = next(filter(ModelStore(folders.models).find, names), None)
         except UserError as error:
@@ -166,7 +169,7 @@ def _engine(settings: Settings, folders: Folders) -> list[Finding]:
 
 
 def _backend(requested: Device, found: str) -> Finding:
-    if requested not in (Device.AUTO, found):
+    if requested is not Device.AUTO and not satisfies(found, requested):
         text = f"This llama.cpp finds no {requested} device, so it uses the CPU."
         return Finding(Verdict.WARN, "backend", text, install_command(requested))
     if (requested, found) == (Device.AUTO, Device.CPU) and shutil.which("nvidia-smi"):
@@ -186,6 +189,7 @@ async def _completion(settings: Settings, folders: Folders) -> list[Finding]:
         completion, ms = await run_probe(service, "doctor")
     findings = [Finding(Verdict.WARN, "model", each) for each in host.warnings]
     findings = findings or [Finding(Verdict.OK, "model", f"{host.name} on {host.device} is sound")]
+    findings += _profile(host.speed) if host.speed else []
     if not completion.text:
         text = f"No suggestion: {completion.error or completion.silence}"
         fix = "Look at paused and disabled_languages, or try another model."
@@ -194,6 +198,20 @@ async def _completion(settings: Settings, folders: Folders) -> list[Finding]:
     if ms > _SLOW_MS:
         return [*findings, Finding(Verdict.WARN, "completion", text, "Choose a smaller model.")]
     return [*findings, Finding(Verdict.OK, "completion", text)]
+
+
+def _profile(speed: Speed) -> list[Finding]:
+    windows = ", ".join(f"{each:,}" for each in speed.window_tokens)
+    texts = {
+        "speed": f"{speed.step_s * 1000:.1f} ms a step, "
+        f"{speed.prompt_tokens_per_s:,.0f} prompt tokens a second",
+        "profile": f"windows of {windows} tokens in a context of {speed.context_tokens:,}; "
+        f"drafts of {speed.draft_tokens}, {speed.lookahead_steps} steps of look-ahead, "
+        f"{speed.alternatives} alternatives",
+        "latency": f"expect {speed.shown_s * 1000:.0f} ms for a suggestion while you type, "
+        f"and {speed.first_s * 1000:.0f} ms straight after a jump",
+    }
+    return [Finding(Verdict.OK, subject, text) for subject, text in texts.items()]
 
 
 @contextlib.contextmanager

@@ -8,11 +8,14 @@ from ghostfill.daemon.cli.progress import ProgressDisplay
 from ghostfill.daemon.config.errors import UserError
 from ghostfill.daemon.config.folders import find_folders
 from ghostfill.daemon.models.catalogue import CATALOGUE
+from ghostfill.daemon.models.gguf_names import size_of
 from ghostfill.daemon.models.store import ModelStore
 
 app = typer.Typer(help="Fetch, list and remove models.", no_args_is_help=True)
 
-_Name = Annotated[str, typer.Argument(help="A catalogue name, or owner/repo:file on Hugging Face.")]
+_Name = Annotated[
+    str, typer.Argument(help="A catalogue name, or owner/repo:FILE or owner/repo:Q4_K_M.")
+]
 
 
 @app.command()
@@ -29,7 +32,7 @@ def list_models() -> None:
     names = list(dict.fromkeys([*CATALOGUE, *installed]))
     for name in names:
         file = installed.get(name)
-        state = f"on disk, {file.stat().st_size / 1e6:,.0f} MB" if file else "not fetched"
+        state = f"on disk, {size_of(file) / 1e6:,.0f} MB" if file else "not fetched"
         print(f"{name:{max(map(len, names))}}  {state}")
 
 

@@ -216,8 +216,9 @@ class Session:
         elif ask.uri in self._documents.by_uri and not self._context.is_at(ask.uri, request):
             self._context.note_cursor(ask.uri, request)
         answers = [first := await self._complete(request)]
-        if policy.alternatives and not request.cancellation.reason:
-            branches = first.completion.branch_points[: policy.alternatives]
+        model = self._service.host.model
+        if policy.has_alternatives and model and not request.cancellation.reason:
+            branches = first.completion.branch_points[: model.generator.alternatives]
             others = (replace(request, avoid=(e.text,), max_tokens=_OTHER_TOKENS) for e in branches)
             answers += await asyncio.gather(*map(self._complete, others))
         if reason := request.cancellation.reason:

@@ -3,9 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from ghostfill.engine.model.profile import profile_of
-
 _HUB_NAME = re.compile(r"(\w[\w.-]*/\w[\w.-]*)(?::(\w[\w.+-]*(?:/\w[\w.+-]*)*))?", re.ASCII)
+_QUANTISATION = re.compile(r"[\w-]+")
 
 
 @dataclass(frozen=True)
@@ -15,6 +14,8 @@ class HubModel:
     file: str | None
     # Whether `file` is converted locally from the repository's safetensors.
     is_converted: bool = False
+    # Such as `Q4_K_M`, in place of a file.
+    quantisation: str | None = None
 
 
 def _qwen(size: str) -> HubModel:
@@ -23,23 +24,26 @@ def _qwen(size: str) -> HubModel:
 
 
 FALLBACK = "granite-4.0-350m"
+# The defaults, smallest first, with the bytes of their weights at 8.5 bits each.
+DEFAULT_BYTES = {
+    f"qwen2.5-coder-{size}": int(billions * 1e9 * 8.5 / 8)
+    for size, billions in {"0.5b": 0.49, "1.5b": 1.54, "3b": 3.09, "7b": 7.61}.items()
+}
 CATALOGUE = {
     FALLBACK: HubModel("ibm-granite/granite-4.0-350m", f"{FALLBACK}-q8_0.gguf", is_converted=True),
-    **{f"qwen2.5-coder-{size}": _qwen(size) for size in ("0.5b", "1.5b", "3b", "7b")},
+    **{name: _qwen(name.rpartition("-")[2]) for name in DEFAULT_BYTES},
 }
 
 
-def default_model(device: str) -> str:
-    return profile_of(device).default_model
-
-
 def parse_hub_name(name: str) -> HubModel | None:
-    """A catalogue name or `owner/repo[:file]`; None for anything else."""
+    """A catalogue name or `owner/repo[:file or quantisation]`; None for anything else."""
     if name.lower() in CATALOGUE:
         return CATALOGUE[name.lower()]
     match = _HUB_NAME.fullmatch(name)
     if match is None or (match[2] is None and name.lower().endswith(".gguf")):
         return None
     repo, file = match.groups()
+    if file and _QUANTISATION.fullmatch(file):
+        return HubModel(repo, None, quantisation=file)
     listed = (e for e in CATALOGUE.values() if e.repo == repo and file in (None, e.file))
     return next(listed, HubModel(repo, file))

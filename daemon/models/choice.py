@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ghostfill.daemon.config.errors import UserError
-from ghostfill.daemon.models.catalogue import FALLBACK, default_model, parse_hub_name
+from ghostfill.daemon.models.catalogue import FALLBACK, parse_hub_name
+from ghostfill.daemon.models.defaults import default_model, keep_default
 from ghostfill.daemon.models.store import ModelStore, Progress
 from ghostfill.daemon.models.tabby_names import gguf_equivalent
 
@@ -22,12 +23,6 @@ class Choice:
     # The default model, if it is missing and has not been tried in this run.
     to_retry: str | None = None
 
-    @property
-    def size_bytes(self) -> int:
-        with contextlib.suppress(OSError):
-            return self.path.stat().st_size
-        return 0
-
 
 def choose_model(store: ModelStore, named: str | None, device: str, progress: Progress) -> Choice:
     if named is not None:
@@ -36,7 +31,7 @@ def choose_model(store: ModelStore, named: str | None, device: str, progress: Pr
             named = equivalent
         path = store.pull(named, progress)
         return Choice(named if parse_hub_name(named) else path.stem, path)
-    default = default_model(device)
+    default = default_model(store.folder, device)
     if found := store.find(default):
         return Choice(default, found)
     failed_before = store.folder / f".{default}.unavailable"
@@ -58,8 +53,11 @@ def choose_model(store: ModelStore, named: str | None, device: str, progress: Pr
     return Choice(FALLBACK, fallback)
 
 
-def fetch_in_background(store: ModelStore, name: str) -> threading.Thread:
-    """The thread dies with the process, and the next start resumes its download."""
+def fetch_in_background(store: ModelStore, name: str, device: str) -> threading.Thread:
+    """Fetch a model, and make it the device's default.
+
+    The thread dies with the process, and the next start resumes its download.
+    """
 
     def fetch() -> None:
         try:
@@ -67,6 +65,7 @@ def fetch_in_background(store: ModelStore, name: str) -> threading.Thread:
         except UserError as error:
             _log.info("The default model is still unavailable. %s", error)
         else:
+            keep_default(store.folder, device, name)
             _log.info("Fetched the default model, %s. The next start will use it.", name)
 
     thread = threading.Thread(target=fetch, name="default-model", daemon=True)

@@ -14,6 +14,7 @@ from ghostfill.daemon.link.messages import State
 from ghostfill.daemon.models.store import Progress
 from ghostfill.engine.core.generator import Generator
 from ghostfill.engine.model.backend import ModelError
+from ghostfill.engine.model.speed import Speed
 from ghostfill.engine.pipeline.pipeline import Pipeline
 
 _LOAD_WAIT_S = 30.0
@@ -45,6 +46,7 @@ class Source:
     size_bytes: int = 0
     # For the user: the model works, but not as well as it might.
     warnings: tuple[str, ...] = ()
+    speed: Speed | None = None
 
 
 Loader = Callable[[Settings, Progress], Awaitable[Source]]
@@ -78,6 +80,7 @@ class ModelHost:
         self.name: str | None = None
         self.device: str | None = None
         self.size_bytes = 0
+        self.speed: Speed | None = None
         self.warnings: tuple[str, ...] = ()
         self.problem: str | None = None
         self.progress: tuple[str, int] | None = None
@@ -174,6 +177,7 @@ class ModelHost:
             for warning in (each for each in source.warnings if each not in self.warnings):
                 _log.warning("%s", warning)
             self.size_bytes, self.warnings = source.size_bytes, source.warnings
+            self.speed = source.speed
             pipeline = Pipeline(generator, self._on_idle_failure)
             self._replace(LoadedModel(source.name, generator, pipeline, settings))
         self._loading = self.progress = None

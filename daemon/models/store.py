@@ -1,4 +1,4 @@
-"""The models on disk, at `models/OWNER/REPO/FILE.gguf`. A file there is always complete."""
+"""The models on disk, at `models/OWNER/REPO/FILE.gguf`. A file there is always whole."""
 
 import logging
 import os
@@ -6,12 +6,14 @@ import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import filelock
 
 from ghostfill.daemon.config.errors import UserError
 from ghostfill.daemon.models.catalogue import CATALOGUE, HubModel, parse_hub_name
+from ghostfill.daemon.models.gguf_names import choose_file, models_among, parts_of, paths_of
 from ghostfill.daemon.models.tabby_names import gguf_equivalent
 
 # A progress callback. It takes the name of the step, the amount done, and the total.
@@ -29,9 +31,8 @@ class ModelStore:
         model = self._parse(name)
         if isinstance(model, Path):
             return model
-        files = [model.file] if model.file else self._files_of(model.repo)
-        path = self.folder / model.repo / _preferred(model.repo, files) if files else None
-        return path if path and path.is_file() else None
+        path = self._stored(model)
+        return path if path and _is_complete(path) else None
 
     def pull(self, name: str, progress: Progress) -> Path:
         """The model's file, fetched first if need be."""
@@ -42,24 +43,31 @@ class ModelStore:
 
         model = self._parse(name)
         assert isinstance(model, HubModel)
-        file = model.file or _preferred(model.repo, hub.list_gguf_files(model.repo))
+        if model.file:
+            file = parts_of(model.file)[0]
+        else:
+            file = choose_file(model.repo, hub.list_gguf_files(model.repo), model.quantisation)
         if not file.lower().endswith(".gguf"):
             raise UserError(f"{name} does not name a .gguf file.")
         target = self.folder / model.repo / file
         with self._locked_folder(replace(model, file=file)) as work:
-            if target.is_file():  # another process fetched it while we waited
+            if _is_complete(target):  # another process fetched it while we waited
                 return target
             if model.is_converted:
                 names = granite.SOURCE_FILES
                 sources = {each: hub.download(model.repo, each, work, progress) for each in names}
-                ready = work / "converted"
-                granite.convert(sources, ready, lambda *done: progress("Converting to GGUF", *done))
-                with ready.open("rb+") as written:
+                converted = work / "converted"
+                granite.convert(sources, converted, partial(progress, "Converting to GGUF"))
+                with converted.open("rb+") as written:
                     os.fsync(written.fileno())
+                ready = {target: converted}
             else:
-                ready = hub.download(model.repo, file, work, progress)
+                parts = zip(paths_of(target), parts_of(file), strict=True)
+                missing = ((path, part) for path, part in parts if not path.is_file())
+                ready = {path: hub.download(model.repo, e, work, progress) for path, e in missing}
             target.parent.mkdir(parents=True, exist_ok=True)
-            ready.replace(target)
+            for path, fetched in ready.items():
+                fetched.replace(path)
         return target
 
     def installed(self) -> dict[str, Path]:
@@ -67,7 +75,8 @@ class ModelStore:
         found = {}
         for path in sorted(self.folder.glob("[!.]*/*/**/*.gguf")):
             owner, repo, *file = path.relative_to(self.folder).parts
-            found[names.get(path, f"{owner}/{repo}:{'/'.join(file)}")] = path
+            if path == paths_of(path)[0] and _is_complete(path):
+                found[names.get(path, f"{owner}/{repo}:{'/'.join(file)}")] = path
         return found
 
     def remove(self, name: str) -> None:
@@ -77,7 +86,7 @@ class ModelStore:
             raise UserError(
                 f"{name} is a file of your own. Only fetched models are removed, by name."
             )
-        path = self.find(name)
+        path = self._stored(model)
         if path:
             model = replace(model, file=path.relative_to(self.folder / model.repo).as_posix())
         unfinished = self._unfinished(model)
@@ -88,7 +97,8 @@ class ModelStore:
                 pass  # the folder is deleted on exit
         if path:
             with self._locked_folder(model):
-                path.unlink()
+                for part in paths_of(path):
+                    part.unlink(missing_ok=True)
 
     def _parse(self, name: str) -> HubModel | Path:
         # Unlike pathlib, os.path does not raise on an unknown user or an overlong name.
@@ -106,14 +116,25 @@ class ModelStore:
             f"or owner/repo[:file] on Hugging Face, or the path of a GGUF file."
         )
 
-    def _files_of(self, repo: str) -> list[str]:
-        folder = self.folder / repo
-        return sorted(path.relative_to(folder).as_posix() for path in folder.glob("**/*.gguf"))
+    def _stored(self, model: HubModel) -> Path | None:
+        """The model's first file, if any of its parts is on disk."""
+        folder = self.folder / model.repo
+        if model.file:
+            path = folder / parts_of(model.file)[0]
+            return path if any(each.is_file() for each in paths_of(path)) else None
+        files = [each.relative_to(folder).as_posix() for each in folder.glob("**/*.gguf")]
+        if not models_among(files, model.quantisation):
+            return None
+        return folder / choose_file(model.repo, files, model.quantisation)
 
     def _unfinished(self, model: HubModel) -> list[HubModel]:
         folder = self.folder / ".partial" / model.repo
-        files = (each.relative_to(folder).as_posix()[:-2] for each in folder.glob("**/*.d"))
-        return [replace(model, file=file) for file in files if model.file in (None, file)]
+        files = [each.relative_to(folder).as_posix()[:-2] for each in folder.glob("**/*.d")]
+        if model.file:
+            files = [each for each in files if each in parts_of(model.file)]
+        elif model.quantisation:
+            files = models_among(files, model.quantisation)
+        return [replace(model, file=file) for file in files]
 
     @contextmanager
     def _locked_folder(self, model: HubModel) -> Iterator[Path]:
@@ -137,11 +158,5 @@ class ModelStore:
             raise UserError(f"Cannot write to the model store {self.folder}: {error}") from error
 
 
-def _preferred(repo: str, files: list[str]) -> str:
-    if not files:
-        raise UserError(f"{repo} has no GGUF file. Look for a repository whose name ends in -GGUF.")
-    eight_bit = [file for file in files if "q8_0" in file.lower()]
-    for choice in (files, eight_bit):
-        if len(choice) == 1:
-            return choice[0]
-    raise UserError(f"{repo} has several GGUF files. Name one as {repo}:FILE: {', '.join(files)}")
+def _is_complete(first: Path) -> bool:
+    return all(each.is_file() for each in paths_of(first))

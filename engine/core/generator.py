@@ -18,6 +18,8 @@ class Generator(ABC):
     """
 
     device: str
+    # How many other suggestions than the first are worth the wait.
+    alternatives = 2
 
     @abstractmethod
     async def generate(self, request: CompletionRequest, constraint: Constraint) -> Completion:

@@ -48,8 +48,8 @@ class Policy:
     stop_below: float = 0.0
     gate: Gate = field(default=ConfidenceGate(0.0))
     reranks: bool = True
-    # How many other suggestions an editor gets to cycle through.
-    alternatives: int = 2
+    # Whether an editor gets other suggestions to cycle through.
+    has_alternatives: bool = True
     # Whether the pause after the reply is used to prepare for the next keystroke.
     prefetches: bool = False
 
@@ -82,6 +82,6 @@ def choose_policy(
         stop_below=_STOP_BELOW if min_confidence is None else min_confidence,
         gate=ExpectedGainGate() if min_confidence is None else ConfidenceGate(min_confidence),
         reranks=False,
-        alternatives=0,
+        has_alternatives=False,
         prefetches=not low_power,
     )

@@ -8,6 +8,7 @@ from ghostfill.engine.decoding.drafts import Drafter
 from ghostfill.engine.decoding.output_grammar import GrammarMask
 from ghostfill.engine.decoding.sampling import Sampler
 from ghostfill.engine.model.backend import Tokens
+from ghostfill.engine.model.token_string import TokenString
 from ghostfill.engine.model.vocabulary import Vocabulary
 from ghostfill.engine.scheduling.steps import LogitsRequest, Steps
 
@@ -30,14 +31,16 @@ class PlainGeneration:
     def score_prompt(self) -> Steps[None]:
         prompt, vocabulary = self.prompt, self._vocabulary
         self.prompt_scores.append(TokenScore(vocabulary.pieces[prompt[0]], None))
+        before = TokenString.of(())
         for at in range(1, len(prompt)):
-            scores = yield LogitsRequest(prompt[:at], prompt[at : at + _SCORED_AT_ONCE])
+            before += (prompt[at - 1],)
+            scores = yield LogitsRequest(before, prompt[at : at + _SCORED_AT_ONCE])
             self.prompt_scores += self._sampler.report(scores, prompt[at], vocabulary)
 
     def steps(
         self, output: StopTextBuffer, max_tokens: int, grammar: GrammarMask | None, expected: Tokens
     ) -> Steps[None]:
-        tokens, sampler = self.prompt, self._sampler
+        tokens, sampler = TokenString.of(self.prompt), self._sampler
         while not output.has_stopped:
             if grammar and grammar.is_done:
                 self.finish_reason = FinishReason.END_TOKEN
@@ -45,9 +48,7 @@ class PlainGeneration:
             if (room := max_tokens - self.generated_tokens) <= 0:
                 self.finish_reason = FinishReason.TOKEN_LIMIT
                 return
-            ahead = expected and self._drafter.follow(
-                expected, tokens[len(self.prompt) :], room - 1
-            )
+            ahead = expected and self._drafter.follow(expected, tokens.generated, room - 1)
             draft = None if expected else self._drafter.propose(tokens, room - 1)
             logprobs = yield LogitsRequest(tokens, draft.tokens if draft else ahead)
             scores = sampler.process(tokens, logprobs)

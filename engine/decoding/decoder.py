@@ -17,7 +17,7 @@ from ghostfill.grammars.text import WORD, is_word_byte
 
 # A token that is less likely than this is no substitute for a refused one.
 _LEAST_SUBSTITUTE = math.log(1e-4)
-_BRANCH_POINTS = 3
+_BRANCH_POINTS = 4
 _LEAST_BRANCH_PROBABILITY = 0.005
 _ONE_WORD = re.compile(rb"\s*(?:\w*|\W)")
 

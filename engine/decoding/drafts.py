@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from ghostfill.engine.model.backend import Tokens
 from ghostfill.engine.model.costs import Costs
+from ghostfill.engine.model.token_string import TokenString, pack, unpack
 
 _LONGEST_MATCH = 4
 _SMOOTHING = 0.03
@@ -33,14 +34,13 @@ class Drafter:
             size: size / (_LONGEST_MATCH + 2) for size in range(1, _LONGEST_MATCH + 1)
         }
 
-    def propose(self, tokens: Tokens, room: int) -> Draft | None:
+    def propose(self, tokens: TokenString, room: int) -> Draft | None:
         if not self._most_tokens:
             return None
-        # As text, the search runs in C.
-        text = "".join(map(chr, tokens))
+        text = tokens.text
         for matched in range(_LONGEST_MATCH, 0, -1):
             if (at := text.rfind(text[-matched:], 0, len(text) - 1)) >= 0:
-                following = tokens[at + matched :][: self._most_tokens]
+                following = unpack(text[at + matched : at + matched + self._most_tokens])
                 return Draft(
                     matched, following[0], following[: min(self._best_length(matched), room)]
                 )
@@ -50,7 +50,7 @@ class Drafter:
         """What follows the place in `expected` that best matches the end of `generated`."""
         if not self._most_tokens:
             return ()
-        text, made = ("".join(map(chr, each)) for each in (expected, generated))
+        text, made = pack(expected), pack(generated)
         sizes = (len(made), *range(min(len(made), _LONGEST_MATCH), 0, -1))
         ends = (at + size for size in sizes if (at := text.find(made[len(made) - size :])) >= 0)
         return expected[next(ends, len(expected)) :][: min(_EXPECTED_TOKENS, room)]

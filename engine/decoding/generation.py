@@ -11,12 +11,15 @@ from ghostfill.engine.decoding.drafts import Drafter
 from ghostfill.engine.decoding.healing import heal
 from ghostfill.engine.decoding.sampling import Sampler
 from ghostfill.engine.model.backend import GarbageError, Logits, Tokens
+from ghostfill.engine.model.token_string import TokenString
 from ghostfill.engine.model.vocabulary import Vocabulary
 from ghostfill.engine.prompts.planner import Prompt
 from ghostfill.engine.scheduling.steps import LogitsRequest, Steps
 
 # No code holds one token so many times in a row, so the model must be broken.
 _MOST_REPEATS = 32
+# Tokens below this log-probability add nothing to a sum.
+_NEGLIGIBLE = -12.0
 
 
 class Generation:
@@ -38,7 +41,7 @@ class Generation:
 
     def steps(self, max_tokens: int) -> Steps[None]:
         decoder, vocabulary, sampler = self._decoder, self._vocabulary, self._sampler
-        tokens = self.prompt.tokens
+        tokens = self.prompt.string
         if max_tokens > 0:
             tokens += yield from self._heal()
         while decoder.is_running:
@@ -79,13 +82,18 @@ class Generation:
 
         def mass(start: bytes) -> float:
             vocabulary = self._vocabulary
-            tokens = vocabulary.starting_with(start) if start else vocabulary.word_breaks
+            if start:
+                tokens = vocabulary.starting_with(start)
+            else:
+                likely = np.flatnonzero(scores > _NEGLIGIBLE)
+                tokens = likely[vocabulary.breaks_word[likely]]
             return float(np.exp(scores[tokens]).sum())
 
         rank = yield from self._decoder.take_first(ranked(), mass)
         return None if rank is None else offered[rank]
 
-    def _refuse_repeats(self, tokens: Tokens) -> None:
-        is_stuck = self.generated_tokens >= _MOST_REPEATS and len(set(tokens[-_MOST_REPEATS:])) == 1
+    def _refuse_repeats(self, tokens: TokenString) -> None:
+        last = tokens.text[-_MOST_REPEATS:]
+        is_stuck = self.generated_tokens >= _MOST_REPEATS and len(set(last)) == 1
         if is_stuck and not self._sampler.favours_tokens:
             raise GarbageError("The model repeats one token without end. Run `ghostfill doctor`.")

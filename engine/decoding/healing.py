@@ -13,7 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ghostfill.engine.decoding.sampling import Sampler
-from ghostfill.engine.model.backend import Tokens
+from ghostfill.engine.model.backend import Logits, Tokens
 from ghostfill.engine.model.vocabulary import Vocabulary
 from ghostfill.engine.prompts.planner import Prompt
 from ghostfill.engine.scheduling.steps import LogitsRequest, Steps
@@ -46,14 +46,14 @@ def heal(
         is_usual = path == prompt.healed[: len(path)]
         if not is_usual and (detours := detours + 1) > _DETOURS:
             continue
-        tokens, draft = prompt.tokens + path, prompt.healed[len(path) : -1] if is_usual else ()
+        tokens, draft = prompt.string + path, prompt.healed[len(path) : -1] if is_usual else ()
         scores = sampler.process(tokens, (yield LogitsRequest(tokens, draft)))
         left = typed[len(vocabulary.decode(path)) :]
 
         covering = vocabulary.starting_with(left)
-        if len(covering):
-            total = float(np.logaddexp(total, score + np.logaddexp.reduce(scores[covering])))
-        for index in sampler.order(scores[covering]):
+        if len(chances := scores[covering]):
+            total = float(np.logaddexp(total, score + _log_sum(chances)))
+        for index in sampler.order(chances):
             token = int(covering[index])
             if score + scores[token] <= best.score:
                 break
@@ -66,3 +66,9 @@ def heal(
             penalty = 0 if longer == prompt.healed[: len(longer)] else _DETOUR_PENALTY
             heapq.heappush(frontier, (-longer_score - penalty, longer_score, longer))
     return Healed(best.tokens, best.overhang, best.score - total if best.score > -math.inf else 0.0)
+
+
+def _log_sum(scores: Logits) -> float:
+    """A third of all tokens start with a space, and `np.logaddexp.reduce` takes them one by one."""
+    top = float(scores.max())
+    return top + math.log(np.exp(scores - top).sum()) if top > -math.inf else top

@@ -10,7 +10,8 @@ import numpy as np
 
 from ghostfill.engine.core.members import Members
 from ghostfill.engine.decoding.processors import LogitsProcessor
-from ghostfill.engine.model.backend import Logits, Tokens
+from ghostfill.engine.model.backend import Logits
+from ghostfill.engine.model.token_string import TokenString
 from ghostfill.engine.model.vocabulary import Vocabulary
 from ghostfill.grammars.gap import Gap
 from ghostfill.grammars.text import is_word_byte
@@ -34,8 +35,8 @@ class MemberBias(LogitsProcessor):
         self._vocabulary = vocabulary
         self._up_to_dot = gap.line[: gap.line.rfind(b".")] if members.at_cursor else None
 
-    def apply(self, tokens: Tokens, scores: Logits) -> Logits:
-        tail = self._vocabulary.decode(tokens[-_LOOKBEHIND_TOKENS:])
+    def apply(self, tokens: TokenString, scores: Logits) -> Logits:
+        tail = self._vocabulary.decode(tokens.last(_LOOKBEHIND_TOKENS))
         line = tail.rpartition(b"\n")[2]
         bias: dict[int, float] = {}
         if (access := _ACCESS.search(line)) and access[2] is not None:

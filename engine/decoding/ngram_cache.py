@@ -16,6 +16,7 @@ from cachetools import LRUCache
 
 from ghostfill.engine.decoding.processors import LogitsProcessor
 from ghostfill.engine.model.backend import Logits, Tokens
+from ghostfill.engine.model.token_string import TokenString
 from ghostfill.engine.model.vocabulary import Vocabulary
 from ghostfill.engine.prompts.planner import Prompt, PromptInput
 
@@ -39,9 +40,9 @@ class NgramCache(LogitsProcessor):
         self._first_token = first
         self._shares = lru_cache(maxsize=512)(self._count)
 
-    def matches(self, tokens: Tokens) -> Iterator[tuple[int, dict[int, float]]]:
+    def matches(self, tokens: TokenString) -> Iterator[tuple[int, dict[int, float]]]:
         """For each length of n-gram that is found: the share of each token that followed it."""
-        pieces = [self._vocabulary.pieces[token] for token in tokens[-max(_WEIGHTS) :]]
+        pieces = [self._vocabulary.pieces[token] for token in tokens.last(max(_WEIGHTS))]
         for length in _WEIGHTS:
             last = pieces[-length:]
             # An n-gram must not reach back across a marker, into the suffix.
@@ -52,7 +53,7 @@ class NgramCache(LogitsProcessor):
                     return
                 yield length, shares
 
-    def apply(self, tokens: Tokens, scores: Logits) -> Logits:
+    def apply(self, tokens: TokenString, scores: Logits) -> Logits:
         votes: dict[int, float] = {}
         for length, shares in self.matches(tokens):
             for token, share in shares.items():

@@ -8,7 +8,8 @@ import numpy as np
 
 from ghostfill.engine.core.request import GrammarKind, InvalidRequestError, OutputGrammar
 from ghostfill.engine.decoding.processors import LogitsProcessor
-from ghostfill.engine.model.backend import Logits, Tokens
+from ghostfill.engine.model.backend import Logits
+from ghostfill.engine.model.token_string import TokenString
 from ghostfill.engine.model.vocabulary import Vocabulary
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ class GrammarMask(LogitsProcessor):
     def is_done(self) -> bool:
         return self._matcher.is_stopped()
 
-    def apply(self, tokens: Tokens, scores: Logits) -> Logits:
+    def apply(self, tokens: TokenString, scores: Logits) -> Logits:
         allowed = np.frombuffer(self._matcher.compute_logit_bias(), np.uint8)[: len(scores)]
         self.check()
         return np.where(allowed > 0, scores, np.float32(-np.inf))

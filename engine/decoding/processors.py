@@ -7,12 +7,13 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from ghostfill.engine.core.request import InvalidRequestError, Sampling
-from ghostfill.engine.model.backend import Logits, Tokens
+from ghostfill.engine.model.backend import Logits
+from ghostfill.engine.model.token_string import TokenString
 
 
 class LogitsProcessor(ABC):
     @abstractmethod
-    def apply(self, tokens: Tokens, scores: Logits) -> Logits:
+    def apply(self, tokens: TokenString, scores: Logits) -> Logits:
         """The new scores for the token after `tokens`. `scores` is cached, and must not change."""
 
     def accept(self, token: int) -> None:  # noqa: B027 - only stateful processors need it
@@ -27,7 +28,7 @@ class LogitBias(LogitsProcessor):
             )
         self._bias = bias
 
-    def apply(self, tokens: Tokens, scores: Logits) -> Logits:
+    def apply(self, tokens: TokenString, scores: Logits) -> Logits:
         scores = scores.copy()
         for token, bias in self._bias:
             scores[token] += bias
@@ -41,7 +42,7 @@ class RepetitionPenalties(LogitsProcessor):
         self._presence, self._frequency = presence, frequency
         self._counts = Counter[int]()
 
-    def apply(self, tokens: Tokens, scores: Logits) -> Logits:
+    def apply(self, tokens: TokenString, scores: Logits) -> Logits:
         scores, counts = scores.copy(), np.fromiter(self._counts.values(), np.float32)
         scores[list(self._counts)] -= counts * self._frequency + self._presence
         return scores
@@ -58,7 +59,7 @@ def requested_processors(sampling: Sampling, vocabulary_size: int) -> Iterator[L
         yield RepetitionPenalties(sampling.presence_penalty, sampling.frequency_penalty)
 
 
-def apply_all(processors: Iterable[LogitsProcessor], tokens: Tokens, scores: Logits) -> Logits:
+def apply_all(processors: Iterable[LogitsProcessor], tokens: TokenString, scores: Logits) -> Logits:
     for processor in processors:
         scores = processor.apply(tokens, scores)
     return scores

@@ -7,7 +7,8 @@ import numpy as np
 from ghostfill.engine.core.completion import TokenScore
 from ghostfill.engine.core.request import Sampling
 from ghostfill.engine.decoding.processors import LogitsProcessor, apply_all
-from ghostfill.engine.model.backend import Logits, Tokens
+from ghostfill.engine.model.backend import Logits
+from ghostfill.engine.model.token_string import TokenString
 from ghostfill.engine.model.vocabulary import Vocabulary
 
 _MOST_CANDIDATES = 64
@@ -25,7 +26,7 @@ class Sampler:
         self._processors = processors
         self._random = np.random.default_rng(sampling.seed) if sampling.temperature else None
 
-    def process(self, tokens: Tokens, scores: Logits) -> Logits:
+    def process(self, tokens: TokenString, scores: Logits) -> Logits:
         """The scores after every logits processor. They need not be normalised."""
         return apply_all(self._processors, tokens, scores)
 
@@ -43,7 +44,7 @@ class Sampler:
             scores = self._truncated(scores) + noise.astype(np.float32)
         best = int(scores.argmax())
         yield best
-        yield from (index for index in _top(scores, _MOST_CANDIDATES) if index != best)
+        yield from (index for index in top_indices(scores, _MOST_CANDIDATES) if index != best)
 
     def report(self, scores: Logits, token: int, vocabulary: Vocabulary) -> list[TokenScore]:
         """The token's log-probability and the top ones, if the caller asked for them."""
@@ -54,7 +55,7 @@ class Sampler:
             piece = vocabulary.pieces[each] or vocabulary.spell([each]).encode()
             return piece, max(float(scores[each]), _LEAST_LOGPROB)
 
-        return [TokenScore(*scored(token), tuple(map(scored, _top(scores, count))))]
+        return [TokenScore(*scored(token), tuple(map(scored, top_indices(scores, count))))]
 
     def _truncated(self, scores: Logits) -> Logits:
         """With top-k, top-p and min-p applied."""
@@ -71,7 +72,7 @@ class Sampler:
         return np.where(scores >= ranked[max(int(kept), 1) - 1], scores, scores - _OUTSIDE_NUCLEUS)
 
 
-def _top(scores: Logits, count: int) -> list[int]:
+def top_indices(scores: Logits, count: int) -> list[int]:
     if not (count := min(count, len(scores))):
         return []
     top = np.argpartition(scores, -count)[-count:]

@@ -7,6 +7,7 @@ unlikely, and the score shows it.
 from collections.abc import Sequence
 
 from ghostfill.engine.model.backend import Tokens
+from ghostfill.engine.model.token_string import TokenString
 from ghostfill.engine.model.vocabulary import Vocabulary
 from ghostfill.engine.scheduling.steps import LogitsRequest, Steps
 from ghostfill.grammars.gap import Gap
@@ -31,6 +32,7 @@ def score_texts(
     ]
     # The tokens that all texts share are skipped, since they add the same to every score.
     first = max(min(shared_start(sequences[0], each) for each in sequences), 1)
+    shared = TokenString.of(sequences[0][:first])
     for text, tokens in zip(texts, sequences, strict=True):
         past_text = len(vocabulary.decode(tokens[:first])) - len(lead) - len(text)
         weights = []
@@ -39,6 +41,7 @@ def score_texts(
                 weights.append(1.0 if past_text > 0 else _OWN_WEIGHT)
         total, last = 0.0, first + len(weights) - 1
         for at, weight in enumerate(weights, first):
-            scores = yield LogitsRequest(tokens[:at], tokens[at : min(at + _SCORED_AT_ONCE, last)])
+            ahead = tokens[at : min(at + _SCORED_AT_ONCE, last)]
+            scores = yield LogitsRequest(shared + tokens[first:at], ahead)
             total += weight * float(scores[tokens[at]])
         totals.append(total)

@@ -27,6 +27,10 @@ class WindowSize:
     # How many tokens may be typed below the anchor before a new window is made.
     typed_tokens: int
 
+    @property
+    def tokens(self) -> int:
+        return self.prefix_tokens + self.suffix_tokens + self.snippet_tokens
+
 
 @dataclass
 class PromptWindow:

@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 
 from ghostfill.engine.core.cancellation import CancellationToken
 from ghostfill.engine.core.completion import Completion, Usage, silent
@@ -31,6 +31,7 @@ from ghostfill.engine.local.prefetcher import Prefetcher
 from ghostfill.engine.model.backend import Backend, Tokens
 from ghostfill.engine.model.fim import detect_fim
 from ghostfill.engine.model.probes import with_markers_moved
+from ghostfill.engine.model.token_string import TokenString, unpack
 from ghostfill.engine.prompts.chat import ChatFormat, Template
 from ghostfill.engine.prompts.plain import plain_prompt
 from ghostfill.engine.prompts.planner import Layout, Planner, Prompt, PromptInput
@@ -45,6 +46,7 @@ from ghostfill.grammars.gap import Gap
 _CONTEXT_TO_SCORE = 2048
 # Delay idle work so that the reply is sent first: they compete for the GIL and the CPU.
 _REPLY_FIRST_S = 0.003
+_SPELLED_AT_ONCE = 256
 
 _log = logging.getLogger(__name__)
 
@@ -59,7 +61,7 @@ class PromptOptions:
 class LocalGenerator(Generator):
     def __init__(self, scheduler: Scheduler, backend: Backend, options: PromptOptions) -> None:
         vocabulary = self._vocabulary = backend.vocabulary
-        self.device = backend.device
+        self.device, self.alternatives = backend.device, backend.profile.alternatives
         self._scheduler = scheduler
         self._backend = backend
         self._fim = with_markers_moved(detect_fim(vocabulary), options.marker_order)
@@ -69,6 +71,8 @@ class LocalGenerator(Generator):
         self._chat = ChatFormat(vocabulary, options.chat_template)
         self._grammars = GrammarCompiler(vocabulary)
         self._drafter = Drafter(backend.costs, backend.profile.draft_tokens)
+        # Most of a prompt is the same at every keystroke.
+        self._spell = lru_cache(maxsize=256)(lambda text: vocabulary.spell_bytes(unpack(text)))
         self._idle = CancellationToken(is_background=True)
         if not self._fim.sees_suffix:
             _log.warning(
@@ -95,12 +99,12 @@ class LocalGenerator(Generator):
             generation = Generation(prompt, self._vocabulary, decoder, sampler, self._drafter)
             return generation.steps(min(request.token_limit, self._room_after(prompt)))
 
-        work = await self._run(Job(request.caller, start, request.cancellation))
+        job = Job(request.caller, start, request.cancellation, is_keystroke=policy.follows_typing)
+        work = await self._run(job)
         if generation is None:
             return silent(work.stop, work.error)
-        work = self._with_tokens(
-            work, generation, generation.prompt.tokens + generation.prompt.healed
-        )
+        prompt = generation.prompt
+        work = self._with_tokens(work, generation, prompt.string + prompt.healed)
         return replace(decoder.result(work), is_provisional=is_provisional)
 
     async def continue_text(self, request: Continuation, output: StopTextBuffer) -> Completion:
@@ -131,7 +135,7 @@ class LocalGenerator(Generator):
         if generation is None:
             return silent(work.stop, work.error)
         stop, scored = work.stop or generation.finish_reason or "", tuple(generation.prompt_scores)
-        work = self._with_tokens(work, generation, generation.prompt)
+        work = self._with_tokens(work, generation, TokenString.of(generation.prompt))
         return replace(work, stop=stop, prompt_scores=scored)
 
     async def score(
@@ -194,7 +198,7 @@ class LocalGenerator(Generator):
         return context - used
 
     def _with_tokens(
-        self, work: Completion, generation: Generation | PlainGeneration, prompt: Tokens
+        self, work: Completion, generation: Generation | PlainGeneration, prompt: TokenString
     ) -> Completion:
         usage = replace(
             work.usage,
@@ -202,5 +206,7 @@ class LocalGenerator(Generator):
             reused_tokens=min(work.usage.reused_tokens, len(prompt)),
             generated_tokens=generation.generated_tokens,
         )
-        spelled = self._vocabulary.spell(prompt)
+        starts = range(0, len(prompt), _SPELLED_AT_ONCE)
+        parts = (self._spell(prompt.text[at : at + _SPELLED_AT_ONCE]) for at in starts)
+        spelled = b"".join(parts).decode(errors="replace")
         return replace(work, prompt=spelled, scores=tuple(generation.scores), usage=usage)

@@ -3,10 +3,13 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import psutil
+
 from ghostfill.engine.local.generator import LocalGenerator, PromptOptions
 from ghostfill.engine.model.backend import Backend, ModelError
-from ghostfill.engine.model.devices import Device, choose_device, not_offloaded
+from ghostfill.engine.model.devices import Device, choose_device, not_offloaded, satisfies
 from ghostfill.engine.model.self_check import Diagnosis, open_checked
+from ghostfill.engine.model.speed import Speed, measure_costs
 from ghostfill.engine.model.threads import usable_threads
 from ghostfill.engine.prompts.planner import Layout
 from ghostfill.engine.scheduling.scheduler import Scheduler
@@ -32,12 +35,15 @@ class Loaded:
     # None if the wanted GPU could not be used at all, so that it is tried again next time.
     diagnosis: Diagnosis | None
     warnings: tuple[str, ...]
+    speed: Speed
+    # What is left of the memory that the model is in.
+    free_bytes: int
 
 
 def find_device(requested: Device) -> str:
-    from ghostfill.engine.model import llama
+    from ghostfill.engine.model import gpus
 
-    return choose_device(requested, llama.available_gpus())
+    return choose_device(requested, gpus.available_gpus())
 
 
 def build_of_runtime() -> str:
@@ -51,20 +57,29 @@ async def load_model(
     path: Path, runtime: Runtime, options: PromptOptions, known: Diagnosis | None
 ) -> Loaded:
     """With a `known` diagnosis no self-check is run."""
-    from ghostfill.engine.model import llama, native
+    from ghostfill.engine.model import gpus, llama, native
 
     device, warnings = find_device(runtime.device), []
     diagnosis = Diagnosis()
 
-    def open_on(where: str) -> Backend:
-        sizes = (runtime.threads or usable_threads(), runtime.context_tokens)
+    def measured(where: str) -> Backend:
+        threads = runtime.threads or usable_threads()
+        backend = llama.LlamaBackend(path, where, threads, runtime.context_tokens)
         try:
-            return llama.LlamaBackend(path, where, *sizes)
+            measure_costs(backend)
+        except BaseException:
+            backend.close()
+            raise
+        return backend
+
+    def open_on(where: str) -> Backend:
+        try:
+            return measured(where)
         except ModelError as error:
             if where == Device.CPU:
                 raise
             # If the file is at fault, this fails as well.
-            fallback = llama.LlamaBackend(path, Device.CPU, *sizes)
+            fallback = measured(Device.CPU)
             warnings.append(
                 f"The model runs on the CPU. On {where}, which may be out of memory: {error}"
             )
@@ -78,7 +93,7 @@ async def load_model(
     scheduler = Scheduler(load)
     backend = await scheduler.until_loaded()
     wanted = device if runtime.device is Device.AUTO else runtime.device
-    if backend.device != wanted and not (warnings or diagnosis.needs_cpu):
+    if not satisfies(backend.device, wanted) and not (warnings or diagnosis.needs_cpu):
         warnings.append(not_offloaded(wanted))
     if native.kernel_warning and backend.device == Device.CPU:
         warnings.append(native.kernel_warning)
@@ -90,6 +105,9 @@ async def load_model(
         LocalGenerator(scheduler, backend, options),
         diagnosis if backend.device == device or diagnosis.needs_cpu else None,
         (*warnings, *diagnosis.findings, *_context_warnings(runtime.context_tokens, backend)),
+        Speed.of(backend),
+        sum(each.free_bytes for each in gpus.gpus_of(backend.device))
+        or psutil.virtual_memory().available,
     )
 
 

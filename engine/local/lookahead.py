@@ -10,6 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ghostfill.engine.decoding.processors import LogitsProcessor, apply_all
+from ghostfill.engine.decoding.sampling import top_indices
 from ghostfill.engine.model.backend import Tokens
 from ghostfill.engine.model.vocabulary import Vocabulary
 from ghostfill.engine.prompts.planner import Prompt
@@ -30,13 +31,15 @@ def look_ahead(
         if not frontier:
             return
         cost, path = heapq.heappop(frontier)
-        siblings = tuple(prompt.tokens + each for _, each in heapq.nsmallest(_SIBLINGS, frontier))
-        tokens = prompt.tokens + path
+        siblings = tuple(prompt.string + each for _, each in heapq.nsmallest(_SIBLINGS, frontier))
+        tokens = prompt.string + path
         scores = apply_all(processors, tokens, (yield LogitsRequest(tokens, siblings=siblings)))
         if left := typed[len(vocabulary.decode(path)) :]:
-            candidates = np.union1d(vocabulary.starting_with(left), prompt.healed[len(path) :][:1])
+            candidates = vocabulary.starting_with(left)
+            if (usual := prompt.healed[len(path) :][:1]) and usual[0] not in candidates:
+                candidates = np.append(candidates, usual)
         else:
             candidates = np.flatnonzero(scores > _LEAST_LOGPROB)
-        for index in np.argsort(-scores[candidates])[: _CHILDREN * (len(path) < _DEEPEST)]:
+        for index in top_indices(scores[candidates], _CHILDREN * (len(path) < _DEEPEST)):
             if vocabulary.pieces[token := int(candidates[index])]:
                 heapq.heappush(frontier, (cost - float(scores[token]), (*path, token)))

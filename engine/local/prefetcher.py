@@ -4,6 +4,8 @@ After a jump, reading the prompt is nearly all of the wait. So the first answer 
 window, and each later keystroke uses the largest one that has been read by then.
 """
 
+from functools import partial
+
 from ghostfill.engine.core.policy import WindowChoice
 from ghostfill.engine.decoding.ngram_cache import NgramCaches
 from ghostfill.engine.documents.windows import WindowSize
@@ -11,7 +13,7 @@ from ghostfill.engine.local.lookahead import look_ahead
 from ghostfill.engine.model.backend import Backend
 from ghostfill.engine.prompts.planner import Planner, Prompt, PromptInput
 from ghostfill.engine.scheduling.kv import KvState
-from ghostfill.engine.scheduling.steps import LogitsRequest, Steps
+from ghostfill.engine.scheduling.steps import LogitsRequest, Steps, in_worker
 
 # A larger window counts as read if it lacks at most this many tokens more than the smallest does.
 _CATCH_UP_TOKENS = 4
@@ -41,13 +43,16 @@ class Prefetcher:
         ready = sizes.index(self._largest_ready(source, sizes, kv)[0])
         # Reading the second window is worth more than looking ahead in the smallest.
         for at in range(max(ready, min(1, len(sizes) - 1)), len(sizes)):
+            if not planner.has_window(source, sizes[at]):
+                # Tokenizing a large window takes as long as many decode steps.
+                yield from in_worker(partial(planner.plan, source, sizes[at]))
             if at > ready and not planner.plan(source, sizes[at]).has_context:
                 planner.adopt_context(source, sizes[at])
             yield from self._read(planner.plan(source, sizes[at]), source)
         if planner.plan(source, sizes[-1]).is_outdated:
             # Adopt new context only once it has been read, so that no keystroke waits for it.
             renewed = planner.plan(source, sizes[-1], with_new_context=True)
-            yield LogitsRequest(renewed.tokens)
+            yield LogitsRequest(renewed.string)
             planner.adopt_context(source, sizes[-1])
             yield from self._read(renewed, source)
 
@@ -56,7 +61,7 @@ class Prefetcher:
         return backend.profile.window_sizes(backend.costs, backend.context_tokens)
 
     def _read(self, prompt: Prompt, source: PromptInput) -> Steps[None]:
-        yield LogitsRequest(prompt.tokens)
+        yield LogitsRequest(prompt.string)
         backend, processors = self._backend, [self._ngrams.outside(prompt, source)]
         yield from look_ahead(
             prompt, backend.vocabulary, processors, backend.profile.lookahead_steps
@@ -67,8 +72,10 @@ class Prefetcher:
     ) -> tuple[WindowSize, Prompt]:
         planned = []
         for size in reversed(sizes):
+            if size != sizes[0] and not self._planner.has_window(source, size):
+                continue
             prompt = self._planner.plan(source, size)
-            if (missing := kv.missing(source.caller, prompt.tokens)) <= _CATCH_UP_TOKENS:
+            if (missing := kv.missing(source.caller, prompt.string)) <= _CATCH_UP_TOKENS:
                 return size, prompt
             planned.append((missing, size, prompt))
         least = min(each[0] for each in planned)

@@ -19,6 +19,10 @@ class ModelError(Exception):
     """The model cannot be loaded or run. The message is for the user."""
 
 
+class DeviceError(ModelError):
+    """The GPU has failed, and stays unusable until the model is opened again."""
+
+
 class GarbageError(ModelError):
     """The model runs, but its output is nonsense, such as NaN."""
 
@@ -31,6 +35,8 @@ class Span:
     position: int
     tokens: Tokens
     outputs: int
+    # Whether a recurrent model must be able to return to the end of this span.
+    is_checkpoint: bool = False
 
 
 class Backend(Protocol):
@@ -45,15 +51,20 @@ class Backend(Protocol):
     capacity_tokens: int
 
     def evaluate(self, spans: Sequence[Span], *, may_interrupt: bool) -> list[Logits] | None:
-        """Run one batch. None if it was interrupted, which leaves the sequences unchanged."""
+        """Run one batch. None if it was interrupted, which leaves the sequences unchanged.
+
+        The rows are the back end's own, and the next batch overwrites them.
+        """
 
     def interrupt(self) -> None:
         """Abort interruptible batches until `resume`, including one that is about to start."""
 
     def resume(self) -> None: ...
 
-    def truncate(self, sequence: int, length: int) -> int:
-        """Keep at most `length` tokens and return how many were kept."""
+    def resumable(self, sequence: int, length: int) -> int:
+        """The most tokens, up to `length`, that `truncate` and `copy` can keep of a sequence."""
+
+    def truncate(self, sequence: int, length: int) -> None: ...
 
     def copy(self, source: int, target: int, length: int) -> None:
         """Give the empty sequence `target` the first `length` tokens of `source`."""

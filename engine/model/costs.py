@@ -18,11 +18,15 @@ class Costs:
     def of_step(self, tokens: int) -> float:
         return self.step_s if tokens == 1 else self.pair_s + (tokens - 2) * self.draft_token_s
 
+    def further_s(self, tokens: int, seconds: float) -> float:
+        """The time of each token after a batch's first. On a GPU, the first may take most of it."""
+        return max(seconds - self.step_s, seconds / 10) / (tokens - 1)
+
     def note(self, tokens: int, outputs: int, seconds: float) -> None:
         if tokens == 1:
             self.step_s = _towards(self.step_s, seconds)
         elif tokens >= _PROMPT_BATCH and outputs <= 1:
-            self.prompt_token_s = _towards(self.prompt_token_s, seconds / tokens)
+            self.prompt_token_s = _towards(self.prompt_token_s, self.further_s(tokens, seconds))
         elif tokens == outputs == 2:
             self.pair_s = _towards(self.pair_s, seconds)
         elif tokens == outputs:

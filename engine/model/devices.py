@@ -9,17 +9,28 @@ class Device(StrEnum):
     CPU = "cpu"
     CUDA = "cuda"
     METAL = "metal"
+    VULKAN = "vulkan"
+
+
+_ROCM = "rocm"
+_PREFERRED = (Device.CUDA, Device.METAL, _ROCM)
 
 
 def choose_device(requested: Device, gpus: Collection[str]) -> str:
-    """`gpus` names the ggml back ends that have a GPU here. CUDA and Metal are preferred."""
+    """`gpus` names the ggml back ends that have a GPU here. A maker's own is preferred."""
     if requested is Device.AUTO:
-        return min(gpus, key=lambda name: (name not in tuple(Device), name), default=Device.CPU)
-    return requested if requested in gpus else Device.CPU
+        return min(gpus, key=lambda name: (name not in _PREFERRED, name), default=Device.CPU)
+    return next((each for each in gpus if satisfies(each, requested)), Device.CPU)
+
+
+def satisfies(device: str, requested: str) -> bool:
+    """ROCm runs llama.cpp's CUDA code, so `cuda` asks for it too."""
+    return requested in (device, Device.CUDA if device == _ROCM else None)
 
 
 def install_command(device: str) -> str:
-    flags = "" if device == Device.CPU else f"CMAKE_ARGS=-DGGML_{device.upper()}=ON "
+    option = "HIP" if device == _ROCM else device.upper()
+    flags = "" if device == Device.CPU else f"CMAKE_ARGS=-DGGML_{option}=ON "
     return f"{flags}pip install --force-reinstall --no-deps --no-cache-dir llama-cpp-python==0.3.38"
 
 

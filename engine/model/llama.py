@@ -10,34 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from ghostfill.engine.model.backend import Logits, ModelError, Span
+from ghostfill.engine.model.backend import DeviceError, Logits, ModelError, Span
 from ghostfill.engine.model.devices import Device
 from ghostfill.engine.model.gguf_file import load_model, native_log, read_vocabulary
-from ghostfill.engine.model.native import kernels, libggml, llama_cpp
-from ghostfill.engine.model.profile import profile_of
+from ghostfill.engine.model.gpus import Gpu, gpus_of
+from ghostfill.engine.model.memory import AttentionMemory, RecurrentMemory
+from ghostfill.engine.model.native import kernels, llama_cpp
+from ghostfill.engine.model.native_batch import MOST_TOKENS, NativeBatch
+from ghostfill.engine.model.profile import capacity_for, profile_of
 
-_CONTEXT_TOKENS = 4096
-_LEAST_CAPACITY_TOKENS = 2048
-_BATCH_TOKENS = 2048
 _ABORTED = 2
 _ALL_LAYERS = 999
-# Values of `ggml_backend_dev_type`: a discrete GPU, and an integrated one.
-_GPU_TYPES = (1, 2)
-# The `device` setting calls these back ends by another name than ggml does.
-_SETTING_NAMES = {"rocm": Device.CUDA, "mtl": Device.METAL}
-
-
-def available_gpus() -> set[str]:
-    """The names of the back ends in this build that have a GPU on this machine."""
-    llama_cpp.llama_backend_init()
-    count = _ggml("ggml_backend_dev_count", ctypes.c_size_t)
-    device = _ggml("ggml_backend_dev_get", ctypes.c_void_p, ctypes.c_size_t)
-    backend = _ggml("ggml_backend_dev_backend_reg", ctypes.c_void_p, ctypes.c_void_p)
-    name = _ggml("ggml_backend_reg_name", ctypes.c_char_p, ctypes.c_void_p)
-    kind = _ggml("ggml_backend_dev_type", ctypes.c_int, ctypes.c_void_p)
-    gpus = (each for each in map(device, range(count())) if kind(each) in _GPU_TYPES)
-    names = (name(backend(each)).decode().lower() for each in gpus)
-    return {_SETTING_NAMES.get(each, each) for each in names}
 
 
 def describe_build() -> str:
@@ -50,64 +33,48 @@ class LlamaBackend:
     def __init__(
         self, path: Path, device: str, threads: int, context_tokens: int | None = None
     ) -> None:
-        parameters = llama_cpp.llama_model_default_params()
-        parameters.n_gpu_layers = _ALL_LAYERS if profile_of(device).offloads_layers else 0
-        self._model = load_model(path, parameters)
+        gpus = gpus_of(device)
+        self._model = model = _load_on(gpus, path)
         self.device: str = device if native_log.offloaded_layers else Device.CPU
-        self.context_tokens = min(
-            llama_cpp.llama_model_n_ctx_train(self._model), context_tokens or _CONTEXT_TOKENS
-        )
-        is_recurrent = llama_cpp.llama_model_is_recurrent(self._model)
-        is_recurrent = is_recurrent or llama_cpp.llama_model_is_hybrid(self._model)
         profile = replace(profile_of(self.device), threads=threads)
-        self.profile = profile = profile.without_rollback() if is_recurrent else profile
-        self.costs = replace(profile.costs)
-        self.capacity_tokens = max(
-            self.context_tokens * (1 if is_recurrent else 2), _LEAST_CAPACITY_TOKENS
-        )
-
-        options = llama_cpp.llama_context_default_params()
-        options.n_ctx = self.capacity_tokens
-        options.n_seq_max = profile.sequences
-        # With a unified cache, sequences share cells, so copying one costs nothing.
-        options.kv_unified = True
-        options.n_batch = _BATCH_TOKENS
-        options.n_ubatch = profile.micro_batch_tokens
-        options.n_threads = options.n_threads_batch = profile.threads
-        options.offload_kqv = options.op_offload = profile.offloads_layers
-        # Without a full cache, a sliding-window model cannot drop its last tokens.
-        options.swa_full = True
-        context = llama_cpp.llama_init_from_model(self._model, options)
+        if llama_cpp.llama_model_is_recurrent(model) or llama_cpp.llama_model_is_hybrid(model):
+            profile = profile.for_recurrent_model()
+        self.profile, self.costs = profile, replace(profile.costs)
+        fitting = profile.context_within(sum(e.free_bytes for e in gpus), _kv_token_bytes(model))
+        trained = llama_cpp.llama_model_n_ctx_train(model)
+        self.context_tokens = min(trained, context_tokens or fitting)
+        self.capacity_tokens = capacity_for(self.context_tokens)
+        context = llama_cpp.llama_init_from_model(model, self._context_options())
         if not context:
-            llama_cpp.llama_model_free(self._model)
+            llama_cpp.llama_model_free(model)
             raise ModelError(f"Cannot run {path} on {device}: {native_log.first_error()}")
         self._context = context
-        self._memory: Any = llama_cpp.llama_get_memory(context)
+        self._memory = (
+            RecurrentMemory(context)
+            if profile.needs_checkpoints
+            else AttentionMemory(context, llama_cpp.llama_model_n_swa(model))
+        )
         self._interruption = ctypes.create_string_buffer(2)
         self._no_interruption = ctypes.create_string_buffer(1)
         self._abort_callback = _native_abort_callback()
-        self._batch = llama_cpp.llama_batch_init(_BATCH_TOKENS, 0, 1)
-        self.vocabulary = read_vocabulary(self._model)
+        self._batch = NativeBatch()
+        self.vocabulary = read_vocabulary(model)
 
     def evaluate(self, spans: Sequence[Span], *, may_interrupt: bool) -> list[Logits] | None:
-        outputs = self._fill_batch(spans)
-        native_log.errors.clear()
-        signal = self._interruption if may_interrupt else self._no_interruption
-        llama_cpp.llama_set_abort_callback(
-            self._context, self._abort_callback, ctypes.cast(signal, ctypes.c_void_p)
-        )
+        if may_interrupt and self._interruption.value:
+            return None
+        outputs = self._batch.fill(spans)
         started = time.perf_counter()
-        status = llama_cpp.llama_decode(self._context, self._batch)
-        if status == _ABORTED:
+        # A recurrent batch that stopped halfway would leave other sequences' states damaged too.
+        if not self._decode(may_interrupt=may_interrupt and not self.profile.needs_checkpoints):
             for span in spans:
                 self.truncate(span.sequence, span.position)
             return None
-        if status:
-            raise ModelError(f"Decoding failed with status {status}: {native_log.first_error()}")
-        llama_cpp.llama_synchronize(self._context)
-        self.costs.note(self._batch.n_tokens, len(outputs), time.perf_counter() - started)
+        self.costs.note(self._batch.struct.n_tokens, len(outputs), time.perf_counter() - started)
+        for span in spans:
+            self._memory.note(span)
         rows: list[Any] = [llama_cpp.llama_get_logits_ith(self._context, each) for each in outputs]
-        return [np.ctypeslib.as_array(row, (len(self.vocabulary),)).copy() for row in rows]
+        return [np.ctypeslib.as_array(row, (len(self.vocabulary),)) for row in rows]
 
     def interrupt(self) -> None:
         self._interruption.value = b"!"
@@ -115,39 +82,69 @@ class LlamaBackend:
     def resume(self) -> None:
         self._interruption.value = b""
 
-    def truncate(self, sequence: int, length: int) -> int:
-        if length > 0 and llama_cpp.llama_memory_seq_rm(self._memory, sequence, length, -1):
-            return length
-        # A recurrent model cannot drop only its last tokens.
-        llama_cpp.llama_memory_seq_rm(self._memory, sequence, -1, -1)
-        return 0
+    def resumable(self, sequence: int, length: int) -> int:
+        return self._memory.resumable(sequence, length)
+
+    def truncate(self, sequence: int, length: int) -> None:
+        self._memory.truncate(sequence, length)
 
     def copy(self, source: int, target: int, length: int) -> None:
-        llama_cpp.llama_memory_seq_cp(self._memory, source, target, 0, length)
+        self._memory.copy(source, target, length)
 
     def close(self) -> None:
-        llama_cpp.llama_batch_free(self._batch)
         llama_cpp.llama_free(self._context)
         llama_cpp.llama_model_free(self._model)
 
-    def _fill_batch(self, spans: Sequence[Span]) -> list[int]:
-        """Returns the indices in the batch of the tokens whose logits are wanted."""
-        batch: Any = self._batch
-        if sum(len(span.tokens) for span in spans) > _BATCH_TOKENS:
-            raise ValueError(f"A batch holds at most {_BATCH_TOKENS} tokens")
-        index, outputs = 0, []
-        for span in spans:
-            for offset, token in enumerate(span.tokens):
-                is_output = offset >= len(span.tokens) - span.outputs
-                batch.token[index] = token
-                batch.pos[index] = span.position + offset
-                batch.n_seq_id[index] = 1
-                batch.seq_id[index][0] = span.sequence
-                batch.logits[index] = is_output
-                outputs += [index] * is_output
-                index += 1
-        batch.n_tokens = index
-        return outputs
+    def _context_options(self) -> llama_cpp.llama_context_params:
+        options: llama_cpp.llama_context_params = llama_cpp.llama_context_default_params()
+        profile = self.profile
+        options.n_ctx = self.capacity_tokens
+        options.n_seq_max = profile.sequences
+        # With a unified cache, sequences share cells, so copying one costs nothing.
+        options.kv_unified = True
+        options.n_batch = MOST_TOKENS
+        options.n_ubatch = profile.micro_batch_tokens
+        options.n_threads = options.n_threads_batch = profile.threads
+        options.offload_kqv = options.op_offload = profile.offloads_layers
+        # Without a full cache, a sliding-window model cannot drop its last tokens.
+        options.swa_full = True
+        return options
+
+    def _decode(self, *, may_interrupt: bool) -> bool:
+        """False if it was interrupted."""
+        native_log.errors.clear()
+        signal = self._interruption if may_interrupt else self._no_interruption
+        llama_cpp.llama_set_abort_callback(
+            self._context, self._abort_callback, ctypes.cast(signal, ctypes.c_void_p)
+        )
+        status = llama_cpp.llama_decode(self._context, self._batch.struct)
+        if status == _ABORTED:
+            return False
+        if status:
+            raise ModelError(f"Decoding failed with status {status}: {native_log.first_error()}")
+        native_log.errors.clear()
+        llama_cpp.llama_synchronize(self._context)
+        # Out of memory, Metal reports success and only logs an error. Every later batch then fails.
+        if native_log.errors and self.profile.offloads_layers:
+            raise DeviceError(f"The {self.device} device failed: {native_log.first_error()}")
+        return True
+
+
+def _load_on(gpus: list[Gpu], path: Path) -> llama_cpp.llama_model_p:
+    parameters = llama_cpp.llama_model_default_params()
+    parameters.n_gpu_layers = _ALL_LAYERS if gpus else 0
+    # Without this list, a build with several back ends would use them all.
+    handles = (ctypes.c_void_p * (len(gpus) + 1))(*(each.handle for each in gpus))
+    parameters.devices = ctypes.addressof(handles)
+    return load_model(path, parameters)
+
+
+def _kv_token_bytes(model: llama_cpp.llama_model_p) -> int:
+    """An estimate: a key and a value of 16-bit floats in each layer."""
+    heads = max(llama_cpp.llama_model_n_head(model), 1)
+    width = llama_cpp.llama_model_n_embd(model) // heads
+    shared_heads = llama_cpp.llama_model_n_head_kv(model) or heads
+    return int(4 * llama_cpp.llama_model_n_layer(model) * shared_heads * width)
 
 
 def _native_abort_callback() -> Any:
@@ -157,7 +154,3 @@ def _native_abort_callback() -> Any:
     """
     library = ctypes.cdll.msvcrt if sys.platform == "win32" else ctypes.CDLL(None)
     return llama_cpp.ggml_abort_callback(("strlen", library))
-
-
-def _ggml(name: str, result: type, *arguments: type) -> Any:
-    return ctypes.CFUNCTYPE(result, *arguments)((name, libggml))

@@ -6,7 +6,10 @@ from ghostfill.engine.model.kernels.check import check_kernels
 kernels = load_best()
 
 import llama_cpp  # noqa: E402
-from llama_cpp._ggml import libggml  # noqa: E402
+from llama_cpp._ctypes_extensions import load_shared_library  # noqa: E402
+from llama_cpp._ggml import libggml, libggml_base_path  # noqa: E402
+
+ggml_libraries = (libggml, load_shared_library("ggml-base", libggml_base_path))
 
 kernel_warning = None
 if kernels:
@@ -14,4 +17,4 @@ if kernels:
     if kernel_warning := check_kernels(kernels, libggml):
         kernels = None
 
-__all__ = ["kernel_warning", "kernels", "libggml", "llama_cpp"]
+__all__ = ["ggml_libraries", "kernel_warning", "kernels", "libggml", "llama_cpp"]

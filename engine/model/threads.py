@@ -1,11 +1,15 @@
 """How many threads to run: more than there are usable cores stalls llama.cpp."""
 
 import os
+import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
+import psutil
+
 # Beyond this many threads, a small model is limited by memory bandwidth.
 _MOST_THREADS = 8
+_SYSCTL = "/usr/sbin/sysctl"
 
 
 def usable_threads(root: Path = Path("/")) -> int:
@@ -15,12 +19,26 @@ def usable_threads(root: Path = Path("/")) -> int:
 
 def _physical_cores(root: Path) -> int:
     if not hasattr(os, "sched_getaffinity"):
-        return (os.cpu_count() or 2) // 2
+        return _apple_cores() or psutil.cpu_count(logical=False) or 1
     cpus = os.sched_getaffinity(0)
     topology = "sys/devices/system/cpu/cpu{}/topology/thread_siblings_list"
     cores = {_read(root / topology.format(cpu)) or cpu for cpu in cpus}
     # On a very small machine the second thread of a core still helps.
     return max(len(cores), min(len(cpus), 2))
+
+
+def _apple_cores() -> int | None:
+    """Performance cores only, since every step would wait for an efficiency core."""
+    counts = map(_sysctl, ("hw.perflevel0.physicalcpu", "hw.physicalcpu"))
+    return next((int(each) for each in counts if each.isdigit()), None)
+
+
+def _sysctl(name: str) -> str:
+    try:
+        run = subprocess.run([_SYSCTL, "-n", name], capture_output=True, text=True, check=False)
+    except OSError:
+        return ""
+    return run.stdout.strip()
 
 
 def _quotas(root: Path) -> Iterator[int]:

@@ -52,16 +52,19 @@ class Vocabulary:
         return len(self.pieces)
 
     @cached_property
-    def word_breaks(self) -> NDArray[np.intp]:
-        """The tokens that cannot continue a word."""
-        return np.flatnonzero([not is_word_byte(piece, 0) for piece in self.pieces])
+    def breaks_word(self) -> NDArray[np.bool_]:
+        """For each token, whether it cannot continue a word."""
+        return np.array([not is_word_byte(piece, 0) for piece in self.pieces])
 
     def decode(self, tokens: Sequence[int]) -> bytes:
         return b"".join(map(self.pieces.__getitem__, tokens))
 
     def spell(self, tokens: Sequence[int]) -> str:
         """The text of `tokens` with markers spelled out, for the log."""
-        return b"".join(map(self._spellings.__getitem__, tokens)).decode(errors="replace")
+        return self.spell_bytes(tokens).decode(errors="replace")
+
+    def spell_bytes(self, tokens: Sequence[int]) -> bytes:
+        return b"".join(map(self._spellings.__getitem__, tokens))
 
     def encode(self, text: bytes) -> list[int]:
         """Tokens for exactly `text`: no space is added, and no spelling becomes a marker."""

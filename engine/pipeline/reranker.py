@@ -12,6 +12,7 @@ from ghostfill.grammars.gap import Gap
 from ghostfill.grammars.parsing.syntax import Verdict
 
 _RETRIES = 2
+_COMPARED_BRANCHES = 3
 _CANDIDATE_TOKENS = 64
 # Complete code needs nothing added, so an empty answer is retried only if it is this doubtful.
 _LEAST_DOUBT_OF_EMPTY = 0.1
@@ -55,7 +56,8 @@ class Reranker:
     async def _compare(self, first: Candidate) -> Candidate:
         """Try the likely branch points at once, and score how each leads into the suffix."""
         least = _LEAST_BRANCH_PROBABILITY if _rank(first) else 0.0
-        branches = (each for each in first.completion.branch_points if each.probability >= least)
+        likeliest = first.completion.branch_points[:_COMPARED_BRANCHES]
+        branches = (each for each in likeliest if each.probability >= least)
         # A suffix that starts inside a word or a call confuses a small model, so hide it once.
         requests = [*map(self._avoiding, branches), replace(self._request, hides_rest=True)]
         candidates = [first, *await asyncio.gather(*map(self._generate, requests))]

@@ -8,7 +8,7 @@ stay as they are while the user types on.
 import re
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import lru_cache, partial
+from functools import cached_property, lru_cache, partial
 from pathlib import PureWindowsPath
 
 from ghostfill.engine.core.request import CompletionRequest
@@ -16,6 +16,7 @@ from ghostfill.engine.documents.document import Document
 from ghostfill.engine.documents.windows import PromptContext, PromptWindow, WindowSize
 from ghostfill.engine.model.backend import Tokens
 from ghostfill.engine.model.fim import FimFormat
+from ghostfill.engine.model.token_string import TokenString
 from ghostfill.engine.model.vocabulary import Vocabulary
 from ghostfill.engine.prompts.context import Rendered, render
 from ghostfill.grammars.gap import Gap
@@ -73,6 +74,10 @@ class Prompt:
     # Whether the request has newer context than the prompt shows.
     is_outdated: bool = False
 
+    @cached_property
+    def string(self) -> TokenString:
+        return TokenString.of(self.tokens)
+
 
 class Planner:
     def __init__(
@@ -85,7 +90,7 @@ class Planner:
         self._is_anchored = not fim.suffix_first if is_auto else layout is Layout.ANCHORED
         # Most of the text is the same at every keystroke.
         self._encode = lru_cache(maxsize=256)(lambda text: tuple(vocabulary.encode(text)))
-        self._tail = lru_cache(maxsize=64)(self._fit_tail)
+        self._tail = lru_cache(maxsize=64)(self._sized_tail)
         self._render = lru_cache(maxsize=64)(partial(render, fim=fim, vocabulary=vocabulary))
 
     def plan(
@@ -98,16 +103,21 @@ class Planner:
             head, kept = head + kept, ()
         fim = self._fim
         window.suffix = _suffix_for(window, source, size.suffix_tokens * _BYTES_PER_TOKEN + 1)
-        tail = self._tail(window.suffix, size.suffix_tokens) if fim.sees_suffix else ()
+        tail, tail_bytes = self._tail(window.suffix, size.suffix_tokens)
         new = self._render(source.context, window.text, size.snippet_tokens)
         adopted = self._render(window.context, window.text, size.snippet_tokens)
         context = new if with_new_context else adopted
         tokens = fim.frame(context.inside + head, tail, context.before) + kept
         if tokens:
-            shown_bytes = window.anchor + len(typed), len(self._vocabulary.decode(tail))
+            shown_bytes = window.anchor + len(typed), tail_bytes
             return Prompt(tokens, healed, shown_bytes, context != Rendered(), context != new)
         # A model without markers needs one token to start from.
         return Prompt(healed or self._encode(b"\n"), ())
+
+    def has_window(self, source: PromptInput, size: WindowSize) -> bool:
+        """If not, planning must tokenize a new one, and the KV cache cannot hold it yet."""
+        windows = source.document.windows.get(size, ())
+        return any(self._typed_in(each, source.prefix, size) is not None for each in windows)
 
     def adopt_context(self, source: PromptInput, size: WindowSize) -> None:
         """From now on, show the request's snippets in this window."""
@@ -157,6 +167,11 @@ class Planner:
         end = len(typed) - (self._heals and typed.endswith((b"  ", b"\t\t")))
         parts = typed[:seam], typed[seam:end], typed[end:]
         return sum(map(self._encode, parts), ())
+
+    def _sized_tail(self, suffix: bytes, budget: int) -> tuple[Tokens, int]:
+        """The suffix's tokens, and how many bytes they hold."""
+        tail = self._fit_tail(suffix, budget) if self._fim.sees_suffix else ()
+        return tail, len(self._vocabulary.decode(tail))
 
     def _fit_tail(self, suffix: bytes, budget: int) -> Tokens:
         clipped = _whole_characters(suffix[: budget * _BYTES_PER_TOKEN])

@@ -1,6 +1,6 @@
 """Filling one batch from the jobs' requests for logits, and running it."""
 
-from ghostfill.engine.model.backend import ModelError
+from ghostfill.engine.model.backend import DeviceError, ModelError
 from ghostfill.engine.model.profile import DeviceProfile
 from ghostfill.engine.scheduling.jobs import Job
 from ghostfill.engine.scheduling.kv import Batch, KvState
@@ -22,15 +22,17 @@ def run_batch(jobs: list[Job], kv: KvState, profile: DeviceProfile) -> None:
     waiting = [(job, job.request) for job in jobs if job.request]
     if len({job.caller for job in jobs}) > 1 and not profile.drafts_in_shared_batches:
         waiting = [(job, LogitsRequest(request.tokens)) for job, request in waiting]
-    batch, shares = _fill(waiting, kv, chunk, max(_lone_chunk(jobs, profile), chunk))
+    batch, shares = _fill(waiting, kv, profile, chunk, max(_lone_chunk(jobs, profile), chunk))
     if not shares:
         return
     is_large = len(jobs) == 1 and batch.size > profile.chunk_tokens
     # Between quick keys, interrupting these would waste half of all the reading that gets done.
     is_reading = batch.size <= chunk and not any(span.outputs for span in batch.spans.values())
-    may_interrupt = (is_idle and not is_reading) or jobs[0].is_interruptible
+    may_interrupt = not (is_reading if is_idle else any(job.is_keystroke for job in shares))
     try:
         has_run = kv.run(batch, may_interrupt=may_interrupt or is_large)
+    except DeviceError:
+        raise  # ends the model's thread, so that the model is opened again
     except ModelError as error:
         for job in shares:
             job.fail(error)
@@ -51,11 +53,15 @@ def _lone_chunk(jobs: list[Job], profile: DeviceProfile) -> int:
 
 
 def _fill(
-    waiting: list[tuple[Job, LogitsRequest]], kv: KvState, chunk: int, long_chunk: int
+    waiting: list[tuple[Job, LogitsRequest]],
+    kv: KvState,
+    profile: DeviceProfile,
+    chunk: int,
+    long_chunk: int,
 ) -> tuple[Batch, dict[Job, int]]:
     """Add every short request, and part of the oldest long one. Returns each job's token count."""
     batch, shares = Batch(), {}
-    waiting = [each for each in waiting if kv.known(each[0].caller, each[1].tokens) is None]
+    waiting = [each for each in waiting if not kv.knows(each[0].caller, each[1].tokens)]
     short = [each for each in waiting if kv.missing(each[0].caller, each[1].tokens) <= chunk // 2]
     for job, request in short + [each for each in waiting if each not in short][:1]:
         before = batch.size
@@ -64,11 +70,12 @@ def _fill(
         if (span := kv.add(batch, job.caller, request.tokens, most)) is None:
             continue
         job.reused_tokens = min(job.reused_tokens, span.position)
-        if span.outputs and batch.size < chunk:
+        # A recurrent model cannot take a wrong draft back.
+        if span.outputs and batch.size < chunk and not profile.needs_checkpoints:
             span.tokens += request.draft
             span.outputs += len(request.draft)
             for sibling in request.siblings if job.evaluated_tokens >= _SHORT_PAUSE_TOKENS else ():
-                if kv.known(job.caller, sibling) is None and batch.size < chunk // 2:
+                if not kv.knows(job.caller, sibling) and batch.size < chunk // 2:
                     kv.add(batch, job.caller, sibling, chunk // 2)
         shares[job] = batch.size - before
     return batch, shares

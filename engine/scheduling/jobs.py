@@ -27,6 +27,8 @@ class Job:
     # Called at the job's first turn, so that its prompt can depend on what the KV cache holds.
     start: Callable[[KvState], Steps[None]]
     cancellation: CancellationToken
+    # Someone is typing and waits for it, so chats and invoked completions give way.
+    is_keystroke: bool = False
     # An idle job prepares for requests to come, and yields even to background requests.
     is_idle: bool = False
     # It shares no batch with work on ghost text, and a new request ends its batch at once.
@@ -41,6 +43,7 @@ class Job:
     reused_tokens: int = sys.maxsize
     evaluated_tokens: int = 0
     was_interrupted: bool = False
+    skipped_turns: int = 0
     submitted_at: float = field(default_factory=time.perf_counter)
     queue_s: float = 0.0
     model_s: float = 0.0

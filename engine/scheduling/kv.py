@@ -1,17 +1,14 @@
-"""Tracking what the KV cache holds, and caching logits, so that no token is evaluated twice."""
+"""Tracking what the KV cache holds, so that no token is evaluated twice."""
 
 import itertools
 import time
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-import numpy as np
-from cachetools import LRUCache
-
-from ghostfill.engine.model.backend import Backend, GarbageError, Logits, Span, Tokens
+from ghostfill.engine.model.backend import Backend, Logits, Span
+from ghostfill.engine.model.token_string import TokenString, pack, unpack
+from ghostfill.engine.scheduling.logits_cache import LogitsCache
 from ghostfill.grammars.text import shared_start
 
-_MOST_CACHED_ROWS = 512
 # A sequence with at most this many unshared tokens is cheap to rebuild, so it is evicted first.
 _BRANCH_TOKENS = 48
 
@@ -19,10 +16,10 @@ _BRANCH_TOKENS = 48
 @dataclass(eq=False)
 class _Sequence:
     number: int
-    caller: str | None = None
-    tokens: Tokens = ()
-    # An id for each token's KV cell. A copy has the same ids, since it shares the cells.
-    cells: Tokens = ()
+    caller: str = ""
+    # Both have one character for each token. Two sequences share KV cells as far as `cells` agree.
+    tokens: str = ""
+    cells: str = ""
     # The tokens before this index are shared with another sequence.
     fork: int = 0
 
@@ -44,73 +41,81 @@ class KvState:
         self._backend = backend
         # The least recently used comes first.
         self._sequences = [_Sequence(number) for number in range(backend.profile.sequences)]
-        self._cell_ids = itertools.count()
-        rows = min(
-            backend.profile.logits_cache_bytes // (4 * len(backend.vocabulary)), _MOST_CACHED_ROWS
-        )
-        self._logits = LRUCache[tuple[str, Tokens], Logits](rows)
+        self._span_ids = itertools.count()
+        # An upper bound, since counting the cells exactly is too slow for every step.
+        self._most_cells = 0
+        self._logits = LogitsCache(backend)
 
-    def known(self, caller: str, tokens: Tokens) -> Logits | None:
+    def knows(self, caller: str, tokens: TokenString) -> bool:
+        return (caller, tokens.text) in self._logits
+
+    def known(self, caller: str, tokens: TokenString) -> Logits | None:
         """The log-probabilities after `tokens`, if they are remembered."""
-        return self._logits.get((caller, tokens))
+        return self._logits.get((caller, tokens.text))
 
-    def missing(self, caller: str, tokens: Tokens) -> int:
-        return len(tokens) - self._nearest(caller, tokens)[1]
+    def missing(self, caller: str, tokens: TokenString) -> int:
+        return len(tokens) - self._nearest(caller, tokens.text)[1]
 
-    def add(self, batch: Batch, caller: str, wanted: Tokens, most: int) -> Span | None:
+    def add(self, batch: Batch, caller: str, wanted: TokenString, most: int) -> Span | None:
         """Put up to `most` tokens towards the logits after `wanted` in the batch.
 
         None if no sequence is free, or if the batch already evaluates a start of `wanted`.
         """
         # The last token is evaluated in any case, since its logits are not known.
-        source, shared = self._nearest(caller, wanted[:-1])
+        source, start = self._nearest(caller, wanted.text[:-1])
         for sequence, span in batch.spans.items():
-            coming = sequence.tokens + span.tokens
-            if sequence.caller == caller and shared_start(coming, wanted) > shared:
+            coming = sequence.tokens + pack(span.tokens)
+            if sequence.caller == caller and shared_start(coming, wanted.text) > start:
                 return None
-        target = self._claim(batch, caller, source, shared)
+        target = self._claim(batch, caller, source, start)
         if target is None:
             return None
-        start = len(target.tokens)
-        tokens = wanted[start : start + most]
-        span = Span(target.number, start, tokens, outputs=int(start + len(tokens) == len(wanted)))
-        batch.spans[target] = span
+        end = min(start + most, len(wanted))
+        is_checkpoint = start < wanted.prompt_length and self._backend.profile.needs_checkpoints
+        end = min(end, wanted.prompt_length) if is_checkpoint else end
+        tokens, outputs = unpack(wanted.text[start:end]), int(end == len(wanted))
+        batch.spans[target] = span = Span(target.number, start, tokens, outputs, is_checkpoint)
         return span
 
     def run(self, batch: Batch, *, may_interrupt: bool) -> bool:
         """False if the batch was interrupted."""
         self._make_room(batch)
         try:
+            self._logits.release()
             started = time.perf_counter()
             rows = self._backend.evaluate(list(batch.spans.values()), may_interrupt=may_interrupt)
             batch.model_s = time.perf_counter() - started
-            for row in rows or ():
-                _normalise(row)
+            if rows is not None:
+                self._record(batch, rows)
         except BaseException:
             # The KV cache's state is now unknown, so all of it is dropped.
             for sequence in self._sequences:
                 self._truncate(sequence, 0)
             raise
-        if rows is None:
-            return False
-        keys = []
-        for sequence, span in batch.spans.items():
-            sequence.tokens += span.tokens
-            sequence.cells += tuple(itertools.islice(self._cell_ids, len(span.tokens)))
-            ends = range(len(sequence.tokens) - span.outputs + 1, len(sequence.tokens) + 1)
-            keys += [(sequence.caller or "", sequence.tokens[:end]) for end in ends]
-        for key, scores in zip(keys, rows, strict=True):
-            self._logits[key] = scores
-        return True
+        return rows is not None
 
-    def _nearest(self, caller: str, tokens: Tokens) -> tuple[_Sequence | None, int]:
+    def _record(self, batch: Batch, rows: list[Logits]) -> None:
+        unread = iter(rows)
+        for sequence, span in batch.spans.items():
+            sequence.tokens += pack(span.tokens)
+            sequence.cells += chr(next(self._span_ids) % 0x110000) * len(span.tokens)
+            first = len(sequence.tokens) - span.outputs + 1
+            for end in range(first, first + span.outputs):
+                store = self._logits.keep if end == first else self._logits.borrow
+                store((sequence.caller, sequence.tokens[:end]), next(unread))
+        self._most_cells += batch.size
+
+    def _nearest(self, caller: str, tokens: str) -> tuple[_Sequence | None, int]:
         best, most = None, 0
         for sequence in reversed(self._sequences):
             held = sequence.tokens
             # Checking one token rules out most sequences that cannot beat the best so far.
             if sequence.caller == caller and held[most : most + 1] == tokens[most : most + 1]:
-                shared = shared_start(held, tokens)
-                best, most = (sequence, shared) if shared > most else (best, most)
+                shared = len(held) if tokens.startswith(held) else shared_start(held, tokens)
+                if (usable := self._backend.resumable(sequence.number, shared)) > most:
+                    best, most = sequence, usable
+                if most == len(tokens):
+                    break
         return best, most
 
     def _claim(
@@ -144,33 +149,22 @@ class KvState:
     def _make_room(self, batch: Batch) -> None:
         room = self._backend.capacity_tokens - batch.size
         for sequence in self._sequences:
-            if sum(len(each.cells) for each in self._sequences) <= room:
-                return
-            if _count_cells(self._sequences) <= room:
+            if self._most_cells <= room or self._count_cells() <= room:
                 return
             if sequence not in batch.spans:
                 self._truncate(sequence, 0)
         # Every sequence that is left is in this batch, so the last spans wait for another.
-        while len(batch.spans) > 1 and _count_cells(self._sequences) > room:
+        while len(batch.spans) > 1 and self._count_cells() > room:
             self._truncate(batch.spans.popitem()[0], 0)
+
+    def _count_cells(self) -> int:
+        # In sorted order, each shares the most with the one before it.
+        pairs = itertools.pairwise(sorted(["", *(each.cells for each in self._sequences)]))
+        self._most_cells = sum(len(each) - shared_start(before, each) for before, each in pairs)
+        return self._most_cells
 
     def _truncate(self, sequence: _Sequence, length: int) -> None:
         if length < len(sequence.tokens) or length == 0:
-            kept = self._backend.truncate(sequence.number, length)
-            sequence.tokens, sequence.cells = sequence.tokens[:kept], sequence.cells[:kept]
-            sequence.fork = min(sequence.fork, kept)
-
-
-def _normalise(logits: Logits) -> None:
-    """To log-probabilities, in place."""
-    top = logits.max()
-    if not np.isfinite(top):
-        raise GarbageError(
-            "The model's output is not a number: its weights or device are at fault."
-        )
-    logits -= top
-    logits -= np.log(np.exp(logits).sum())
-
-
-def _count_cells(sequences: Iterable[_Sequence]) -> int:
-    return len(set().union(*(each.cells for each in sequences)))
+            self._backend.truncate(sequence.number, length)
+            sequence.tokens, sequence.cells = sequence.tokens[:length], sequence.cells[:length]
+            sequence.fork = min(sequence.fork, length)

@@ -23,6 +23,8 @@ from ghostfill.engine.scheduling.kv import KvState
 
 # While every job waits for a worker, cancellations and priorities are still read this often.
 _POLL_S = 0.02
+# While keystrokes keep the model busy, other requests join one batch after so many.
+_MOST_SKIPPED_TURNS = 4
 
 _log = logging.getLogger(__name__)
 
@@ -150,9 +152,13 @@ class Scheduler:
 def _next_turn(jobs: list[Job], most: int) -> list[Job]:
     """Of the most urgent jobs, each caller's oldest comes before anyone's second."""
     urgent = min((job.priority for job in jobs), default=0)
+    ready = [job for job in jobs if job.priority == urgent and not job.is_blocked]
+    has_keystroke = any(job.is_keystroke for job in ready)
     seen, places = Counter[str](), {}
-    for job in jobs:
-        if job.priority == urgent and not job.is_blocked:
-            places[job] = seen[job.caller]
+    for job in ready:
+        if has_keystroke and not job.is_keystroke and job.skipped_turns < _MOST_SKIPPED_TURNS:
+            job.skipped_turns += 1
+        else:
+            job.skipped_turns, places[job] = 0, seen[job.caller]
             seen[job.caller] += 1
     return sorted(places, key=places.__getitem__)[:most]

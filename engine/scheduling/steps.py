@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from ghostfill.engine.model.backend import Tokens
+from ghostfill.engine.model.token_string import TokenString
 
 _Result = TypeVar("_Result")
 
@@ -13,11 +14,11 @@ _Result = TypeVar("_Result")
 class LogitsRequest:
     """Asks for the log-probabilities after `tokens`. The rest are hints for the same batch."""
 
-    tokens: Tokens
+    tokens: TokenString
     # Tokens that are likely to follow.
     draft: Tokens = ()
     # Other sequences that are likely to be asked for next.
-    siblings: tuple[Tokens, ...] = ()
+    siblings: tuple[TokenString, ...] = ()
 
 
 @dataclass(frozen=True)

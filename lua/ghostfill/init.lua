@@ -1,4 +1,5 @@
 -- Ghost text from `ghostfill lsp`, on the inline completion built into Neovim 0.12.
+local cursor = require('ghostfill.cursor')
 local ghost = require('ghostfill.ghost')
 local keys = require('ghostfill.keys')
 local next_edit = require('ghostfill.next_edit')
@@ -112,6 +113,7 @@ function M.setup(given)
     on_init = ghost.intercept,
     on_attach = function(client, buffer)
       ghost.attach(client, buffer)
+      cursor.attach(client, buffer)
       next_edit.attach(client, buffer, options.keys and options.keys.accept, wants_next_edits)
       keys.map(buffer, options.keys)
     end,

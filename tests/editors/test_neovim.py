@@ -189,3 +189,20 @@ def test_checkhealth_runs_a_completion(neovim):
     neovim.press("<Esc>")
     neovim.nvim.command("checkhealth ghostfill")
     wait_for(lambda: "on cpu answered in" in "\n".join(neovim.nvim.current.buffer), True)
+
+
+def test_in_normal_mode_the_end_of_the_cursors_line_is_reported(neovim):
+    neovim.open(cases.LOADERS)
+    neovim.press("<Esc>")
+    wait_for(lambda: neovim.nvim.exec_lua("return require('ghostfill').status()"), "ready")
+    spy = """
+    local client = vim.lsp.get_clients({ bufnr = 0 })[1]
+    local notify = client.notify
+    function client:notify(method, params)
+      vim.g.reported = method == 'ghostfill/cursor' and params.position or vim.g.reported
+      return notify(self, method, params)
+    end
+    """
+    neovim.nvim.exec_lua(spy)
+    neovim.press("2G^")
+    wait_for(lambda: neovim.nvim.vars.get("reported"), {"line": 1, "character": 21})

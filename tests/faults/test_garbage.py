@@ -3,6 +3,7 @@
 import json
 import shutil
 import urllib.error
+from contextlib import closing
 
 import gguf
 import numpy as np
@@ -10,13 +11,16 @@ import pytest
 
 from ghostfill.engine.local import loading
 from ghostfill.engine.local.generator import PromptOptions
-from ghostfill.engine.model import llama, probes
-from ghostfill.engine.model.backend import ModelError
+from ghostfill.engine.model import gpus, llama, probes
+from ghostfill.engine.model.backend import DeviceError, ModelError, Span
 from ghostfill.engine.model.devices import Device
+from ghostfill.engine.model.gguf_file import native_log
+from ghostfill.engine.model.profile import profile_of
 from ghostfill.engine.model.self_check import Diagnosis, open_checked
 from tests.support.model import ScriptedModel
 from tests.support.process import daemon, run
 from tests.support.serving import body, serving
+from tests.support.tiny_models import write_tiny_model
 from tests.support.wire import refusal
 
 PATTERNS = [((start + rest).decode(), 1) for start, rest in probes._PATTERNS]
@@ -45,7 +49,8 @@ def test_a_healthy_model_gets_no_diagnosis_and_the_report_names_nobody(granite, 
     (home / "config.toml").write_text(f'model = "{granite}"\nport = 0\napi_key = "canary"\n')
     (home / "config.toml").chmod(0o600)
     ran = run("doctor", HOME=str(home.parent))
-    subjects = ["install", "config", "log", "port", "backend", "model", "completion"]
+    subjects = ["install", "config", "log", "port", "backend", "model"]
+    subjects += ["speed", "profile", "latency", "completion"]
     assert [line.split()[:2] for line in ran.stdout.splitlines()] == [["ok", e] for e in subjects]
     assert (ran.returncode, ran.stderr) == (0, "")
     assert "canary" not in ran.stdout
@@ -150,18 +155,35 @@ def test_a_healthy_gpu_is_kept():
     assert (backend.device, diagnosis) == ("cuda", Diagnosis())
 
 
-async def test_a_gpu_without_the_memory_gives_way_to_the_cpu(monkeypatch):
+@pytest.mark.parametrize("known", [None, Diagnosis()], ids=["unchecked", "checked before"])
+@pytest.mark.parametrize("fails_at_load", [True, False])
+async def test_a_gpu_without_the_memory_gives_way_to_the_cpu(monkeypatch, known, fails_at_load):
+    def fail():
+        raise DeviceError("Insufficient Memory")
+
+    gpu = sensible("cuda")
+    gpu.before_evaluating = fail
+
     def backend(_path, device, *_):
-        if device is Device.CUDA:
-            raise ModelError("cudaMalloc failed")
-        return sensible()
+        return sensible() if device is Device.CPU else fail() if fails_at_load else gpu
 
     monkeypatch.setattr(llama, "LlamaBackend", backend)
-    monkeypatch.setattr(llama, "available_gpus", lambda: {Device.CUDA})
-    loaded = await loading.load_model(None, loading.Runtime(Device.CUDA), PromptOptions(), None)
+    monkeypatch.setattr(gpus, "available_gpus", lambda: {Device.CUDA})
+    loaded = await loading.load_model(None, loading.Runtime(Device.CUDA), PromptOptions(), known)
     await loaded.generator.close()
     assert (loaded.generator.device, loaded.diagnosis) == ("cpu", None)
-    assert "may be out of memory: cudaMalloc failed" in loaded.warnings[0]
+    assert "may be out of memory: Insufficient Memory" in loaded.warnings[0]
+    assert fails_at_load or gpu.is_closed
+
+
+def test_an_error_that_a_gpu_only_logs_is_a_failure(monkeypatch, tmp_path):
+    path = write_tiny_model("full attention", tmp_path / "tiny.gguf")
+    with closing(llama.LlamaBackend(path, Device.CPU, 1)) as backend:
+        backend.profile = profile_of(Device.METAL)
+        log_error = lambda _: native_log.errors.append("Insufficient Memory")  # noqa: E731
+        monkeypatch.setattr(llama.llama_cpp, "llama_synchronize", log_error)
+        with pytest.raises(DeviceError, match="Insufficient Memory"):
+            backend.evaluate([Span(0, 0, (5,), 1)], may_interrupt=False)
 
 
 def test_a_model_that_cannot_follow_the_anchor_gets_the_usual_layout():
@@ -190,7 +212,7 @@ def test_a_tokenizer_that_changes_text_is_refused():
 
 def test_a_build_without_the_gpu_that_was_asked_for_says_so_once(granite):
     missing = next(
-        each for each in (Device.CUDA, Device.METAL) if each not in llama.available_gpus()
+        each for each in (Device.CUDA, Device.METAL) if each not in gpus.available_gpus()
     )
     with daemon(
         "--model", granite, "--device", missing.upper(), GHOSTFILL_SELF_CHECK="0"

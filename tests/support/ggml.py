@@ -64,8 +64,9 @@ def passed_on_by_model(path):
     _passed_on.clear()
     tokens = tuple(backend.vocabulary.encode(b"import numpy as"))
     (logits,) = backend.evaluate([Span(0, 0, tokens, 1)], may_interrupt=False)
+    best = logits.argmax()
     backend.close()
-    return backend.vocabulary.pieces[logits.argmax()], set(filter(None, _passed_on))
+    return backend.vocabulary.pieces[best], set(filter(None, _passed_on))
 
 
 def _spy(pointer_name, signature, kind_of):

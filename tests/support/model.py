@@ -3,6 +3,7 @@
 import threading
 from collections import defaultdict
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -20,6 +21,7 @@ class ScriptedModel:
     context_tokens = 4096
     capacity_tokens = 8192
     sequences = 24
+    is_recurrent = False
     works_when_idle = False
 
     def __init__(self, *wishes, vocabulary=None):
@@ -38,12 +40,11 @@ class ScriptedModel:
         self.before_evaluating = lambda: None
         self._fim = detect_fim(self.vocabulary)
 
-    @property
+    @cached_property
     def profile(self):
-        usual = profile_of(self.device)
-        if self.sequences == 1:
-            return usual.without_rollback()
-        return replace(usual, sequences=self.sequences, prefetches=self.works_when_idle)
+        usual = replace(profile_of(self.device), sequences=self.sequences)
+        usual = usual.for_recurrent_model() if self.is_recurrent else usual
+        return replace(usual, prefetches=self.works_when_idle)
 
     def load(self):
         self.threads.add(threading.current_thread())
@@ -77,9 +78,11 @@ class ScriptedModel:
     def resume(self):
         self.is_interrupted = False
 
+    def resumable(self, sequence, length):
+        return 0 if self.is_recurrent and length < len(self.held[sequence]) else length
+
     def truncate(self, sequence, length):
-        del self.held[sequence][length if self.sequences > 1 else 0 :]
-        return len(self.held[sequence])
+        del self.held[sequence][length:]
 
     def copy(self, source, target, length):
         assert not self.held[target]

@@ -40,17 +40,6 @@ typedef struct {
 // llama.cpp's own function, which takes whatever this one does not.
 void (*ghostfill_stock_attention)(const Thread *, Tensor *);
 
-// For powers up to 0, to within a millionth: a power of two, times Taylor's series for the rest.
-static inline Floats exponential(Floats power) {
-    // In this order, a NaN stays one.
-    power = WIDE(max_ps)(WIDE(set1_ps)(-87), power);
-    Ints twos = WIDE(cvtps_epi32)(power * (float)M_LOG2E);
-    Floats rest = power - WIDE(cvtepi32_ps)(twos) * (float)M_LN2;
-    Floats series = WIDE(set1_ps)(1);
-    for (int term = 6; term > 0; term--) series = series * (rest * (1.0f / term)) + 1;
-    return series * (Floats)WIDE(slli_epi32)(WIDE(add_epi32)(twos, WIDE(set1_epi32)(127)), 23);
-}
-
 // In each strip of the result, the sums of that strip of four vectors.
 static inline Floats sum_within_strips(const Floats *four) {
     Floats first = WIDE(unpacklo_ps)(four[0], four[1]) + WIDE(unpackhi_ps)(four[0], four[1]);

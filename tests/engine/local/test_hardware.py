@@ -7,7 +7,9 @@ import pytest
 
 from ghostfill.engine.local import loading
 from ghostfill.engine.local.generator import PromptOptions
+from ghostfill.engine.model import gpus as gpu_list
 from ghostfill.engine.model import llama
+from ghostfill.engine.model import threads as cores
 from ghostfill.engine.model.devices import Device
 from ghostfill.engine.model.self_check import Diagnosis
 from ghostfill.engine.model.threads import usable_threads
@@ -20,7 +22,7 @@ async def load_with(monkeypatch, requested, *, gpus, offloaded_layers=29):
         model.device = device if offloaded_layers else Device.CPU
         return model
 
-    monkeypatch.setattr(llama, "available_gpus", lambda: gpus)
+    monkeypatch.setattr(gpu_list, "available_gpus", lambda: gpus)
     monkeypatch.setattr(llama, "LlamaBackend", fake_backend)
     loaded = await loading.load_model(
         Path(), loading.Runtime(requested), PromptOptions(), Diagnosis()
@@ -38,6 +40,9 @@ async def load_with(monkeypatch, requested, *, gpus, offloaded_layers=29):
         (Device.CPU, {Device.CUDA}, "cpu"),
         (Device.AUTO, {"vulkan"}, "vulkan"),
         (Device.AUTO, {"musa", "metal"}, "metal"),
+        (Device.AUTO, {"vulkan", "rocm"}, "rocm"),
+        (Device.CUDA, {"rocm"}, "rocm"),
+        (Device.VULKAN, {"vulkan", "cuda"}, "vulkan"),
     ],
 )
 async def test_a_gpu_is_used_where_the_build_has_one(monkeypatch, requested, gpus, used):
@@ -45,29 +50,46 @@ async def test_a_gpu_is_used_where_the_build_has_one(monkeypatch, requested, gpu
 
 
 @pytest.mark.parametrize(
-    ("requested", "gpus"), [(Device.CUDA, set()), (Device.AUTO, {Device.CUDA})]
+    ("requested", "gpus", "option"),
+    [(Device.CUDA, set(), "CUDA"), (Device.AUTO, {"cuda"}, "CUDA"), (Device.AUTO, {"rocm"}, "HIP")],
 )
 async def test_a_gpu_that_takes_no_layers_is_told_with_the_way_to_get_it(
-    monkeypatch, requested, gpus
+    monkeypatch, requested, gpus, option
 ):
     used, (warning,) = await load_with(monkeypatch, requested, gpus=gpus, offloaded_layers=0)
     assert used == "cpu"
     assert "runs on the CPU" in warning
-    assert "-DGGML_CUDA=ON pip install" in warning
+    assert f"-DGGML_{option}=ON pip install" in warning
 
 
-def test_gpus_are_told_by_their_type_and_named_as_the_setting_names_them(monkeypatch):
-    # By `ggml_backend_dev_type`: a CPU, an accelerator, two GPUs and an integrated one.
-    devices = [(b"CPU", 0), (b"BLAS", 3), (b"ROCm", 1), (b"MTL", 1), (b"Vulkan", 2)]
+def test_gpus_are_told_by_their_type_and_a_discrete_one_is_preferred(monkeypatch):
+    # By `ggml_backend_dev_type`: 0 is a CPU, 1 a GPU, 2 an integrated one and 3 an accelerator.
+    devices = [(b"CPU", 0), (b"BLAS", 3), (b"ROCm", 1), (b"MTL", 2), (b"Vulkan", 2), (b"Vulkan", 1)]
     functions = {
         "ggml_backend_dev_count": lambda: len(devices),
-        "ggml_backend_dev_get": devices.__getitem__,
-        "ggml_backend_dev_type": lambda device: device[1],
+        "ggml_backend_dev_get": lambda index: index,
+        "ggml_backend_dev_type": lambda device: devices[device][1],
         "ggml_backend_dev_backend_reg": lambda device: device,
-        "ggml_backend_reg_name": lambda backend: backend[0],
+        "ggml_backend_reg_name": lambda backend: devices[backend][0],
     }
-    monkeypatch.setattr(llama, "_ggml", lambda name, *_: functions[name])
-    assert llama.available_gpus() == {"cuda", "metal", "vulkan"}
+    monkeypatch.setattr(gpu_list, "_ggml", lambda name, *_: functions[name])
+    assert gpu_list.available_gpus() == {"rocm", "metal", "vulkan"}
+    used = [[each.handle for each in gpu_list.gpus_of(name)] for name in ("vulkan", "metal", "cpu")]
+    assert used == [[5], [3], []]
+
+
+@pytest.mark.parametrize(
+    ("answers", "threads"),
+    [
+        ({"hw.perflevel0.physicalcpu": "8", "hw.physicalcpu": "10"}, 8),
+        ({"hw.perflevel0.physicalcpu": "4", "hw.physicalcpu": "10"}, 4),
+        ({"hw.physicalcpu": "6"}, 6),
+    ],
+)
+def test_a_mac_uses_its_performance_cores(tmp_path, monkeypatch, answers, threads):
+    monkeypatch.delattr(os, "sched_getaffinity", raising=False)
+    monkeypatch.setattr(cores, "_sysctl", lambda name: answers.get(name, ""))
+    assert usable_threads(tmp_path) == threads
 
 
 @pytest.mark.parametrize(

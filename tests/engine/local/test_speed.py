@@ -6,6 +6,7 @@ import random
 import pytest
 
 from ghostfill.engine.model.costs import Costs
+from ghostfill.engine.model.token_string import TokenString
 from ghostfill.engine.scheduling.kv import Batch, KvState
 from ghostfill.engine.scheduling.scheduler import Scheduler
 from ghostfill.grammars.constraint import Constraint
@@ -36,7 +37,7 @@ async def test_typing_backspace_and_switching_files_stay_warm(tmp_path):
 
 async def test_a_model_that_cannot_drop_its_last_tokens_still_answers(tmp_path):
     model = ScriptedModel("a = g(1)", ("a = h(2)", 0.5))
-    model.sequences = 1
+    model.is_recurrent = True
     async with serving(model, tmp_path) as client:
         texts = [await complete(client, "python", f"a = {each}█") for each in ("", "h", "g")]
     assert texts == ["g(1)", "(2)", "(1)"]
@@ -117,9 +118,9 @@ def test_any_order_of_needs_gets_the_right_state_within_the_capacity(seed):
         )
         pool.append(wanted)
         caller = rng.choice("ab")
-        if state.known(caller, wanted) is None:
+        if not state.knows(caller, TokenString.of(wanted)):
             batch = Batch()
-            span = state.add(batch, caller, wanted, len(wanted))
+            span = state.add(batch, caller, TokenString.of(wanted), len(wanted))
             state.run(batch, may_interrupt=False)
             assert tuple(model.held[span.sequence]) == wanted
         starts = {

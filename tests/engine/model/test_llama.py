@@ -5,8 +5,10 @@ import threading
 import numpy as np
 import pytest
 
+from ghostfill.engine.local.loading import find_device
 from ghostfill.engine.model.devices import Device
 from ghostfill.engine.model.llama import LlamaBackend
+from ghostfill.engine.model.token_string import TokenString
 from ghostfill.engine.scheduling.kv import Batch, KvState
 
 START = b"def mean(values):\n    total = sum(values)\n    "
@@ -14,7 +16,7 @@ START = b"def mean(values):\n    total = sum(values)\n    "
 
 @pytest.fixture(scope="module")
 def backend(granite):
-    loaded = LlamaBackend(granite, Device.CPU, 1)
+    loaded = LlamaBackend(granite, find_device(Device.AUTO), 1)
     yield loaded
     loaded.close()
 
@@ -30,7 +32,7 @@ def chances(state, caller, *sequences):
 def test_copied_and_batched_state_agrees_with_a_cold_start(backend):
     state = KvState(backend)
     first, *branches = (
-        tuple(backend.vocabulary.encode(START + end))
+        TokenString.of(backend.vocabulary.encode(START + end))
         for end in (b"count = len", b"return total /", b"if not", b"count = total")
     )
     chances(state, "warm", first)
@@ -41,7 +43,10 @@ def test_copied_and_batched_state_agrees_with_a_cold_start(backend):
 
 
 def test_an_interrupted_batch_leaves_the_state_as_it_was(backend):
-    state, tokens = KvState(backend), tuple(backend.vocabulary.encode(START * 8 + b"return"))
+    state, tokens = (
+        KvState(backend),
+        TokenString.of(backend.vocabulary.encode(START * 8 + b"return")),
+    )
     batch, is_over = Batch(), threading.Event()
     state.add(batch, "a", tokens, len(tokens))
 
@@ -58,7 +63,7 @@ def test_an_interrupted_batch_leaves_the_state_as_it_was(backend):
 
 
 def test_an_interruption_just_before_a_batch_is_not_lost(backend):
-    state, tokens = KvState(backend), tuple(backend.vocabulary.encode(START))
+    state, tokens = KvState(backend), TokenString.of(backend.vocabulary.encode(START))
     batch = Batch()
     state.add(batch, "a", tokens, len(tokens))
     backend.interrupt()

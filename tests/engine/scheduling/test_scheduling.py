@@ -139,3 +139,21 @@ async def test_one_callers_crowd_does_not_keep_another_waiting(tmp_path, monkeyp
         gate.open()
         await asyncio.gather(other, crowd)
     assert records_in(tmp_path)[0]["user"] == "other"
+
+
+async def test_a_long_request_gives_way_to_a_keystroke_and_is_not_starved(tmp_path, monkeypatch):
+    submitted, submit = [], Scheduler.submit
+    monkeypatch.setattr(Scheduler, "submit", lambda *each: submit(*each) or submitted.append(1))
+    model, widths = ScriptedModel("b = [1, 2, 3, 4, 5, 6, 7, 8, 9]"), []
+    gate, evaluate = Gate(model), model.evaluate
+    model.evaluate = lambda spans, **how: widths.append(len(spans)) or evaluate(spans, **how)
+    async with serving(model, tmp_path) as client:
+        long = asyncio.create_task(complete(client, "python", LONG_FILE + "█", user="long"))
+        await until(gate.reached.is_set)
+        key = asyncio.create_task(complete(client, "python", "b = █", trigger="automatic"))
+        await until(lambda: len(submitted) == 2)
+        gate.open()
+        await asyncio.gather(long, key)
+    # The first batch is the long request's own, which the keystroke interrupts.
+    assert widths[:11] == [1, *[1, 1, 1, 1, 2] * 2]
+    assert model.batches[0] < 10

@@ -6,6 +6,7 @@ import threading
 import pytest
 
 from ghostfill.daemon.models import host
+from ghostfill.engine.model.backend import DeviceError
 from ghostfill.grammars.parsing.syntax import SyntaxCheck
 from tests.support.model import Gate, ScriptedModel
 from tests.support.serving import body, complete, serving, until
@@ -25,7 +26,7 @@ async def test_a_crash_fails_the_waiting_requests_with_its_cause_and_the_model_i
     tmp_path,
 ):
     model = ScriptedModel("a = 1")
-    gate = Gate(model)
+    gate, model.interrupt = Gate(model), lambda: None
     async with serving(model, tmp_path) as client, asyncio.timeout(20):
         running = asyncio.create_task(text(client, prompt="a", max_tokens=1))
         await until(gate.reached.is_set)
@@ -79,3 +80,17 @@ async def test_a_slow_syntax_check_holds_up_nobody_else(tmp_path, monkeypatch, i
         assert not slow.done()
         released.set()
         assert "".join(await slow) == lines
+
+
+async def test_a_gpu_that_fails_while_serving_is_opened_again(tmp_path):
+    def fail():
+        model.before_evaluating = lambda: None
+        raise DeviceError("Insufficient Memory")
+
+    model = ScriptedModel("a = 1")
+    model.before_evaluating = fail
+    async with serving(model, tmp_path) as client, asyncio.timeout(20):
+        told = await refusal(client, "/v1/completions", 500, **body("python", "a = █"))
+        assert "Insufficient Memory" in told
+        await until(lambda: len(model.threads) == 2)
+        assert await complete(client, "python", "a = █") == "1"
