@@ -8,7 +8,7 @@ from importlib.resources import files
 from ghostfill.grammars.edits.model import Candidate, EditedFile
 
 # A less likely edit is not shown. At this level about two in three of those shown are right.
-LEAST_PROBABILITY = 0.28
+LEAST_PROBABILITY = 0.32
 # The code is broken without these edits. Commits, on which the weights are fitted, have few such.
 _FLOORS = {
     "rename": 0.5,
