@@ -49,7 +49,8 @@ class RecordedModel:
 
     def __init__(self, vocabulary: Vocabulary, rows: list[Logits]) -> None:
         self.vocabulary, self.text = vocabulary, b""
-        self.profile = profile_of(self.device)
+        # With look-ahead, nearly every request here would be answered without a step.
+        self.profile = replace(profile_of(self.device), lookahead_steps=0)
         self.costs = replace(self.profile.costs)
         self.context_tokens = self.profile.context_tokens
         self.capacity_tokens = capacity_for(self.context_tokens)

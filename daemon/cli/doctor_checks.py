@@ -30,8 +30,9 @@ from ghostfill.daemon.models.defaults import default_model
 from ghostfill.daemon.models.store import ModelStore
 from ghostfill.daemon.server.lifecycle import running_service
 from ghostfill.daemon.server.owner import describe_probe, run_probe
-from ghostfill.engine.local.loading import build_of_runtime, find_device
-from ghostfill.engine.model.devices import Device, install_command, satisfies
+from ghostfill.engine.local.loading import build_of_runtime, find_device, unused_backends
+from ghostfill.engine.model.backend import ModelError
+from ghostfill.engine.model.devices import Device, install_command, is_bundle, satisfies
 from ghostfill.engine.model.speed import Speed
 from ghostfill.grammars.language import all_languages
 from ghostfill.grammars.parsing.trees import parse
@@ -152,9 +153,9 @@ def _engine(settings: Settings, folders: Folders) -> list[Finding]:
             return asyncio.run(_completion(settings, folders))
         try:
             device = find_device(settings.device)
-        except (ImportError, OSError, RuntimeError) as error:
+        except (ImportError, OSError, RuntimeError, ModelError) as error:
             return [Finding(Verdict.FAIL, "backend", f"llama.cpp does not load: {error}", _REBUILD)]
-        findings = [_backend(settings.device, device)]
+        findings = [_backend(settings.device, device), *_unused_backends(settings.device)]
         default = default_model(folders.models, device)
         names = [settings.model] if settings.model else [default, FALLBACK]
         try:
@@ -171,12 +172,23 @@ def _engine(settings: Settings, folders: Folders) -> list[Finding]:
 def _backend(requested: Device, found: str) -> Finding:
     if requested is not Device.AUTO and not satisfies(found, requested):
         text = f"This llama.cpp finds no {requested} device, so it uses the CPU."
-        return Finding(Verdict.WARN, "backend", text, install_command(requested))
+        return Finding(Verdict.WARN, "backend", text, _fix_for(requested))
     if (requested, found) == (Device.AUTO, Device.CPU) and shutil.which("nvidia-smi"):
         text = "There is an NVIDIA driver, but this llama.cpp can use only the CPU."
-        return Finding(Verdict.WARN, "backend", text, install_command(Device.CUDA))
+        return Finding(Verdict.WARN, "backend", text, _fix_for(Device.CUDA))
     build = build_of_runtime().replace(" = 1", "").replace(" |", "")
     return Finding(Verdict.OK, "backend", f"{found}; {build}")
+
+
+def _fix_for(device: Device) -> str:
+    if is_bundle():
+        return "Install the GPU's Vulkan driver and leave `device` at auto, or build from source."
+    return install_command(device)
+
+
+def _unused_backends(requested: Device) -> list[Finding]:
+    unused = {} if requested is Device.CPU else unused_backends()
+    return [Finding(Verdict.OK, "gpu", f"{name} is skipped: {why}") for name, why in unused.items()]
 
 
 async def _completion(settings: Settings, folders: Folders) -> list[Finding]:

@@ -17,6 +17,8 @@ from ghostfill.grammars.text import WORD, is_word_byte
 
 # A token that is less likely than this is no substitute for a refused one.
 _LEAST_SUBSTITUTE = math.log(1e-4)
+# Starting a line takes steps and seldom adds to what is shown, so the text must be surer.
+_FURTHER_LINE = 3
 _BRANCH_POINTS = 4
 _LEAST_BRANCH_PROBABILITY = 0.005
 _ONE_WORD = re.compile(rb"\s*(?:\w*|\W)")
@@ -97,7 +99,8 @@ class ConstrainedDecoder:
         # Even a piece that will not be shown tells whether the word before it is whole.
         constraint.append(piece)
         starts_line = b"\n" in piece and len(self._words) > 1 and constraint.stop is None
-        if is_unsure(math.exp(self._logprob), self._stop_below, is_first_word):
+        least = self._stop_below * (_FURTHER_LINE if starts_line else 1)
+        if is_unsure(math.exp(self._logprob), least, is_first_word):
             self.finish_reason = None if constraint.stop else FinishReason.UNSURE
         elif starts_line and time.monotonic() > self._deadline:
             self.finish_reason = FinishReason.TIME_LIMIT

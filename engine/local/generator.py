@@ -19,7 +19,7 @@ from ghostfill.engine.core.request import (
 from ghostfill.engine.core.stop_text import StopTextBuffer
 from ghostfill.engine.decoding.continuation import PlainGeneration
 from ghostfill.engine.decoding.decoder import ConstrainedDecoder
-from ghostfill.engine.decoding.drafts import Drafter
+from ghostfill.engine.decoding.drafts import Draft, Drafter
 from ghostfill.engine.decoding.generation import Generation
 from ghostfill.engine.decoding.member_bias import MemberBias
 from ghostfill.engine.decoding.ngram_cache import NgramCaches
@@ -82,7 +82,7 @@ class LocalGenerator(Generator):
 
     async def generate(self, request: CompletionRequest, constraint: Constraint) -> Completion:
         policy, source = request.policy, PromptInput.of(request, constraint.gap)
-        decoder = ConstrainedDecoder(constraint, policy)
+        decoder, drafter = ConstrainedDecoder(constraint, policy), self._drafter
         generation: Generation | None = None
         is_provisional = False
 
@@ -90,13 +90,19 @@ class LocalGenerator(Generator):
             nonlocal generation, is_provisional
             prompt, is_provisional = self._prefetcher.prompt_for(source, policy.window, kv)
             processors: list[LogitsProcessor] = []
+            outside = self._ngrams.outside(prompt, source)
             # A caller who asks for log-probabilities gets the text that the model's own lead to.
             if policy.uses_ngram_cache and request.sampling.logprobs is None:
-                processors.append(self._ngrams.outside(prompt, source))
+                processors.append(outside)
             if request.members:
                 processors.append(MemberBias(request.members, constraint.gap, self._vocabulary))
             sampler = self._sampler(request.sampling, processors)
-            generation = Generation(prompt, self._vocabulary, decoder, sampler, self._drafter)
+
+            def propose(tokens: TokenString, room: int) -> Draft | None:
+                is_needed = not kv.knows(request.caller, tokens)
+                return drafter.propose(tokens, room, outside) if is_needed else None
+
+            generation = Generation(prompt, self._vocabulary, decoder, sampler, drafter, propose)
             return generation.steps(min(request.token_limit, self._room_after(prompt)))
 
         job = Job(request.caller, start, request.cancellation, is_keystroke=policy.follows_typing)

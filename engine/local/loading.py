@@ -43,7 +43,16 @@ class Loaded:
 def find_device(requested: Device) -> str:
     from ghostfill.engine.model import gpus
 
-    return choose_device(requested, gpus.available_gpus())
+    if requested is Device.CPU:
+        return requested
+    return choose_device(requested, gpus.available_gpus(with_software=requested is not Device.AUTO))
+
+
+def unused_backends() -> dict[str, str]:
+    """For each GPU back end that this build could load but cannot use, the reason."""
+    from ghostfill.engine.model import gpus
+
+    return gpus.unused_backends()
 
 
 def build_of_runtime() -> str:
@@ -94,7 +103,7 @@ async def load_model(
     backend = await scheduler.until_loaded()
     wanted = device if runtime.device is Device.AUTO else runtime.device
     if not satisfies(backend.device, wanted) and not (warnings or diagnosis.needs_cpu):
-        warnings.append(not_offloaded(wanted))
+        warnings.append(not_offloaded(wanted, gpus.unused_backends().get(wanted)))
     if native.kernel_warning and backend.device == Device.CPU:
         warnings.append(native.kernel_warning)
     options = replace(options, marker_order=diagnosis.marker_order)

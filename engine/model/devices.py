@@ -1,5 +1,6 @@
 """Choosing between the GPU and the CPU."""
 
+import sys
 from collections.abc import Collection
 from enum import StrEnum
 
@@ -12,6 +13,7 @@ class Device(StrEnum):
     VULKAN = "vulkan"
 
 
+_NOT_BUNDLED = "this bundle lacks that back end. Leave `device` at auto, or build from source"
 _ROCM = "rocm"
 _PREFERRED = (Device.CUDA, Device.METAL, _ROCM)
 
@@ -28,13 +30,20 @@ def satisfies(device: str, requested: str) -> bool:
     return requested in (device, Device.CUDA if device == _ROCM else None)
 
 
+def is_bundle() -> bool:
+    """Whether this is the self-contained program, in which pip can replace nothing."""
+    return hasattr(sys, "frozen")
+
+
 def install_command(device: str) -> str:
     option = "HIP" if device == _ROCM else device.upper()
     flags = "" if device == Device.CPU else f"CMAKE_ARGS=-DGGML_{option}=ON "
     return f"{flags}pip install --force-reinstall --no-deps --no-cache-dir llama-cpp-python==0.3.38"
 
 
-def not_offloaded(wanted: str) -> str:
+def not_offloaded(wanted: str, reason: str | None) -> str:
+    if reason or is_bundle():
+        return f"The model runs on the CPU, and not on {wanted}: {reason or _NOT_BUNDLED}."
     return (
         f"The model runs on the CPU: either there is no {wanted} device, or llama-cpp-python was "
         f"built without it. Reinstall that with: {install_command(wanted)}"

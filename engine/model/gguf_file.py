@@ -7,10 +7,10 @@ from pathlib import Path
 
 from ghostfill.engine.model.backend import ModelError
 from ghostfill.engine.model.fim import is_marker
-from ghostfill.engine.model.native import llama_cpp
+from ghostfill.engine.model.native import ggml_function, llama_cpp
 from ghostfill.engine.model.vocabulary import CHAT_TEMPLATE, Vocabulary
 
-_GGML_ERROR = 4
+_GGML_ERROR = _GGUF_UINT32 = 4
 _METADATA_KEYS = ("general.architecture", "general.name", "general.basename")
 
 
@@ -34,6 +34,25 @@ class _NativeLog:
 
 
 native_log = _NativeLog()
+
+
+class _ReadOptions(ctypes.Structure):
+    _fields_ = (("no_alloc", ctypes.c_bool), ("context", ctypes.c_void_p))
+
+
+def file_type(path: Path) -> int | None:
+    """A `llama_ftype`, such as Q4_K_M's. Only the file's header is read."""
+    pointer, index, text = ctypes.c_void_p, ctypes.c_int64, ctypes.c_char_p
+    read = ggml_function("gguf_init_from_file", pointer, text, _ReadOptions)
+    if not (header := read(bytes(path), _ReadOptions(True, None))):
+        return None
+    key = ggml_function("gguf_find_key", index, pointer, text)(header, b"general.file_type")
+    # Reading a missing key, or one of another type, would end the process.
+    kind = ggml_function("gguf_get_kv_type", ctypes.c_int, pointer, index)
+    value = ggml_function("gguf_get_val_u32", ctypes.c_uint32, pointer, index)
+    found = value(header, key) if key >= 0 and kind(header, key) == _GGUF_UINT32 else None
+    ggml_function("gguf_free", None, pointer)(header)
+    return found
 
 
 def load_model(path: Path, parameters: llama_cpp.llama_model_params) -> llama_cpp.llama_model_p:

@@ -1,14 +1,17 @@
 """The GPUs that this build of llama.cpp can drive."""
 
-from ctypes import CFUNCTYPE, POINTER, byref, c_char_p, c_int, c_size_t, c_void_p
+import re
+from ctypes import POINTER, byref, c_char_p, c_int, c_size_t, c_void_p
 from dataclasses import dataclass
-from typing import Any
+from functools import cache
 
 from ghostfill.engine.model.devices import Device
-from ghostfill.engine.model.native import ggml_libraries, llama_cpp
+from ghostfill.engine.model.native import ggml_function, llama_cpp, loadable
 
 # Values of `ggml_backend_dev_type`.
 _DISCRETE, _INTEGRATED = 1, 2
+# These drivers run on the CPU, far more slowly than llama.cpp does by itself.
+_SOFTWARE = re.compile(rb"(?i)llvmpipe|lavapipe|swiftshader|basic render")
 
 
 @dataclass(frozen=True)
@@ -17,40 +20,57 @@ class Gpu:
     # The name of its ggml back end, such as `cuda`, `rocm` or `vulkan`.
     backend: str
     is_integrated: bool
+    is_software: bool
 
     @property
     def free_bytes(self) -> int:
         free, total = c_size_t(), c_size_t()
-        read = _ggml("ggml_backend_dev_memory", None, c_void_p, *[POINTER(c_size_t)] * 2)
+        read = ggml_function("ggml_backend_dev_memory", None, c_void_p, *[POINTER(c_size_t)] * 2)
         read(self.handle, byref(free), byref(total))
         return free.value
 
 
-def available_gpus() -> set[str]:
+def unused_backends() -> dict[str, str]:
+    """For each GPU back end that is a module and is of no use here, the reason."""
+    usable = available_gpus()
+    return {
+        name: problem or "it finds no GPU"
+        for name, problem in _load_modules().items()
+        if name not in usable
+    }
+
+
+def available_gpus(*, with_software: bool = False) -> set[str]:
     """The names of the back ends that have a GPU on this machine."""
-    return {each.backend for each in _all_gpus()}
+    return {each.backend for each in _all_gpus() if with_software or not each.is_software}
 
 
 def gpus_of(backend: str) -> list[Gpu]:
     """Those to put a model on. Beside a discrete GPU, an integrated one would only slow it."""
-    gpus = [each for each in _all_gpus() if each.backend == backend]
-    return [each for each in gpus if not each.is_integrated] or gpus
+    # Even a driver that crashes must not stop the CPU from being used.
+    gpus = [] if backend == Device.CPU else [e for e in _all_gpus() if e.backend == backend]
+    real = [each for each in gpus if not each.is_software] or gpus
+    return [each for each in real if not each.is_integrated] or real
+
+
+@cache
+def _load_modules() -> dict[str, str | None]:
+    return loadable.load_gpus() if loadable else {}
 
 
 def _all_gpus() -> list[Gpu]:
+    _load_modules()
     llama_cpp.llama_backend_init()
     found = []
-    for index in range(_ggml("ggml_backend_dev_count", c_size_t)()):
-        handle = _ggml("ggml_backend_dev_get", c_void_p, c_size_t)(index)
-        kind = _ggml("ggml_backend_dev_type", c_int, c_void_p)(handle)
+    for index in range(ggml_function("ggml_backend_dev_count", c_size_t)()):
+        handle = ggml_function("ggml_backend_dev_get", c_void_p, c_size_t)(index)
+        kind = ggml_function("ggml_backend_dev_type", c_int, c_void_p)(handle)
         if kind in (_DISCRETE, _INTEGRATED):
-            backend = _ggml("ggml_backend_dev_backend_reg", c_void_p, c_void_p)(handle)
-            name = _ggml("ggml_backend_reg_name", c_char_p, c_void_p)(backend).decode().lower()
-            found.append(Gpu(handle, Device.METAL if name == "mtl" else name, kind == _INTEGRATED))
+            backend = ggml_function("ggml_backend_dev_backend_reg", c_void_p, c_void_p)(handle)
+            name = (
+                ggml_function("ggml_backend_reg_name", c_char_p, c_void_p)(backend).decode().lower()
+            )
+            name = Device.METAL if name == "mtl" else name
+            about = ggml_function("ggml_backend_dev_description", c_char_p, c_void_p)(handle)
+            found.append(Gpu(handle, name, kind == _INTEGRATED, bool(_SOFTWARE.search(about))))
     return found
-
-
-def _ggml(name: str, result: type | None, *arguments: Any) -> Any:
-    # Windows does not look for a name in a library's dependencies.
-    library = next(each for each in ggml_libraries if hasattr(each, name))
-    return CFUNCTYPE(result, *arguments)((name, library))

@@ -12,7 +12,7 @@ import numpy as np
 
 from ghostfill.engine.model.backend import DeviceError, Logits, ModelError, Span
 from ghostfill.engine.model.devices import Device
-from ghostfill.engine.model.gguf_file import load_model, native_log, read_vocabulary
+from ghostfill.engine.model.gguf_file import file_type, load_model, native_log, read_vocabulary
 from ghostfill.engine.model.gpus import Gpu, gpus_of
 from ghostfill.engine.model.memory import AttentionMemory, RecurrentMemory
 from ghostfill.engine.model.native import kernels, llama_cpp
@@ -21,6 +21,7 @@ from ghostfill.engine.model.profile import capacity_for, profile_of
 
 _ABORTED = 2
 _ALL_LAYERS = 999
+_Q4_K_FILES = (llama_cpp.LLAMA_FTYPE_MOSTLY_Q4_K_S, llama_cpp.LLAMA_FTYPE_MOSTLY_Q4_K_M)
 
 
 def describe_build() -> str:
@@ -136,6 +137,8 @@ def _load_on(gpus: list[Gpu], path: Path) -> llama_cpp.llama_model_p:
     # Without this list, a build with several back ends would use them all.
     handles = (ctypes.c_void_p * (len(gpus) + 1))(*(each.handle for each in gpus))
     parameters.devices = ctypes.addressof(handles)
+    # llama.cpp would repack these weights for its own kernels, which are slower than ours.
+    parameters.use_extra_bufts = not (kernels and file_type(path) in _Q4_K_FILES)
     return load_model(path, parameters)
 
 

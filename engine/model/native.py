@@ -1,7 +1,11 @@
 """The only import of llama.cpp, since our kernels must be loaded before it."""
 
+from ctypes import CFUNCTYPE
+from typing import Any
+
 from ghostfill.engine.model.kernels import load_best
 from ghostfill.engine.model.kernels.check import check_kernels
+from ghostfill.engine.model.loadable import Loadable
 
 kernels = load_best()
 
@@ -9,12 +13,23 @@ import llama_cpp  # noqa: E402
 from llama_cpp._ctypes_extensions import load_shared_library  # noqa: E402
 from llama_cpp._ggml import libggml, libggml_base_path  # noqa: E402
 
-ggml_libraries = (libggml, load_shared_library("ggml-base", libggml_base_path))
+_ggml_libraries = (libggml, load_shared_library("ggml-base", libggml_base_path))
+
+loadable = None if libggml.ggml_backend_reg_count() else Loadable(libggml_base_path, libggml)
+# A library through which the names of the CPU's back end are found.
+cpu_library = loadable.load_cpu() if loadable else libggml
 
 kernel_warning = None
 if kernels:
-    kernels.fall_back_on(libggml)
-    if kernel_warning := check_kernels(kernels, libggml):
+    kernels.fall_back_on(cpu_library)
+    if kernel_warning := check_kernels(kernels, cpu_library):
         kernels = None
 
-__all__ = ["ggml_libraries", "kernel_warning", "kernels", "libggml", "llama_cpp"]
+
+def ggml_function(name: str, result: type | None, *arguments: Any) -> Any:
+    # Windows does not look for a name in a library's dependencies.
+    library = next(each for each in _ggml_libraries if hasattr(each, name))
+    return CFUNCTYPE(result, *arguments)((name, library))
+
+
+__all__ = ["cpu_library", "ggml_function", "kernel_warning", "kernels", "llama_cpp", "loadable"]

@@ -76,7 +76,7 @@ class DeviceProfile:
         """With as much more speculative work as the measured speed allows."""
         if self.needs_checkpoints:
             return self
-        lookahead = min(max(_LOOKAHEAD_S / costs.step_s / self.lookahead_steps, 1), 3)
+        lookahead = min(max(_LOOKAHEAD_S / costs.step_s / (self.lookahead_steps or 1), 1), 3)
         drafts = min(max(costs.step_s / costs.draft_token_s / self.draft_tokens, 1), 3)
         return replace(
             self,

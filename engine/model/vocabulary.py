@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,16 +44,13 @@ class Vocabulary:
         self._sorted_tokens = np.array(text_tokens, dtype=np.intp)
         self._sorted_pieces = [self.pieces[token] for token in text_tokens]
         self._longest = max(map(len, self._sorted_pieces), default=0)
-        self.end_tokens = np.setdiff1d(np.arange(len(self.pieces)), self._sorted_tokens)
+        self.end_tokens = np.flatnonzero([not piece for piece in self.pieces])
+        # For each token, whether it cannot continue a word.
+        self.breaks_word = np.array([not is_word_byte(piece, 0) for piece in self.pieces])
         self.adds_space = self.decode(self._tokenize(b"a")) == b" a"
 
     def __len__(self) -> int:
         return len(self.pieces)
-
-    @cached_property
-    def breaks_word(self) -> NDArray[np.bool_]:
-        """For each token, whether it cannot continue a word."""
-        return np.array([not is_word_byte(piece, 0) for piece in self.pieces])
 
     def decode(self, tokens: Sequence[int]) -> bytes:
         return b"".join(map(self.pieces.__getitem__, tokens))

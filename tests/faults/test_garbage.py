@@ -168,7 +168,7 @@ async def test_a_gpu_without_the_memory_gives_way_to_the_cpu(monkeypatch, known,
         return sensible() if device is Device.CPU else fail() if fails_at_load else gpu
 
     monkeypatch.setattr(llama, "LlamaBackend", backend)
-    monkeypatch.setattr(gpus, "available_gpus", lambda: {Device.CUDA})
+    monkeypatch.setattr(gpus, "available_gpus", lambda **_: {Device.CUDA})
     loaded = await loading.load_model(None, loading.Runtime(Device.CUDA), PromptOptions(), known)
     await loaded.generator.close()
     assert (loaded.generator.device, loaded.diagnosis) == ("cpu", None)

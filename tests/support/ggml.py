@@ -39,6 +39,19 @@ def product(weights, activations, threads):
         return _compute(graph, out, (len(activations), len(weights)), threads)
 
 
+def k_products(weights, activations, kind, threads):
+    """By our kernels, and then by llama.cpp's."""
+    from ghostfill.engine.model.native import kernels as loaded
+
+    with _graph() as graph:
+        stored = graph.apply("ggml_cast", graph.tensor(weights), kind)
+        out, found = graph.apply("ggml_mul_mat", stored, graph.tensor(activations)), []
+        for is_on in (False, True):
+            loaded.switch(is_on=is_on)
+            found.append(_compute(graph, out, (len(activations), len(weights)), threads))
+    return found[::-1]
+
+
 def attention(queries, keys, values, mask, threads, scale, soft_cap):
     with _graph() as graph:
         inputs = map(graph.tensor, (queries, keys, values, mask))
@@ -85,9 +98,9 @@ def _spy(pointer_name, signature, kind_of):
 
 @contextmanager
 def _graph():
-    from ghostfill.engine.model.native import libggml
+    from ghostfill.engine.model.native import cpu_library
 
-    with closing(Graph(libggml, 2**27)) as graph:
+    with closing(Graph(cpu_library, 2**27)) as graph:
         yield graph
 
 

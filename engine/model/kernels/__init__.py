@@ -8,7 +8,6 @@ fits, llama.cpp runs as it is.
 import ctypes
 import logging
 import os
-import re
 from dataclasses import dataclass
 from importlib.metadata import distribution, version
 from pathlib import Path
@@ -23,6 +22,7 @@ FEATURES = {
 }
 _STOCK_FUNCTIONS = {
     "ghostfill_stock_sgemm": "llamafile_sgemm",
+    "ghostfill_stock_tiled": "ggml_compute_forward_mul_mat_tiled",
     "ghostfill_stock_attention": "ggml_compute_forward_flash_attn_ext",
 }
 
@@ -51,24 +51,26 @@ def file_of(name: str) -> str:
     return f"ghostfill.libs/kernels-{name}.so"
 
 
-def usable(cpuinfo: Path = Path("/proc/cpuinfo")) -> dict[str, Path]:
+def usable() -> dict[str, Path]:
     """The installed libraries that this processor can run, best first."""
+    package = distribution("ghostfill")
+    paths = {name: Path(str(package.locate_file(file_of(name)))) for name in FEATURES}
+    return {name: path for name, path in paths.items() if path.exists() and _is_supported(path)}
+
+
+def _is_supported(path: Path) -> bool:
     try:
-        flags = re.search(r"(?m)^flags\s*:(.*)", cpuinfo.read_text())
-    except OSError:
-        return {}
-    present, package = set(flags[1].split() if flags else ()), distribution("ghostfill")
-    runnable = (name for name, needed in FEATURES.items() if needed <= present)
-    paths = {name: Path(str(package.locate_file(file_of(name)))) for name in runnable}
-    return {name: path for name, path in paths.items() if path.exists()}
+        # Loaded locally, so that it binds none of llama.cpp's names yet.
+        ask = ctypes.CFUNCTYPE(ctypes.c_bool)(("ghostfill_is_supported", ctypes.CDLL(str(path))))
+    except (OSError, AttributeError) as error:
+        _log.warning("Cannot load %s, so the CPU may be slower: %s", path.name, error)
+        return False
+    return bool(ask())
 
 
 def load_best() -> Kernels | None:
     if os.environ.get("GHOSTFILL_NO_KERNELS") or version("llama-cpp-python") != LLAMA_RELEASE:
         return None
     for name, path in usable().items():
-        try:
-            return Kernels(name, ctypes.CDLL(str(path), ctypes.RTLD_GLOBAL))
-        except OSError as error:
-            _log.warning("Cannot load the %s kernels, so the CPU will be slower: %s", name, error)
+        return Kernels(name, ctypes.CDLL(str(path), ctypes.RTLD_GLOBAL))
     return None

@@ -7,13 +7,13 @@ from ctypes import c_float
 import numpy as np
 
 from ghostfill.engine.model.kernels import Kernels
-from ghostfill.engine.model.kernels.graph import Q8_0, Graph
+from ghostfill.engine.model.kernels.graph import Q4_K, Q6_K, Q8_0, Graph
 
 _MEMORY_BYTES = 4 * 2**20
 # As a share of the largest value. ggml's attention sums in 16-bit floats.
 _TOLERANCE = 0.02
 # More tokens than the kernels take at once, so that the remainder is tested too.
-_ROWS, _TOKENS, _WIDTH, _HEADS, _CELLS = 32, 11, 64, 4, 40
+_ROWS, _COLUMNS, _TOKENS, _WIDTH, _HEADS, _CELLS = 32, 256, 11, 64, 4, 40
 
 
 def check_kernels(kernels: Kernels, ggml: ctypes.CDLL) -> str | None:
@@ -41,13 +41,18 @@ def _operations(graph: Graph) -> dict[str, tuple[ctypes.c_void_p, int]]:
     def random(kind: type, *shape: int) -> ctypes.c_void_p:
         return graph.tensor(rng.normal(size=shape).astype(kind))
 
-    weights = graph.apply("ggml_cast", random(np.float32, _ROWS, _WIDTH), Q8_0)
-    product = graph.apply("ggml_mul_mat", weights, random(np.float32, _TOKENS, _WIDTH))
+    def product(kind: int) -> tuple[ctypes.c_void_p, int]:
+        weights = graph.apply("ggml_cast", random(np.float32, _ROWS, _COLUMNS), kind)
+        activations = random(np.float32, _TOKENS, _COLUMNS)
+        return graph.apply("ggml_mul_mat", weights, activations), _TOKENS * _ROWS
+
     queries = random(np.float32, _HEADS, _TOKENS, _WIDTH)
     keys, values = (random(np.float16, _HEADS // 2, _CELLS, _WIDTH) for _ in range(2))
     inputs = (queries, keys, values, random(np.float16, _TOKENS, _CELLS))
     attention = graph.apply("ggml_flash_attn_ext", *inputs, *map(c_float, (_WIDTH**-0.5, 0, 0)))
     return {
-        "matrix product": (product, _TOKENS * _ROWS),
+        "matrix product": product(Q8_0),
+        "Q4_K matrix product": product(Q4_K),
+        "Q6_K matrix product": product(Q6_K),
         "attention": (attention, _TOKENS * _HEADS * _WIDTH),
     }

@@ -1,10 +1,11 @@
 // What the kernels must know of ggml's types, as of the release that `__init__.py` names.
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-enum { GGML_F32 = 0, GGML_F16 = 1, GGML_Q8_0 = 8 };
-enum { BLOCK_VALUES = 32, MOST_INPUTS = 10 };
+enum { GGML_F32 = 0, GGML_F16 = 1, GGML_Q8_0 = 8, GGML_Q4_K = 12, GGML_Q6_K = 14, GGML_Q8_K = 15 };
+enum { BLOCK_VALUES = 32, K_VALUES = 256, MOST_INPUTS = 10 };
 
 // `block_q8_0`. The scale is a 16-bit float.
 typedef struct {
@@ -12,10 +13,34 @@ typedef struct {
     int8_t values[BLOCK_VALUES];
 } Block;
 
+// `block_q4_K`. Each group of 32 values has a 6-bit scale and a 6-bit minimum.
+typedef struct {
+    uint16_t scale, minimum_scale;
+    uint8_t groups[12], values[K_VALUES / 2];
+} BlockQ4K;
+
+// `block_q6_K`. Each group of 16 values has a scale, and the values have 32 added.
+typedef struct {
+    uint8_t low_bits[K_VALUES / 2], high_bits[K_VALUES / 4];
+    int8_t groups[K_VALUES / 16];
+    uint16_t scale;
+} BlockQ6K;
+
+// `block_q8_K`, with the sum of each 16 values.
+typedef struct {
+    float scale;
+    int8_t values[K_VALUES];
+    int16_t sums[K_VALUES / 16];
+} BlockQ8K;
+
 // The start of `ggml_compute_params`. Every thread is handed the same operation, and takes a share.
 typedef struct {
     int index, count;
 } Thread;
+
+// `llamafile_sgemm`: the rows, columns and blocks, each matrix with its stride, and their types.
+typedef bool Sgemm(const Thread *, int64_t, int64_t, int64_t, const void *, int64_t, const void *,
+                   int64_t, void *, int64_t, int, int, int);
 
 // The start of `ggml_tensor`.
 typedef struct Tensor {

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 # Values of `ggml_type`.
-Q8_0 = 8
+Q8_0, Q4_K, Q6_K = 8, 12, 14
 _TYPES = {"float32": 0, "float16": 1, "int32": 26}
 
 

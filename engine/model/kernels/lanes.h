@@ -76,6 +76,16 @@ static inline Ints add_dot_products(Ints sums, Ints weights, Ints activations) {
 
 #endif
 
+// As `add_dot_products`, for weights from 0 to 63. They need no bias and cannot overflow.
+static inline Ints add_small_products(Ints sums, Ints weights, Ints activations) {
+#if defined(__AVX512VNNI__) || defined(__AVXVNNI__)
+    return add_dot_products(sums, weights, activations);
+#else
+    Ints pairs = _mm256_maddubs_epi16(weights, activations);
+    return _mm256_add_epi32(sums, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
+#endif
+}
+
 // For powers up to 0, to within a millionth: a power of two, times Taylor's series for the rest.
 static inline Floats exponential(Floats power) {
     // In this order, a NaN stays one.
@@ -85,4 +95,32 @@ static inline Floats exponential(Floats power) {
     Floats series = WIDE(set1_ps)(1);
     for (int term = 6; term > 0; term--) series = series * (rest * (1.0f / term)) + 1;
     return series * (Floats)WIDE(slli_epi32)(WIDE(add_epi32)(twos, WIDE(set1_epi32)(127)), 23);
+}
+
+// Reads 16 bytes of each of LANES rows. Lane N of `quads[at]` gets row N's four bytes at `4 * at`.
+static inline void load_quads(const void *first_row, int64_t stride, Ints *quads) {
+    Ints in[4];
+    for (int row = 0; row < 4; row++) {
+        in[row] = load_strips((const int8_t *)first_row + row * stride, 4 * stride);
+    }
+    Ints low01 = WIDE(unpacklo_epi32)(in[0], in[1]), high01 = WIDE(unpackhi_epi32)(in[0], in[1]);
+    Ints low23 = WIDE(unpacklo_epi32)(in[2], in[3]), high23 = WIDE(unpackhi_epi32)(in[2], in[3]);
+    quads[0] = WIDE(unpacklo_epi64)(low01, low23);
+    quads[1] = WIDE(unpackhi_epi64)(low01, low23);
+    quads[2] = WIDE(unpacklo_epi64)(high01, high23);
+    quads[3] = WIDE(unpackhi_epi64)(high01, high23);
+}
+
+// One 16-bit float from each of LANES rows.
+static inline Floats gather_halves(const uint16_t *first_row, int64_t stride) {
+    uint16_t halves[LANES];
+    for (int row = 0; row < LANES; row++) halves[row] = first_row[row * stride / 2];
+    return load_halves(halves);
+}
+
+// The processor cannot follow so many rows at once by itself. Unless this is inlined first, GCC
+// takes it for a function without effect and drops the prefetches.
+static inline __attribute__((always_inline)) const char *prefetch(const char *start, int64_t bytes) {
+    for (int64_t byte = 0; byte < bytes; byte += 64) _mm_prefetch(start + byte, _MM_HINT_T1);
+    return start + bytes;
 }

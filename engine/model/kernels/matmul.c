@@ -9,7 +9,7 @@
 #include "ggml_types.h"
 #include "lanes.h"
 
-enum { QUADS = BLOCK_VALUES / 4, CACHE_LINE = 64 };
+enum { QUADS = BLOCK_VALUES / 4 };
 // The transposed blocks of one panel stay in the first-level cache.
 enum { PANEL_BLOCKS = 32, MOST_SUMMARIES = 16384 };
 
@@ -27,11 +27,10 @@ typedef struct {
     int64_t result_stride;
 } Columns;
 
-typedef bool Sgemm(const Thread *, int64_t, int64_t, int64_t, const void *, int64_t, const void *,
-                   int64_t, void *, int64_t, int, int, int);
-
 // llama.cpp's own function, which takes whatever this one does not.
 Sgemm *ghostfill_stock_sgemm;
+// For the weights of Q4_K_M, in `matmul_k.c`. It returns false for any others.
+Sgemm multiply_k_quants;
 // When set, every kernel passes all its work on to llama.cpp.
 bool ghostfill_is_off;
 
@@ -43,22 +42,10 @@ static inline Summary summarise(const Block *block) {
 }
 
 static inline void transpose(const Block *rows, int64_t stride, Transposed *out) {
-    for (int half = 0; half < 2; half++) {
-        Ints in[4];
-        for (int row = 0; row < 4; row++) {
-            in[row] = load_strips(rows[row * stride].values + 16 * half, 4 * stride * sizeof(Block))
-                      ^ WIDE(set1_epi8)(-BIAS);
-        }
-        Ints low01 = WIDE(unpacklo_epi32)(in[0], in[1]), high01 = WIDE(unpackhi_epi32)(in[0], in[1]);
-        Ints low23 = WIDE(unpacklo_epi32)(in[2], in[3]), high23 = WIDE(unpackhi_epi32)(in[2], in[3]);
-        out->quads[4 * half + 0] = WIDE(unpacklo_epi64)(low01, low23);
-        out->quads[4 * half + 1] = WIDE(unpackhi_epi64)(low01, low23);
-        out->quads[4 * half + 2] = WIDE(unpacklo_epi64)(high01, high23);
-        out->quads[4 * half + 3] = WIDE(unpackhi_epi64)(high01, high23);
-    }
-    uint16_t scales[LANES];
-    for (int row = 0; row < LANES; row++) scales[row] = rows[row * stride].scale;
-    out->scales = load_halves(scales);
+    load_quads(rows->values, stride * sizeof(Block), out->quads);
+    load_quads(rows->values + 16, stride * sizeof(Block), out->quads + 4);
+    for (int quad = 0; quad < QUADS; quad++) out->quads[quad] ^= WIDE(set1_epi8)(-BIAS);
+    out->scales = gather_halves(&rows->scale, stride * sizeof(Block));
 }
 
 // Inlined with a constant `count`, so that the sums live in registers.
@@ -107,11 +94,7 @@ static void multiply_rows(const Block *rows, int64_t stride, int64_t blocks, Col
         int size = blocks - start < PANEL_BLOCKS ? (int)(blocks - start) : PANEL_BLOCKS;
         Transposed panel[PANEL_BLOCKS];
         for (int block = 0; block < size; block++) {
-            // The processor cannot follow so many rows at once by itself.
-            for (size_t byte = 0; byte < LANES * sizeof(Block); byte += CACHE_LINE) {
-                _mm_prefetch(next_rows + byte, _MM_HINT_T1);
-            }
-            next_rows += LANES * sizeof(Block);
+            next_rows = prefetch(next_rows, LANES * sizeof(Block));
             transpose(rows + start + block, stride, &panel[block]);
         }
         int64_t done = 0;
@@ -128,6 +111,12 @@ bool llamafile_sgemm(const Thread *thread, int64_t rows, int64_t columns, int64_
                      const void *weights, int64_t weight_stride, const void *activations,
                      int64_t activation_stride, void *results, int64_t result_stride,
                      int weight_type, int activation_type, int result_type) {
+    if (!ghostfill_is_off
+        && multiply_k_quants(thread, rows, columns, blocks, weights, weight_stride, activations,
+                             activation_stride, results, result_stride, weight_type,
+                             activation_type, result_type)) {
+        return true;
+    }
     bool is_q8 = weight_type == GGML_Q8_0 && activation_type == GGML_Q8_0 && result_type == GGML_F32;
     if (ghostfill_is_off || !is_q8 || rows % LANES || blocks < 1 || blocks > MOST_SUMMARIES) {
         return ghostfill_stock_sgemm

@@ -22,7 +22,7 @@ async def load_with(monkeypatch, requested, *, gpus, offloaded_layers=29):
         model.device = device if offloaded_layers else Device.CPU
         return model
 
-    monkeypatch.setattr(gpu_list, "available_gpus", lambda: gpus)
+    monkeypatch.setattr(gpu_list, "available_gpus", lambda **_: gpus)
     monkeypatch.setattr(llama, "LlamaBackend", fake_backend)
     loaded = await loading.load_model(
         Path(), loading.Runtime(requested), PromptOptions(), Diagnosis()
@@ -69,13 +69,16 @@ def test_gpus_are_told_by_their_type_and_a_discrete_one_is_preferred(monkeypatch
         "ggml_backend_dev_count": lambda: len(devices),
         "ggml_backend_dev_get": lambda index: index,
         "ggml_backend_dev_type": lambda device: devices[device][1],
+        "ggml_backend_dev_description": lambda device: b"llvmpipe (LLVM)" if device > 5 else b"GPU",
         "ggml_backend_dev_backend_reg": lambda device: device,
         "ggml_backend_reg_name": lambda backend: devices[backend][0],
     }
-    monkeypatch.setattr(gpu_list, "_ggml", lambda name, *_: functions[name])
+    monkeypatch.setattr(gpu_list, "ggml_function", lambda name, *_: functions[name])
     assert gpu_list.available_gpus() == {"rocm", "metal", "vulkan"}
     used = [[each.handle for each in gpu_list.gpus_of(name)] for name in ("vulkan", "metal", "cpu")]
     assert used == [[5], [3], []]
+    devices[2:] = [(b"CPU", 0)] * 4 + [(b"Vulkan", 1)]
+    assert [loading.find_device(each) for each in (Device.AUTO, Device.VULKAN)] == ["cpu", "vulkan"]
 
 
 @pytest.mark.parametrize(

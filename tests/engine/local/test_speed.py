@@ -145,3 +145,14 @@ async def test_a_crlf_twin_shares_the_cached_suggestion(tmp_path):
         ]
     assert texts == ["g()\n    h()", "g()\r\n    h()"]
     assert completions_in(tmp_path)[1]["cached"]
+
+
+async def test_text_from_beyond_the_window_is_drafted_too(tmp_path):
+    line, steps = "quotient = numerator // denominator", []
+    for above in (FILE, f"{line}\n{FILE}"[:40_000].rpartition("\n")[0] + "\n"):
+        model = ScriptedModel(f"{above}{line}")
+        model.costs = Costs(0.025, 0.026, 0.001, 0.005)
+        async with serving(model, tmp_path) as client:
+            assert await complete(client, "python", f"{above}q█", trigger="automatic") == line[1:]
+        steps.append(len(model.batches))
+    assert steps[1] < steps[0] / 2

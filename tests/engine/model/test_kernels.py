@@ -7,14 +7,18 @@ import subprocess
 import sys
 from concurrent.futures import ProcessPoolExecutor
 from importlib.metadata import version
+from pathlib import Path
 
 import gguf
 import numpy as np
 import pytest
 
 from ghostfill.engine.model import kernels
+from ghostfill.engine.model.gguf_file import file_type
+from ghostfill.engine.model.kernels import graph
 from scripts.build_kernels import KernelsHook, _compile
 from tests.support import ggml
+from tests.support.tiny_models import write_tiny_model
 
 Q8_0 = gguf.GGMLQuantizationType.Q8_0
 
@@ -75,6 +79,27 @@ def test_a_product_agrees_with_numpy(run, rng, rows, width, tokens, threads):
     result, passed_on = run(ggml.product, gguf.quantize(weights, Q8_0), activations, threads)
     assert not passed_on
     assert np.allclose(result, activations.astype(np.float64) @ weights.T, rtol=1e-5, atol=2e-3)
+
+
+@pytest.mark.parametrize("kind", [graph.Q4_K, graph.Q6_K])
+@pytest.mark.parametrize(
+    ("rows", "width", "tokens", "threads"), [(16, 256, 1, 1), (96, 1024, 15, 3), (32, 8960, 61, 2)]
+)
+def test_a_product_of_k_quants_agrees_with_llama_cpp(run, rng, kind, rows, width, tokens, threads):
+    # Groups of different sizes and means use all the bits of their scales.
+    groups = rng.normal(size=(2, rows, width // 16, 1))
+    weights = rng.normal(size=(rows, width // 16, 16)) * groups[0] + groups[1]
+    weights = weights.reshape(rows, width)
+    inputs = (each.astype(np.float32) for each in (weights, rng.normal(size=(tokens, width))))
+    (ours, passed_on), (theirs, _) = run(ggml.k_products, *inputs, kind, threads)
+    assert not passed_on
+    assert np.allclose(ours, theirs, atol=1e-4 * np.abs(theirs).max())
+
+
+def test_a_files_quantisation_is_read_from_its_header(tmp_path, granite):
+    (tmp_path / "torn.gguf").write_bytes(b"GGUF")
+    files = (granite, tmp_path / "torn.gguf", write_tiny_model("hybrid", tmp_path / "untyped.gguf"))
+    assert [*map(file_type, files)] == [gguf.LlamaFileType.MOSTLY_Q8_0, None, None]
 
 
 def test_the_largest_values_do_not_overflow(run):
@@ -160,18 +185,9 @@ def test_the_real_model_runs_on_the_kernels_alone(run, granite):
     assert run(ggml.passed_on_by_model, granite) == (b" np", set())
 
 
-@pytest.mark.parametrize(
-    ("flags", "first"),
-    [
-        ("sse2 avx", None),
-        ("avx2 fma f16c", "avx2"),
-        ("avx2 fma f16c avx512f avx512bw avx512vl", "avx2"),
-        ("avx2 fma f16c avx512f avx512bw avx512vl avx512_vnni avx_vnni", "avx512"),
-    ],
-)
-def test_the_best_set_that_the_processor_runs_is_chosen(tmp_path, flags, first):
-    (tmp_path / "cpuinfo").write_text(f"model name\t: avx2\nflags\t\t: {flags}\n")
-    assert next(iter(kernels.usable(tmp_path / "cpuinfo")), None) == first
+def test_every_set_that_the_processor_runs_is_found_and_the_best_is_first():
+    flags = set(Path("/proc/cpuinfo").read_text().split())
+    assert [*kernels.usable()] == [name for name, each in kernels.FEATURES.items() if each <= flags]
 
 
 def test_the_kernels_are_for_the_pinned_llama_cpp_and_no_other(monkeypatch):
@@ -187,9 +203,9 @@ def test_they_can_be_turned_off(monkeypatch):
 
 def test_a_library_that_does_not_load_costs_only_speed(monkeypatch, tmp_path, caplog):
     (tmp_path / "torn.so").write_bytes(b"\x7fELF")
-    monkeypatch.setattr(kernels, "usable", lambda: {"avx2": tmp_path / "torn.so"})
+    monkeypatch.setattr(kernels, "file_of", lambda _: tmp_path / "torn.so")
     assert kernels.load_best() is None
-    assert "Cannot load the avx2 kernels" in caplog.text
+    assert "Cannot load torn.so" in caplog.text
 
 
 @pytest.mark.parametrize("compiler", ["no-such-compiler", "false"])
