@@ -28,7 +28,9 @@ from ghostfill.grammars.endings.stops import Extent
 # The user waits for the alternatives as well, so they are kept short.
 _OTHER_TOKENS = 48
 # Work starts at a moved cursor only once it has stayed there this long.
-_CURSOR_REST_S = 0.3
+_CURSOR_REST_S = 0.1
+# Soon after an edit, a move is the edit's own.
+_TYPING_S = 0.3
 
 
 @dataclass(frozen=True)
@@ -86,7 +88,7 @@ class Session:
                 self._documents.notebooks[notebook] = uris
                 self._documents.check_size()
             case messages.Cursor(uri, offset) if uri in documents:
-                if time.monotonic() - self._edited_at > _CURSOR_REST_S:
+                if time.monotonic() - self._edited_at > _TYPING_S:
                     self._context.note_cursor(uri, self._start_early(uri, offset, _CURSOR_REST_S))
             case messages.MemberList(uri) if uri in documents:
                 self._context.note_members(message)

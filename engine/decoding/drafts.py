@@ -17,6 +17,8 @@ from ghostfill.engine.model.token_string import TokenString, pack
 _LONGEST_MATCH = 4
 # The end of the context that a match can depend on.
 _LOOKBEHIND_TOKENS = 8
+# Where a step is quicker than this, searching the file for drafts costs more than it saves.
+_STEP_WORTH_A_SEARCH_S = 0.004
 _SMOOTHING = 0.03
 _FIRST_HIT_RATE = 0.3
 # A caller's own draft is mostly right, so more of it is worth its cost.
@@ -59,6 +61,7 @@ class Drafter:
         if not self._most_tokens:
             return None
         costs, chance, drafted = self._costs, 1.0, list[int]()
+        outside = outside if costs.step_s > _STEP_WORTH_A_SEARCH_S else None
         end, at = TokenString(tokens.text[-_LOOKBEHIND_TOKENS:], 0), None
         first: tuple[Evidence, int] | None = None
         while True:

@@ -191,5 +191,5 @@ bool (*ghostfill_stock_tiled)(const Thread *, Tensor *);
 bool ggml_compute_forward_mul_mat_tiled(const Thread *thread, Tensor *out) {
     int type = out->inputs[0]->type;
     bool is_ours = !ghostfill_is_off && ghostfill_stock_sgemm && (type == GGML_Q4_K || type == GGML_Q6_K);
-    return !is_ours && ghostfill_stock_tiled(thread, out);
+    return !is_ours && ghostfill_stock_tiled && ghostfill_stock_tiled(thread, out);
 }
