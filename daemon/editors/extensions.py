@@ -39,6 +39,7 @@ class Extender:
         policy = replace(
             request.policy,
             extent=Extent.BLOCK,
+            further_line=1.0,
             max_tokens=_BLOCK_TOKENS,
             patience_s=math.inf,
             # Further lines must not spoil a good first one, so decoding stops sooner than usual.

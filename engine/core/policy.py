@@ -46,6 +46,9 @@ class Policy:
     uses_ngram_cache: bool = False
     # Decoding stops once the text is this unlikely. What is shown is the gate's decision.
     stop_below: float = 0.0
+    # From the middle of a line, the text must be so many times likelier to go on to the next.
+    # That takes steps, and seldom adds to what is shown.
+    further_line: float = 1.0
     gate: Gate = field(default=ConfidenceGate(0.0))
     reranks: bool = True
     # Whether an editor gets other suggestions to cycle through.
@@ -80,6 +83,7 @@ def choose_policy(
         must_parse=False,
         uses_ngram_cache=True,
         stop_below=_STOP_BELOW if min_confidence is None else min_confidence,
+        further_line=3.0 if min_confidence is None else 1.0,
         gate=ExpectedGainGate() if min_confidence is None else ConfidenceGate(min_confidence),
         reranks=False,
         has_alternatives=False,

@@ -17,8 +17,6 @@ from ghostfill.grammars.text import WORD, is_word_byte
 
 # A token that is less likely than this is no substitute for a refused one.
 _LEAST_SUBSTITUTE = math.log(1e-4)
-# Starting a line takes steps and seldom adds to what is shown, so the text must be surer.
-_FURTHER_LINE = 3
 _BRANCH_POINTS = 4
 _LEAST_BRANCH_PROBABILITY = 0.005
 _ONE_WORD = re.compile(rb"\s*(?:\w*|\W)")
@@ -41,6 +39,8 @@ class ConstrainedDecoder:
         self.finish_reason: FinishReason | None = None
         self._constraint = constraint
         self._stop_below = policy.stop_below
+        is_mid_line = bool(constraint.gap.line.strip())
+        self._further_line = policy.further_line if is_mid_line else 1
         self._deadline = time.monotonic() + policy.patience_s
         self._logprob = 0.0
         self._words: list[Word] = []
@@ -99,7 +99,7 @@ class ConstrainedDecoder:
         # Even a piece that will not be shown tells whether the word before it is whole.
         constraint.append(piece)
         starts_line = b"\n" in piece and len(self._words) > 1 and constraint.stop is None
-        least = self._stop_below * (_FURTHER_LINE if starts_line else 1)
+        least = self._stop_below * (self._further_line if starts_line else 1)
         if is_unsure(math.exp(self._logprob), least, is_first_word):
             self.finish_reason = None if constraint.stop else FinishReason.UNSURE
         elif starts_line and time.monotonic() > self._deadline:

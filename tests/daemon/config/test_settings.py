@@ -22,7 +22,7 @@ def test_flags_beat_variables_which_beat_the_file(config, monkeypatch):
     [
         (b"port = ", "not valid TOML"),
         (b'port = "high"', "config.toml: port"),
-        (b'device = "tpu"', "'cuda' or 'metal'"),
+        (b'device = "tpu"', "'metal' or 'vulkan'"),
         ("port = 1".encode("utf-16"), "not UTF-8"),
     ],
 )
