@@ -7,7 +7,7 @@ from dataclasses import asdict
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
-from ghostfill.daemon.link.messages import LARGEST_DOCUMENT, Reply, State, Status
+from ghostfill.daemon.link.messages import DOWNLOAD_PAUSED, LARGEST_DOCUMENT, Reply, State, Status
 
 STATUS = "ghostfill/status"
 # Neovim stops for a key press after a message that is wider than its screen.
@@ -30,7 +30,7 @@ class Notices:
     def note_status(self, status: Status) -> None:
         self._status = status
         self._show_progress()
-        if status.problem and status.problem != self._last_problem:
+        if status.problem and status.problem not in (DOWNLOAD_PAUSED, self._last_problem):
             self._show_problem(status.problem)
         # Remember the problem through retries and restarts, so that it is not shown again.
         if status.problem or status.state is State.READY:

@@ -23,6 +23,7 @@ from ghostfill.lsp.notices import Notices
 # For our own extension and plug-in only.
 _CURSOR = "ghostfill/cursor"
 _CHOOSE_MODEL = "ghostfill/chooseModel"
+_DOWNLOAD = "ghostfill/download"
 _MEMBERS = "ghostfill/members"
 _EXTENDED = "ghostfill/extended"
 _DISMISS = "ghostfill/dismissNextEdit"
@@ -121,6 +122,7 @@ class _Editor:
         self._on(types.WORKSPACE_DID_CHANGE_CONFIGURATION, self._configure)
         self._on(types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS, self._change_roots)
         self._on(_CURSOR, self._move_cursor)
+        self._on(_DOWNLOAD, lambda each: connection.send(messages.Download(each.paused is True)))
         self._on(_MEMBERS, self._send_members)
         self._on(_DISMISS, lambda each: connection.send(messages.DismissNextEdit(str(each.id))))
         self._on(_CHOOSE_MODEL, lambda each: connection.send_when_connected(ChooseModel(each.name)))

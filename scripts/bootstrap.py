@@ -10,11 +10,14 @@ import subprocess
 import sys
 import tempfile
 import venv
+from collections import deque
+from collections.abc import Iterable
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 ENVIRONMENT = ROOT / ".venv"
 CONSTRAINTS = ROOT / "constraints.txt"
+PIP = (f"{ENVIRONMENT}/bin/python", "-m", "pip", "--disable-pip-version-check")
 BACKEND_FLAGS = {"cpu": "-DGGML_METAL=OFF", "cuda": "-DGGML_CUDA=ON", "metal": "-DGGML_METAL=ON"}
 
 
@@ -69,21 +72,44 @@ def cached_wheel(requirement: str, build: str, flags: str) -> Path:
         sys.exit(
             "Building llama-cpp-python needs a C++ compiler. Install build-essential on Debian or "
             "Ubuntu, or run `xcode-select --install` on macOS. Or put a ready-made wheel in "
-            f"{folder}: see docs/models.md."
+            f"{folder}: see docs/install.md."
         )
     say(f"Compiling {requirement} ({flags}). This takes minutes, once; it is kept in {folder}")
     with tempfile.TemporaryDirectory(dir=folder) as work:
-        # pip's own cache would hand back a wheel that was built with other flags.
-        options = ("--no-deps", "--no-cache-dir", "--no-binary", "llama-cpp-python")
-        pip("wheel", *options, "--wheel-dir", work, requirement, CMAKE_ARGS=flags)
+        compile_wheel(requirement, flags, work)
         built = next(Path(work).glob("*.whl"))
         return built.replace(folder / built.name)
 
 
-def pip(*arguments: str, **variables: str) -> None:
-    command = [f"{ENVIRONMENT}/bin/python", "-m", "pip", "--disable-pip-version-check", "--quiet"]
+def compile_wheel(requirement: str, flags: str, folder: str) -> None:
+    # pip's own cache would hand back a wheel that was built with other flags.
+    options = ("--verbose", "--no-deps", "--no-cache-dir", "--no-binary", "llama-cpp-python")
+    command = [*PIP, "wheel", *options, "--wheel-dir", folder, requirement]
+    variables = os.environ | {"CMAKE_ARGS": flags}
+    with subprocess.Popen(
+        command, env=variables, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace"
+    ) as build:
+        said = show_progress(build.stdout or ())
+    if build.returncode != 0:
+        sys.exit(f"{said}Compiling {requirement} failed; the end of its output is above.")
+
+
+def show_progress(lines: Iterable[str]) -> str:
+    """Follows Ninja's `[12/345]` and Make's `[ 3%]`. Returns the last lines."""
+    last, shown, is_terminal = deque[str](maxlen=60), -1, sys.stderr.isatty()
+    for line in lines:
+        last.append(line)
+        if step := re.match(r"\s*\[ *(\d+)(?:/(\d+)|%)\]", line):
+            percent = 100 * int(step[1]) // int(step[2] or 100)
+            if percent >= shown + (1 if is_terminal else 10) or shown < percent == 100:
+                shown, end = percent, "\r" if is_terminal and percent < 100 else "\n"
+                print(f"Compiling: {percent}%", end=end, file=sys.stderr, flush=True)
+    return "".join(last)
+
+
+def pip(*arguments: str) -> None:
     # Standard output belongs to the command that the user ran.
-    run = subprocess.run([*command, *arguments], env=os.environ | variables, stdout=sys.stderr)
+    run = subprocess.run([*PIP, "--quiet", *arguments], stdout=sys.stderr)
     if run.returncode != 0:
         sys.exit(f"Set-up failed in `pip {arguments[0]}`; its output is above.")
 

@@ -99,4 +99,5 @@ def installed(pytestconfig):
 
 
 def pytest_addoption(parser):
+    parser.addoption("--release", action="store_true", help="test what scripts/release has built")
     parser.addoption("--require-programs", action="store_true", help="fail where one is missing")

@@ -7,10 +7,9 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
 from ghostfill.daemon.editors.documents import EditorDocuments
+from ghostfill.daemon.editors.uris import path_of
 from ghostfill.daemon.link.messages import Edit, Imports, MemberList
 from ghostfill.daemon.workspace.imports import import_edits
 from ghostfill.daemon.workspace.pool import Workspaces
@@ -55,7 +54,7 @@ class EditorContext:
     def set_roots(self, uris: tuple[str, ...]) -> None:
         if pool := self._pool:
             earlier = self._workspaces
-            paths = filter(None, map(_path_of, uris))
+            paths = filter(None, map(path_of, uris))
             joined = (pool.join(path, self._schedule_lookup) for path in paths)
             # Innermost first, since a file belongs to the nearest root.
             self._workspaces = sorted(filter(None, joined), key=lambda each: -len(each.root.parts))
@@ -165,14 +164,8 @@ class EditorContext:
                 place[0].note_buffer(place[1], None)
 
     def _place_of(self, uri: str) -> tuple[Workspace, str] | None:
-        if self._workspaces and (file := _path_of(uri)):
+        if self._workspaces and (file := path_of(uri)):
             for workspace in self._workspaces:
                 if path := workspace.path_of(file):
                     return workspace, path
         return None
-
-
-def _path_of(uri: str) -> Path | None:
-    parts = urlsplit(uri)
-    path = url2pathname(parts.path)
-    return Path(path) if parts.scheme == "file" and path.isprintable() else None

@@ -111,6 +111,8 @@ class Session:
                 self._feedback.note_accept(suggestion_id)
             case messages.ChooseModel(name) if self._rights.choose_model:
                 self._rights.choose_model(name)
+            case messages.Download(is_paused) if self._rights.choose_model:
+                self._service.host.pause_download(is_paused)
 
     def close(self) -> None:
         self._service.watchers.discard(self._send_status)

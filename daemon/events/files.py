@@ -10,6 +10,8 @@ from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from typing import IO
 
+import filelock
+
 from ghostfill.daemon.config.retention import Retention
 from ghostfill.daemon.link.files import open_owner_only
 
@@ -30,23 +32,32 @@ def day_of(path: Path) -> str:
 @contextlib.contextmanager
 def open_locked(path: Path, mode: str) -> Iterator[IO[bytes]]:
     """Opens the file again if it was rotated, scrubbed or deleted while we waited for its lock."""
-    while True:
-        with open(path, mode, opener=open_owner_only) as file:
-            if sys.platform != "win32":
-                import fcntl
+    if sys.platform == "win32":
+        # Its locks would shut readers out, so another file is locked instead.
+        lock = filelock.FileLock(path.with_name(".lock"))
+        with lock, open(path, mode, opener=open_owner_only) as file:
+            yield file
+    else:
+        import fcntl
 
+        while True:
+            with open(path, mode, opener=open_owner_only) as file:
                 # Some network disks have no locks.
                 with contextlib.suppress(OSError):
                     fcntl.flock(file, fcntl.LOCK_EX)
-            if path.exists() and os.path.samestat(os.fstat(file.fileno()), path.stat()):
-                yield file
-                return
+                if path.exists() and os.path.samestat(os.fstat(file.fileno()), path.stat()):
+                    yield file
+                    return
+
+
+def allow_renaming(locked: IO[bytes]) -> None:
+    """Windows cannot rename or replace an open file. There, closing it keeps the lock."""
+    if sys.platform == "win32":
+        locked.close()
 
 
 def rotate(path: Path, locked: IO[bytes]) -> None:
-    # Windows cannot rename an open file.
-    if sys.platform == "win32":
-        locked.close()
+    allow_renaming(locked)
     path.rename(path.with_suffix(f".{time.time_ns() // 1000}.json"))
 
 

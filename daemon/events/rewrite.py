@@ -8,7 +8,7 @@ from pathlib import Path
 
 import orjson
 
-from ghostfill.daemon.events.files import open_locked
+from ghostfill.daemon.events.files import allow_renaming, open_locked
 from ghostfill.daemon.events.log import FORMAT_VERSION
 from ghostfill.daemon.events.reader import skip_byte_order_mark
 from ghostfill.daemon.events.scrub import Scrubber
@@ -39,6 +39,7 @@ def scrub_file(path: Path, scrubber: Scrubber, *, keeps_code: bool) -> Counter[s
                 os.fsync(new.fileno())
             if counts["changed"]:
                 shutil.copymode(path, draft)
+                allow_renaming(old)
                 os.replace(draft, path)
         finally:
             draft.unlink(missing_ok=True)

@@ -21,6 +21,10 @@ _POLL_S = 0.03
 _ANSWER_S = 10
 _START_S = 60
 _STOP_S = 30
+# The daemon outlives its editor. On Windows it gets a hidden console, which its children share.
+_DETACHED: dict[str, Any] = {"start_new_session": True}
+if sys.platform == "win32":
+    _DETACHED = {"creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP}
 
 
 class LinkError(Exception):
@@ -115,7 +119,7 @@ class DaemonClient:
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
-                start_new_session=True,
+                **_DETACHED,
             )
         # Reap the daemon if it exits before this process does.
         threading.Thread(target=process.wait, daemon=True).start()

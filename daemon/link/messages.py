@@ -11,13 +11,14 @@ from typing import get_args
 import cattrs
 
 # Raise this with any change to a message. The runtime file and the stop route never change.
-LINK_VERSION = 5
+LINK_VERSION = 6
 VERSION_HEADER = "Ghostfill-Link"
 # Ping remote connections: proxies drop idle ones, and a dead one is otherwise not noticed.
 HEARTBEAT_S = 20.0
 LINK_ROUTE = "/ghostfill/link"
 STATUS_ROUTE = "/ghostfill/status"
 STOP_ROUTE = "/ghostfill/stop"
+DOWNLOAD_PAUSED = "The model's download is paused. Restarting Ghostfill resumes it."
 # The language server leaves out a document that would pass either limit, in characters.
 LARGEST_DOCUMENT, ALL_DOCUMENTS = 10_000_000, 200_000_000
 # JSON takes up to 12 bytes for a character.
@@ -139,6 +140,13 @@ class ChooseModel:
 
 
 @dataclass(frozen=True)
+class Download:
+    """Pauses the model's download, or resumes it."""
+
+    is_paused: bool
+
+
+@dataclass(frozen=True)
 class Suggestion:
     id: str
     edit: Edit
@@ -203,6 +211,7 @@ ToDaemon = (
     | Cancel
     | Accepted
     | ChooseModel
+    | Download
 )
 Message = ToDaemon | Reply | Status | Extended | Imports
 

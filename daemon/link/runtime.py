@@ -6,8 +6,10 @@ import json
 import os
 import socket
 from dataclasses import asdict, dataclass, fields
+from functools import cache
 from pathlib import Path
 
+import machineid
 import platformdirs
 
 from ghostfill.daemon.link.files import write_atomically
@@ -36,8 +38,10 @@ class RuntimeFiles:
     def __init__(self) -> None:
         self.folder = home_folder() or platformdirs.user_state_path("ghostfill", appauthor=False)
         # A home folder may be shared between machines.
-        stem = f"daemon-{socket.gethostname().partition('.')[0]}"
+        stem = f"daemon-{_machine()}"
         self._address = self.folder / f"{stem}.json"
+        # Version 0.1 named it after the host, and its daemon must be found to be replaced.
+        self._old_address = self.folder / f"daemon-{_host()}.json"
         self.log = self.folder / f"{stem}.log"
         # The daemon holds this from its start until its events are flushed.
         self.instance_lock = self.folder / f"{stem}.lock"
@@ -47,17 +51,34 @@ class RuntimeFiles:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
 
     def read(self) -> Address | None:
-        try:
-            stored = json.loads(self._address.read_bytes())
-            return Address(**{each.name: stored[each.name] for each in fields(Address)})
-        except (OSError, ValueError, KeyError, TypeError):
-            return None
+        return _read_address(self._address) or _read_address(self._old_address)
 
     def publish(self, address: Address) -> None:
         write_atomically(self._address, json.dumps(asdict(address)).encode())
 
     def withdraw(self) -> None:
         self._address.unlink(missing_ok=True)
+
+
+def _read_address(path: Path) -> Address | None:
+    try:
+        stored = json.loads(path.read_bytes())
+        return Address(**{each.name: stored[each.name] for each in fields(Address)})
+    except (OSError, ValueError, KeyError, TypeError):
+        return None
+
+
+@cache
+def _machine() -> str:
+    """A Mac's host name changes with the network that it is on."""
+    try:
+        return str(machineid.hashed_id("ghostfill")[:12])
+    except machineid.MachineIdNotFound:
+        return _host()
+
+
+def _host() -> str:
+    return socket.gethostname().partition(".")[0]
 
 
 def home_folder() -> Path | None:

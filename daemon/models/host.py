@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from ghostfill.daemon.config.errors import UserError
 from ghostfill.daemon.config.settings import Settings
-from ghostfill.daemon.link.messages import State
+from ghostfill.daemon.link.messages import DOWNLOAD_PAUSED, State
 from ghostfill.daemon.models.store import Progress
 from ghostfill.engine.core.generator import Generator
 from ghostfill.engine.model.backend import ModelError
@@ -106,12 +106,22 @@ class ModelHost:
     def load(self) -> None:
         """Start loading. The current model serves until the new one is ready, or if it fails."""
         self._stop_loading()
+        self.problem = None if self.problem == DOWNLOAD_PAUSED else self.problem
         self._loading = asyncio.create_task(self._load(self._settings))
         self._on_change()
 
     def load_if_missing(self) -> None:
         may_retry = self.problem is None or time.monotonic() - self._failed_at > _RETRY_S
         if self.model is None and self._loading is None and may_retry:
+            self.load()
+
+    def pause_download(self, is_paused: bool) -> None:
+        """No request resumes it, but a change of settings or a restart does."""
+        if is_paused and self.progress:
+            self._stop_loading()
+            self.problem, self._failed_at = DOWNLOAD_PAUSED, math.inf
+            self._on_change()
+        elif not is_paused and self.problem == DOWNLOAD_PAUSED:
             self.load()
 
     def reconfigure(self, settings: Settings) -> None:

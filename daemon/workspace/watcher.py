@@ -1,5 +1,7 @@
 """The watcher reports changes on disk, in the indexed folders only."""
 
+import os
+import sys
 import threading
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -17,31 +19,37 @@ class Watcher:
         """Both callbacks run on the watcher's thread. `on_change` gets the folders to re-list."""
         self.folders: frozenset[str] = frozenset()
         self._root = root
+        # On macOS each further path restarts the watch, and on Windows each holds its folder open.
+        self._is_recursive = sys.platform in ("darwin", "win32")
         self._on_change = on_change
         self._on_failure = on_failure
         self._stop = threading.Event()
 
     def watch(self, folders: Iterable[str]) -> None:
-        self._stop.set()
-        self.folders, self._stop = frozenset(folders), threading.Event()
-        threading.Thread(target=self._run, args=(self.folders, self._stop), daemon=True).start()
+        is_running, self.folders = bool(self.folders), frozenset(folders)
+        if not (is_running and self._is_recursive):
+            self._stop.set()
+            self._stop = threading.Event()
+            threading.Thread(target=self._run, args=(self._stop,), daemon=True).start()
 
-    def _run(self, folders: frozenset[str], stop: threading.Event) -> None:
-        is_new = True
+    def _run(self, stop: threading.Event) -> None:
+        folders, is_new = self.folders, True
+        paths = [self._root] if self._is_recursive else [self._root / each for each in folders]
         try:
             for changes in watchfiles.watch(
-                *(self._root / each for each in folders),
+                # watchfiles can skip these itself, but then hides every other error too.
+                *(each for each in paths if os.access(each, os.R_OK) or not os.path.exists(each)),
                 watch_filter=None,
-                recursive=False,
+                recursive=self._is_recursive,
                 step=_STEP_MS,
                 debounce=_LONGEST_BURST_MS,
                 stop_event=stop,
                 rust_timeout=1000,
                 yield_on_timeout=True,
-                ignore_permission_denied=True,
             ):
                 # Anything may have changed before the watches were in place.
-                if touched := set(folders) if is_new else {self._folder_of(p) for _, p in changes}:
+                changed = folders if is_new else {self._folder_of(path) for _, path in changes}
+                if touched := set(changed) & self.folders:
                     self._on_change(touched)
                 is_new = False
         except FileNotFoundError:

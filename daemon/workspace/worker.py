@@ -120,8 +120,9 @@ def _send(message: dict[str, Any]) -> None:
 
 
 def main() -> None:
-    with contextlib.suppress(AttributeError, OSError):
-        os.nice(_NICENESS)
+    if sys.platform != "win32":
+        with contextlib.suppress(OSError):
+            os.nice(_NICENESS)
     setup = orjson.loads(sys.stdin.buffer.readline())
     root = Path(os.fsdecode(bytes.fromhex(setup["root"])))
     secret, disabled = frozenset(setup["secret_files"]), frozenset(setup["disabled_languages"])

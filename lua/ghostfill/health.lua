@@ -37,7 +37,10 @@ function M.check()
   end
   if vim.fn.executable(config.cmd[1]) == 0 then
     local root = vim.fs.dirname(vim.fs.dirname(vim.fs.dirname(debug.getinfo(1, 'S').source:sub(2))))
-    return health.error(config.cmd[1] .. ' is not on the PATH.', 'Run: pipx install ' .. root)
+    return health.error(config.cmd[1] .. ' is not on the PATH.', {
+      'Run :GhostfillInstall with the path or address of a bundle.',
+      ('Or compile it: %s/scripts/ghostfill install'):format(root),
+    })
   end
   check_daemon(config.cmd)
 end

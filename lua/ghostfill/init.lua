@@ -1,6 +1,7 @@
 -- Ghost text from `ghostfill lsp`, on the inline completion built into Neovim 0.12.
 local cursor = require('ghostfill.cursor')
 local ghost = require('ghostfill.ghost')
+local install = require('ghostfill.install')
 local keys = require('ghostfill.keys')
 local next_edit = require('ghostfill.next_edit')
 
@@ -13,7 +14,6 @@ local M = {
 }
 
 local defaults = {
-  cmd = { 'ghostfill', 'lsp' },
   root_markers = { '.git', '.hg', 'pyproject.toml', 'package.json', 'go.mod', 'Cargo.toml' },
   manual_only = false,
   next_edit = true,
@@ -91,13 +91,24 @@ local function wants_next_edits()
   return options.next_edit and not is_paused
 end
 
+local function start(program)
+  local cmd = options.cmd or { program or 'ghostfill', 'lsp' }
+  vim.lsp.config('ghostfill', { cmd = cmd })
+  if vim.fn.executable(cmd[1]) == 1 then
+    vim.lsp.enable('ghostfill')
+  elseif options.cmd then
+    show_message(nil, { message = 'not installed. See :checkhealth ghostfill' })
+  else
+    show_message(nil, { message = 'not installed. Run :GhostfillInstall' })
+  end
+end
+
 function M.setup(given)
   if not vim.lsp.inline_completion then
     return vim.notify('Ghostfill needs Neovim 0.12 or newer.', vim.log.levels.WARN)
   end
   options = vim.tbl_deep_extend('force', defaults, given or {})
   vim.lsp.config('ghostfill', {
-    cmd = options.cmd,
     -- The root is the workspace that context comes from.
     root_markers = options.root_markers,
     -- The daemon starts work as soon as it hears of an edit.
@@ -118,12 +129,12 @@ function M.setup(given)
       keys.map(buffer, options.keys)
     end,
   })
-  vim.lsp.enable('ghostfill')
+  vim.api.nvim_create_user_command('GhostfillInstall', function(command)
+    install.start(command.args ~= '' and command.args or options.bundle, start)
+  end, { desc = 'Install a bundle', nargs = '?', complete = 'file' })
   vim.api.nvim_create_user_command('GhostfillToggle', M.toggle, { desc = 'Pause or resume' })
   vim.api.nvim_create_user_command('GhostfillToggleNextEdit', toggle_next_edit, { desc = 'Next edits on or off' })
-  if vim.fn.executable(options.cmd[1]) == 0 then
-    show_message(nil, { message = 'not installed. See :checkhealth ghostfill' })
-  end
+  start(install.find())
 end
 
 return M

@@ -21,13 +21,20 @@ class Neovim:
         self.nvim, self.file = nvim, file
         self.press = nvim.input
 
-    def open(self, text, config=PLUGIN, name="main.py"):
+    def open(self, text, config=PLUGIN, name="main.py", *, attaches=True):
         self.file = self.file.with_name(name)
         self.file.write_text(text + "\n")
         self.nvim.exec_lua(config, str(Path(__file__).parents[2]))
         self.nvim.command(f"edit {self.file}")
+        if attaches:
+            self.start_typing()
+
+    def start_typing(self):
         wait_for(lambda: self.nvim.exec_lua("return #vim.lsp.get_clients({ bufnr = 0 })"), 1)
         self.press("GA")
+
+    def messages(self):
+        return self.nvim.command_output("messages")
 
     def begin_rename(self):
         self.open(price(renamed=0))
@@ -59,11 +66,15 @@ class Neovim:
 
 
 @contextlib.contextmanager
-def running_neovim(installed, root, monkeypatch):
+def running_neovim(installed, root, monkeypatch, *, has_program=True):
     command = [str(installed("nvim")), "--embed", "--headless", "--clean", "-n"]
     for kind in ("CONFIG", "DATA", "STATE", "CACHE"):
         monkeypatch.setenv(f"XDG_{kind}_HOME", str(root / kind))
-    monkeypatch.setenv("PATH", str(Path(GHOSTFILL).parent), prepend=os.pathsep)
+    others = [each for each in os.get_exec_path() if not Path(each, "ghostfill").exists()]
+    monkeypatch.setenv(
+        "PATH", os.pathsep.join([str(Path(GHOSTFILL).parent)] * has_program + others)
+    )
+    monkeypatch.setenv("HOME", str(root))
     nvim = pynvim.attach("child", argv=command)
     try:
         yield Neovim(nvim, root / "main.py")

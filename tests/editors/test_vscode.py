@@ -182,4 +182,4 @@ def test_the_commands(code):
 def test_a_missing_program_is_told_with_the_way_to_install_it(code):
     (code.home.parent / ".local/bin/ghostfill").unlink()
     code.run("Ghostfill: Restart")
-    wait_for(lambda: "pipx install ." in code.status(), True)
+    wait_for(lambda: "scripts/ghostfill install" in code.status(), True)

@@ -89,7 +89,7 @@ class VsCode:
 
 
 @contextmanager
-def running_vscode(installed, root, workspace_settings):
+def running_vscode(installed, root, workspace_settings, package=VSIX):
     server, folder = installed("code-server"), root / "project"
     for path, settings in (
         (root / "user/User", _SETTINGS),
@@ -97,9 +97,10 @@ def running_vscode(installed, root, workspace_settings):
     ):
         path.mkdir(parents=True)
         (path / "settings.json").write_text(json.dumps(settings))
-    # Where pipx puts it. A login shell may reset the PATH.
-    (root / ".local/bin").mkdir(parents=True)
-    (root / ".local/bin/ghostfill").symlink_to(GHOSTFILL)
+    if package == VSIX:
+        # Where `scripts/ghostfill install` puts it. A login shell may reset the PATH.
+        (root / ".local/bin").mkdir(parents=True)
+        (root / ".local/bin/ghostfill").symlink_to(GHOSTFILL)
     others = (each for each in os.get_exec_path() if not Path(each, "ghostfill").exists())
     path = os.pathsep.join([str(server.parent), *others])
     folders = {f"XDG_{kind}_HOME": str(root / kind) for kind in ("CONFIG", "DATA")}
@@ -108,7 +109,9 @@ def running_vscode(installed, root, workspace_settings):
     )
     command = [server, "--user-data-dir", root / "user", "--extensions-dir", root / "extensions"]
     command += ["--disable-telemetry", "--disable-update-check"]
-    subprocess.run([*command, "--install-extension", installed(VSIX)], env=environment, check=True)
+    subprocess.run(
+        [*command, "--install-extension", installed(package)], env=environment, check=True
+    )
     command += ["--auth", "none", "--bind-addr", "127.0.0.1:0"]
     command += ["--disable-workspace-trust", "--disable-proxy"]
     with subprocess.Popen(

@@ -6,8 +6,10 @@ import pytest
 
 from ghostfill.daemon.link.messages import LARGEST_DOCUMENT
 from ghostfill.engine.model.backend import ModelError
+from tests.support.editor import editor
 from tests.support.process import run
 from tests.support.serving import until
+from tests.support.tiny_models import write_tiny_model
 
 
 def messages(client):
@@ -78,3 +80,27 @@ async def test_a_huge_document_alone_is_left_out_until_it_shrinks(client, model,
     client.insert("\n", replaces=len(text) - client.cursor)
     client.cursor -= 1
     assert await client.suggestions() == ["12"]
+
+
+async def test_a_paused_download_stays_paused_until_it_is_resumed(hub, tmp_path):
+    model = write_tiny_model("full attention", tmp_path / "m.gguf").read_bytes()
+    hub.files, hub.is_slow = {("acme/coder", "m.gguf"): model + bytes(2**26)}, True
+    variables = {
+        "GHOSTFILL_MODEL": "acme/coder",
+        "GHOSTFILL_SELF_CHECK": "0",
+        "GHOSTFILL_PORT": "0",
+    }
+    try:
+        async with editor(**variables) as client:
+            client.open("python", "a = █")
+            await until(lambda: any(each["percent"] for each in client.heard("ghostfill/status")))
+            client.notify("ghostfill/download", {"paused": True})
+            await client.until_state("failed")
+            assert await client.suggestions() == []
+            assert "download is paused" in client.heard("ghostfill/status")[-1]["problem"]
+            hub.is_slow = False
+            client.notify("ghostfill/download", {"paused": False})
+            await client.until_state("ready")
+    finally:
+        run("stop")
+    assert hub.requests[-1][2].startswith("bytes=")

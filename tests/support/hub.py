@@ -4,7 +4,8 @@ import hashlib
 import json
 import re
 import threading
-from contextlib import contextmanager
+import time
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
@@ -19,6 +20,7 @@ class Hub(ThreadingHTTPServer):
         self.may_hang_up = threading.Event()
         self.may_hang_up.set()
         self.corrupts = False
+        self.is_slow = False
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -45,8 +47,10 @@ class _Handler(BaseHTTPRequestHandler):
         for name, value in (headers | {"Content-Length": length}).items():
             self.send_header(name, value)
         self.end_headers()
-        if self.command == "GET":
-            self.wfile.write(content)
+        with suppress(ConnectionError):
+            for at in range(0, len(content) if self.command == "GET" else 0, 2**16):
+                self.wfile.write(content[at : at + 2**16])
+                time.sleep(0.05 * self.server.is_slow)
         if self.command == "GET" and len(content) < length:
             self.server.may_hang_up.wait()
 

@@ -50,8 +50,8 @@ class Daemon:
 
 
 @contextmanager
-def daemon(*arguments, **variables):
-    command = [GHOSTFILL, "serve", "--port", "0", *map(str, arguments)]
+def daemon(*arguments, program=(GHOSTFILL,), **variables):
+    command = [*program, "serve", "--port", "0", *map(str, arguments)]
     with subprocess.Popen(
         command, env=os.environ | variables, stderr=subprocess.PIPE, text=True
     ) as process:

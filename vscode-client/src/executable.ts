@@ -3,9 +3,11 @@ import { homedir } from "node:os";
 import { delimiter, isAbsolute, join } from "node:path";
 
 const NAME = process.platform === "win32" ? "ghostfill.exe" : "ghostfill";
+// Only the package for one platform has it. This file is built into the extension's `dist` folder.
+const BUNDLED = join(__dirname, "bundle", "bin");
 const INSTALL =
-  "Run `pipx install .` in a clone of Ghostfill, on the machine that holds this workspace, " +
-  "and then the command Ghostfill: Restart.";
+  "Install the extension's package for your platform, or run `scripts/ghostfill install` in a clone of " +
+  "Ghostfill, on the machine that holds this workspace. Then run the command Ghostfill: Restart.";
 
 /** The program's path. Throws an error that says how to get it. */
 export function findExecutable(configured: string): string {
@@ -16,7 +18,7 @@ export function findExecutable(configured: string): string {
   }
   // A relative folder on the PATH would let the workspace supply the program.
   const folders = (process.env.PATH ?? "").split(delimiter).filter((each) => isAbsolute(each));
-  const candidates = [...folders, join(homedir(), ".local", "bin")].map((each) => join(each, NAME));
+  const candidates = [BUNDLED, ...folders, join(homedir(), ".local", "bin")].map((each) => join(each, NAME));
   const found = candidates.find(isProgram);
   if (found) return found;
   throw new Error(`The ghostfill program was not found. ${INSTALL}`);

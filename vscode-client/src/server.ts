@@ -2,6 +2,7 @@ import { execFile } from "node:child_process";
 import { homedir } from "node:os";
 import * as vscode from "vscode";
 import { LanguageClient, RevealOutputChannelOn } from "vscode-languageclient/node";
+import { Download } from "./download";
 import { findExecutable } from "./executable";
 import type { Status, StatusBar } from "./statusBar";
 import { Suggestions } from "./suggestions";
@@ -12,6 +13,7 @@ const SCHEMES = ["file", "untitled", "vscode-notebook-cell", "vscode-vfs"];
 /** The `ghostfill lsp` process, and the other commands of the same program. */
 export class Server {
   readonly suggestions = new Suggestions((method, params) => this.notify(method, params));
+  private readonly download = new Download((paused) => this.notify("ghostfill/download", { paused }));
   private client?: LanguageClient;
 
   constructor(
@@ -34,7 +36,10 @@ export class Server {
           revealOutputChannelOn: RevealOutputChannelOn.Never,
         },
       );
-      client.onNotification("ghostfill/status", (status: Status) => this.statusBar.update(status));
+      client.onNotification("ghostfill/status", (status: Status) => {
+        this.statusBar.update(status);
+        this.download.update(status);
+      });
       client.onNotification("ghostfill/extended", ({ uri }: { uri: string }) => suggestions.showExtended(uri));
       this.client = client;
       await client.start();
@@ -48,6 +53,7 @@ export class Server {
   async stop(): Promise<void> {
     const client = this.client;
     this.client = undefined;
+    this.download.update({ state: "unloaded" });
     await client?.dispose().catch((error: unknown) => this.log.warn(String(error)));
   }
 

@@ -1,0 +1,18 @@
+"""From an editor's URIs to paths."""
+
+import os
+import re
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+# VS Code escapes the colon of a drive, and Python then takes the drive for a folder.
+_ESCAPED_DRIVE = re.compile(r"^(/[A-Za-z])%3[Aa]")
+
+
+def path_of(uri: str) -> Path | None:
+    parts = urlsplit(uri)
+    is_share = os.name == "nt" and parts.netloc not in ("", "localhost")
+    path = f"//{parts.netloc}{parts.path}" if is_share else _ESCAPED_DRIVE.sub(r"\1:", parts.path)
+    path = url2pathname(path)
+    return Path(path) if parts.scheme == "file" and path.isprintable() else None

@@ -1,0 +1,1 @@
+"""Building the self-contained bundle. `scripts/release` runs it."""

@@ -1,0 +1,82 @@
+"""What differs on Windows and macOS, as far as Linux can stand in for them."""
+
+import json
+import nturl2path
+import shutil
+import socket
+import subprocess
+import sys
+from dataclasses import asdict, replace
+from pathlib import Path
+from types import SimpleNamespace
+
+import machineid
+import pytest
+
+from ghostfill.daemon.editors import uris
+from ghostfill.daemon.link import runtime
+from ghostfill.engine.model import native
+
+ROOT = Path(__file__).parents[2]
+ADDRESS = runtime.Address("http://127.0.0.1:1", "token", "proof", 1, "0.2.0", 1, True)
+
+
+@pytest.fixture
+def files_on(monkeypatch):
+    def files(machine, host):
+        monkeypatch.setattr(machineid, "id", lambda: machine)
+        monkeypatch.setattr(socket, "gethostname", lambda: host)
+        runtime._machine.cache_clear()
+        return runtime.RuntimeFiles()
+
+    yield files
+    runtime._machine.cache_clear()
+
+
+def test_the_daemon_is_found_under_another_host_name_but_not_from_another_machine(files_on):
+    files_on("laptop", "at-home").publish(ADDRESS)
+    assert files_on("laptop", "dhcp-17").read() == ADDRESS
+    assert files_on("desktop", "at-home").read() is None
+
+
+def test_the_daemon_of_the_first_release_is_found(files_on, home):
+    old = replace(ADDRESS, version="0.1.0")
+    (home / "daemon-at-home.json").write_text(json.dumps(asdict(old)))
+    assert files_on("laptop", "at-home.local").read() == old
+
+
+def test_a_checkout_without_symbolic_links_imports(tmp_path):
+    package = shutil.copytree(ROOT / "src/ghostfill", tmp_path / "src/ghostfill", symlinks=True)
+    for link in [each for each in package.iterdir() if each.is_symlink()]:
+        target = link.readlink()
+        link.unlink()
+        link.write_text(str(target))
+        (tmp_path / link.name).symlink_to(ROOT / link.name)
+    code = "import ghostfill.lsp.buffer as module; print(module.__file__)"
+    found = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path / "src", text=True)
+    assert found.strip() == str(tmp_path / "lsp/buffer.py")
+
+
+def test_a_name_is_looked_up_in_the_library_that_defines_it(monkeypatch):
+    libraries = [
+        SimpleNamespace(ggml_backend_dev_count=1),
+        SimpleNamespace(ggml_backend_reg_name=1),
+    ]
+    monkeypatch.setattr(native, "_ggml_libraries", libraries)
+    monkeypatch.setattr(native, "CFUNCTYPE", lambda *_: lambda place: place[1])
+    names = ("ggml_backend_dev_count", "ggml_backend_reg_name")
+    assert [native.ggml_function(each, None) for each in names] == libraries
+
+
+@pytest.mark.parametrize(
+    ("uri", "path"),
+    [
+        ("file:///c%3A/my%20code/a.py", r"C:\my code\a.py"),
+        ("file:///C:/code/a.py", r"C:\code\a.py"),
+        ("file://server/share/a.py", r"\\server\share\a.py"),
+    ],
+)
+def test_a_windows_editor_names_drives_and_shares(monkeypatch, uri, path):
+    monkeypatch.setattr(uris, "url2pathname", nturl2path.url2pathname)
+    monkeypatch.setattr(uris, "os", SimpleNamespace(name="nt"))
+    assert str(uris.path_of(uri)) == path
