@@ -1,39 +1,15 @@
 """Opening a GGUF file with llama.cpp, and reading its vocabulary."""
 
 import ctypes
-import re
-from collections import deque
 from pathlib import Path
 
 from ghostfill.engine.model.backend import ModelError
 from ghostfill.engine.model.fim import is_marker
-from ghostfill.engine.model.native import ggml_function, llama_cpp
+from ghostfill.engine.model.native import ggml_function, llama_cpp, native_log
 from ghostfill.engine.model.vocabulary import CHAT_TEMPLATE, Vocabulary
 
-_GGML_ERROR = _GGUF_UINT32 = 4
+_GGUF_UINT32 = 4
 _METADATA_KEYS = ("general.architecture", "general.name", "general.basename")
-
-
-class _NativeLog:
-    """Keeps what we need of llama.cpp's log. Its own quiet mode would mute the whole process."""
-
-    def __init__(self) -> None:
-        self.errors: deque[str] = deque(maxlen=8)
-        self.offloaded_layers = 0
-        self._callback = llama_cpp.llama_log_callback(self._receive)
-        llama_cpp.llama_log_set(self._callback, ctypes.c_void_p(0))
-
-    def first_error(self) -> str:
-        return self.errors[0] if self.errors else "llama.cpp gave no reason"
-
-    def _receive(self, level: int, text: bytes, _user_data: object) -> None:
-        if level == _GGML_ERROR:
-            self.errors.append(text.decode(errors="replace").strip())
-        elif offloaded := re.search(rb"offloaded (\d+)/\d+ layers", text):
-            self.offloaded_layers = int(offloaded.group(1))
-
-
-native_log = _NativeLog()
 
 
 class _ReadOptions(ctypes.Structure):

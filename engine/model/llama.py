@@ -12,10 +12,10 @@ import numpy as np
 
 from ghostfill.engine.model.backend import DeviceError, Logits, ModelError, Span
 from ghostfill.engine.model.devices import Device
-from ghostfill.engine.model.gguf_file import file_type, load_model, native_log, read_vocabulary
+from ghostfill.engine.model.gguf_file import file_type, load_model, read_vocabulary
 from ghostfill.engine.model.gpus import Gpu, gpus_of
 from ghostfill.engine.model.memory import AttentionMemory, RecurrentMemory
-from ghostfill.engine.model.native import kernels, llama_cpp
+from ghostfill.engine.model.native import kernels, llama_cpp, native_log
 from ghostfill.engine.model.native_batch import MOST_TOKENS, NativeBatch
 from ghostfill.engine.model.profile import capacity_for, profile_of
 

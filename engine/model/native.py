@@ -6,6 +6,7 @@ from typing import Any
 from ghostfill.engine.model.kernels import load_best
 from ghostfill.engine.model.kernels.check import check_kernels
 from ghostfill.engine.model.loadable import Loadable
+from ghostfill.engine.model.native_log import NativeLog
 
 kernels = load_best()
 
@@ -13,6 +14,7 @@ import llama_cpp  # noqa: E402
 from llama_cpp._ctypes_extensions import load_shared_library  # noqa: E402
 from llama_cpp._ggml import libggml, libggml_base_path  # noqa: E402
 
+native_log = NativeLog(llama_cpp)
 _ggml_libraries = (libggml, load_shared_library("ggml-base", libggml_base_path))
 
 loadable = None if libggml.ggml_backend_reg_count() else Loadable(libggml_base_path, libggml)
@@ -32,4 +34,12 @@ def ggml_function(name: str, result: type | None, *arguments: Any) -> Any:
     return CFUNCTYPE(result, *arguments)((name, library))
 
 
-__all__ = ["cpu_library", "ggml_function", "kernel_warning", "kernels", "llama_cpp", "loadable"]
+__all__ = [
+    "cpu_library",
+    "ggml_function",
+    "kernel_warning",
+    "kernels",
+    "llama_cpp",
+    "loadable",
+    "native_log",
+]

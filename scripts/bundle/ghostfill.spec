@@ -20,14 +20,15 @@ analysis = Analysis(
     ["entry.py"],
     binaries=[(e, "llama_cpp/lib") for e in libraries] + [(e, "ghostfill.libs") for e in kernels],
     datas=hooks.collect_data_files("ghostfill", excludes=["**/*.[ch]"])
+    + [file for each in grammars for file in hooks.collect_data_files(each)]
     + hooks.copy_metadata("ghostfill", recursive=True),
     hiddenimports=[module for each in packages for module in hooks.collect_submodules(each)],
     excludes=["readline", "tkinter", "curses", "hf_xet", "setuptools", "pip", "PyInstaller"],
 )
 binaries = []
 for name, source, kind in analysis.binaries:
-    # The Vulkan loader belongs to the machine's driver.
-    if not name.startswith(("libvulkan.", "vulkan-1.")):
+    # The Vulkan loader belongs to the machine's driver. A second ggml would have no back ends.
+    if not name.startswith(("libvulkan.", "vulkan-1.", "libggml", "ggml")):
         is_fallback = name in ("libstdc++.so.6", "libgcc_s.so.1")
         binaries.append((f"fallback/{name}.ours" if is_fallback else name, source, kind))
 Path(workpath, "binaries.json").write_text(json.dumps([source for _, source, _ in binaries]))

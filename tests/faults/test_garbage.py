@@ -14,7 +14,7 @@ from ghostfill.engine.local.generator import PromptOptions
 from ghostfill.engine.model import gpus, llama, probes
 from ghostfill.engine.model.backend import DeviceError, ModelError, Span
 from ghostfill.engine.model.devices import Device
-from ghostfill.engine.model.gguf_file import native_log
+from ghostfill.engine.model.native import native_log
 from ghostfill.engine.model.profile import profile_of
 from ghostfill.engine.model.self_check import Diagnosis, open_checked
 from tests.support.model import ScriptedModel
