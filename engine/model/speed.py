@@ -9,12 +9,19 @@ from ghostfill.engine.model.backend import Backend, Span
 _SHOWN_STEPS = 6
 _DRAFT_TOKENS = 4
 _SMALL_CHUNK, _QUICK_CHUNK_S = 32, 0.05
+_SLOW_STEP_S = 0.3
 _ROUNDS = 2
 _LEAST_S = 1e-6
 
 
 def measure_costs(backend: Backend) -> None:
     """Set its costs, and fit its profile to them. A GPU that lacks memory fails here."""
+    costs, (lone_s,) = backend.costs, _best_times(backend, ((1, 1),))
+    if lone_s > _SLOW_STEP_S:
+        # Timing the other batches would take minutes, so the first estimate is scaled instead.
+        scale = lone_s / costs.step_s
+        vars(costs).update({name: value * scale for name, value in vars(costs).items()})
+        return
     # Tokens and outputs. The first round also loads weights and compiles shaders.
     chunk, drafted = _SMALL_CHUNK, 2 + _DRAFT_TOKENS
     prompt_s, step_s, pair_s, draft_s = _best_times(
@@ -23,7 +30,6 @@ def measure_costs(backend: Backend) -> None:
     # A quick device reaches its full speed only in a larger batch.
     if prompt_s < _QUICK_CHUNK_S and backend.profile.chunk_tokens > chunk:
         (prompt_s,) = _best_times(backend, ((chunk := backend.profile.chunk_tokens, 1),))
-    costs = backend.costs
     costs.step_s, costs.pair_s = step_s, max(pair_s, step_s)
     costs.prompt_token_s = costs.further_s(chunk, prompt_s)
     costs.draft_token_s = max((draft_s - pair_s) / _DRAFT_TOKENS, costs.prompt_token_s)

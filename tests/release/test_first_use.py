@@ -29,7 +29,7 @@ def test_in_vs_code_with_a_download_that_is_cancelled_and_resumed(packed, instal
         notice.get_by_role("button", name="Cancel").click()
         wait_for(lambda: "download is paused" in code.status(), True)
         hub.is_slow = False
-        code.page.get_by_role("button", name="Resume").click()
+        code.page.get_by_role("button", name="Resume", exact=True).click()
         wait_for(lambda: "on cpu" in code.status(), True)
         assert hub.requests[-1][2].startswith("bytes=")
         code.open("bracket.py", cases.AREAS)

@@ -50,3 +50,10 @@ def test_speculative_work_follows_the_costs_at_load(monkeypatch, device, step_s,
     assert (speed.step_s, 1 / speed.prompt_tokens_per_s) == pytest.approx((step_s, token_s))
     assert (speed.draft_tokens, speed.lookahead_steps, speed.alternatives) == expected
     assert not any(model.held.values())
+
+
+def test_a_very_slow_device_is_timed_on_single_steps_alone(monkeypatch):
+    model = ScriptedModel()
+    monkeypatch.setattr(time, "perf_counter", lambda: 2.0 * sum(model.batches))
+    measure_costs(model)
+    assert (model.batches, model.costs.step_s) == ([1, 1], pytest.approx(2))
