@@ -23,7 +23,7 @@ PROMPTS = [
     "func main() {\n\tfmt.",
     'fn main() {\n    println!("',
     "SELECT name, COUNT(*) FROM users",
-    "#include <stdio.h>\n\nint main(",
+    "#include <stdio",
     "class Stack:\n    def __init__(self):\n        self.",
     "public static void main(String",
     'with open(path, "r") as',
