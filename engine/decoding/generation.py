@@ -95,7 +95,7 @@ class Generation:
         return None if rank is None else offered[rank]
 
     def _refuse_repeats(self, tokens: TokenString) -> None:
-        last = tokens.text[-_MOST_REPEATS:]
-        is_stuck = self.generated_tokens >= _MOST_REPEATS and len(set(last)) == 1
+        is_long = self.generated_tokens >= _MOST_REPEATS
+        is_stuck = is_long and len(set(tokens.last(_MOST_REPEATS))) == 1
         if is_stuck and not self._sampler.favours_tokens:
             raise GarbageError("The model repeats one token without end. Run `ghostfill doctor`.")

@@ -124,3 +124,8 @@ static inline __attribute__((always_inline)) const char *prefetch(const char *st
     for (int64_t byte = 0; byte < bytes; byte += 64) _mm_prefetch(start + byte, _MM_HINT_T1);
     return start + bytes;
 }
+
+// The first row of thread `index`, when `count` threads share `rows` in whole vectors.
+static inline int64_t share_start(int64_t rows, int index, int count) {
+    return rows / LANES * index / count * LANES;
+}

@@ -124,8 +124,8 @@ bool llamafile_sgemm(const Thread *thread, int64_t rows, int64_t columns, int64_
                                         activations, activation_stride, results, result_stride,
                                         weight_type, activation_type, result_type);
     }
-    int64_t first_row = rows / LANES * thread->index / thread->count * LANES;
-    int64_t end_row = rows / LANES * (thread->index + 1) / thread->count * LANES;
+    int64_t first_row = share_start(rows, thread->index, thread->count);
+    int64_t end_row = share_start(rows, thread->index + 1, thread->count);
     int64_t most = MOST_SUMMARIES / blocks;
     Summary summaries[MOST_SUMMARIES];
     for (int64_t first = 0; first < columns; first += most) {

@@ -161,8 +161,8 @@ bool multiply_k_quants(const Thread *thread, int64_t rows, int64_t columns, int6
         return false;
     }
     int64_t stride = weight_stride * (is_q4 ? sizeof(BlockQ4K) : sizeof(BlockQ6K));
-    int64_t first_row = rows / LANES * thread->index / thread->count * LANES;
-    int64_t end_row = rows / LANES * (thread->index + 1) / thread->count * LANES;
+    int64_t first_row = share_start(rows, thread->index, thread->count);
+    int64_t end_row = share_start(rows, thread->index + 1, thread->count);
     int64_t most = MOST_SUMMARIES / blocks;
     Summary summaries[MOST_SUMMARIES];
     for (int64_t first = 0; first < columns; first += most) {
