@@ -125,6 +125,12 @@ static inline __attribute__((always_inline)) const char *prefetch(const char *st
     return start + bytes;
 }
 
+// Calls `function` with `count`, or COLUMNS_AT_ONCE if that is less, as a constant last argument.
+#define WITH_CONSTANT_COUNT(count, function, ...)                          \
+    _Pragma("GCC unroll 8") for (int n = 1; n <= COLUMNS_AT_ONCE; n++) {   \
+        if (n == (count) || (n == COLUMNS_AT_ONCE && n < (count))) function(__VA_ARGS__, n); \
+    }
+
 // The first row of thread `index`, when `count` threads share `rows` in whole vectors.
 static inline int64_t share_start(int64_t rows, int index, int count) {
     return rows / LANES * index / count * LANES;

@@ -27,6 +27,18 @@ typedef struct {
     int64_t result_stride;
 } Columns;
 
+// LANES rows, from one block on. The first group of columns transposes them for the others.
+typedef struct {
+    const Block *rows;
+    int64_t stride;
+    int size;
+    bool is_first, is_transposed;
+    // The next rows are prefetched at an even pace, so that memory and arithmetic work at once.
+    const char *ahead;
+    int64_t pace;
+    Transposed blocks[PANEL_BLOCKS];
+} Panel;
+
 // llama.cpp's own function, which takes whatever this one does not.
 Sgemm *ghostfill_stock_sgemm;
 // For the weights of Q4_K_M, in `matmul_k.c`. It returns false for any others.
@@ -49,14 +61,17 @@ static inline void transpose(const Block *rows, int64_t stride, Transposed *out)
 }
 
 // Inlined with a constant `count`, so that the sums live in registers.
-static inline __attribute__((always_inline)) void multiply_columns(
-    const Transposed *panel, int blocks, Columns columns, int count, bool is_first_panel) {
+static inline __attribute__((always_inline)) void multiply_columns(Panel *panel, Columns columns,
+                                                                   int count) {
     Floats sums[COLUMNS_AT_ONCE];
     for (int at = 0; at < count; at++) {
         float *results = columns.results + at * columns.result_stride;
-        sums[at] = is_first_panel ? WIDE(setzero_ps)() : WIDE(loadu_ps)(results);
+        sums[at] = panel->is_first ? WIDE(setzero_ps)() : WIDE(loadu_ps)(results);
     }
-    for (int block = 0; block < blocks; block++) {
+    for (int block = 0; block < panel->size; block++) {
+        Transposed *weights = &panel->blocks[block];
+        panel->ahead = prefetch(panel->ahead, panel->pace);
+        if (!panel->is_transposed) transpose(panel->rows + block, panel->stride, weights);
         const Summary *summaries = columns.summaries + block;
         Ints dots[COLUMNS_AT_ONCE];
         for (int at = 0; at < count; at++) {
@@ -67,11 +82,11 @@ static inline __attribute__((always_inline)) void multiply_columns(
             for (int at = 0; at < count; at++) {
                 int32_t four;
                 memcpy(&four, columns.blocks[at * columns.stride + block].values + 4 * quad, 4);
-                dots[at] = add_dot_products(dots[at], panel[block].quads[quad], WIDE(set1_epi32)(four));
+                dots[at] = add_dot_products(dots[at], weights->quads[quad], WIDE(set1_epi32)(four));
             }
         }
         for (int at = 0; at < count; at++) {
-            Floats scales = panel[block].scales * summaries[at * columns.summary_stride].scale;
+            Floats scales = weights->scales * summaries[at * columns.summary_stride].scale;
             sums[at] = WIDE(fmadd_ps)(WIDE(cvtepi32_ps)(dots[at]), scales, sums[at]);
         }
     }
@@ -89,20 +104,18 @@ static inline Columns moved(Columns columns, int64_t by_columns, int64_t by_bloc
 
 static void multiply_rows(const Block *rows, int64_t stride, int64_t blocks, Columns columns,
                           int64_t count) {
-    const char *next_rows = (const char *)(rows + LANES * stride);
+    int64_t groups = (count + COLUMNS_AT_ONCE - 1) / COLUMNS_AT_ONCE;
+    Panel panel;
+    panel.stride = stride;
+    panel.ahead = (const char *)(rows + LANES * stride);
+    panel.pace = (LANES * sizeof(Block) + groups - 1) / groups;
     for (int64_t start = 0; start < blocks; start += PANEL_BLOCKS) {
-        int size = blocks - start < PANEL_BLOCKS ? (int)(blocks - start) : PANEL_BLOCKS;
-        Transposed panel[PANEL_BLOCKS];
-        for (int block = 0; block < size; block++) {
-            next_rows = prefetch(next_rows, LANES * sizeof(Block));
-            transpose(rows + start + block, stride, &panel[block]);
-        }
-        int64_t done = 0;
-        for (; done + COLUMNS_AT_ONCE <= count; done += COLUMNS_AT_ONCE) {
-            multiply_columns(panel, size, moved(columns, done, start), COLUMNS_AT_ONCE, !start);
-        }
-        for (; done < count; done++) {
-            multiply_columns(panel, size, moved(columns, done, start), 1, !start);
+        panel.rows = rows + start;
+        panel.size = blocks - start < PANEL_BLOCKS ? (int)(blocks - start) : PANEL_BLOCKS;
+        panel.is_first = !start;
+        for (int64_t done = 0; done < count; done += COLUMNS_AT_ONCE) {
+            panel.is_transposed = done;
+            WITH_CONSTANT_COUNT(count - done, multiply_columns, &panel, moved(columns, done, start));
         }
     }
 }

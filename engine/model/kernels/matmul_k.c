@@ -90,7 +90,7 @@ INLINE Summary summarise(const BlockQ8K *block, bool is_q4) {
 }
 
 // Inlined with a constant `count` and `is_q4`, so that the sums live in registers.
-INLINE void multiply_columns(const Unpacked *weights, Columns columns, int count, bool is_q4) {
+INLINE void multiply_columns(const Unpacked *weights, Columns columns, bool is_q4, int count) {
     const int group_quads = is_q4 ? 8 : 4;
     Floats sums[COLUMNS_AT_ONCE];
     for (int at = 0; at < count; at++) sums[at] = WIDE(setzero_ps)();
@@ -140,14 +140,10 @@ INLINE void multiply_rows(const char *rows, int64_t stride, int64_t blocks, Colu
         const char *next = rows + LANES * (stride + block * block_bytes);
         if (is_q4) unpack_q4((const BlockQ4K *)rows + block, stride, next, &weights);
         else unpack_q6((const BlockQ6K *)rows + block, stride, next, &weights);
-        int64_t done = 0;
-        for (; done + COLUMNS_AT_ONCE <= count; done += COLUMNS_AT_ONCE) {
-            multiply_columns(&weights, moved(columns, done, block), COLUMNS_AT_ONCE, is_q4);
+        for (int64_t done = 0; done < count; done += COLUMNS_AT_ONCE) {
+            Columns some = moved(columns, done, block);
+            WITH_CONSTANT_COUNT(count - done, multiply_columns, &weights, some, is_q4);
         }
-        for (; done + 2 <= count; done += 2) {
-            multiply_columns(&weights, moved(columns, done, block), 2, is_q4);
-        }
-        if (done < count) multiply_columns(&weights, moved(columns, done, block), 1, is_q4);
     }
 }
 
