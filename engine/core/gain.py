@@ -95,7 +95,8 @@ def _best_end(steps: list[_Step], given: float, worth: list[float]) -> tuple[flo
         chance, kind = step.chance / given, step.word.kind
         if chance < least:
             break
-        otherwise += (before - chance) * (typed - _ACCEPTING * (lines + words))
+        # Where accepting word by word is more work than typing, the user types.
+        otherwise += (before - chance) * max(typed - _ACCEPTING * (lines + words), 0)
         otherwise -= (1 - chance) * _MISLEADING * bool(kind & WordKind.UNKNOWN_MEMBER)
         before, typed, words = chance, typed + step.keys_to_type, words + 1
         if step.ends_line:
