@@ -48,9 +48,11 @@ class PlainGeneration:
             if (room := max_tokens - self.generated_tokens) <= 0:
                 self.finish_reason = FinishReason.TOKEN_LIMIT
                 return
-            ahead = expected and self._drafter.follow(expected, tokens.generated, room - 1)
-            draft = None if expected else self._drafter.propose(tokens, room - 1)
-            logprobs = yield LogitsRequest(tokens, draft.tokens if draft else ahead)
+            if expected:
+                draft = self._drafter.follow(expected, tokens.generated, room - 1)
+            else:
+                draft = self._drafter.propose(tokens, room - 1)
+            logprobs = yield LogitsRequest(tokens, draft)
             scores = sampler.process(tokens, logprobs)
             token = next(sampler.order(scores))
             piece = self._vocabulary.pieces[token]
@@ -61,6 +63,5 @@ class PlainGeneration:
             self.generated_tokens += 1
             self.scores += sampler.report(logprobs, token, self._vocabulary)
             sampler.accept(token)
-            if draft:
-                self._drafter.learn(draft, is_hit=token == draft.first)
+            self._drafter.learn(token)
             output.append(piece)

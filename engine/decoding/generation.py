@@ -7,7 +7,7 @@ import numpy as np
 
 from ghostfill.engine.core.completion import FinishReason, TokenScore
 from ghostfill.engine.decoding.decoder import ConstrainedDecoder
-from ghostfill.engine.decoding.drafts import Drafter, Propose
+from ghostfill.engine.decoding.drafts import Drafter
 from ghostfill.engine.decoding.healing import heal
 from ghostfill.engine.decoding.sampling import Sampler
 from ghostfill.engine.model.backend import GarbageError, Logits, Tokens
@@ -30,7 +30,6 @@ class Generation:
         decoder: ConstrainedDecoder,
         sampler: Sampler,
         drafter: Drafter,
-        propose: Propose,
     ) -> None:
         self.prompt = prompt
         self.generated_tokens = 0
@@ -39,7 +38,6 @@ class Generation:
         self._decoder = decoder
         self._sampler = sampler
         self._drafter = drafter
-        self._propose = propose
 
     def steps(self, max_tokens: int) -> Steps[None]:
         decoder, vocabulary, sampler = self._decoder, self._vocabulary, self._sampler
@@ -50,8 +48,7 @@ class Generation:
             if (room := max_tokens - self.generated_tokens) <= 0:
                 decoder.finish_reason = FinishReason.TOKEN_LIMIT
                 return
-            draft = self._propose(tokens, room - 1)
-            logprobs = yield LogitsRequest(tokens, draft.tokens if draft else ())
+            logprobs = yield LogitsRequest(tokens, self._drafter.propose(tokens, room - 1))
             scores = sampler.process(tokens, logprobs)
             decoder.note_end_score(float(scores[vocabulary.end_tokens].max(initial=-math.inf)))
             token = yield from self._take_token(scores)
@@ -61,8 +58,7 @@ class Generation:
                 self._refuse_repeats(tokens)
                 sampler.accept(token)
                 self.scores += sampler.report(logprobs, token, vocabulary)
-            if draft:
-                self._drafter.learn(draft, is_hit=token == draft.first and decoder.is_running)
+            self._drafter.learn(token if decoder.is_running else None)
 
     def _heal(self) -> Steps[Tokens]:
         # Healing restricts the first token, which would override a positive `logit_bias`.

@@ -29,6 +29,8 @@ _NEAREST_ABOVE, _NEAREST = 8, 12
 # Enough text to hold the next token, and short enough that its tokenization is usually cached.
 _NEXT_PIECE = re.compile(rb"\W{2,24}\w?|\W?\w{0,24}")
 _REMEMBERED_WINDOWS = 48
+# The weights are fitted to small windows, and the gain shrinks as the window grows.
+_LARGEST_PROMPT_TOKENS = 1536
 
 
 class NgramCache(LogitsProcessor):
@@ -83,7 +85,9 @@ class NgramCaches:
         self._latest = LRUCache[tuple[str, int], NgramCache](_REMEMBERED_WINDOWS)
         self._first_token = lru_cache(maxsize=4096)(self._tokenize_start)
 
-    def outside(self, prompt: Prompt, source: PromptInput) -> NgramCache:
+    def outside(self, prompt: Prompt, source: PromptInput) -> NgramCache | None:
+        if len(prompt.tokens) > _LARGEST_PROMPT_TOKENS:
+            return None
         end, start = max(len(source.prefix) - prompt.shown_bytes[0], 0), prompt.shown_bytes[1]
         snippets = "\n".join(each.text for each in source.context.snippets)[:_BELOW_BYTES]
         above = source.prefix[max(end - _ABOVE_BYTES, 0) : end]

@@ -19,10 +19,10 @@ from ghostfill.engine.core.request import (
 from ghostfill.engine.core.stop_text import StopTextBuffer
 from ghostfill.engine.decoding.continuation import PlainGeneration
 from ghostfill.engine.decoding.decoder import ConstrainedDecoder
-from ghostfill.engine.decoding.drafts import Draft, Drafter
+from ghostfill.engine.decoding.drafts import Drafter, HitRates
 from ghostfill.engine.decoding.generation import Generation
 from ghostfill.engine.decoding.member_bias import MemberBias
-from ghostfill.engine.decoding.ngram_cache import NgramCaches
+from ghostfill.engine.decoding.ngram_cache import NgramCache, NgramCaches
 from ghostfill.engine.decoding.output_grammar import GrammarCompiler, GrammarMask
 from ghostfill.engine.decoding.processors import LogitsProcessor, requested_processors
 from ghostfill.engine.decoding.sampling import Sampler
@@ -70,7 +70,7 @@ class LocalGenerator(Generator):
         self._prefetcher = Prefetcher(backend, planner, self._ngrams)
         self._chat = ChatFormat(vocabulary, options.chat_template)
         self._grammars = GrammarCompiler(vocabulary)
-        self._drafter = Drafter(backend.costs, backend.profile.draft_tokens)
+        self._hit_rates = HitRates()
         # Most of a prompt is the same at every keystroke.
         self._spell = lru_cache(maxsize=256)(lambda text: vocabulary.spell_bytes(unpack(text)))
         self._idle = CancellationToken(is_background=True)
@@ -82,7 +82,7 @@ class LocalGenerator(Generator):
 
     async def generate(self, request: CompletionRequest, constraint: Constraint) -> Completion:
         policy, source = request.policy, PromptInput.of(request, constraint.gap)
-        decoder, drafter = ConstrainedDecoder(constraint, policy), self._drafter
+        decoder = ConstrainedDecoder(constraint, policy)
         generation: Generation | None = None
         is_provisional = False
 
@@ -92,17 +92,13 @@ class LocalGenerator(Generator):
             processors: list[LogitsProcessor] = []
             outside = self._ngrams.outside(prompt, source)
             # A caller who asks for log-probabilities gets the text that the model's own lead to.
-            if policy.uses_ngram_cache and request.sampling.logprobs is None:
+            if outside and policy.uses_ngram_cache and request.sampling.logprobs is None:
                 processors.append(outside)
             if request.members:
                 processors.append(MemberBias(request.members, constraint.gap, self._vocabulary))
             sampler = self._sampler(request.sampling, processors)
-
-            def propose(tokens: TokenString, room: int) -> Draft | None:
-                is_needed = not kv.knows(request.caller, tokens)
-                return drafter.propose(tokens, room, outside) if is_needed else None
-
-            generation = Generation(prompt, self._vocabulary, decoder, sampler, drafter, propose)
+            drafter = self._drafter(kv, request.caller, outside)
+            generation = Generation(prompt, self._vocabulary, decoder, sampler, drafter)
             return generation.steps(min(request.token_limit, self._room_after(prompt)))
 
         job = Job(request.caller, start, request.cancellation, is_keystroke=policy.follows_typing)
@@ -124,11 +120,12 @@ class LocalGenerator(Generator):
             wanted = request.output_grammar
             return prompt, self._grammars.compile(wanted) if wanted else None
 
-        def start(_kv: KvState) -> Steps[None]:
+        def start(kv: KvState) -> Steps[None]:
             nonlocal generation
             prompt, grammar = yield from in_worker(prepare)
             sampler = self._sampler(request.sampling, [grammar] if grammar else [])
-            generation = PlainGeneration(prompt, self._vocabulary, sampler, self._drafter)
+            drafter = self._drafter(kv, request.caller)
+            generation = PlainGeneration(prompt, self._vocabulary, sampler, drafter)
             if request.scores_prompt:
                 yield from generation.score_prompt()
             wanted = context if request.max_tokens is None else request.max_tokens
@@ -171,6 +168,10 @@ class LocalGenerator(Generator):
 
     async def close(self) -> None:
         await self._scheduler.close()
+
+    def _drafter(self, kv: KvState, caller: str, outside: NgramCache | None = None) -> Drafter:
+        costs, most_tokens = self._backend.costs, self._backend.profile.draft_tokens
+        return Drafter(kv, caller, costs, most_tokens, self._hit_rates, outside)
 
     def _sampler(self, sampling: Sampling, own: Sequence[LogitsProcessor]) -> Sampler:
         """The client's logits processors come after ours, so that its bias has the last word."""

@@ -62,9 +62,12 @@ class Prefetcher:
 
     def _read(self, prompt: Prompt, source: PromptInput) -> Steps[None]:
         yield LogitsRequest(prompt.string)
-        backend, processors = self._backend, [self._ngrams.outside(prompt, source)]
+        backend, outside = self._backend, self._ngrams.outside(prompt, source)
         yield from look_ahead(
-            prompt, backend.vocabulary, processors, backend.profile.lookahead_steps
+            prompt,
+            backend.vocabulary,
+            [outside] if outside else [],
+            backend.profile.lookahead_steps,
         )
 
     def _largest_ready(

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from ghostfill.engine.model.backend import Backend, Logits, Span
 from ghostfill.engine.model.token_string import TokenString, pack, unpack
 from ghostfill.engine.scheduling.logits_cache import LogitsCache
+from ghostfill.engine.scheduling.predictions import Predictions
 from ghostfill.grammars.text import shared_start
 
 # A sequence with at most this many unshared tokens is cheap to rebuild, so it is evicted first.
@@ -52,6 +53,9 @@ class KvState:
     def known(self, caller: str, tokens: TokenString) -> Logits | None:
         """The log-probabilities after `tokens`, if they are remembered."""
         return self._logits.get((caller, tokens.text))
+
+    def predictions(self, caller: str) -> Predictions:
+        return self._logits.predictions(caller)
 
     def missing(self, caller: str, tokens: TokenString) -> int:
         return len(tokens) - self._nearest(caller, tokens.text)[1]

@@ -4,8 +4,10 @@ from cachetools import LRUCache
 
 from ghostfill.engine.model.backend import Backend, Logits
 from ghostfill.engine.model.softmax import log_softmax
+from ghostfill.engine.scheduling.predictions import Predictions
 
 _MOST_ROWS = 512
+_PREDICTING_CALLERS = 16
 # If evaluating a row again takes longer than this, it is worth keeping in case it is wanted.
 _WORTH_KEEPING_S = 0.001
 
@@ -21,6 +23,7 @@ class LogitsCache:
         self._costs = backend.costs
         self._kept = LRUCache[Key, Logits](min(rows, _MOST_ROWS))
         self._borrowed: dict[Key, Logits] = {}
+        self._predictions = LRUCache[str, Predictions](_PREDICTING_CALLERS)
 
     def __contains__(self, key: Key) -> bool:
         return key in self._borrowed or key in self._kept
@@ -31,7 +34,11 @@ class LogitsCache:
         return self._kept.get(key)
 
     def keep(self, key: Key, logits: Logits) -> None:
-        self._kept[key] = log_softmax(logits)
+        self._kept[key] = logprobs = log_softmax(logits)
+        self.predictions(key[0]).note(key[1], logprobs)
+
+    def predictions(self, caller: str) -> Predictions:
+        return self._predictions.setdefault(caller, Predictions())
 
     def borrow(self, key: Key, logits: Logits) -> None:
         self._borrowed[key] = logits

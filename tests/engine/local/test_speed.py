@@ -156,3 +156,15 @@ async def test_text_from_beyond_the_window_is_drafted_too(tmp_path):
             assert await complete(client, "python", f"{above}q█", trigger="automatic") == line[1:]
         steps.append(len(model.batches))
     assert steps[1] < steps[0] / 2
+
+
+async def test_what_the_model_wrote_before_is_drafted_for_the_same_caller_only(tmp_path):
+    line, steps = "quotient = numerator // denominator", []
+    model = ScriptedModel(f"a\n{line}", (f"b\n{line}", 1))
+    model.costs = Costs(0.025, 0.026, 0.001, 0.005)
+    async with serving(model, tmp_path) as client:
+        for above, user in (("a", "first"), ("b", "first"), ("b", "second")):
+            model.batches.clear()
+            assert await complete(client, "python", f"{above}\nq█", user=user) == line[1:]
+            steps.append(len(model.batches))
+    assert steps[1] < min(steps[0], steps[2]) / 2
