@@ -32,14 +32,14 @@ from ghostfill.daemon.server.lifecycle import running_service
 from ghostfill.daemon.server.owner import describe_probe, run_probe
 from ghostfill.engine.local.loading import build_of_runtime, find_device, unused_backends
 from ghostfill.engine.model.backend import ModelError
-from ghostfill.engine.model.devices import Device, install_command, is_bundle, satisfies
+from ghostfill.engine.model.devices import Device, how_to_get, satisfies
 from ghostfill.engine.model.speed import Speed
 from ghostfill.grammars.language import all_languages
 from ghostfill.grammars.parsing.trees import parse
 
 _MIN_FREE_BYTES = 100 * 10**6
 _SLOW_MS = 3000
-_REBUILD = f"Build llama.cpp on this machine: {install_command(Device.CPU)}"
+_REBUILD = how_to_get(Device.CPU)
 
 
 class Verdict(StrEnum):
@@ -172,18 +172,12 @@ def _engine(settings: Settings, folders: Folders) -> list[Finding]:
 def _backend(requested: Device, found: str) -> Finding:
     if requested is not Device.AUTO and not satisfies(found, requested):
         text = f"This llama.cpp finds no {requested} device, so it uses the CPU."
-        return Finding(Verdict.WARN, "backend", text, _fix_for(requested))
+        return Finding(Verdict.WARN, "backend", text, how_to_get(requested))
     if (requested, found) == (Device.AUTO, Device.CPU) and shutil.which("nvidia-smi"):
         text = "There is an NVIDIA driver, but this llama.cpp can use only the CPU."
-        return Finding(Verdict.WARN, "backend", text, _fix_for(Device.CUDA))
+        return Finding(Verdict.WARN, "backend", text, how_to_get(Device.CUDA))
     build = build_of_runtime().replace(" = 1", "").replace(" |", "")
     return Finding(Verdict.OK, "backend", f"{found}; {build}")
-
-
-def _fix_for(device: Device) -> str:
-    if is_bundle():
-        return "Install the GPU's Vulkan driver and leave `device` at auto, or build from source."
-    return install_command(device)
 
 
 def _unused_backends(requested: Device) -> list[Finding]:

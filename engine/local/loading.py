@@ -69,7 +69,7 @@ async def load_model(
     from ghostfill.engine.model import gpus, llama, native
 
     device, warnings = find_device(runtime.device), []
-    diagnosis = Diagnosis()
+    diagnosis, is_auto = Diagnosis(), runtime.device is Device.AUTO
 
     def measured(where: str) -> Backend:
         threads = runtime.threads or usable_threads()
@@ -96,13 +96,14 @@ async def load_model(
 
     def load() -> Backend:
         nonlocal diagnosis
-        backend, diagnosis = open_checked(open_on, device, known)
+        backend, diagnosis = open_checked(open_on, device, known, may_choose=is_auto)
         return backend
 
     scheduler = Scheduler(load)
     backend = await scheduler.until_loaded()
-    wanted = device if runtime.device is Device.AUTO else runtime.device
-    if not satisfies(backend.device, wanted) and not (warnings or diagnosis.needs_cpu):
+    wanted = device if is_auto else runtime.device
+    picks_cpu = diagnosis.picks_cpu(may_choose=is_auto)
+    if not satisfies(backend.device, wanted) and not (warnings or picks_cpu):
         warnings.append(not_offloaded(wanted, gpus.unused_backends().get(wanted)))
     if native.kernel_warning and backend.device == Device.CPU:
         warnings.append(native.kernel_warning)
@@ -112,7 +113,7 @@ async def load_model(
         warnings.append(_USUAL_LAYOUT)
     return Loaded(
         LocalGenerator(scheduler, backend, options),
-        diagnosis if backend.device == device or diagnosis.needs_cpu else None,
+        diagnosis if backend.device == device or picks_cpu else None,
         (*warnings, *diagnosis.findings, *_context_warnings(runtime.context_tokens, backend)),
         Speed.of(backend),
         sum(each.free_bytes for each in gpus.gpus_of(backend.device))

@@ -13,7 +13,6 @@ class Device(StrEnum):
     VULKAN = "vulkan"
 
 
-_NOT_BUNDLED = "this bundle lacks that back end. Leave `device` at auto, or build from source"
 _ROCM = "rocm"
 _PREFERRED = (Device.CUDA, Device.METAL, _ROCM)
 
@@ -30,21 +29,23 @@ def satisfies(device: str, requested: str) -> bool:
     return requested in (device, Device.CUDA if device == _ROCM else None)
 
 
-def is_bundle() -> bool:
-    """Whether this is the self-contained program, in which pip can replace nothing."""
-    return hasattr(sys, "frozen")
-
-
-def install_command(device: str) -> str:
+def how_to_get(device: str) -> str:
+    """Advice for a build of llama.cpp that cannot use `device`."""
+    # In the self-contained program, pip can replace nothing.
+    if hasattr(sys, "frozen"):
+        if device == Device.CPU:
+            return "Install the bundle again, or build from source."
+        return "Install the GPU's Vulkan driver and leave `device` at auto, or build from source."
     option = "HIP" if device == _ROCM else device.upper()
     flags = "" if device == Device.CPU else f"CMAKE_ARGS=-DGGML_{option}=ON "
-    return f"{flags}pip install --force-reinstall --no-deps --no-cache-dir llama-cpp-python==0.3.38"
+    pip = "pip install --force-reinstall --no-deps --no-cache-dir llama-cpp-python==0.3.38"
+    return f"Build llama.cpp on this machine: {flags}{pip}"
 
 
 def not_offloaded(wanted: str, reason: str | None) -> str:
-    if reason or is_bundle():
-        return f"The model runs on the CPU, and not on {wanted}: {reason or _NOT_BUNDLED}."
+    if reason:
+        return f"The model runs on the CPU, and not on {wanted}: {reason}."
     return (
-        f"The model runs on the CPU: either there is no {wanted} device, or llama-cpp-python was "
-        f"built without it. Reinstall that with: {install_command(wanted)}"
+        f"The model runs on the CPU: either there is no {wanted} device, or llama.cpp was "
+        f"built without it. {how_to_get(wanted)}"
     )

@@ -64,18 +64,12 @@ class LlamaBackend:
     def evaluate(self, spans: Sequence[Span], *, may_interrupt: bool) -> list[Logits] | None:
         if may_interrupt and self._interruption.value:
             return None
-        outputs = self._batch.fill(spans)
-        started = time.perf_counter()
-        # A recurrent batch that stopped halfway would leave other sequences' states damaged too.
-        if not self._decode(may_interrupt=may_interrupt and not self.profile.needs_checkpoints):
-            for span in spans:
-                self.truncate(span.sequence, span.position)
-            return None
-        self.costs.note(self._batch.struct.n_tokens, len(outputs), time.perf_counter() - started)
-        for span in spans:
-            self._memory.note(span)
-        rows: list[Any] = [llama_cpp.llama_get_logits_ith(self._context, each) for each in outputs]
-        return [np.ctypeslib.as_array(row, (len(self.vocabulary),)) for row in rows]
+        if self.profile.offloads_layers and any(not each.position for each in spans):
+            # A first token's activations are huge, and overflow the 16-bit floats that a GPU
+            # uses in a batch of several tokens. Granite then writes nonsense.
+            parts = (part for each in spans for part in _first_token_apart(each))
+            return [row.copy() for e in parts for row in self._run([e], may_interrupt=False) or ()]
+        return self._run(spans, may_interrupt=may_interrupt)
 
     def interrupt(self) -> None:
         self._interruption.value = b"!"
@@ -111,6 +105,20 @@ class LlamaBackend:
         options.swa_full = True
         return options
 
+    def _run(self, spans: Sequence[Span], *, may_interrupt: bool) -> list[Logits] | None:
+        outputs = self._batch.fill(spans)
+        started = time.perf_counter()
+        # A recurrent batch that stopped halfway would leave other sequences' states damaged too.
+        if not self._decode(may_interrupt=may_interrupt and not self.profile.needs_checkpoints):
+            for span in spans:
+                self.truncate(span.sequence, span.position)
+            return None
+        self.costs.note(self._batch.struct.n_tokens, len(outputs), time.perf_counter() - started)
+        for span in spans:
+            self._memory.note(span)
+        rows: list[Any] = [llama_cpp.llama_get_logits_ith(self._context, each) for each in outputs]
+        return [np.ctypeslib.as_array(row, (len(self.vocabulary),)) for row in rows]
+
     def _decode(self, *, may_interrupt: bool) -> bool:
         """False if it was interrupted."""
         native_log.errors.clear()
@@ -129,6 +137,14 @@ class LlamaBackend:
         if native_log.errors and self.profile.offloads_layers:
             raise DeviceError(f"The {self.device} device failed: {native_log.first_error()}")
         return True
+
+
+def _first_token_apart(span: Span) -> list[Span]:
+    if span.position or len(span.tokens) == 1:
+        return [span]
+    first = Span(span.sequence, 0, span.tokens[:1], outputs=int(span.outputs == len(span.tokens)))
+    outputs = span.outputs - first.outputs
+    return [first, replace(span, position=1, tokens=span.tokens[1:], outputs=outputs)]
 
 
 def _load_on(gpus: list[Gpu], path: Path) -> llama_cpp.llama_model_p:

@@ -13,6 +13,7 @@ from ghostfill.engine.local import loading
 from ghostfill.engine.local.generator import PromptOptions
 from ghostfill.engine.model import gpus, llama, probes
 from ghostfill.engine.model.backend import DeviceError, ModelError, Span
+from ghostfill.engine.model.costs import Costs
 from ghostfill.engine.model.devices import Device
 from ghostfill.engine.model.native import native_log
 from ghostfill.engine.model.profile import profile_of
@@ -148,6 +149,25 @@ def test_a_gpu_that_returns_wrong_logits_gives_way_to_the_cpu(spoil):
     )
     assert "offload is at fault" in diagnosis.findings[0]
     assert open_checked(sensible, Device.CUDA, diagnosis)[0].device == "cpu"
+
+
+def test_a_gpu_that_fails_only_after_a_marker_gives_way_to_the_cpu():
+    models = {Device.CUDA: (gpu := sensible("cuda")), Device.CPU: sensible()}
+    honest, marker = gpu.logits, gpu.vocabulary.specials["<|fim_prefix|>"]
+    gpu.logits = lambda: np.flip(honest()) if marker in gpu.tokens else honest()
+    assert open_checked(models.get, Device.CUDA, None)[0].device == "cpu"
+
+
+@pytest.mark.parametrize(("may_choose", "used"), [(True, "cpu"), (False, "cuda")])
+def test_a_gpu_that_is_slower_than_the_cpu_is_used_only_if_it_is_named(may_choose, used):
+    def open_on(device):
+        model = sensible(device)
+        model.costs = Costs(*[0.01 if device == Device.CPU else 0.1] * 4)
+        return model
+
+    first, diagnosis = open_checked(open_on, Device.CUDA, None, may_choose=may_choose)
+    later, _ = open_checked(open_on, Device.CUDA, diagnosis, may_choose=may_choose)
+    assert (first.device, later.device, diagnosis.findings) == (used, used, ())
 
 
 def test_a_healthy_gpu_is_kept():

@@ -3,6 +3,7 @@
 import random
 import threading
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from ghostfill.engine.local.loading import find_device
 from ghostfill.engine.model.backend import Span
 from ghostfill.engine.model.devices import Device
 from ghostfill.engine.model.llama import LlamaBackend
+from ghostfill.engine.model.native import llama_cpp
 from ghostfill.engine.model.softmax import log_softmax
 from ghostfill.engine.model.token_string import TokenString, unpack
 from ghostfill.engine.scheduling.kv import Batch, KvState
@@ -61,6 +63,19 @@ def reader(request, tmp_path):
         closing(LlamaBackend(path, DEVICE, 1, 1024)) as reference,
     ):
         yield Reader(backend, reference)
+
+
+def test_a_gpu_reads_a_first_token_alone(reader, monkeypatch):
+    backend, tokens, sizes = reader.backend, reader.tokens(6), []
+    expected = np.array(backend.evaluate([Span(0, 0, tokens, 6)], may_interrupt=False))
+    backend.truncate(0, 0)
+    backend.profile, decode = replace(backend.profile, offloads_layers=True), llama_cpp.llama_decode
+    monkeypatch.setattr(
+        llama_cpp, "llama_decode", lambda *each: sizes.append(each[1].n_tokens) or decode(*each)
+    )
+    rows = backend.evaluate([Span(0, 0, tokens, 6), Span(1, 0, tokens[:4], 1)], may_interrupt=False)
+    assert sizes == [1, 5, 1, 3]
+    np.testing.assert_allclose(rows, [*expected, expected[3]], atol=0.02)
 
 
 def test_after_interruptions(reader):
