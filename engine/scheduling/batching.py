@@ -8,8 +8,6 @@ from ghostfill.engine.scheduling.steps import LogitsRequest
 
 # An interrupted batch is wasted, so an idle job starts with this share of a chunk.
 _IDLE_SHARE = 0.25
-# Until it has evaluated this many, it adds no alternatives: most pauses end before a wide batch.
-_SHORT_PAUSE_TOKENS = 6
 # A long prompt gets this share of a chunk in which other jobs' decode steps are waiting.
 _PROMPT_SHARE = 0.25
 
@@ -74,8 +72,9 @@ def _fill(
         if span.outputs and batch.size < chunk and not profile.needs_checkpoints:
             span.tokens += request.draft
             span.outputs += len(request.draft)
-            for sibling in request.siblings if job.evaluated_tokens >= _SHORT_PAUSE_TOKENS else ():
-                if not kv.knows(job.caller, sibling) and batch.size < chunk // 2:
+            is_wide = job.evaluated_tokens >= profile.single_lookahead_steps
+            for sibling in request.siblings if is_wide else ():
+                if not kv.knows(job.caller, sibling) and batch.size < chunk * 3 // 4:
                     kv.add(batch, job.caller, sibling, chunk // 2)
         shares[job] = batch.size - before
     return batch, shares
