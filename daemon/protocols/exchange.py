@@ -45,6 +45,8 @@ class Exchange(contextlib.AbstractContextManager["Exchange"]):
         self._identity = request[IDENTITY]
         self._origin = Origin(protocol, self.agent, self._identity.user)
         self._has_asked = False
+        if model := service.host.model:
+            model.generator.expect_request()
 
     def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
         if isinstance(error, RequestError) and not self._has_asked:

@@ -41,6 +41,9 @@ class Generator(ABC):
         """Prepare for the next keystroke at `gap`, at the lowest priority."""
         return Completion()
 
+    def expect_request(self) -> None:  # noqa: B027
+        """Suspend the work of `prefetch` for a moment, so that a request is read at full speed."""
+
     def preempt(self) -> None:  # noqa: B027
         """End the work of `prefetch` at once, since a request has arrived."""
 

@@ -46,6 +46,7 @@ from ghostfill.grammars.gap import Gap
 _CONTEXT_TO_SCORE = 2048
 # Delay idle work so that the reply is sent first: they compete for the GIL and the CPU.
 _REPLY_FIRST_S = 0.003
+_READING_REQUEST_S = 0.008
 _SPELLED_AT_ONCE = 256
 
 _log = logging.getLogger(__name__)
@@ -158,6 +159,10 @@ class LocalGenerator(Generator):
         await asyncio.sleep(_REPLY_FIRST_S)
         steps = partial(self._prefetcher.steps, PromptInput.of(request, gap))
         return await self._run(Job(request.caller, steps, idle, is_idle=True))
+
+    def expect_request(self) -> None:
+        if self._scheduler.delay_idle_jobs(_READING_REQUEST_S):
+            self._backend.interrupt()
 
     def preempt(self) -> None:
         self._idle.cancel()

@@ -41,6 +41,8 @@ class Scheduler:
         self._closed: Future[None] = running_future()
         self._inbox: SimpleQueue[Job | _Signal] = SimpleQueue()
         self._is_closing = False
+        self._idle_from = 0.0
+        self._is_idle_turn = False
         # Only the model's thread uses these two.
         self._jobs: list[Job] = []
         self._is_open = True
@@ -51,6 +53,11 @@ class Scheduler:
             job.abort(FinishReason.CANCELLED)
         else:
             self._inbox.put(job)
+
+    def delay_idle_jobs(self, seconds: float) -> bool:
+        """Returns whether one of them may be in a batch just now."""
+        self._idle_from = time.perf_counter() + seconds
+        return self._is_idle_turn
 
     async def until_loaded(self) -> Backend:
         try:
@@ -116,6 +123,9 @@ class Scheduler:
             if (reason := job.cancellation.reason) and not job.is_blocked:
                 job.abort(reason)
         turn = _next_turn(self._unfinished(), backend.profile.jobs_in_batch)
+        self._is_idle_turn = bool(turn) and turn[0].is_idle
+        if self._is_idle_turn and (held_s := self._idle_from - time.perf_counter()) > 0:
+            return held_s
         for job in turn:
             job.advance(kv, partial(self._inbox.put, _Signal.WAKE))
             if job.done.done() and not job.priority:
