@@ -17,6 +17,7 @@ with atheris.instrument_imports(include=["ghostfill"]):
     from ghostfill.daemon.config.errors import UserError
     from ghostfill.daemon.events.reader import read_records
     from ghostfill.daemon.events.replay import latest_cases
+    from ghostfill.daemon.events.schema import RecordWithCode
     from ghostfill.daemon.events.stats import Stats
     from ghostfill.daemon.protocols.marked import read_header, split_marked
     from ghostfill.engine.model.fim import FAMILIES
@@ -100,7 +101,7 @@ def log(data: atheris.FuzzedDataProvider) -> None:
     path = Path(_SCRATCH.name) / "log"
     path.write_bytes(data.ConsumeBytes(data.ConsumeIntInRange(0, 9)) + damaged + b"\n" + _LOG)
     with suppress(UserError):
-        records, stats = list(read_records([path])), Stats()
+        records, stats = list(read_records([path], RecordWithCode)), Stats()
         assert len(records) >= _LOG.count(b"\n")
         for record in records:
             stats.add(record)

@@ -7,6 +7,7 @@ import asyncio
 import itertools
 import os
 import random
+import re
 import shutil
 import subprocess
 import tempfile
@@ -22,10 +23,13 @@ from benchmarks.context import cursors, root_of
 from benchmarks.overheads import padded, passages
 from benchmarks.parts import run_parts
 from benchmarks.sites import Site, find_sites
+from tests.editors.vscode import browser_page
 from tests.support.editor import editor
 
 _LOG = (Path(__file__).parents[1] / "tests/fixtures/v1/events/2026-12-01.json").read_bytes()
 _PAUSE_S = 0.15
+# These make a record about as long as a real one.
+_CODE_LINES = 450
 
 
 def _copy_real_files(root: Path, count: int) -> int:
@@ -157,23 +161,49 @@ def typing() -> None:
         print(f"{name} a workspace: p50 {median(each):.1f} ms, mean {mean(each):.1f} ms")
 
 
+def _write_log(folder: Path, megabytes: int, code_lines: int) -> int:
+    """Copies of the fixture's records over the last six days. Returns how many completions."""
+    padded_log = _LOG.replace(
+        b'"prefix":"', b'"prefix":"' + b"a = b(c, 1) + [d, e]\\n" * code_lines
+    )
+    copies, now = megabytes * 10**6 // len(padded_log), time.time()
+    for day in range(6):
+        moment = now - day * 86_400
+        dated = re.sub(rb'"ts":\d+', b'"ts":%d' % (moment * 1000), padded_log)
+        with (folder / time.strftime("%F.json", time.gmtime(moment))).open("wb") as file:
+            for number in range(day, copies, 6):
+                file.write(dated.replace(b"cmpl-", b"%d-" % number))
+    return copies * _LOG.count(b'"completion":')
+
+
 def log() -> None:
-    # About as long as a real record.
-    padded_log = _LOG.replace(b'"prefix":"', b'"prefix":"' + b"a = b + c\\n" * 700)
     for megabytes in (100, 1000):
-        with tempfile.NamedTemporaryFile() as file:
-            for number in range(megabytes * 10**6 // len(padded_log)):
-                file.write(padded_log.replace(b"cmpl-", b"%d-" % number))
-            file.flush()
-            command, started = (
-                [servers.GHOSTFILL, "stats", "--events", file.name],
-                time.perf_counter(),
-            )
+        with tempfile.TemporaryDirectory() as folder:
+            _write_log(Path(folder), megabytes, _CODE_LINES)
+            command, started = [servers.GHOSTFILL, "stats", "--events", folder], time.perf_counter()
             child = subprocess.Popen(command, stdout=subprocess.DEVNULL)
             peak = os.wait4(child.pid, 0)[2].ru_maxrss
-        print(
-            f"stats on {megabytes} MB: {time.perf_counter() - started:.1f} s, {peak / 1000:.0f} MB"
-        )
+            seconds = time.perf_counter() - started
+        print(f"stats on {megabytes} MB: {seconds:.1f} s, {peak / 1000:.0f} MB")
+
+
+def dashboard() -> None:
+    """From asking for the page to its totals and rows, in Chromium, with nothing read before."""
+    for name, code_lines in (("with code", _CODE_LINES), ("with log_code = false", 0)):
+        with servers.ghostfill() as server, browser_page(shutil.which("chromium")) as page:
+            (folder := server.home / "events").mkdir(exist_ok=True)
+            completions = _write_log(folder, 1000, code_lines)
+            variables = os.environ | {"GHOSTFILL_HOME": str(server.home)}
+            command = [servers.GHOSTFILL, "dashboard", "--no-browser"]
+            url = subprocess.check_output(command, env=variables, text=True).strip()
+            os.sync()
+            servers.until_idle()
+            started = time.perf_counter()
+            page.goto(url)
+            page.wait_for_function("() => !!document.querySelector('summary')")
+            seconds = time.perf_counter() - started
+            assert f"{completions:,}" in page.locator("#figures").inner_text()
+            print(f"Dashboard on 1,000 MB {name}, {completions:,} completions: {seconds:.1f} s")
 
 
 def requests() -> None:
@@ -212,4 +242,4 @@ def requests() -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, workspace, typing, log, requests)
+    run_parts(__doc__, workspace, typing, log, dashboard, requests)

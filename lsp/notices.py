@@ -8,6 +8,7 @@ from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
 from ghostfill.daemon.link.messages import DOWNLOAD_PAUSED, LARGEST_DOCUMENT, Reply, State, Status
+from ghostfill.daemon.link.reasons import explain
 
 STATUS = "ghostfill/status"
 # Neovim stops for a key press after a message that is wider than its screen.
@@ -39,7 +40,11 @@ class Notices:
 
     def note_reply(self, reply: Reply, latency_ms: float) -> None:
         if reply.silence != "superseded":
-            self._last_answer = {"latencyMs": round(latency_ms), "silence": reply.silence}
+            self._last_answer = {
+                "latencyMs": round(latency_ms),
+                "silence": reply.silence,
+                "explanation": reply.silence and explain(reply.silence),
+            }
             self._send_status()
 
     def note_too_large(self, uri: str) -> None:

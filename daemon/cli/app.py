@@ -24,8 +24,14 @@ from ghostfill.daemon.config.errors import UserError
 from ghostfill.daemon.link.client import LinkError
 from ghostfill.engine.model.backend import ModelError
 
-# Rich's tracebacks would print local variables, and so the user's code.
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+# Rich's tracebacks would print local variables, and so the user's code. Its help would say that
+# each flag takes a `<bool>`.
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
 for command in (
     serve.serve,
     complete.complete,

@@ -19,6 +19,7 @@ from ghostfill.daemon.config.folders import find_folders
 from ghostfill.daemon.config.settings import Settings, load_settings
 from ghostfill.daemon.editors.documents import OWNER
 from ghostfill.daemon.events.records import Origin
+from ghostfill.daemon.link.reasons import explain
 from ghostfill.daemon.server import lifecycle
 from ghostfill.daemon.workspace.process import Workspace
 from ghostfill.engine.core.completion import Completion
@@ -65,7 +66,7 @@ def complete(
     if completion.error:
         raise UserError(f"The completion failed: {completion.error}")
     if not completion.text:
-        _log.info("No suggestion: %s.", completion.silence)
+        _log.info("No suggestion: %s. %s", completion.silence, explain(completion.silence))
         return
     # A pipe gets exactly the insertion.
     sys.stdout.buffer.write(completion.text.encode() + (b"\n" if sys.stdout.isatty() else b""))

@@ -20,6 +20,7 @@ from ghostfill.daemon.config.settings import load_settings
 from ghostfill.daemon.dashboard.routes import DASHBOARD_ROUTE
 from ghostfill.daemon.link.client import DaemonClient, LinkError
 from ghostfill.daemon.link.files import open_owner_only
+from ghostfill.daemon.link.reasons import explain
 from ghostfill.daemon.link.remote import find_remote
 from ghostfill.daemon.link.runtime import Address, RuntimeFiles
 from ghostfill.daemon.server.owner import describe_probe
@@ -123,5 +124,5 @@ def _describe(report: dict[str, Any]) -> str:
 
 def _describe_probe(probe: dict[str, Any]) -> str:
     if not probe["text"]:
-        return f"no suggestion: {probe['silence']}"
+        return f"No suggestion. {explain(probe['silence'])}"
     return describe_probe(probe["text"], probe["ms"])

@@ -24,6 +24,7 @@ from ghostfill.daemon.config.settings import Settings, load_settings
 from ghostfill.daemon.http.keys import KeyStore
 from ghostfill.daemon.http.sockets import listen
 from ghostfill.daemon.link.client import DaemonClient, LinkError
+from ghostfill.daemon.link.reasons import explain
 from ghostfill.daemon.link.remote import find_remote
 from ghostfill.daemon.models.catalogue import FALLBACK
 from ghostfill.daemon.models.defaults import default_model
@@ -197,8 +198,8 @@ async def _completion(settings: Settings, folders: Folders) -> list[Finding]:
     findings = findings or [Finding(Verdict.OK, "model", f"{host.name} on {host.device} is sound")]
     findings += _profile(host.speed) if host.speed else []
     if not completion.text:
-        text = f"No suggestion: {completion.error or completion.silence}"
-        fix = "Look at paused and disabled_languages, or try another model."
+        text = f"No suggestion. {completion.error or explain(completion.silence)}"
+        fix = "Try another model." if completion.usage.prompt_tokens else ""
         return [*findings, Finding(Verdict.FAIL, "completion", text, fix)]
     text = describe_probe(completion.text, ms)
     if ms > _SLOW_MS:

@@ -1,4 +1,4 @@
-"""For the commands about the log: selecting its records, and printing their text safely."""
+"""For the commands about the log: selecting its records, and printing them safely."""
 
 import os
 import re
@@ -6,18 +6,22 @@ import time
 from collections.abc import Iterator
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, TypeVar
 
 import typer
+from rich import box
+from rich.table import Table
 from rich.text import Text
 
 from ghostfill.daemon.config.errors import UserError
 from ghostfill.daemon.config.folders import find_folders
-from ghostfill.daemon.events.reader import Record, find_files, read_records
+from ghostfill.daemon.events.reader import find_files, read_records
+from ghostfill.daemon.events.schema import Record
 
 Since = Annotated[str | None, typer.Option(help="Such as 12h, 7d, 2w or 2026-01-31.")]
 Events = Annotated[Path | None, typer.Option(help="Another log's folder or file, such as Tabby's.")]
 
+_Kind = TypeVar("_Kind", bound=Record)
 _UNIT_S = {"s": 1, "m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 
@@ -28,15 +32,23 @@ def chosen_files(events: Path | None, since_ms: int = 0) -> list[Path]:
     return find_files(place, since_ms)
 
 
-def chosen_records(events: Path | None, since: str | None) -> Iterator[Record]:
+def chosen_records(events: Path | None, since: str | None, kind: type[_Kind]) -> Iterator[_Kind]:
     since_ms = _since_ms(since) if since else 0
-    return read_records(chosen_files(events, since_ms), since_ms)
+    return read_records(chosen_files(events, since_ms), kind, since_ms)
 
 
 def plain(text: str, style: str = "") -> Text:
     """Wrap logged text so that neither Rich markup nor terminal escapes in it take effect."""
     kept = (each if each.isprintable() or each == "\n" else " " for each in text)
     return Text("".join(kept), style)
+
+
+def table(*headings: str | Text, **options: Any) -> Table:
+    """`options` apply to each column."""
+    made = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    for heading in headings:
+        made.add_column(heading, **options)
+    return made
 
 
 def _since_ms(since: str) -> int:

@@ -7,24 +7,35 @@ from dataclasses import replace
 from typing import Annotated, Any
 
 import typer
-from rich import box
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
-from ghostfill.daemon.cli.logs import Events, Since, chosen_records, plain
+from ghostfill.daemon.cli.logs import Events, Since, chosen_records, plain, table
 from ghostfill.daemon.cli.options import AsJson
 from ghostfill.daemon.cli.progress import ProgressDisplay
 from ghostfill.daemon.config.errors import UserError
 from ghostfill.daemon.config.folders import find_folders
 from ghostfill.daemon.config.settings import Settings, load_settings, unknown_setting
 from ghostfill.daemon.events.replay import Case, Prediction, latest_cases, right_characters, score
+from ghostfill.daemon.events.schema import RecordWithCode
 from ghostfill.daemon.models.loaders import make_loader
 from ghostfill.engine.core.completion import ABORTED
 from ghostfill.engine.documents.store import DocumentStore
 from ghostfill.engine.pipeline.pipeline import Pipeline
 
 _LOGGED = "as logged"
+_COLUMNS = (
+    f'"{_LOGGED}" is what was suggested at the time. Each other column is a replay. Replays get a '
+    "prompt of a fixed size, so compare them with each other."
+)
+_MEASURES = {
+    "exact": "suggestions that are just what you wrote",
+    "useful": "those whose first word is right, at least",
+    "wrong": "those whose first word is wrong",
+    "silent": "requests with no suggestion",
+    "right_characters": "characters in their right starts",
+    "p50_ms": "the median wait, in milliseconds",
+}
 _SHOWN_CASES = 20
 _LEAD_CHARACTERS = 30
 
@@ -41,13 +52,13 @@ def replay(
     events: Events = None,
     as_json: AsJson = False,
 ) -> None:
-    """Run logged requests again, and compare with what you really went on to write."""
+    """Run logged requests again. Compares the results with what you went on to write."""
     # Turn off prefetching, so that every model gets the same prompt window.
     changed = _read_changes(changes or []) | {"low_power": "true"}
     config = find_folders().config_file
     overrides = [changed | ({"model": each} if each else {}) for each in model or [""]]
     setups = [load_settings(config, **each) for each in overrides]
-    cases = latest_cases(chosen_records(events, since), limit)
+    cases = latest_cases(chosen_records(events, since, RecordWithCode), limit)
     if not cases:
         raise UserError(
             "No logged request has an outcome yet. Outcomes are recorded as you type on, unless "
@@ -105,7 +116,7 @@ def _print_json(cases: list[Case], columns: dict[str, list[Prediction]]) -> None
 
 def _show(cases: list[Case], columns: dict[str, list[Prediction]]) -> None:
     console, names = Console(highlight=False), [plain(each) for each in columns]
-    differences = _table("Before the cursor", "You wrote", *names)
+    differences = table("Before the cursor", "You wrote", *names, overflow="fold")
     rows = zip(cases, zip(*columns.values(), strict=True), strict=True)
     differing = [(case, row) for case, row in rows if len({each.text for each in row}) > 1]
     for case, results in differing[-_SHOWN_CASES:]:
@@ -113,21 +124,18 @@ def _show(cases: list[Case], columns: dict[str, list[Prediction]]) -> None:
         marked = (_marked(each.text, case.written) for each in results)
         differences.add_row(plain(lead, "dim"), plain(case.written), *marked)
     if differing:
-        console.print(differences, "")
+        shown = f"The latest {min(len(differing), _SHOWN_CASES)} of the {len(differing)} requests"
+        console.print(
+            f"{shown} whose suggestions differ. Their right start is green.", differences, ""
+        )
 
-    summary = _table(f"Of {len(cases)} requests", *names)
+    summary = table(f"Of {len(cases)} requests", *names, "", overflow="fold")
     scores = [score(cases, results) for results in columns.values()]
     for measure in scores[0]:
         values = ("-" if each[measure] is None else f"{each[measure]:,}" for each in scores)
-        summary.add_row(measure.replace("_", " "), *values)
+        summary.add_row(measure.replace("_", " "), *values, Text(_MEASURES[measure], "dim"))
     console.print(summary)
-
-
-def _table(*headings: str | Text) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
-    for heading in headings:
-        table.add_column(heading, overflow="fold")
-    return table
+    console.print(f"\n{_COLUMNS}", style="dim")
 
 
 def _marked(text: str, written: str) -> Text:

@@ -3,21 +3,26 @@
 import json
 from typing import Any
 
-from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from ghostfill.daemon.cli.logs import Events, Since, chosen_records, plain
+from ghostfill.daemon.cli.logs import Events, Since, chosen_records, plain, table
 from ghostfill.daemon.cli.options import AsJson
+from ghostfill.daemon.events.schema import ABANDONED, Record
 from ghostfill.daemon.events.stats import Stats
+from ghostfill.daemon.link.reasons import explain
 
 _HEADINGS = ("Asked", "Shown", "Accepted", "Saved", "p50 ms", "p95 ms", "Steered")
+_LEGEND = (
+    "Accepted counts only clients that report it. Saved is in characters. Steered is how often "
+    "the constraint refused a token."
+)
 
 
 def stats(as_json: AsJson = False, since: Since = None, events: Events = None) -> None:
-    """Sum up the events log: latency, acceptance, and the reasons for silence."""
+    """Sum up latency, acceptance and the reasons for silence."""
     summed = Stats()
-    for record in chosen_records(events, since):
+    for record in chosen_records(events, since, Record):
         summed.add(record)
     report = summed.report()
     if as_json:
@@ -34,60 +39,63 @@ def stats(as_json: AsJson = False, since: Since = None, events: Events = None) -
 
 
 def _show(report: dict[str, Any]) -> None:
-    table = _table(*_HEADINGS)
-    table.add_row("All", *_cells(report), style="bold")
+    groups = _figures(*_HEADINGS)
+    groups.add_row("All", *_cells(report), style="bold")
     for by in ("language", "model", "user"):
-        table.add_section()
+        groups.add_section()
         for name, each in report[f"by_{by}"].items():
-            table.add_row(plain(name), *_cells(each))
+            groups.add_row(plain(name), *_cells(each))
     console = Console(highlight=False)
-    console.print(table)
-    console.print(
-        "\nAccepted counts only clients that report it. Saved is in characters. Steered is how "
-        "often the constraint refused a token.",
-        style="dim",
-    )
-    if silences := ", ".join(f"{reason} {count:,}" for reason, count in report["silences"].items()):
-        console.print(plain(f"\nSilent: {silences}"))
+    console.print(groups)
+    notes = [_LEGEND]
+    if abandoned := report["abandoned"]:
+        notes.append(f"Not counted: {abandoned:,} that were superseded or cancelled.")
+    console.print("\n" + " ".join(notes), style="dim")
+    if silences := {name: n for name, n in report["silences"].items() if name not in ABANDONED}:
+        reasons = table("Silent", "Times", "Why", overflow="fold")
+        for reason, count in silences.items():
+            reasons.add_row(plain(reason), f"{count:,}", plain(explain(reason)))
+        console.print("", reasons)
     if report["calibration"]:
         console.print("\nHow often you accepted or typed at least a suggestion's first word:")
         console.print(_calibration_table(report["calibration"]))
 
 
-def _table(*headings: str) -> Table:
-    table = Table("", box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+def _figures(*headings: str) -> Table:
+    made = table("")
     for heading in headings:
-        table.add_column(heading, justify="right", no_wrap=True)
-    return table
+        made.add_column(heading, justify="right", no_wrap=True)
+    return made
 
 
 def _calibration_table(bands: list[dict[str, Any]]) -> Table:
-    table = _table("Shown", "Predicted", "Actual")
+    made = _figures("Shown", "Predicted", "Actual")
     for each in bands:
         cells = f"{each['suggestions']:,}", f"{each['predicted']:.0%}", f"{each['actual']:.0%}"
-        table.add_row(f"{each['from']:.0%} to {each['to']:.0%}", *cells)
-    return table
+        made.add_row(f"{each['from']:.0%} to {each['to']:.0%}", *cells)
+    return made
 
 
 def _next_edit_table(report: dict[str, Any]) -> Table:
     columns = [name for name, value in report.items() if isinstance(value, int)]
-    table = _table(*(each.replace("_", " ").capitalize() for each in columns))
-    table.add_row("All", *(f"{report[each]:,}" for each in columns), style="bold", end_section=True)
+    made = _figures(*(each.replace("_", " ").capitalize() for each in columns))
+    made.add_row("All", *(f"{report[each]:,}" for each in columns), style="bold", end_section=True)
     for source, counts in report["by_source"].items():
-        table.add_row(plain(source), *(f"{counts[each]:,}" for each in columns))
-    return table
+        made.add_row(plain(source), *(f"{counts[each]:,}" for each in columns))
+    return made
 
 
 def _cells(tally: dict[str, Any]) -> list[str]:
     def share(value: float | None) -> str:
         return "-" if value is None else f"{value:.0%}"
 
+    asked = max(tally["completions"], 1)
     latency = [tally["latency_ms"][each] for each in ("p50", "p95")]
     return [
         f"{tally['completions']:,}",
-        share(tally["suggestions"] / tally["completions"]),
+        share(tally["suggestions"] / asked),
         share(tally["acceptance"]),
         f"{tally['characters_saved']:,}",
         *("-" if each is None else f"{each:,.0f}" for each in latency),
-        share(tally["constrained"] / tally["completions"]),
+        share(tally["constrained"] / asked),
     ]

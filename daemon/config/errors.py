@@ -1,13 +1,16 @@
 """Errors that the user can fix."""
 
-from pydantic import ValidationError
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pydantic import ValidationError
 
 
 class UserError(Exception):
     """Its message names the cause, and is shown without a traceback."""
 
 
-def describe(error: ValidationError) -> str:
+def describe(error: "ValidationError") -> str:
     """List the first problems by field. Values are omitted, since they may be code or keys."""
     problems = []
     for problem in error.errors()[:5]:

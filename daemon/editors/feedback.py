@@ -87,7 +87,7 @@ class Feedback:
             self._on_accept(uri, text, best.edit.start, best.edit.start + offer.entered)
         if offer.entered < len(best.edit.text):
             if is_accept:
-                self._add("select", offer, kind="line", characters=step)
+                self._add("select", offer, kind="line", characters=step, end=offer.entered)
             return
         self._offer = None
         self._record_finished()

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from cachetools import LRUCache
-from pydantic import ValidationError
 
 from ghostfill.daemon.config.errors import UserError
 from ghostfill.daemon.events.files import log_files
-from ghostfill.daemon.events.reader import Record, read_lines
+from ghostfill.daemon.events.reader import UNREADABLE, decoder_of, read_lines
+from ghostfill.daemon.events.schema import Record
 from ghostfill.engine.core.calibration import logit, sigmoid
 
 # About a day's typing. Neighbouring keystrokes tell much the same, so the prior is strong.
@@ -53,11 +53,12 @@ class Corrections:
 
 def logged_labels(folder: Path) -> Iterator[Label]:
     """From the latest files. An unreadable log only costs the correction."""
+    decode = decoder_of(Record)
     with contextlib.suppress(UserError):
         for path in log_files(folder)[-_FILES_READ:]:
-            for line in (each for each in read_lines(path) if b'"right_words"' in each):
-                with contextlib.suppress(ValidationError):
-                    record = Record.model_validate_json(line)
+            for line in (each for _, each in read_lines(path) if b'"right_words"' in each):
+                with contextlib.suppress(*UNREADABLE):
+                    record = decode(line)
                     outcome = record.event.outcome
                     if outcome and outcome.uncorrected is not None:
                         yield (

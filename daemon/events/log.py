@@ -14,10 +14,10 @@ import orjson
 
 from ghostfill.daemon.config.retention import Retention
 from ghostfill.daemon.events import files
+from ghostfill.daemon.events.schema import FORMAT_VERSION
 from ghostfill.daemon.events.scrub import Scrubber
 from ghostfill.daemon.privacy.scanner import tokens_in
 
-FORMAT_VERSION = 1
 # If the disk hangs, records are dropped rather than memory filled.
 _BACKLOG = 10_000
 # Delay writing so that the reply is sent first: the two compete for the GIL.

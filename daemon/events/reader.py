@@ -2,117 +2,30 @@
 
 import logging
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import UTC, datetime
 from io import BufferedReader
 from pathlib import Path
-from typing import IO, Annotated
+from typing import TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+import msgspec
 
-from ghostfill.daemon.config.errors import UserError, describe
+from ghostfill.daemon.config.errors import UserError
 from ghostfill.daemon.events.files import day_of, log_files
-from ghostfill.daemon.events.log import FORMAT_VERSION
+from ghostfill.daemon.events.schema import Record
 
+# What a decoder raises for a line that is no record.
+UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 _LONGEST_LINE_BYTES = 32 * 2**20
+_BUFFER_BYTES = 2**18
 _WARNINGS_FOR_A_FILE = 3
-_LAST_MS = 32_503_680_000_000
-_Amount = Annotated[float, Field(ge=0, le=10**12)]
-_Count = Annotated[int, Field(ge=0, le=10**12)]
-_Chance = Annotated[float, Field(ge=0, le=1)]
 
+_Kind = TypeVar("_Kind", bound=Record)
 _log = logging.getLogger(__name__)
 
 
-class Excerpt(BaseModel):
-    filepath: str
-    body: str
-
-
-class Segments(BaseModel):
-    prefix: str = ""
-    suffix: str | None = None
-    filepath: str | None = None
-
-
-class Choice(BaseModel):
-    text: str
-
-
-class Decided(BaseModel):
-    acceptance: _Chance | None = None
-
-
-class Completed(BaseModel):
-    """A completion event. Tabby's records have only the first four fields."""
-
-    completion_id: str
-    language: str = "unknown"
-    segments: Segments | None = None
-    choices: list[Choice] = []
-    protocol: str = "tabby"
-    model: str | None = None
-    trigger: str | None = "automatic"
-    max_tokens: _Count | None = None
-    context: list[Excerpt] = []
-    characters: _Count | None = None
-    silence: str | None = None
-    gate: Decided | None = None
-    tokens: dict[str, _Count] = {}
-    timings_ms: dict[str, _Amount] = {}
-
-    @property
-    def text(self) -> str:
-        return self.choices[0].text if self.choices else ""
-
-    @property
-    def length(self) -> int:
-        """The suggestion's length, which is logged even when `log_code` is off."""
-        return len(self.text) if self.characters is None else self.characters
-
-
-class Proposed(BaseModel):
-    """A next edit, or the reason that there was none."""
-
-    completion_id: str
-    language: str = "unknown"
-    source: str | None = None
-    silence: str | None = None
-    segments: Segments | None = None
-    choices: list[Choice] = []
-    replaces: _Count = 0
-    timings_ms: dict[str, _Amount] = {}
-
-
-class FollowUp(BaseModel):
-    completion_id: str
-    kind: str | None = None
-    characters: _Count | None = None
-    written: str = ""
-    right_words: _Count = 0
-    model: str = ""
-    uncorrected: _Chance | None = None
-
-
-class Event(BaseModel):
-    completion: Completed | None = None
-    view: FollowUp | None = None
-    extend: FollowUp | None = None
-    select: FollowUp | None = None
-    typed_through: FollowUp | None = None
-    dismiss: FollowUp | None = None
-    outcome: FollowUp | None = None
-    next_edit: Proposed | None = None
-    next_edit_outcome: FollowUp | None = None
-
-
-class Record(BaseModel):
-    model_config = ConfigDict(cache_strings="keys")
-
-    version: int = Field(default=0, le=FORMAT_VERSION)
-    user: str | None = None
-    ts: int = Field(ge=0, le=_LAST_MS)
-    event: Event
+def decoder_of(kind: type[_Kind]) -> Callable[[bytes], _Kind]:
+    return msgspec.json.Decoder(kind, strict=False).decode
 
 
 def find_files(place: Path, since_ms: int = 0) -> list[Path]:
@@ -123,50 +36,53 @@ def find_files(place: Path, since_ms: int = 0) -> list[Path]:
     return [each for each in log_files(place) if day_of(each) >= first_day]
 
 
-def read_records(files: Iterable[Path], since_ms: int = 0) -> Iterator[Record]:
+def read_records(files: Iterable[Path], kind: type[_Kind], since_ms: int = 0) -> Iterator[_Kind]:
+    decode = decoder_of(kind)
     for path in files:
         skipped = 0
-        for number, line in enumerate(read_lines(path), 1):
+        for number, (_, line) in enumerate(read_lines(path), 1):
             try:
-                record = Record.model_validate_json(line) if line.strip() else None
-            except ValidationError as error:
-                if (skipped := skipped + 1) <= _WARNINGS_FOR_A_FILE:
+                record = decode(line)
+            except UNREADABLE as error:
+                if line.strip() and (skipped := skipped + 1) <= _WARNINGS_FOR_A_FILE:
                     _log.warning("Skipping line %d of %s: %s", number, path, _fault(error))
                 continue
-            if record and record.ts >= since_ms:
+            if record.ts >= since_ms:
                 yield record
         if skipped > _WARNINGS_FOR_A_FILE:
             _log.warning("Skipped %d lines of %s in all.", skipped, path)
 
 
-def read_lines(path: Path) -> Iterator[bytes]:
+def read_lines(path: Path, offset: int = 0) -> Iterator[tuple[int, bytes]]:
+    """Each line from `offset` on, with its own offset. An overlong one is cut."""
     try:
-        with path.open("rb") as file:
-            skip_byte_order_mark(file, path)
-            yield from _bounded_lines(file)
+        with path.open("rb", _BUFFER_BYTES) as file:
+            assert isinstance(file, BufferedReader)
+            # A pipe can neither seek nor tell.
+            offset = file.seek(offset) if offset else skip_byte_order_mark(file, path)
+            is_start = True
+            while line := file.readline(_LONGEST_LINE_BYTES):
+                if is_start:
+                    yield offset, line
+                offset, is_start = offset + len(line), line.endswith(b"\n")
     except FileNotFoundError:
         return  # retention took it meanwhile
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}") from error
 
 
-def skip_byte_order_mark(file: BufferedReader, path: Path) -> None:
+def skip_byte_order_mark(file: BufferedReader, path: Path) -> int:
     start = file.peek(3)[:3]
     if start.startswith((b"\xff\xfe", b"\xfe\xff", b"{\0", b"\0{")):
         raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.")
-    file.read(3 * (start == b"\xef\xbb\xbf"))
+    return len(file.read(3 * (start == b"\xef\xbb\xbf")))
 
 
-def _bounded_lines(file: IO[bytes]) -> Iterator[bytes]:
-    while line := file.readline(_LONGEST_LINE_BYTES):
-        yield line
-        while len(line) == _LONGEST_LINE_BYTES and not line.endswith(b"\n"):
-            line = file.readline(_LONGEST_LINE_BYTES)
-
-
-def _fault(error: ValidationError) -> str:
-    first = error.errors()[0]
-    if first["loc"] == ("version",):
-        return "a newer Ghostfill wrote it."
-    is_torn = first["type"] == "json_invalid"
-    return "it is torn, or not one JSON object in UTF-8." if is_torn else describe(error)
+def _fault(error: Exception) -> str:
+    if not isinstance(error, msgspec.ValidationError):
+        return "it is torn, or not one JSON object in UTF-8."
+    return (
+        "a newer Ghostfill wrote it."
+        if "<=" in str(error) and "$.version" in str(error)
+        else str(error)
+    )

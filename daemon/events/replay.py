@@ -8,7 +8,7 @@ from typing import Any
 
 from cachetools import LRUCache
 
-from ghostfill.daemon.events.reader import Completed, Record
+from ghostfill.daemon.events.schema import AnsweredWithCode, RecordWithCode
 from ghostfill.engine.core.policy import Trigger, choose_policy
 from ghostfill.engine.core.request import CompletionRequest
 from ghostfill.engine.documents.windows import Snippet
@@ -32,9 +32,9 @@ class Case:
     logged: Prediction
 
 
-def latest_cases(records: Iterable[Record], limit: int) -> list[Case]:
+def latest_cases(records: Iterable[RecordWithCode], limit: int) -> list[Case]:
     cases = deque[Case](maxlen=limit)
-    waiting = LRUCache[str, Completed](_OPEN_COMPLETIONS)
+    waiting = LRUCache[str, AnsweredWithCode](_OPEN_COMPLETIONS)
     for record in records:
         event = record.event
         if (asked := event.completion) and asked.trigger and asked.segments:
@@ -71,7 +71,7 @@ def score(cases: list[Case], results: list[Prediction]) -> dict[str, Any]:
     }
 
 
-def _case(asked: Completed, written: str) -> Case:
+def _case(asked: AnsweredWithCode, written: str) -> Case:
     assert asked.segments is not None
     is_invoked = asked.trigger == Trigger.INVOKED
     request = CompletionRequest(
@@ -85,5 +85,5 @@ def _case(asked: Completed, written: str) -> Case:
         context=tuple(Snippet(each.filepath, each.body) for each in asked.context),
         may_replace=asked.protocol == "lsp",
     )
-    logged = Prediction(asked.text, asked.timings_ms.get("total"))
+    logged = Prediction(asked.text, asked.timings_ms.total)
     return Case(asked.completion_id, request, written, logged)

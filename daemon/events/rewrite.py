@@ -9,8 +9,8 @@ from pathlib import Path
 import orjson
 
 from ghostfill.daemon.events.files import allow_renaming, open_locked
-from ghostfill.daemon.events.log import FORMAT_VERSION
 from ghostfill.daemon.events.reader import skip_byte_order_mark
+from ghostfill.daemon.events.schema import FORMAT_VERSION
 from ghostfill.daemon.events.scrub import Scrubber
 from ghostfill.daemon.link.files import open_owner_only
 from ghostfill.daemon.privacy.redaction import redact

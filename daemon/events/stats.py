@@ -1,69 +1,33 @@
 """Summing up a log of any length in constant memory."""
 
-import math
-from collections import Counter
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import Any
+from bisect import bisect_right
+from collections import Counter, OrderedDict, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
-from cachetools import LRUCache
+from ghostfill.daemon.events.schema import OWN_PROBES, Answered, FollowUp, Record
+from ghostfill.daemon.events.tally import Tally
 
-from ghostfill.daemon.events.reader import Completed, Event, FollowUp, Record
-
-# Latencies are counted in buckets this far apart, so a percentile is within 1%.
-_BUCKET_RATIO = 1.02
-_SHORTEST_MS = 0.1
 # Feedback follows its completion within minutes.
 _OPEN_COMPLETIONS = 20_000
 # Clients choose language and user names, so their number and length are capped.
 _MAX_NAMES, _LONGEST_NAME = 200, 80
 _OTHER = "(other)"
-# Abandoned requests are left out of the latency figures.
-_UNTIMED = {"cancelled", "superseded"}
-_OWN_PROBES = ("status", "doctor")
 _BANDS = 5
 _OUTCOMES = ("accepted", "typed_through", "dismissed", "undone", "ignored")
+_GROUPS = ("language", "model", "user")
+
+_Value = TypeVar("_Value")
 
 
-@dataclass
-class Tally:
-    completions: int = 0
-    suggestions: int = 0
-    viewed: int = 0
-    accepted: int = 0
-    characters_saved: int = 0
-    constrained: int = 0
-    silences: Counter[str] = field(default_factory=Counter)
-    latencies: Counter[int] = field(default_factory=Counter)
+class _Names(dict[str, str]):
+    """From a logged name to the one that it is counted under."""
 
-    def note(self, completion: Completed) -> None:
-        self.completions += 1
-        self.suggestions += completion.length > 0
-        self.constrained += completion.tokens.get("rejected", 0) > 0
-        if not completion.length:
-            self.silences[_name_among(self.silences, completion.silence or "unknown")] += 1
-        if (total := completion.timings_ms.get("total")) and completion.silence not in _UNTIMED:
-            self.latencies[round(math.log(max(total, _SHORTEST_MS), _BUCKET_RATIO))] += 1
-
-    def report(self) -> dict[str, Any]:
-        return {
-            "completions": self.completions,
-            "suggestions": self.suggestions,
-            "viewed": self.viewed,
-            "accepted": self.accepted,
-            "acceptance": round(self.accepted / self.viewed, 4) if self.viewed else None,
-            "characters_saved": self.characters_saved,
-            "constrained": self.constrained,
-            "latency_ms": {f"p{share}": self._percentile(share) for share in (50, 90, 95, 99)},
-            "silences": dict(self.silences.most_common()),
-        }
-
-    def _percentile(self, share: int) -> float | None:
-        left = self.latencies.total() * share / 100
-        for bucket in sorted(self.latencies):
-            if (left := left - self.latencies[bucket]) <= 0:
-                return round(_BUCKET_RATIO**bucket, 1)
-        return None
+    def __missing__(self, name: str) -> str:
+        if len(name) > _LONGEST_NAME:
+            return self[name[:_LONGEST_NAME]]
+        return self.setdefault(name, name) if len(self) < _MAX_NAMES else _OTHER
 
 
 @dataclass
@@ -86,7 +50,7 @@ class _Band:
 
 @dataclass(slots=True)
 class _Shown:
-    tallies: tuple[Tally, ...]
+    tally: Tally
     length: int
     first_line: int
     predicted: float | None
@@ -97,20 +61,21 @@ class _Shown:
 class _NextEdits:
     def __init__(self) -> None:
         self._silences = Counter[str]()
-        self._by_source: dict[str, Counter[str]] = {}
-        self._open = LRUCache[int, Counter[str]](_OPEN_COMPLETIONS)
+        self._by_source = defaultdict[str, Counter[str]](Counter)
+        self._sources, self._reasons = _Names(), _Names()
+        self._open = OrderedDict[int, Counter[str]]()
 
-    def add(self, event: Event) -> None:
-        if (proposed := event.next_edit) and proposed.source:
-            name = _name_among(self._by_source, proposed.source)
-            counts = self._by_source.setdefault(name, Counter())
+    def add(self, proposed: Answered) -> None:
+        if proposed.source:
+            counts = self._by_source[self._sources[proposed.source]]
             counts["proposed"] += 1
-            self._open[hash(proposed.completion_id)] = counts
-        elif proposed:
-            self._silences[_name_among(self._silences, proposed.silence or "unknown")] += 1
-        outcome = event.next_edit_outcome
-        if outcome and outcome.kind in _OUTCOMES and hash(outcome.completion_id) in self._open:
-            self._open[hash(outcome.completion_id)][outcome.kind] += 1
+            _keep_open(self._open, proposed, counts)
+        else:
+            self._silences[self._reasons[proposed.silence or "unknown"]] += 1
+
+    def add_outcome(self, outcome: FollowUp) -> None:
+        if outcome.kind in _OUTCOMES and (counts := self._open.get(hash(outcome.completion_id))):
+            counts[outcome.kind] += 1
 
     def report(self) -> dict[str, Any]:
         def figures(counts: Counter[str]) -> dict[str, int]:
@@ -124,51 +89,71 @@ class _NextEdits:
 
 
 class Stats:
-    def __init__(self) -> None:
-        self.total = Tally()
-        self.groups: dict[str, dict[str, Tally]] = {"language": {}, "model": {}, "user": {}}
-        self._open = LRUCache[int, _Shown](_OPEN_COMPLETIONS)
+    def __init__(self, period_starts: Sequence[int] = ()) -> None:
+        self._starts = period_starts
+        # By language, model, user and period. Each group is summed only for a report.
+        self._tallies = defaultdict[tuple[str, str, str, int], Tally](Tally)
+        self._languages, self._models, self._users, self._reasons = (_Names() for _ in range(4))
+        self._open = OrderedDict[int, _Shown]()
         self._bands = [_Band() for _ in range(_BANDS)]
         self._next_edits = _NextEdits()
 
-    def add(self, record: Record, also: Iterable[Tally] = ()) -> None:
-        """A completion and its feedback are counted in the tallies in `also` as well."""
-        self._next_edits.add(event := record.event)
-        if (completion := event.completion) and completion.protocol not in _OWN_PROBES:
-            names = (completion.language, completion.model or "unknown", record.user)
-            groups = zip(self.groups.values(), names, strict=True)
-            tallies = (self.total, *also, *(_tally_of(by, name) for by, name in groups if name))
-            for tally in tallies:
-                tally.note(completion)
-            if completion.length:
-                line = len(completion.text.partition("\n")[0])
-                key = hash(completion.completion_id)
-                predicted = completion.gate.acceptance if completion.gate else None
-                self._open[key] = _Shown(tallies, completion.length, line, predicted)
-        if event.extend and (shown := self._open.get(hash(event.extend.completion_id))):
-            shown.length = event.extend.characters or shown.length
-        if event.outcome and (shown := self._open.get(hash(event.outcome.completion_id))):
+    def add(self, record: Record) -> None:
+        event = record.event
+        if event.completion:
+            self._add_completion(record, event.completion)
+        elif feedback := event.view or event.select:
+            if shown := self._open.get(hash(feedback.completion_id)):
+                shown.tally.viewed += not shown.is_viewed
+                shown.is_viewed = True
+                if event.select:
+                    _note_accept(shown, feedback)
+        elif event.outcome and (shown := self._open.get(hash(event.outcome.completion_id))):
             self._note_outcome(shown.predicted, event.outcome.right_words > 0)
-        feedback = event.view or event.select
-        if feedback and (shown := self._open.get(hash(feedback.completion_id))):
-            for tally in shown.tallies:
-                tally.viewed += not shown.is_viewed
-            shown.is_viewed = True
-            if event.select:
-                _note_accept(shown, feedback)
+        elif event.extend and (shown := self._open.get(hash(event.extend.completion_id))):
+            shown.length = event.extend.characters or shown.length
+        elif event.next_edit:
+            self._next_edits.add(event.next_edit)
+        elif event.next_edit_outcome:
+            self._next_edits.add_outcome(event.next_edit_outcome)
 
     def report(self) -> dict[str, Any]:
-        def ranked(group: dict[str, Tally]) -> dict[str, Any]:
-            names = sorted(group, key=lambda name: -group[name].completions)
-            return {name: group[name].report() for name in names}
-
-        groups = {f"by_{by}": ranked(each) for by, each in self.groups.items()}
+        report = Tally.sum(self._tallies.values()).report()
+        for at, group in enumerate(_GROUPS):
+            ranked = sorted(self._summed_by(at).items(), key=lambda each: -each[1].completions)
+            report[f"by_{group}"] = {name: each.report() for name, each in ranked if name}
         bands = [each.report(number) for number, each in enumerate(self._bands) if each.suggestions]
-        return (
-            self.total.report()
-            | groups
-            | {"calibration": bands, "next_edits": self._next_edits.report()}
-        )
+        return report | {"calibration": bands, "next_edits": self._next_edits.report()}
+
+    def report_periods(self) -> list[dict[str, Any]]:
+        periods = self._summed_by(len(_GROUPS))
+        return [
+            periods.get(number, Tally()).report() | {"ts": start}
+            for number, start in enumerate(self._starts, 1)
+        ]
+
+    def _summed_by(self, field: int) -> dict[str | int, Tally]:
+        groups = defaultdict[str | int, list[Tally]](list)
+        for key, tally in self._tallies.items():
+            groups[key[field]].append(tally)
+        return {name: Tally.sum(each) for name, each in groups.items()}
+
+    def _add_completion(self, record: Record, completion: Answered) -> None:
+        if completion.protocol in OWN_PROBES:
+            return
+        tally = self._tallies[
+            self._languages[completion.language],
+            self._models[completion.model or "unknown"],
+            self._users[record.user or ""],
+            bisect_right(self._starts, record.ts),
+        ]
+        if length := completion.length:
+            tally.note(completion, None)
+            line = len(completion.text.partition("\n")[0])
+            predicted = completion.gate.acceptance if completion.gate else None
+            _keep_open(self._open, completion, _Shown(tally, length, line, predicted))
+        else:
+            tally.note(completion, self._reasons[completion.silence or "unknown"])
 
     def _note_outcome(self, predicted: float | None, was_wanted: bool) -> None:
         if predicted is not None:
@@ -184,17 +169,12 @@ def _note_accept(shown: _Shown, select: FollowUp) -> None:
     before = shown.saved or 0
     taken = assumed if select.characters is None else select.characters
     saved = min(before + taken, shown.length)
-    for tally in shown.tallies:
-        tally.accepted += shown.saved is None
-        tally.characters_saved += saved - before
+    shown.tally.accepted += shown.saved is None
+    shown.tally.characters_saved += saved - before
     shown.saved = saved
 
 
-def _tally_of(group: dict[str, Tally], name: str) -> Tally:
-    name = _name_among(group, name)
-    return group.get(name) or group.setdefault(name, Tally())
-
-
-def _name_among(known: dict[str, Any], name: str) -> str:
-    name = name[:_LONGEST_NAME]
-    return name if name in known or len(known) < _MAX_NAMES else _OTHER
+def _keep_open(waiting: OrderedDict[int, _Value], answered: Answered, value: _Value) -> None:
+    waiting[hash(answered.completion_id)] = value
+    if len(waiting) > _OPEN_COMPLETIONS:
+        waiting.popitem(last=False)

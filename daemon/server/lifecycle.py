@@ -95,7 +95,7 @@ async def serve(
             app = build_app(service, access)
             owner, dashboard = OwnerRoutes(service, links, address, stop), DashboardRoutes(service)
             app.add_routes([*links.table(), *owner.table(), *dashboard.table()])
-            app.on_shutdown.append(links.close)
+            app.on_shutdown.extend([links.close, dashboard.close])
             async with _serving(service, app, listener, config):
                 publish()
                 if for_editors:

@@ -11,6 +11,7 @@ from ghostfill.daemon.events.records import Origin
 from ghostfill.daemon.http.access import Role, require
 from ghostfill.daemon.http.replies import json_reply
 from ghostfill.daemon.link import messages
+from ghostfill.daemon.link.reasons import explain
 from ghostfill.daemon.link.runtime import PROOF_HEADER, Address
 from ghostfill.daemon.server.links import Links
 from ghostfill.daemon.service.service import Service
@@ -61,6 +62,7 @@ class OwnerRoutes:
         if service.status.state is not messages.State.LOADING:
             completion, ms = await run_probe(service, "status")
             probe = {"text": completion.text, "silence": completion.silence, "ms": ms}
+            probe["explanation"] = completion.silence and explain(completion.silence)
         about = {"url": address.url, "pid": address.pid, "version": address.version}
         activity = {"editors": len(self._links.open), "probe": probe}
         return json_reply(asdict(service.status) | about | activity)

@@ -16,6 +16,7 @@ class Declined(StrEnum):
     MANUAL_ONLY = "manual_only"
     LANGUAGE_DISABLED = "language_disabled"
     SECRET_FILE = "secret_file"
+    OUTSIDE_MESSAGE = "outside_message"
     NEXT_EDIT_OFF = "next_edit_off"
     NOT_READY = "not_ready"
     TOO_MANY = "too_many_requests"

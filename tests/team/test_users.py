@@ -45,7 +45,7 @@ async def test_no_text_passes_from_one_user_to_another(keys, model, home):
     ]
     assert completions_in(home / "events")[1]["tokens"]["reused"] == 0
 
-    for route in ("overview", f"story?id={json.loads(reply)['id']}"):
+    for route in ("log", f"log?id={json.loads(reply)['id']}"):
         assert "first-only" in (await call(keys["first"], f"/dashboard/data/{route}"))[1]
         status, shown = await call(keys["second"], f"/dashboard/data/{route}")
         assert (status, "first" in shown) == (200, False)

@@ -10,20 +10,9 @@ export interface Status {
   problem?: string | null;
   catalogue?: string[];
   latencyMs?: number;
-  silence?: string | null;
+  /** Why the last answer was empty. */
+  explanation?: string | null;
 }
-
-const SILENCES: Record<string, string> = {
-  unsure: "the model was unsure",
-  nothing_to_add: "there was nothing to add",
-  unbalanced: "it would have unbalanced brackets or quotes",
-  breaks_syntax: "it would have broken the syntax",
-  ahead_of_code: "the cursor is in the indentation of existing code",
-  manual_only: "suggestions come only when asked for",
-  language_disabled: "this language is switched off",
-  not_ready: "the model is not loaded",
-  no_daemon: "the daemon is not running",
-};
 
 export class StatusBar implements vscode.Disposable {
   status: Status = { state: "loading" };
@@ -39,7 +28,7 @@ export class StatusBar implements vscode.Disposable {
   update(status: Status = this.status): void {
     this.status = status;
     const isPaused = vscode.workspace.getConfiguration("ghostfill").get<boolean>("paused");
-    const { state, model, device, step, percent, problem, latencyMs, silence } = status;
+    const { state, model, device, step, percent, problem, latencyMs, explanation } = status;
     const latency = latencyMs === undefined ? "" : `${latencyMs} ms`;
     const where = model ? `${model} on ${device}` : "";
 
@@ -55,7 +44,7 @@ export class StatusBar implements vscode.Disposable {
       step,
       problem,
       latency && `Last answer: ${latency}`,
-      silence && `It was empty: ${SILENCES[silence] ?? silence.replaceAll("_", " ")}`,
+      explanation && `It was empty. ${explanation}`,
     ]
       .filter(Boolean)
       .join("\n");

@@ -1,24 +1,25 @@
 import { count, element, shape } from "./dom.js";
 
-const [WIDTH, HEIGHT, LEFT, TOP, BOTTOM] = [520, 170, 44, 8, 22];
-const LABELS = 4;
+const [HEIGHT, LEFT, TOP, BOTTOM, LABEL_WIDTH] = [170, 44, 8, 22, 90];
+const DAY_MS = 86_400_000;
 
 /** Each series is `{ name, style, value(period) }`. Later bars stand in front of earlier ones. */
-export function chart(periods, series, draw) {
+export function chart(periods, series, draw, width) {
   const top = roundUp(Math.max(2, ...series.flatMap((each) => periods.map((period) => each.value(period) ?? 0))));
-  const step = (WIDTH - LEFT) / periods.length;
+  const step = (width - LEFT) / periods.length;
   const scale = {
     step,
+    width,
     x: (index) => LEFT + (index + 0.5) * step,
     y: (value) => TOP + (HEIGHT - TOP - BOTTOM) * (1 - value / top),
   };
   const drawing = shape(
     "svg",
-    { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": series.map((each) => each.name).join(", ") },
+    { viewBox: `0 0 ${width} ${HEIGHT}`, role: "img", "aria-label": series.map((each) => each.name).join(", ") },
     ...[0, top / 2, top].flatMap((value) => gridLine(value, scale)),
     ...timeLabels(periods, scale),
     ...series.flatMap((each) => draw(periods.map(each.value), each.style, scale)),
-    ...periods.map((period, index) => tooltip(period, index, series, scale)),
+    ...periods.map((period, index) => tooltip(period, index, series, scale, isHourly(periods))),
   );
   const legend = series.map((each) => element("span", "", element("i", each.style), each.name));
   return [drawing, element("div", "legend", ...legend)];
@@ -37,25 +38,27 @@ export function line(values, style, { x, y }) {
   return [shape("path", { class: style, d: moves.join("") }), ...dots];
 }
 
-function gridLine(value, { y }) {
+function gridLine(value, { y, width }) {
   return [
-    shape("line", { x1: LEFT, x2: WIDTH, y1: y(value), y2: y(value) }),
+    shape("line", { x1: LEFT, x2: width, y1: y(value), y2: y(value) }),
     shape("text", { x: LEFT - 8, y: y(value) + 4, "text-anchor": "end" }, count(value)),
   ];
 }
 
-function timeLabels(periods, { x }) {
-  const isOneDay = periods.at(-1).ts - periods[0].ts < 86_400_000;
-  const format = isOneDay ? { hour: "numeric" } : { month: "short", day: "numeric" };
-  return Array.from({ length: LABELS }, (_, number) => {
-    const index = Math.floor(((number + 0.5) * periods.length) / LABELS);
+const isHourly = (periods) => periods.at(-1).ts - periods[0].ts < 2 * DAY_MS;
+
+function timeLabels(periods, { x, width }) {
+  const format = isHourly(periods) ? { hour: "numeric" } : { month: "short", day: "numeric" };
+  const labels = Math.min(Math.floor((width - LEFT) / LABEL_WIDTH), periods.length);
+  return Array.from({ length: labels }, (_, number) => {
+    const index = Math.floor(((number + 0.5) * periods.length) / labels);
     const label = new Date(periods[index].ts).toLocaleString([], format);
     return shape("text", { x: x(index), y: HEIGHT - 4, "text-anchor": "middle" }, label);
   });
 }
 
-function tooltip(period, index, series, { step, x }) {
-  const when = new Date(period.ts).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+function tooltip(period, index, series, { step, x }, hasTime) {
+  const when = new Date(period.ts).toLocaleString([], { dateStyle: "medium", timeStyle: hasTime ? "short" : undefined });
   const lines = series.map((each) => `${each.name}: ${count(each.value(period))}`);
   const area = { class: "hover", x: x(index) - step / 2, width: step, y: 0, height: HEIGHT - BOTTOM };
   return shape("rect", area, shape("title", {}, [when, ...lines].join("\n")));

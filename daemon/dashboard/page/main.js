@@ -1,122 +1,85 @@
-import { bars, chart, line } from "./charts.js";
-import { completionRow } from "./completions.js";
-import { count, element, percent, words } from "./dom.js";
+import * as address from "./address.js";
+import { ask, Notice, takeToken, useKey } from "./daemon.js";
+import { element, find, percent, redraw, sentence } from "./dom.js";
+import { showFilters, watchFilters } from "./filters.js";
+import { showRows } from "./list.js";
+import { periodStarts, showSummary } from "./summary.js";
 
-const KEEP_ALIVE_MS = 30_000;
-const MOST_GROUPS = 4;
-const MOST_SILENCES = 8;
-const find = (selector) => document.querySelector(selector);
+const [POLL_MS, HIDDEN_POLL_MS, PAGE_ROWS] = [1500, 30_000, 100];
+const EMPTY = new Notice("No completions in this time", [
+  "Each suggestion appears here as you type in an editor that is set up.",
+  "VS Code: install the extension's `.vsix` file, and open any file.",
+  "Neovim: add the plug-in, call `require('ghostfill').setup()`, and try `:checkhealth ghostfill`.",
+  "`docs/editors.md` has the details, and other editors.",
+]);
+
+let timer;
 let latestLoad = 0;
-let oldest;
+// The last full reply, and the query that it answered.
+let shown;
+// The list's last row, once the user has asked for older ones.
+let until = "";
 
-async function ask(route, query = {}) {
-  const headers = { Authorization: `Bearer ${sessionStorage.getItem("token") ?? ""}` };
-  const reply = await fetch(`data/${route}?${new URLSearchParams(query)}`, { headers }).catch(() => {
-    throw new Error("The daemon does not answer. Run `ghostfill dashboard` again.");
-  });
-  if (reply.ok) return reply.status === 204 ? null : reply.json();
-  const isRefused = reply.status === 401 || reply.status === 403;
-  const message = isRefused ? "Open this page with `ghostfill dashboard`, or give your named key." : (await reply.json()).error.message;
-  throw Object.assign(new Error(message), { isRefused });
-}
-
-async function load(before) {
-  const thisLoad = ++latestLoad;
-  try {
-    const overview = await ask("overview", { days: find("#days").value, kind: find("#kind").value, ...(before && { before }) });
-    if (thisLoad === latestLoad) show(overview, Boolean(before));
-  } catch (error) {
-    notify(error.isRefused ? "The log is private" : "Cannot read the log", error.message, error.isRefused);
+async function load({ wantsOlder = false } = {}) {
+  clearTimeout(timer);
+  const [thisLoad, state] = [++latestLoad, address.read()];
+  const query = { ...state, starts: periodStarts(Number(state.days)), is_update: shown?.query.days === state.days };
+  const isSame = !wantsOlder && JSON.stringify(query) === JSON.stringify(shown?.query);
+  const paging = { until, more: until && !wantsOlder ? 0 : PAGE_ROWS, version: isSame ? shown.reply.version : "" };
+  const reply = await ask({ ...query, ...paging }).catch((error) => error);
+  if (thisLoad !== latestLoad) return;
+  const isReading = "progress" in reply;
+  timer = setTimeout(load, isReading ? 0 : document.hidden ? HIDDEN_POLL_MS : POLL_MS, { wantsOlder: isReading && wantsOlder });
+  if (reply instanceof Error) {
+    shown = undefined;
+    notify(reply);
+  } else if (isReading) {
+    if (!query.is_update) notify(new Notice("Reading the log", [percent(reply.progress)]));
+  } else if (reply.stats) {
+    shown = { query, reply };
+    until &&= reply.until;
+    show();
   }
 }
 
-function notify(title, text, asksForKey = false) {
-  find("#notice h2").textContent = title;
-  find("#notice p").replaceChildren(...text.split("`").map((part, at) => (at % 2 ? element("code", "", part) : part)));
+function show() {
+  const { query, reply } = shown;
+  if (!reply.stats.completions && !reply.stats.next_edits.proposed) return notify(EMPTY);
+  find("#notice").hidden = true;
+  find("main").hidden = false;
+  showSummary(reply);
+  showFilters(reply.stats);
+  showRows(reply.rows, (id) => ask({ ...query, is_update: true, id }));
+  find("#older").hidden = !reply.has_older;
+}
+
+function notify({ title, lines, asksForKey }) {
+  redraw(find("#notice div"), [element("h2", "", title), ...lines.map((each) => element("p", "", ...sentence(each)))]);
   find("#notice form").hidden = !asksForKey;
   find("#notice").hidden = false;
   find("main").hidden = true;
 }
 
-function show({ stats, periods, rows, has_older: hasOlder }, isOlder) {
-  if (!stats.completions && !stats.next_edits.proposed) return notify("No completions in this time", "Type in an editor, and each suggestion will show here with its reasons.");
-  find("#notice").hidden = true;
-  find("main").hidden = false;
-  showFigures(stats);
-  showCharts(periods);
-  showTables(stats);
-  showNextEdits(stats.next_edits);
-  const made = rows.map((each) => completionRow(each, ({ id, ts }) => ask("story", { id, ts })));
-  if (isOlder) find("#rows").append(...made);
-  else find("#rows").replaceChildren(...(made.length ? made : [element("p", "muted", "None of this kind.")]));
-  find("#older").hidden = !hasOlder;
-  oldest = rows.at(-1)?.ts;
-}
-
-function showFigures(stats) {
-  const figures = [
-    [count(stats.completions), "completions"],
-    [`${count(stats.latency_ms.p50)} ms`, "median latency"],
-    [percent(stats.acceptance), "of those seen accepted"],
-    [count(stats.characters_saved), "characters saved"],
-    [percent(stats.constrained / Math.max(stats.completions, 1)), "steered by the constraint"],
-  ];
-  find("#figures").replaceChildren(...figures.map(([value, label]) => element("div", "card", element("b", "", value), element("span", "muted", label))));
-}
-
-function showCharts(periods) {
-  const volume = [
-    { name: "asked", style: "faint", value: (period) => period.completions },
-    { name: "with a suggestion", style: "soft", value: (period) => period.suggestions },
-    { name: "accepted", style: "strong", value: (period) => period.accepted },
-  ];
-  const latency = [
-    { name: "95th percentile", style: "soft", value: (period) => period.latency_ms.p95 },
-    { name: "median", style: "strong", value: (period) => period.latency_ms.p50 },
-  ];
-  find("#volume").replaceChildren(...chart(periods, volume, bars));
-  find("#latency").replaceChildren(...chart(periods, latency, line));
-}
-
-const row = (tag, ...cells) => element("tr", "", ...cells.map((cell) => element(tag, "", cell)));
-
-function showNextEdits({ proposed, by_source: sources }) {
-  const columns = ["proposed", "accepted", "typed_through", "dismissed", "undone", "ignored"];
-  const rows = Object.entries(sources).map(([name, each]) => row("td", words(name), ...columns.map((column) => count(each[column]))));
-  find("#next-edits table").replaceChildren(element("thead", "", row("th", "", ...columns.map(words))), element("tbody", "", ...rows));
-  find("#next-edits").hidden = !proposed;
-}
-
-function showTables(stats) {
-  const groups = [stats.by_language, stats.by_model, stats.by_user].map((group) =>
-    Object.entries(group)
-      .slice(0, MOST_GROUPS)
-      .map(([name, each]) => row("td", name, count(each.completions), percent(each.acceptance), count(each.characters_saved), count(each.latency_ms.p50))),
-  );
-  const heading = element("thead", "", row("th", "", "Asked", "Accepted", "Saved", "p50 ms"));
-  find("#groups").replaceChildren(heading, ...groups.filter((rows) => rows.length).map((rows) => element("tbody", "", ...rows)));
-
-  const silences = Object.entries(stats.silences).slice(0, MOST_SILENCES);
-  const meter = (value) => Object.assign(element("progress", ""), { max: silences[0][1], value });
-  const reasons = silences.map(([reason, times]) => row("td", words(reason), meter(times), count(times)));
-  find("#silences").replaceChildren(...(reasons.length ? reasons : [row("td", "It always had a suggestion.")]));
-}
-
-// The token comes in the fragment, which is never sent, and leaves the address bar at once.
 function start() {
-  if (location.hash) sessionStorage.setItem("token", location.hash.slice(1));
-  history.replaceState(null, "", location.pathname);
+  takeToken();
+  const { open: _, ...now } = address.read();
+  if (Object.keys(now).some((name) => now[name] !== shown?.query[name])) until = "";
+  showFilters(shown?.reply.stats);
   void load();
 }
 
 find("#notice form").addEventListener("submit", (event) => {
   event.preventDefault();
-  sessionStorage.setItem("token", find("#notice input").value.trim());
+  useKey(find("#notice input").value.trim());
   void load();
 });
-for (const id of ["#days", "#kind"]) find(id).addEventListener("change", () => load());
-find("#refresh").addEventListener("click", () => load());
-find("#older").addEventListener("click", () => load(oldest));
+find("#older").addEventListener("click", () => {
+  until = shown.reply.until;
+  void load({ wantsOlder: true });
+});
+watchFilters();
+address.changes.addEventListener("change", start);
 addEventListener("hashchange", start);
-setInterval(() => ask("ping").catch(() => {}), KEEP_ALIVE_MS);
+addEventListener("resize", () => shown && show());
+document.addEventListener("visibilitychange", () => document.hidden || load());
 start();

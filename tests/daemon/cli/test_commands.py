@@ -96,3 +96,10 @@ def test_complete_prints_only_the_insertion(granite, tmp_path, home):
 def test_a_bad_place_is_told_its_fault(tmp_path, place, cause):
     (tmp_path / "a.py").write_text("é = 🦊\n")
     assert cause in run("complete", f"{tmp_path}/{place}").stderr
+
+
+def test_the_help_gives_no_flag_a_value():
+    for command in ((), ("stats",), ("models", "list")):
+        shown = run(*command, "--help").stdout
+        assert "--help" in shown
+        assert "<bool>" not in shown

@@ -11,6 +11,7 @@ from ghostfill.daemon.config.retention import Retention
 from ghostfill.daemon.events import stats
 from ghostfill.daemon.events.log import EventLog
 from ghostfill.daemon.events.reader import find_files, read_records
+from ghostfill.daemon.events.schema import Record
 from tests.daemon.test_formats import V1
 from tests.support.editor import editor
 from tests.support.model import ScriptedModel
@@ -74,14 +75,14 @@ def test_tabbys_own_log_is_read(tmp_path):
 )
 def test_a_bad_line_costs_only_itself(tmp_path, caplog, content, warning):
     (tmp_path / "log").write_bytes(content)
-    assert len(list(read_records([tmp_path / "log"]))) == LOG.count(b"\n")
+    assert len(list(read_records([tmp_path / "log"], Record))) == LOG.count(b"\n")
     assert warning in caplog.text if warning else not caplog.text
 
 
 def test_a_log_in_utf16_is_told_so(tmp_path):
     (tmp_path / "log").write_bytes(LOG.decode().encode("utf-16"))
     with pytest.raises(UserError, match="not UTF-8"):
-        list(read_records([tmp_path / "log"]))
+        list(read_records([tmp_path / "log"], Record))
 
 
 def test_ten_times_the_log_takes_no_more_memory(tmp_path, monkeypatch):
@@ -94,7 +95,7 @@ def test_ten_times_the_log_takes_no_more_memory(tmp_path, monkeypatch):
         (tmp_path / "log").write_bytes(b"".join(numbered))
         tracemalloc.start()
         summed = stats.Stats()
-        for record in read_records([tmp_path / "log"]):
+        for record in read_records([tmp_path / "log"], Record):
             summed.add(record)
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
@@ -106,7 +107,18 @@ def test_logged_names_are_text_on_the_terminal(tmp_path):
     (tmp_path / "log").write_bytes(LOG.replace(b'"go"', b'"[red]\\u001b[2J"'))
     shown = run("stats", "--events", tmp_path / "log").stdout
     assert "[red] [2J" in shown
-    assert "secret_file 1" in shown
+    assert "secret_file 1 This file may hold secrets" in " ".join(shown.split())
+
+
+def test_requests_that_nobody_saw_answered_are_not_completions(tmp_path):
+    last = LOG.splitlines(keepends=True)[-2]
+    more = (last.replace(b"secret_file", each) for each in (b"superseded", b"cancelled"))
+    (tmp_path / "log").write_bytes(LOG + b"".join(more))
+    report = json.loads(run("stats", "--json", "--events", tmp_path / "log").stdout)
+    assert (report["completions"], report["abandoned"]) == (3, 2)
+    shown = " ".join(run("stats", "--events", tmp_path / "log").stdout.split())
+    assert "All 3 67%" in shown
+    assert "Not counted: 2" in shown
 
 
 def test_replay_sets_a_model_beside_the_log_and_what_was_written(granite, home):
@@ -114,7 +126,9 @@ def test_replay_sets_a_model_beside_the_log_and_what_was_written(granite, home):
     report = json.loads(run(*replay, "--json").stdout)
     assert report["cases"][0]["suggested"] == {"as logged": "numpy", granite.stem: "np"}
     assert [each["exact"] for each in report["scores"].values()] == [0, 1]
-    assert "silent 0 1" in " ".join(run(*replay, "--set", "min_confidence=1").stdout.split())
+    assert "silent 0 1 requests with no suggestion" in " ".join(
+        run(*replay, "--set", "min_confidence=1").stdout.split()
+    )
     assert "Did you mean 'layout'" in run(*replay, "--set", "lay_out=usual").stderr
     assert not (home / "events").exists()
 
@@ -126,7 +140,9 @@ def test_fifty_thousand_records_stay_under_a_cap_of_one_megabyte(tmp_path, monke
         log.add("view", {"completion_id": str(number)})
     log.close()
     assert 700_000 < sum(each.stat().st_size for each in tmp_path.glob("*.json")) <= 1_000_000
-    kept = [int(each.event.view.completion_id) for each in read_records(find_files(tmp_path))]
+    kept = [
+        int(each.event.view.completion_id) for each in read_records(find_files(tmp_path), Record)
+    ]
     assert kept == list(range(kept[0], 50_000))
 
 
