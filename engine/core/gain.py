@@ -12,9 +12,9 @@ from ghostfill.engine.core.gate import Decision
 from ghostfill.engine.core.suggestion import Signals, Word, WordKind
 
 # The costs are in keys. Each accept takes a press, and reading up to where the text is right.
-_ACCEPTING = 1.7
+_ACCEPTING = 1.4
 # Reading a wrong first word, and a made-up member that looks real.
-_DISTRACTION, _MISLEADING = 1.1, 2.0
+_DISTRACTION, _MISLEADING = 0.95, 2.0
 # Typing the start of a hidden word, until the model is sure of it.
 _SETTLING = 3.5
 # Not every editor can accept one line, so each further line must be this likely after the last.
