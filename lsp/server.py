@@ -26,7 +26,8 @@ _CHOOSE_MODEL = "ghostfill/chooseModel"
 _DOWNLOAD = "ghostfill/download"
 _MEMBERS = "ghostfill/members"
 _EXTENDED = "ghostfill/extended"
-_DISMISS = "ghostfill/dismissNextEdit"
+_DISMISS = "ghostfill/dismiss"
+_DISMISS_EDIT = "ghostfill/dismissNextEdit"
 _ALL_NOTEBOOKS = types.NotebookDocumentSyncOptions(
     notebook_selector=[types.NotebookDocumentFilterWithNotebook(notebook="*")]
 )
@@ -124,7 +125,10 @@ class _Editor:
         self._on(_CURSOR, self._move_cursor)
         self._on(_DOWNLOAD, lambda each: connection.send(messages.Download(each.paused is True)))
         self._on(_MEMBERS, self._send_members)
-        self._on(_DISMISS, lambda each: connection.send(messages.DismissNextEdit(str(each.id))))
+        self._on(_DISMISS, lambda each: connection.send(messages.Dismiss(str(each.uri))))
+        self._on(
+            _DISMISS_EDIT, lambda each: connection.send(messages.DismissNextEdit(str(each.id)))
+        )
         self._on(_CHOOSE_MODEL, lambda each: connection.send_when_connected(ChooseModel(each.name)))
 
         @self._server.command(ACCEPTED)

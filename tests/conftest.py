@@ -17,7 +17,7 @@ from tests.support.serving import loader_of, until
 
 # Read before any test replaces the folders, so that the model is fetched once for all runs.
 _USER_MODELS = find_folders().models
-_CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ghostfill"
+CACHE = Path(os.environ.get("XDGCACHE_HOME") or Path.home() / ".cache") / "ghostfill"
 _FROM_THE_SYSTEM = ("chromium", "haproxy", "openssl")
 
 
@@ -87,7 +87,7 @@ def installed(pytestconfig):
 
     def find(name):
         is_system = name in _FROM_THE_SYSTEM
-        folders = [*os.get_exec_path(), "/usr/sbin"] if is_system else _CACHE.glob("*/bin")
+        folders = [*os.get_exec_path(), "/usr/sbin"] if is_system else CACHE.glob("*/bin")
         path = os.pathsep.join(map(str, folders))
         found = shutil.which(name, path=path) if isinstance(name, str) else name
         if found is None or not Path(found).exists():

@@ -11,7 +11,7 @@ from ghostfill.daemon.events.scrub import Scrubber
 
 
 def scrub(events: Events = None) -> None:
-    """Rewrite the events log under today's privacy rules and settings. This cannot be undone."""
+    """Rewrite the events log under today's privacy rules. This cannot be undone."""
     settings = load_settings(find_folders().config_file)
     scrubber, counts = Scrubber(settings.secret_files), Counter[str]()
     for path in chosen_files(events):

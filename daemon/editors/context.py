@@ -11,6 +11,7 @@ from pathlib import Path
 from ghostfill.daemon.editors.documents import EditorDocuments
 from ghostfill.daemon.editors.uris import path_of
 from ghostfill.daemon.link.messages import Edit, Imports, MemberList
+from ghostfill.daemon.service.switches import is_commit_message
 from ghostfill.daemon.workspace.imports import import_edits
 from ghostfill.daemon.workspace.pool import Workspaces
 from ghostfill.daemon.workspace.process import Context, Workspace
@@ -114,8 +115,9 @@ class EditorContext:
         return latest is not None and (latest[0], latest[1].prefix) == (uri, request.prefix)
 
     def note_cursor(self, uri: str, request: CompletionRequest) -> None:
-        self._latest = uri, request
-        self._schedule_lookup()
+        if not is_commit_message(request):
+            self._latest = uri, request
+            self._schedule_lookup()
 
     async def look_up_now(self, uri: str, request: CompletionRequest) -> None:
         with contextlib.suppress(TimeoutError):

@@ -41,7 +41,7 @@ class EditorDocuments:
         """A request with just what the privacy rules look at: the path, language and first line."""
         document, path = self.by_uri[uri], unquote(uri.partition("#")[0]).removeprefix("file://")
         is_cell = any(uri in cells for cells in self.notebooks.values())
-        start = document.text[:200]
+        start = document.text[:200].partition("\n")[0]
         return CompletionRequest(self._caller, start, "", document.language, path, is_cell=is_cell)
 
     def request(

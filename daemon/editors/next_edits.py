@@ -12,7 +12,7 @@ from ghostfill.daemon.editors.proposals import Outcome, Proposals
 from ghostfill.daemon.events.records import Origin, next_edit_record
 from ghostfill.daemon.link.messages import AskNextEdit, Configure, Reply
 from ghostfill.daemon.service.service import Service, new_id
-from ghostfill.daemon.service.switches import Declined, switched_off
+from ghostfill.daemon.service.switches import Declined, is_commit_message, switched_off
 from ghostfill.engine.core.cancellation import CancellationToken
 from ghostfill.engine.core.policy import Trigger
 from ghostfill.engine.core.request import language_of
@@ -111,11 +111,12 @@ class NextEdits:
 
     def _switched_off(self, ask: AskNextEdit) -> Declined | None:
         settings = self._service.settings
-        if not (settings.next_edit and self.editor.next_edit):
+        about = self._documents.identify(ask.uri)
+        # A proposal's record would hold the diff below a commit message, secret files and all.
+        if not (settings.next_edit and self.editor.next_edit) or is_commit_message(about):
             return Declined.NEXT_EDIT_OFF
         policy = settings.policy(Trigger.INVOKED if ask.is_invoked else Trigger.AUTOMATIC)
-        about = replace(self._documents.identify(ask.uri), policy=policy)
-        return switched_off(about, settings, self.editor)
+        return switched_off(replace(about, policy=policy), settings, self.editor)
 
     def _request(
         self, ask: AskNextEdit, proposals: Proposals, cancellation: CancellationToken

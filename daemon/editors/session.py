@@ -5,7 +5,9 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 
+from ghostfill.daemon.editors.commits import CommitContext
 from ghostfill.daemon.editors.context import EditorContext
 from ghostfill.daemon.editors.documents import EditorDocuments, cursor_after
 from ghostfill.daemon.editors.extensions import Extender
@@ -16,7 +18,7 @@ from ghostfill.daemon.events.records import Origin
 from ghostfill.daemon.link import messages
 from ghostfill.daemon.link.messages import Ask, AskNextEdit, Edit, Message, Reply
 from ghostfill.daemon.service.service import Answer, Service
-from ghostfill.daemon.service.switches import is_private
+from ghostfill.daemon.service.switches import is_commit_message, is_private
 from ghostfill.daemon.workspace.pool import Workspaces
 from ghostfill.engine.core.cancellation import CancellationToken
 from ghostfill.engine.core.completion import Completion, FinishReason
@@ -55,6 +57,7 @@ class Session:
         self._context = EditorContext(
             rights.workspaces, self._documents, self._may_share, self._start_with_new_context
         )
+        self._commits = CommitContext(self._is_private_file)
         self._next_edits = NextEdits(
             service, self._documents, self._context, rights.user, self._until_answered
         )
@@ -102,6 +105,9 @@ class Session:
                 task.add_done_callback(self._asked.pop)
             case AskNextEdit():
                 self._next_edits.ask(message, self._send)
+            case messages.Dismiss(uri):
+                self._extender.cancel()
+                self._feedback.dismiss(uri)
             case messages.DismissNextEdit(suggestion_id):
                 self._next_edits.dismiss(suggestion_id)
             case messages.Cancel(number):
@@ -127,6 +133,7 @@ class Session:
         self._extender.cancel()
         self._feedback.dismiss(uri)
         self._next_edits.forget(uri)
+        self._commits.forget(uri)
         self._documents.close(uri)
         self._context.note_close(uri)
 
@@ -163,6 +170,10 @@ class Session:
         identified = self._documents.identify(uri)
         return is_private(identified, self._service.settings, self._editor_settings)
 
+    def _is_private_file(self, path: Path) -> bool:
+        about = CompletionRequest(self._rights.caller, "", filepath=str(path))
+        return is_private(about, self._service.settings, self._editor_settings)
+
     def _may_share(self, uri: str) -> bool:
         is_open = uri in self._documents.by_uri
         return self._service.settings.workspace_context and is_open and not self._is_private(uri)
@@ -198,6 +209,8 @@ class Session:
             policy = replace(policy, extent=Extent.FIRST_LINE if may_replace else Extent.LINE)
         request = self._documents.request(ask.uri, typed_for(ask), policy, may_replace=may_replace)
         request = replace(request, places_cursor=editor.is_plugin, cancellation=cancellation)
+        if is_commit_message(request):
+            return self._commits.added_to(ask.uri, request)
         return self._context.added_to(ask.uri, request, is_on=settings.workspace_context)
 
     def _cancel(self, reason: FinishReason, is_stale: Callable[[Ask], bool]) -> None:
@@ -214,7 +227,9 @@ class Session:
         quiet_in = self._edited_at + settings.debounce_ms / 1000 - time.monotonic()
         if quiet_in > 0 and policy.follows_typing:
             await asyncio.sleep(quiet_in)
-        if policy.waits_for_context and settings.workspace_context:
+        if is_commit_message(request):
+            request = await self._with_staged_changes(ask, request)
+        elif policy.waits_for_context and settings.workspace_context:
             await self._context.look_up_now(ask.uri, request)
             request = self._context.added_to(ask.uri, request, is_on=True)
         elif ask.uri in self._documents.by_uri and not self._context.is_at(ask.uri, request):
@@ -232,6 +247,14 @@ class Session:
         self._send(Reply(ask.id, offered, None if offered else first.completion.silence))
         if offered:
             self._extender.start(ask, request, replace(first, id=offered[0].id))
+
+    async def _with_staged_changes(self, ask: Ask, request: CompletionRequest) -> CompletionRequest:
+        if self._rights.workspaces and self._may_share(ask.uri):
+            await self._commits.refresh(ask.uri)
+        else:
+            self._commits.forget(ask.uri)
+        # A changed or closed document has cancelled the request.
+        return request if request.cancellation.reason else self._request(ask, request.cancellation)
 
     async def _until_answered(self) -> None:
         while self._asked:

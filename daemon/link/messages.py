@@ -11,7 +11,7 @@ from typing import get_args
 import cattrs
 
 # Raise this with any change to a message. The runtime file and the stop route never change.
-LINK_VERSION = 6
+LINK_VERSION = 7
 VERSION_HEADER = "Ghostfill-Link"
 # Ping remote connections: proxies drop idle ones, and a dead one is otherwise not noticed.
 HEARTBEAT_S = 20.0
@@ -120,6 +120,13 @@ class AskNextEdit:
 
 
 @dataclass(frozen=True)
+class Dismiss:
+    """The ghost text in this document has gone without being taken."""
+
+    uri: str
+
+
+@dataclass(frozen=True)
 class DismissNextEdit:
     suggestion_id: str
 
@@ -207,6 +214,7 @@ ToDaemon = (
     | MemberList
     | Ask
     | AskNextEdit
+    | Dismiss
     | DismissNextEdit
     | Cancel
     | Accepted

@@ -10,6 +10,9 @@ from ghostfill.daemon.privacy.secret_files import is_secret_file
 from ghostfill.engine.core.policy import Policy
 from ghostfill.engine.core.request import CompletionRequest, Continuation, Request, language_of
 
+# In a commit message, git ignores all that follows this line.
+SCISSORS = " ------------------------ >8 ------------------------"
+
 
 class Declined(StrEnum):
     PAUSED = "paused"
@@ -39,6 +42,8 @@ def switched_off(request: Request, settings: Settings, editor: Switches | None) 
         return Declined.PAUSED if settings.paused else None
     if is_secret_file(request.filepath, request.language, settings.secret_files):
         return Declined.SECRET_FILE
+    if is_commit_message(request) and SCISSORS in request.prefix:
+        return Declined.OUTSIDE_MESSAGE
     names = {(request.language or "").lower(), language_of(request).name}
     for switches in (settings, editor or settings):
         if switches.paused:
@@ -48,6 +53,10 @@ def switched_off(request: Request, settings: Settings, editor: Switches | None) 
         if switches.manual_only and request.policy.follows_typing:
             return Declined.MANUAL_ONLY
     return None
+
+
+def is_commit_message(request: CompletionRequest) -> bool:
+    return language_of(request).name == "gitcommit"
 
 
 def is_private(request: CompletionRequest, settings: Settings, editor: Switches | None) -> bool:

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-# A repository's own config could otherwise make git run a program, or fetch.
-_GIT = ("git", "-c", "core.fsmonitor=false", "-c", "protocol.allow=never")
+from ghostfill.daemon.workspace.git import GIT, git_environment
+
 _CHECK = ("check-ignore", "--stdin", "-z", "--no-index", "--verbose", "--non-matching")
 _TRACKED = ("ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
 
@@ -79,14 +79,11 @@ class IgnoreRules:
 class _Git:
     def __init__(self, top: Path) -> None:
         self.top = top
-        # An editor that git started, as for a commit message, passes on another repository's.
-        local = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR")
-        self._environment = {name: e for name, e in os.environ.items() if name not in local}
         self._process = subprocess.Popen(
-            (*_GIT, *_CHECK),
+            (*GIT, *_CHECK),
             bufsize=0,
             cwd=top,
-            env=self._environment | {"GIT_FLUSH": "1"},
+            env=git_environment() | {"GIT_FLUSH": "1"},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
@@ -114,7 +111,7 @@ class _Git:
         `check-ignore` would know, but it searches the whole index for each path.
         """
         listing = subprocess.run(
-            (*_GIT, *_TRACKED), cwd=self.top, env=self._environment, capture_output=True, check=True
+            (*GIT, *_TRACKED), cwd=self.top, env=git_environment(), capture_output=True, check=True
         )
         paths = listing.stdout.split(b"\0")
         return {each[: end.start()] for each in paths for end in re.finditer(rb"/|\Z", each)}

@@ -95,7 +95,7 @@ def _cursor(request: CompletionRequest) -> int | None:
     """In the snapshot. Only an editor's history is known to be one person's typing."""
     text = request.snapshot.text
     cursor = len(text) - len(request.suffix)
-    is_same = request.prefix.endswith(text[max(cursor - LONGEST_LINE, 0) : cursor])
+    is_same = cursor >= 0 and request.prefix.endswith(text[max(cursor - LONGEST_LINE, 0) : cursor])
     return cursor if request.is_whole_file and request.supersedes and is_same else None
 
 

@@ -4,12 +4,16 @@
 -- quick accept would corrupt the line. This module intercepts its requests: it asks at once, and
 -- after each keystroke gives Neovim only what is left of the suggestion.
 local members = require('ghostfill.members')
+local menus = require('ghostfill.menus')
+local typing = require('ghostfill.typing')
 
 local api = vim.api
 local METHOD = 'textDocument/inlineCompletion'
 local INVOKED, AUTOMATIC = 1, 2
 -- Lets an auto-pairs plug-in, or a burst of keys, finish first.
 local SETTLE_MS = 10
+-- `\>` also ends a word where the script changes, as between Chinese and Latin letters.
+local WORD = vim.regex([[^\%(\k\{-1,}\>\|\S\)]])
 
 local M = {}
 
@@ -66,7 +70,7 @@ local function draw(state)
   end
   local items = {}
   state.suggestions = vim.tbl_filter(remainder, state.suggestions)
-  for _, suggestion in ipairs(state.suggestions) do
+  for _, suggestion in ipairs(menus.is_open() and {} or state.suggestions) do
     local text, replaces = remainder(suggestion)
     local range = { start = position(here.column), ['end'] = position(here.column + replaces) }
     table.insert(items, { insertText = text, range = range, command = suggestion.command })
@@ -98,7 +102,7 @@ end
 
 local function ask(state, kind, is_refresh)
   local here = place()
-  if state ~= current() or not is_inserting() then
+  if state ~= current() or not is_inserting() or menus.is_open() then
     return
   end
   if not state.draw then
@@ -146,6 +150,57 @@ function M.hold()
   end
 end
 
+local function drop(state)
+  if #state.suggestions > 0 then
+    state.client:notify('ghostfill/dismiss', { uri = vim.uri_from_bufnr(state.buffer) })
+  end
+  state.suggestions, state.asked = {}, nil
+  -- This is how Neovim lets its ghost text be cleared in any mode.
+  vim.lsp.inline_completion.get({ bufnr = state.buffer, on_accept = function() end })
+end
+
+local function update(state)
+  if state.draw and #state.suggestions > 0 then
+    draw(state)
+  end
+  vim.defer_fn(function()
+    ask(state, AUTOMATIC)
+  end, SETTLE_MS)
+end
+
+local function visible()
+  local state = current()
+  local suggestion = state and state.suggestions[state.index]
+  return suggestion and is_inserting() and not menus.is_open() and remainder(suggestion) and suggestion
+end
+
+function M.is_visible()
+  return visible() and true or false
+end
+
+--- Hide the suggestion until the user types or moves. Returns false if there is none.
+function M.dismiss()
+  if not visible() then
+    return false
+  end
+  drop(current())
+  M.hold()
+  return true
+end
+
+function M.watch(group)
+  local function with_current(action)
+    return function()
+      if current() then
+        action(current())
+      end
+    end
+  end
+  menus.watch(group, with_current(update))
+  -- Ctrl-C fires no InsertLeave.
+  api.nvim_create_autocmd('ModeChanged', { group = group, pattern = 'i*:[^i]*', callback = with_current(drop) })
+end
+
 function M.intercept(client)
   client.ghostfill_request = client.request
   function client:request(method, params, handler, buffer)
@@ -161,22 +216,17 @@ function M.intercept(client)
 end
 
 function M.attach(client, buffer)
-  local state = { client = client, suggestions = {}, index = 1 }
+  local state = { client = client, buffer = buffer, suggestions = {}, index = 1 }
   states[buffer] = state
   local group = api.nvim_create_augroup('ghostfill.' .. buffer, {})
   local function on(events, callback)
     api.nvim_create_autocmd(events, { group = group, buffer = buffer, callback = callback })
   end
   on({ 'InsertEnter', 'CursorMovedI', 'TextChangedI', 'TextChangedP' }, function()
-    if state.draw and #state.suggestions > 0 then
-      draw(state)
-    end
-    vim.defer_fn(function()
-      ask(state, AUTOMATIC)
-    end, SETTLE_MS)
+    update(state)
   end)
-  on({ 'InsertLeave', 'BufLeave' }, function()
-    state.suggestions, state.asked = {}, nil
+  on({ 'WinLeave', 'BufLeave' }, function()
+    drop(state)
   end)
   on('LspDetach', function(event)
     if event.data.client_id == client.id then
@@ -189,16 +239,16 @@ end
 
 local function part_of(text, amount)
   if amount == 'word' then
-    return text:match('^%s*[%w_\128-\255]+') or text:match('^%s*%S')
+    local space = text:match('^%s*')
+    return text:sub(1, #space + select(2, WORD:match_str(text:sub(#space + 1))))
   end
   return amount == 'line' and text:match('^%s*[^\n]*') or text
 end
 
 --- Insert the suggestion, or its next 'word' or 'line'. Returns false if there is none.
 function M.accept(amount)
-  local state = current()
-  local suggestion = state and state.suggestions[state.index]
-  if not (suggestion and is_inserting() and remainder(suggestion)) then
+  local state, suggestion = current(), visible()
+  if not suggestion then
     return false
   end
   local text, replaces = remainder(suggestion)
@@ -208,25 +258,20 @@ function M.accept(amount)
   if not written:find('%S', #part + 1) then
     part = text
   end
-  local lines = vim.split(part, '\n')
   local replaced = api.nvim_get_current_line():sub(here.column + 1, here.column + replaces)
   -- A partial accept overwrites only the closers that the remaining text would not write again.
   local rest, taken = text:sub(#part + 1), 0
   while not contains_in_order(rest:match('[^\n]*'), replaced:sub(taken + 1)) do
     taken = taken + 1
   end
-  api.nvim_buf_set_text(0, here.row, here.column, here.row, here.column + taken, lines)
-  lines = rest == '' and vim.split(written, '\n') or lines
-  local column = (#lines == 1 and here.column or 0) + #lines[#lines]
-  api.nvim_win_set_cursor(0, { here.row + #lines, column })
-
+  typing.insert(part, replaced:sub(1, taken), rest == '' and suggestion.closers or '')
   if rest == '' then
     state.client:exec_cmd(suggestion.command, { bufnr = 0 })
   end
-  suggestion.row, suggestion.text = here.row + #lines - 1, rest
-  suggestion.before = api.nvim_get_current_line():sub(1, column)
-  state.suggestions = { suggestion }
-  draw(state)
+  here = place()
+  suggestion.row, suggestion.text = here.row, rest
+  suggestion.before = api.nvim_get_current_line():sub(1, here.column)
+  state.suggestions, state.index = { suggestion }, 1
   return true
 end
 

@@ -19,7 +19,7 @@ local function check_daemon(cmd)
   elseif not status.probe then
     health.info(status.step and ('%s: %d%%'):format(status.step, status.percent) or 'Loading.')
   elseif status.probe.text == '' then
-    health.warn('A test completion was empty: ' .. status.probe.silence)
+    health.warn('A test completion was empty. ' .. (status.probe.explanation or status.probe.silence))
   else
     health.ok(('%s on %s answered in %d ms.'):format(status.model, status.device, status.probe.ms))
   end
@@ -41,6 +41,10 @@ function M.check()
       'Run :GhostfillInstall with the path or address of a bundle.',
       ('Or compile it: %s/scripts/ghostfill install'):format(root),
     })
+  end
+  local explanation = require('ghostfill.status').latest.explanation
+  if explanation then
+    health.info('The last answer here was empty. ' .. explanation)
   end
   check_daemon(config.cmd)
 end

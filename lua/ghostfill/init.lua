@@ -1,16 +1,21 @@
 -- Ghost text from `ghostfill lsp`, on the inline completion built into Neovim 0.12.
+local buffers = require('ghostfill.buffers')
 local cursor = require('ghostfill.cursor')
 local ghost = require('ghostfill.ghost')
 local install = require('ghostfill.install')
 local keys = require('ghostfill.keys')
 local next_edit = require('ghostfill.next_edit')
+local status = require('ghostfill.status')
+local typing = require('ghostfill.typing')
 
 local M = {
   accept = ghost.accept,
   cycle = ghost.cycle,
   trigger = ghost.trigger,
   next_edit = next_edit.advance,
-  dismiss = next_edit.dismiss,
+  is_visible = ghost.is_visible,
+  status = status.state,
+  statusline = status.text,
 }
 
 local defaults = {
@@ -25,18 +30,16 @@ local defaults = {
     next = '<M-]>',
     previous = '<M-[>',
     trigger = '<M-\\>',
+    hide = '<C-]>',
     dismiss = '<Esc>',
   },
 }
 
 local options = defaults
-local is_paused = false
--- The latest `ghostfill/status` notification.
-local status = {}
 
 local function settings()
   return {
-    paused = is_paused,
+    paused = status.is_paused,
     manualOnly = options.manual_only,
     nextEdit = options.next_edit,
     disabledLanguages = options.disabled_languages,
@@ -55,17 +58,8 @@ local function show_message(_, message)
   end
 end
 
-local function note_status(_, latest)
-  local before = M.status()
-  status = latest
-  if M.status() ~= before then
-    vim.cmd.redrawstatus({ bang = true })
-  end
-end
-
---- For a status line: 'loading', 'ready', 'unloaded', 'failed', 'paused', or '' before it starts.
-function M.status()
-  return is_paused and 'paused' or status.state or ''
+function M.dismiss()
+  return ghost.dismiss() or next_edit.dismiss()
 end
 
 local function send_settings()
@@ -76,9 +70,9 @@ local function send_settings()
 end
 
 function M.toggle()
-  is_paused = not is_paused
+  status.change({ is_paused = not status.is_paused })
   send_settings()
-  vim.notify('Ghostfill is ' .. (is_paused and 'paused' or 'on'))
+  vim.notify('Ghostfill is ' .. (status.is_paused and 'paused' or 'on'))
 end
 
 local function toggle_next_edit()
@@ -88,7 +82,7 @@ local function toggle_next_edit()
 end
 
 local function wants_next_edits()
-  return options.next_edit and not is_paused
+  return options.next_edit and not status.is_paused
 end
 
 local function start(program)
@@ -115,8 +109,9 @@ function M.setup(given)
     flags = { debounce_text_changes = 0 },
     handlers = {
       ['window/showMessage'] = show_message,
-      ['ghostfill/status'] = note_status,
+      ['ghostfill/status'] = status.on_notification,
       ['ghostfill/extended'] = ghost.refresh,
+      ['workspace/applyEdit'] = typing.apply_imports,
     },
     before_init = function(params)
       params.initializationOptions = vim.tbl_extend('force', settings(), { status = true, plugin = true })
@@ -129,6 +124,10 @@ function M.setup(given)
       keys.map(buffer, options.keys)
     end,
   })
+  local group = vim.api.nvim_create_augroup('ghostfill', {})
+  buffers.watch(group)
+  ghost.watch(group)
+  typing.watch_macros(group)
   vim.api.nvim_create_user_command('GhostfillInstall', function(command)
     install.start(command.args ~= '' and command.args or options.bundle, start)
   end, { desc = 'Install a bundle', nargs = '?', complete = 'file' })

@@ -1,5 +1,6 @@
 -- The plug-in's keys. With nothing showing, each does what it did before.
 local ghost = require('ghostfill.ghost')
+local menus = require('ghostfill.menus')
 local next_edit = require('ghostfill.next_edit')
 
 local FALLBACK = '<Plug>(ghostfill-fallback)'
@@ -7,7 +8,11 @@ local FALLBACK = '<Plug>(ghostfill-fallback)'
 local M = {}
 
 local function accept()
-  return ghost.accept() or next_edit.advance()
+  return ghost.accept() or (not menus.is_open() and next_edit.advance())
+end
+
+local function hide()
+  return ghost.dismiss() or next_edit.dismiss()
 end
 
 local actions = {
@@ -18,6 +23,7 @@ local actions = {
     next = { ghost.cycle, 1 },
     previous = { ghost.cycle, -1 },
     trigger = { ghost.trigger },
+    hide = { hide },
   },
   n = {
     accept = { next_edit.advance },
@@ -25,9 +31,13 @@ local actions = {
   },
 }
 
+local function is_ours(mapping)
+  return mapping.desc == 'Ghostfill'
+end
+
 local function find(mappings, key)
   return vim.iter(mappings):find(function(mapping)
-    return vim.keycode(mapping.lhs) == vim.keycode(key) and mapping.desc ~= 'Ghostfill'
+    return vim.keycode(mapping.lhs) == vim.keycode(key) and not is_ours(mapping)
   end)
 end
 
@@ -47,13 +57,18 @@ local function fall_back(mode, key, buffer_mapping)
 end
 
 function M.map(buffer, keys)
+  -- Mapping again would lose the mappings that ours have replaced.
+  if vim.tbl_contains(vim.api.nvim_buf_get_keymap(buffer, 'i'), is_ours, { predicate = true }) then
+    return
+  end
   for mode, named in pairs(actions) do
     for name, action in pairs(named) do
       local key = keys and keys[name]
       if key then
         local earlier = find(vim.api.nvim_buf_get_keymap(buffer, mode), key)
         vim.keymap.set(mode, key, function()
-          if not action[1](action[2]) then
+          local jumps = mode == 'i' and vim.keycode(key) == '\t' and menus.can_jump_in_snippet()
+          if jumps or not action[1](action[2]) then
             fall_back(mode, key, earlier)
           end
         end, { buffer = buffer, desc = 'Ghostfill' })

@@ -1,6 +1,7 @@
 -- Asks for the next edit in pauses. One key jumps to it, and then applies it.
 local diff = require('ghostfill.diff')
 local ghost = require('ghostfill.ghost')
+local typing = require('ghostfill.typing')
 
 local api = vim.api
 local METHOD = 'textDocument/copilotInlineEdit'
@@ -88,11 +89,6 @@ local function note_change(state)
   ask_later(state, is_urgent and 0 or PAUSE_MS)
 end
 
--- Setting the option ends the undo step, also in Insert mode.
-local function end_undo_step()
-  vim.cmd('let &g:undolevels = &g:undolevels')
-end
-
 local function move_to(state, row, column)
   api.nvim_win_set_cursor(0, { math.min(row + 1, vim.fn.line('$')), column })
   if vim.fn.foldclosed('.') > 0 then
@@ -106,7 +102,7 @@ end
 local function apply(state, edit)
   state.is_awaited = true
   vim.lsp.util.apply_text_edits({ { range = edit.range, newText = edit.text } }, state.buffer, state.client.offset_encoding)
-  end_undo_step()
+  typing.end_undo_step()
   local lines = vim.split((edit.text:gsub('\n$', '')), '\n')
   move_to(state, edit.from.row + #lines - 1, (#lines == 1 and edit.from.column or 0) + #lines[#lines])
 end
@@ -128,7 +124,7 @@ function M.advance()
   if is_indenting and state.moved_at ~= state.changes then
     return false
   end
-  end_undo_step()
+  typing.end_undo_step()
   if is_there and diff.is_on_screen(edit) then
     apply(state, edit)
   else

@@ -1,5 +1,6 @@
 """Code whose next words are so plain that any build of the real model agrees on them."""
 
+import subprocess
 import time
 
 from tests.support.serving import records_in
@@ -13,6 +14,7 @@ first = area(first_width, first_height)
 second = area(second_width, second_height)
 """
 CALL_TYPED, CALL_REST = "third = area(", "third_width, third_height"
+COMMIT_TYPED, COMMIT_REST = "Add a l", "oader for invoices"
 ICONS = """\
 fox_label = "🦊 " + fox_name
 owl_label = "🦉 " + owl_name
@@ -98,3 +100,18 @@ def accepts_in(home):
 def next_edit_outcomes_in(home):
     events = (record["event"] for record in records_in(home / "events"))
     return [each["next_edit_outcome"]["kind"] for each in events if "next_edit_outcome" in each]
+
+
+def repository_with_a_staged_file(folder):
+    """The next subject is plain from the earlier ones and the staged file's name."""
+
+    def git(*arguments):
+        identity = ("-c", "user.name=t", "-c", "user.email=t@example.org")
+        subprocess.run(["git", *identity, *arguments], cwd=folder, check=True, capture_output=True)
+
+    git("init")
+    for name in ("users", "groups", "teams", "invoices"):
+        (folder / f"{name}.py").write_text(f"def load_{name}(path):\n    return read(path)\n")
+        git("add", f"{name}.py")
+        if name != "invoices":
+            git("commit", "-m", f"Add a loader for {name}")

@@ -11,7 +11,7 @@ from tests.support.process import GHOSTFILL
 
 PLUGIN = """
 vim.opt.runtimepath:prepend(...)
-vim.keymap.set('i', '(', '()<Left>')
+vim.keymap.set('i', '(', '()<C-g>U<Left>')
 require('ghostfill').setup()
 """
 
@@ -24,14 +24,18 @@ class Neovim:
     def open(self, text, config=PLUGIN, name="main.py", *, attaches=True):
         self.file = self.file.with_name(name)
         self.file.write_text(text + "\n")
-        self.nvim.exec_lua(config, str(Path(__file__).parents[2]))
+        # In this order, the empty first buffer gets no server of its own.
         self.nvim.command(f"edit {self.file}")
+        self.nvim.exec_lua(config, str(Path(__file__).parents[2]))
         if attaches:
             self.start_typing()
 
     def start_typing(self):
         wait_for(lambda: self.nvim.exec_lua("return #vim.lsp.get_clients({ bufnr = 0 })"), 1)
         self.press("GA")
+
+    def lua(self, expression):
+        return self.nvim.exec_lua(f"return {expression}")
 
     def messages(self):
         return self.nvim.command_output("messages")
@@ -42,9 +46,9 @@ class Neovim:
         wait_for(lambda: self.nvim.exec_lua("return require('ghostfill').status()"), "ready")
         self.press("<Esc>2G^cwamount")
 
-    def ghost(self):
+    def ghost(self, buffer=0):
         namespace = self.nvim.api.get_namespaces()["nvim.lsp.inline_completion"]
-        for *_, mark in self.nvim.api.buf_get_extmarks(0, namespace, 0, -1, {"details": True}):
+        for *_, mark in self.nvim.api.buf_get_extmarks(buffer, namespace, 0, -1, {"details": True}):
             return "\n".join(
                 line[0][0] for line in [mark["virt_text"], *mark.get("virt_lines", [])]
             )

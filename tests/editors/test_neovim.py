@@ -4,9 +4,7 @@ import pytest
 
 from tests.editors import cases
 from tests.editors.cases import accepts_in, wait_for
-from tests.editors.neovim import PLUGIN, running_neovim
-
-pytestmark = pytest.mark.usefixtures("editors_start_the_daemon")
+from tests.editors.neovim import PLUGIN
 
 BARE = """
 vim.lsp.config('ghostfill', { cmd = { 'ghostfill', 'lsp' } })
@@ -18,23 +16,17 @@ end, { expr = true })
 """
 
 
-@pytest.fixture
-def neovim(installed, tmp_path, monkeypatch):
-    with running_neovim(installed, tmp_path, monkeypatch) as editor:
-        yield editor
-
-
-def test_inside_an_auto_closed_bracket(neovim, home):
+def test_inside_an_auto_closed_bracket(neovim):
     neovim.open(cases.AREAS)
     neovim.press(cases.CALL_TYPED)
     wait_for(neovim.ghost, cases.CALL_REST + ")")
     neovim.press("<Tab>")
     wait_for(neovim.saved, f"{cases.AREAS}{cases.CALL_TYPED}{cases.CALL_REST})")
-    wait_for(lambda: accepts_in(home), ["whole"])
+    wait_for(lambda: accepts_in(neovim.home), ["whole"])
 
 
 @pytest.mark.parametrize("config", [PLUGIN, BARE], ids=["plugin", "bare"])
-def test_after_an_emoji(neovim, home, config):
+def test_after_an_emoji(neovim, config):
     neovim.open(cases.ICONS, config)
     neovim.press(cases.ICON_TYPED)
     # Without the plug-in, further lines come with the first.
@@ -42,17 +34,17 @@ def test_after_an_emoji(neovim, home, config):
     shown = neovim.ghost()
     neovim.press("<Tab>")
     wait_for(neovim.saved, cases.ICONS + cases.ICON_TYPED + shown)
-    wait_for(lambda: accepts_in(home), ["whole"])
+    wait_for(lambda: accepts_in(neovim.home), ["whole"])
 
 
 @pytest.mark.parametrize(("keys", "accepts"), [("<Tab>", []), ("<M-Down><M-Down>", ["part"])])
-def test_a_block_at_once_or_by_lines(neovim, home, keys, accepts):
+def test_a_block_at_once_or_by_lines(neovim, keys, accepts):
     neovim.open(cases.LOADERS + cases.BLOCK_TYPED)
     neovim.press("<CR>")
     wait_for(neovim.ghost, cases.BLOCK_REST)
     neovim.press(keys)
     wait_for(neovim.saved, f"{cases.LOADERS}{cases.BLOCK_TYPED}\n    {cases.BLOCK_REST}")
-    wait_for(lambda: accepts_in(home), [*accepts, "whole"])
+    wait_for(lambda: accepts_in(neovim.home), [*accepts, "whole"])
 
 
 def test_a_closed_block_leaves_the_cursor_inside(neovim):
@@ -71,6 +63,8 @@ def test_an_import_is_added_and_undone_with_the_suggestion(neovim):
     neovim.press(" # here")
     wait_for(lambda: "\n".join(neovim.nvim.current.buffer), cases.PARSER_DONE + " # here")
     neovim.press("<Esc>u")
+    wait_for(neovim.saved, cases.PARSER_DONE)
+    neovim.press("u")
     wait_for(neovim.saved, cases.PARSER + cases.PARSER_TYPED)
 
 
@@ -99,14 +93,14 @@ def test_another_servers_members_steer_the_suggestion(neovim):
     wait_for(neovim.ghost, "load(text)")
 
 
-def test_a_word(neovim, home):
+def test_a_word(neovim):
     neovim.open(cases.AREAS)
     neovim.press(cases.CALL_TYPED)
     wait_for(neovim.ghost, cases.CALL_REST + ")")
     neovim.press("<M-Right>")
     wait_for(neovim.ghost, ", third_height)")
     wait_for(neovim.saved, f"{cases.AREAS}{cases.CALL_TYPED}third_width)")
-    wait_for(lambda: accepts_in(home), ["part"])
+    wait_for(lambda: accepts_in(neovim.home), ["part"])
 
 
 @pytest.mark.parametrize(
@@ -159,13 +153,13 @@ def test_tab_alone_finishes_a_rename_and_one_undo_takes_one_edit_back(neovim, mo
     wait_for(neovim.saved, cases.price(renamed=3))
 
 
-def test_escape_dismisses_a_next_edit(neovim, home):
+def test_escape_dismisses_a_next_edit(neovim):
     neovim.begin_rename()
     neovim.press("<Esc>")
     wait_for(neovim.next_edit, [(4, "amount")])
     neovim.press("<Esc>")
     wait_for(neovim.next_edit, [])
-    wait_for(lambda: cases.next_edit_outcomes_in(home), ["dismissed"])
+    wait_for(lambda: cases.next_edit_outcomes_in(neovim.home)[-1:], ["dismissed"])
 
 
 def test_next_edits_can_be_switched_off(neovim):
@@ -189,6 +183,14 @@ def test_checkhealth_runs_a_completion(neovim):
     neovim.press("<Esc>")
     neovim.nvim.command("checkhealth ghostfill")
     wait_for(lambda: "on cpu answered in" in "\n".join(neovim.nvim.current.buffer), True)
+
+
+def test_checkhealth_explains_the_last_silence(neovim):
+    neovim.open("KEY=", name=".env")
+    wait_for(lambda: neovim.lua("require('ghostfill.status').latest.silence"), "secret_file")
+    neovim.press("<Esc>")
+    neovim.nvim.command("checkhealth ghostfill")
+    wait_for(lambda: "change `secret_files`" in neovim.text(), True)
 
 
 def test_in_normal_mode_the_end_of_the_cursors_line_is_reported(neovim):

@@ -1,5 +1,7 @@
 """Real VS Code, the real model, and no daemon until the extension starts one."""
 
+import json
+
 import pytest
 
 from ghostfill.daemon.link.runtime import RuntimeFiles
@@ -17,6 +19,9 @@ def window(installed, granite, tmp_path_factory):
     (root / "home/config.toml").write_text(f'model = "{granite}"\nport = 0\n')
     # If a workspace could choose the program, nothing below would work.
     settings = {"ghostfill.path": "/bin/false", "editor.quickSuggestions": {"other": "off"}}
+    snippet = {"prefix": "call", "body": cases.CALL_TYPED + "$1) + ${2:one} + end"}
+    (root / "user/User/snippets").mkdir(parents=True)
+    (root / "user/User/snippets/python.json").write_text(json.dumps({"call": snippet}))
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("GHOSTFILL_HOME", str(root / "home"))
         try:
@@ -121,6 +126,80 @@ def test_accepting_right_after_a_key(code):
     code.type("th")
     code.press("Tab")
     wait_for(code.saved, f"{cases.AREAS}{cases.CALL_TYPED}{cases.CALL_REST})")
+
+
+def test_the_suggest_widget_is_continued_and_keeps_its_tab(code):
+    code.open(
+        "widget.py", cases.AREAS + "third_width = third_height = 1\n" + "third = area(third_w"
+    )
+    code.press("Control+Space")
+    code.page.locator(
+        ".suggest-widget.visible .monaco-list-row.focused", has_text="third_width"
+    ).wait_for()
+    wait_for(code.ghost, "idth, third_height)")
+    code.press("Tab")
+    wait_for(lambda: code.saved().rpartition("\n")[2], "third = area(third_width")
+    wait_for(code.ghost, ", third_height)")
+    code.press("Tab")
+    wait_for(lambda: code.saved().rpartition("\n")[2], f"{cases.CALL_TYPED}{cases.CALL_REST})")
+
+
+def test_two_cursors_both_get_the_text_and_stay_inside_its_closers(code):
+    code.open("cursors.js", cases.ROUTES + "\n")
+    code.press("ArrowUp")
+    code.press("Shift+Alt+ArrowDown")
+    code.type(cases.ROUTE_TYPED)
+    wait_for(lambda: code.ghost().startswith(cases.ROUTE_REST), True)
+    code.press("Tab")
+    wait_for(lambda: code.saved().count(cases.ROUTE_TYPED + cases.ROUTE_REST), 2)
+    code.type("here")
+    route = f"{cases.ROUTE_TYPED}{cases.ROUTE_REST}\n  here\n}})"
+    wait_for(code.saved, f"{cases.ROUTES}{route}\n{route}")
+
+
+def test_in_a_snippet_tab_accepts_and_then_jumps(code):
+    code.open("snippet.py", cases.AREAS)
+    code.run("Insert Snippet")
+    code.choose("call")
+    wait_for(code.ghost, cases.CALL_REST)
+    code.press("Tab")
+    wait_for(code.saved, f"{cases.AREAS}{cases.CALL_TYPED}{cases.CALL_REST}) + one + end")
+    code.press("Tab")
+    code.type("2")
+    wait_for(code.saved, f"{cases.AREAS}{cases.CALL_TYPED}{cases.CALL_REST}) + 2 + end")
+
+
+def test_a_notebooks_cell_follows_the_earlier_ones(code):
+    def cell(source):
+        return {"cell_type": "code", "metadata": {}, "outputs": [], "source": source}
+
+    notebook = {"nbformat": 4, "nbformat_minor": 2, "cells": [cell(cases.AREAS), cell("")]}
+    notebook["metadata"] = {"language_info": {"name": "python"}}
+    code.open_file("cells.ipynb", json.dumps(notebook))
+    code.page.locator(".code-cell-row .view-lines").nth(1).click()
+    code.type(cases.CALL_TYPED)
+    wait_for(code.ghost, cases.CALL_REST)
+    code.press("Tab")
+    expected = f"{cases.CALL_TYPED}{cases.CALL_REST})"
+    wait_for(lambda: "".join(json.loads(code.saved() or "null")["cells"][1]["source"]), expected)
+
+
+def test_the_source_control_box(code):
+    cases.repository_with_a_staged_file(code.folder)
+    code.press("Control+Shift+G")
+    box = code.page.locator(".scm-editor .view-lines")
+    box.click()
+    code.type(cases.COMMIT_TYPED)
+    wait_for(code.ghost, cases.COMMIT_REST)
+    code.press("Tab")
+    whole = cases.COMMIT_TYPED + cases.COMMIT_REST
+    wait_for(lambda: box.text_content().replace("\xa0", " "), whole)
+
+
+def test_the_status_item_explains_a_silence(code):
+    code.open(".env", "")
+    code.type("KEY=")
+    wait_for(lambda: "change `secret_files`" in code.status(), True)
 
 
 def begin_rename(code, name):

@@ -46,12 +46,15 @@ class VsCode:
         self.page, self.folder = page, folder
         self.type, self.press = page.keyboard.type, page.keyboard.press
 
-    def open(self, name, text):
+    def open_file(self, name, text):
         self.file = self.folder / name
         self.file.write_text(text)
         self.press("Control+P")
         self.type(str(self.file))
         self.page.locator(".quick-input-list .monaco-list-row", has_text=name).first.click()
+
+    def open(self, name, text):
+        self.open_file(name, text)
         self.page.locator(f'.monaco-editor[data-uri$="{name}"] .view-lines').first.click()
         self.press("Control+End")
 
@@ -95,7 +98,7 @@ def running_vscode(installed, root, workspace_settings, package=VSIX):
         (root / "user/User", _SETTINGS),
         (folder / ".vscode", workspace_settings),
     ):
-        path.mkdir(parents=True)
+        path.mkdir(parents=True, exist_ok=True)
         (path / "settings.json").write_text(json.dumps(settings))
     if package == VSIX:
         # Where `scripts/ghostfill install` puts it. A login shell may reset the PATH.

@@ -7,8 +7,8 @@ import { findExecutable } from "./executable";
 import type { Status, StatusBar } from "./statusBar";
 import { Suggestions } from "./suggestions";
 
-// Other schemes are output panels, old revisions and input boxes.
-const SCHEMES = ["file", "untitled", "vscode-notebook-cell", "vscode-vfs"];
+// Other schemes are output panels, old revisions and other input boxes than the commit message's.
+const SCHEMES = ["file", "untitled", "vscode-notebook-cell", "vscode-vfs", "vscode-scm"];
 
 /** The `ghostfill lsp` process, and the other commands of the same program. */
 export class Server {

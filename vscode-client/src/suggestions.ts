@@ -63,11 +63,14 @@ function placeOf({ uri, version }: vscode.TextDocument, { line, character }: vsc
 function moveBefore(closers: string): boolean {
   const editor = vscode.window.activeTextEditor;
   if (!editor || !closers) return false;
-  const { document, selection } = editor;
+  const { document } = editor;
   const text = closers.replaceAll("\n", document.eol === vscode.EndOfLine.CRLF ? "\r\n" : "\n");
-  const start = document.positionAt(document.offsetAt(selection.active) - text.length);
-  if (document.getText(new vscode.Range(start, selection.active)) !== text) return false;
-  editor.selection = new vscode.Selection(start, start);
+  const moved = editor.selections.map((selection) => {
+    const start = document.positionAt(document.offsetAt(selection.active) - text.length);
+    return document.getText(new vscode.Range(start, selection.active)) === text ? new vscode.Selection(start, start) : selection;
+  });
+  if (moved.every((each, at) => each === editor.selections[at])) return false;
+  editor.selections = moved;
   return true;
 }
 

@@ -1,0 +1,99 @@
+-- Inserts text as if it were typed: `.` and macros repeat it, and it is an undo step of its own.
+local api = vim.api
+local MODULE = "<Cmd>lua require('ghostfill.typing')."
+
+local M = {}
+
+-- While a macro is recorded: the last key, and each accept as it is recorded and as it should be.
+local last_key, accepts = '', {}
+local is_echo = false
+
+local function feed(keys, mode)
+  api.nvim_feedkeys(vim.keycode(keys), mode or 'in', false)
+end
+
+--- Setting the option ends the undo step, also in Insert mode.
+function M.end_undo_step()
+  vim.cmd('let &g:undolevels = &g:undolevels')
+end
+
+local function keys_back_over(closers)
+  local _, lines = closers:gsub('\n', '')
+  local left = ('<C-g>U<Left>'):rep(vim.fn.strchars(closers:match('[^\n]*'), true))
+  return ('<Up>'):rep(lines) .. (lines > 0 and '<End>' or '') .. left
+end
+
+local function put(text, replaced, closers)
+  M.end_undo_step()
+  -- A paste is repeated by `.`, and is safe from auto-indent, auto-pairs and abbreviations.
+  api.nvim_paste(text, false, -1)
+  local after = api.nvim_get_current_line():sub(vim.fn.col('.'))
+  local deleted = vim.startswith(after, replaced) and vim.fn.strchars(replaced, true) or 0
+  feed(('<Del>'):rep(deleted) .. keys_back_over(closers) .. '<C-g>u')
+end
+
+--- `text` takes the place of `replaced`, right of the cursor. The cursor stays before `closers`.
+function M.insert(text, replaced, closers)
+  if vim.fn.reg_recording() ~= '' then
+    local arguments = table.concat(vim.tbl_map(vim.inspect, { text, replaced, closers }), ', ')
+    local command = MODULE .. '_replay(' .. arguments:gsub('<', '<lt>') .. ')<CR>'
+    table.insert(accepts, { key = last_key, command = vim.keycode(command) })
+    -- Only keys that count as typed are recorded.
+    is_echo = true
+    feed(command, 'int')
+  end
+  put(text, replaced, closers)
+end
+
+function M._replay(...)
+  if is_echo then
+    is_echo = false
+  else
+    put(...)
+  end
+end
+
+--- Takes each accepting key out of the macro, where it would find no suggestion.
+function M._mend_macro(register)
+  local macro = vim.fn.getreg(register)
+  for _, accept in ipairs(accepts) do
+    local from = macro:find(accept.key .. accept.command, 1, true)
+    macro = from and macro:sub(1, from - 1) .. macro:sub(from + #accept.key) or macro
+  end
+  vim.fn.setreg(register, macro, 'c')
+end
+
+--- Applies a server's imports, so that one undo takes them back together with the suggestion.
+function M.apply_imports(_, params, context)
+  -- It fails just after an undo.
+  pcall(vim.cmd.undojoin)
+  vim.lsp.util.apply_workspace_edit(params.edit, vim.lsp.get_client_by_id(context.client_id).offset_encoding)
+  M.end_undo_step()
+  return { applied = true }
+end
+
+function M.watch_macros(group)
+  local namespace = api.nvim_create_namespace('ghostfill.typing')
+  api.nvim_create_autocmd('RecordingEnter', {
+    group = group,
+    callback = function()
+      accepts = {}
+      vim.on_key(function(_, typed)
+        -- The text of our own command is reported together with the key after it.
+        last_key = typed ~= '' and typed:gsub('^.*_replay%(.*%)\r', '') or last_key
+      end, namespace)
+    end,
+  })
+  api.nvim_create_autocmd('RecordingLeave', {
+    group = group,
+    callback = function()
+      vim.on_key(nil, namespace)
+      -- The register is written only after this event.
+      if #accepts > 0 then
+        feed(('%s_mend_macro(%q)<CR>'):format(MODULE, vim.v.event.regname:lower()))
+      end
+    end,
+  })
+end
+
+return M
