@@ -9,6 +9,7 @@ from tests.editors import cases
 from tests.editors.cases import accepts_in, wait_for
 from tests.editors.vscode import running_vscode
 from tests.support.process import run
+from tests.support.serving import completions_in
 
 
 @pytest.fixture(scope="module")
@@ -145,28 +146,34 @@ def test_the_suggest_widget_is_continued_and_keeps_its_tab(code):
 
 
 def test_two_cursors_both_get_the_text_and_stay_inside_its_closers(code):
-    code.open("cursors.js", cases.ROUTES + "\n")
-    code.press("ArrowUp")
-    code.press("Shift+Alt+ArrowDown")
+    between = "\n\nmodule.exports = app;\n" + "// Later routes.\n" * 60
+    code.open("cursors.js", f"{cases.ROUTES}TODO{between}TODO")
+    for key in ("Control+Home", *["ArrowDown"] * 12, "Control+Shift+L"):
+        code.press(key)
     code.type(cases.ROUTE_TYPED)
     wait_for(lambda: code.ghost().startswith(cases.ROUTE_REST), True)
     code.press("Tab")
     wait_for(lambda: code.saved().count(cases.ROUTE_TYPED + cases.ROUTE_REST), 2)
     code.type("here")
     route = f"{cases.ROUTE_TYPED}{cases.ROUTE_REST}\n  here\n}})"
-    wait_for(code.saved, f"{cases.ROUTES}{route}\n{route}")
+    wait_for(code.saved, f"{cases.ROUTES}{route}{between}{route}")
 
 
-def test_in_a_snippet_tab_accepts_and_then_jumps(code):
+def last_suggestion(code):
+    texts = [each["choices"][0]["text"] for each in completions_in(code.home / "events")]
+    return texts[-1] if texts else None
+
+
+def test_in_a_snippet_tab_jumps_although_there_is_a_suggestion(code):
     code.open("snippet.py", cases.AREAS)
     code.run("Insert Snippet")
     code.choose("call")
-    wait_for(code.ghost, cases.CALL_REST)
-    code.press("Tab")
-    wait_for(code.saved, f"{cases.AREAS}{cases.CALL_TYPED}{cases.CALL_REST}) + one + end")
+    code.type("t")
+    # VS Code asks, but by default shows no ghost text in a snippet.
+    wait_for(lambda: last_suggestion(code), cases.CALL_REST[1:])
     code.press("Tab")
     code.type("2")
-    wait_for(code.saved, f"{cases.AREAS}{cases.CALL_TYPED}{cases.CALL_REST}) + 2 + end")
+    wait_for(code.saved, f"{cases.AREAS}{cases.CALL_TYPED}t) + 2 + end")
 
 
 def test_a_notebooks_cell_follows_the_earlier_ones(code):

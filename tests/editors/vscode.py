@@ -31,6 +31,9 @@ _QUIET_BROWSER = [
     "--disable-background-networking",
     "--disable-component-update",
     "--disable-sync",
+    # A notebook needs a service worker, whose requests Playwright does not see.
+    "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    "--no-proxy-server",
 ]
 _DECORATIONS = """
 [...document.querySelectorAll('.view-line span[class*=TextEditorDecorationType]')]
@@ -134,9 +137,7 @@ def running_vscode(installed, root, workspace_settings, package=VSIX):
 def browser_page(chromium):
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=_QUIET_BROWSER)
-        context = browser.new_context(
-            service_workers="block", viewport={"width": 960, "height": 520}
-        )
+        context = browser.new_context(viewport={"width": 960, "height": 520})
         context.set_default_timeout(90_000)
         context.route(_OUTSIDE, lambda route: route.abort())
         yield context.new_page()
