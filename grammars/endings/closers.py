@@ -44,8 +44,11 @@ def close(
     if opens_line and is_empty_block:
         text += b"\n" + _indentation(last_line) + _indent_unit(gap, following, last_line)
     first_line = line_at(source, min(found)[0]) if found else last_line
-    for ending in _terminated(gap, first_line, closers, replaces):
-        yield Proposal(text + ending, replaces, ending)
+    # Text that goes on below `{` must not leave the auto-closed `}` at the end of its last line.
+    is_in_pair = not replaces and PAIRS.get(gap.line.rstrip()[-1:]) == gap.auto_closed[:1]
+    line_break = b"\n" + _indentation(gap.line) if is_in_pair and text.startswith(b"\n") else b""
+    for ending in _terminated(gap, first_line, closers, replaces, has_own_line=bool(line_break)):
+        yield Proposal(text + ending + line_break, replaces, ending + line_break)
 
 
 def _left_open(gap: Gap, text: bytes, may_replace: bool) -> tuple[int, Stack]:
@@ -104,11 +107,13 @@ def _block_ends(gap: Gap, source: bytes) -> list[tuple[int, bytes]]:
     return headers[1:] if is_mended or (headers and below.startswith(headers[0][1])) else headers
 
 
-def _terminated(gap: Gap, statement: bytes, closers: bytes, replaces: int) -> list[bytes]:
+def _terminated(
+    gap: Gap, statement: bytes, closers: bytes, replaces: int, *, has_own_line: bool
+) -> list[bytes]:
     """The closers alone and with the language's terminator. The syntax check chooses."""
     terminator = gap.language.terminator
     is_condition = terminator == b";" and _CONDITION.match(statement)
-    if not terminator or is_condition or gap.auto_closed[replaces:]:
+    if not terminator or is_condition or (gap.auto_closed[replaces:] and not has_own_line):
         return [closers]
     # Where a semicolon is optional, follow the file.
     calls = _CALL_STATEMENT.findall(gap.prefix[-_NEARBY_BYTES:])

@@ -7,6 +7,8 @@ local M = {}
 -- While a macro is recorded: the last key, and each accept as it is recorded and as it should be.
 local last_key, accepts = '', {}
 local is_echo = false
+-- The rest of the cursor's line after the last accept, and how much of it follows our closers.
+local left
 
 local function feed(keys, mode)
   api.nvim_feedkeys(vim.keycode(keys), mode or 'in', false)
@@ -17,19 +19,42 @@ function M.end_undo_step()
   vim.cmd('let &g:undolevels = &g:undolevels')
 end
 
-local function keys_back_over(closers)
-  local _, lines = closers:gsub('\n', '')
-  local left = ('<C-g>U<Left>'):rep(vim.fn.strchars(closers:match('[^\n]*'), true))
-  return ('<Up>'):rep(lines) .. (lines > 0 and '<End>' or '') .. left
+local function keys_back_over(first_line, lines)
+  local back = ('<C-g>U<Left>'):rep(vim.fn.strchars(first_line, true))
+  return ('<Up>'):rep(lines) .. (lines > 0 and '<End>' or '') .. back
+end
+
+local function after_cursor()
+  return api.nvim_get_current_line():sub(vim.fn.col('.'))
+end
+
+local function is_before_closer(after)
+  return left ~= nil and left.row == vim.fn.line('.') and #after > left.others and vim.endswith(left.text, after)
+end
+
+-- An auto-pairs plug-in does this by itself, and no character is inserted then.
+local function type_over_closer()
+  local after = after_cursor()
+  if is_before_closer(after) and vim.startswith(after, vim.v.char) then
+    feed('<Del>')
+  end
 end
 
 local function put(text, replaced, closers)
   M.end_undo_step()
   -- A paste is repeated by `.`, and is safe from auto-indent, auto-pairs and abbreviations.
   api.nvim_paste(text, false, -1)
-  local after = api.nvim_get_current_line():sub(vim.fn.col('.'))
-  local deleted = vim.startswith(after, replaced) and vim.fn.strchars(replaced, true) or 0
-  feed(('<Del>'):rep(deleted) .. keys_back_over(closers) .. '<C-g>u')
+  local after = after_cursor()
+  replaced = vim.startswith(after, replaced) and replaced or ''
+  after = after:sub(#replaced + 1)
+  local first, lines = closers:match('[^\n]*'), select(2, closers:gsub('\n', ''))
+  if lines > 0 then
+    left = { row = vim.fn.line('.') - lines, text = first, others = 0 }
+  else
+    local others = is_before_closer(after) and left.others or #after
+    left = { row = vim.fn.line('.'), text = closers .. after, others = others }
+  end
+  feed(('<Del>'):rep(vim.fn.strchars(replaced, true)) .. keys_back_over(first, lines) .. '<C-g>u')
 end
 
 --- `text` takes the place of `replaced`, right of the cursor. The cursor stays before `closers`.
@@ -72,7 +97,15 @@ function M.apply_imports(_, params, context)
   return { applied = true }
 end
 
-function M.watch_macros(group)
+function M.watch(group)
+  api.nvim_create_autocmd('InsertCharPre', { group = group, callback = type_over_closer })
+  api.nvim_create_autocmd('ModeChanged', {
+    group = group,
+    pattern = 'i*:[^i]*',
+    callback = function()
+      left = nil
+    end,
+  })
   local namespace = api.nvim_create_namespace('ghostfill.typing')
   api.nvim_create_autocmd('RecordingEnter', {
     group = group,

@@ -49,6 +49,14 @@ app.post('/teams', function (req, res, next) {
 
 """
 ROUTE_TYPED, ROUTE_REST = "app.head('/roles', fun", "ction (req, res, next) {"
+# The call is always the same and its argument never is, so the suggestion is an empty call.
+CART = "".join(f"cart.add_product({each})\n" for each in ("apple", "hammer", "violin", "socks"))
+CART_TYPED, CART_REST = "cart.a", "dd_product()"
+GETTERS = "".join(
+    f"function {name}() {{\n  const db = connect();\n  {rest};\n}}\n\n"
+    for name, rest in {"one": "db.drop(4)", "two": "return 7", "six": "throw db"}.items()
+)
+GETTER_TYPED, GETTER_LINE = "function ten() ", "const db = connect();"
 PARSER = """\
 import os
 

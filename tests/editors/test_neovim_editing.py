@@ -42,6 +42,14 @@ def test_a_macro_holds_the_text_and_not_the_key(neovim, keys):
     wait_for(neovim.saved, cases.AREAS + f"\n{CALL} + 1" * 3)
 
 
+def test_typing_passes_over_a_suggestions_closer_also_when_repeated(neovim):
+    neovim.open(cases.CART[:-1])
+    neovim.press("<CR>" + cases.CART_TYPED)
+    wait_for(neovim.ghost, cases.CART_REST)
+    neovim.press("<Tab>a) or b)<Esc>.")
+    wait_for(neovim.saved, cases.CART[:-1] + "\ncart.add_product(a) or b)" * 2)
+
+
 def test_one_undo_takes_back_the_accept_alone(neovim):
     start_call(neovim)
     neovim.press("<Tab><Esc>u")

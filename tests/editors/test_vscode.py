@@ -99,6 +99,24 @@ def test_a_closed_block_leaves_the_cursor_inside(code):
     wait_for(code.saved, f"{cases.ROUTES}{cases.ROUTE_TYPED}{cases.ROUTE_REST}\n  here\n}})")
 
 
+def test_typing_passes_over_a_suggestions_closer(code):
+    code.open("closer.py", cases.CART)
+    code.type(cases.CART_TYPED)
+    wait_for(code.ghost, cases.CART_REST)
+    code.press("Tab")
+    wait_for(code.cursor, (5, 18))
+    code.type("a) or b)")
+    wait_for(code.saved, cases.CART + "cart.add_product(a) or b)")
+
+
+def test_a_blocks_first_line_moves_its_auto_closed_brace_down(code):
+    code.open("brace.js", cases.GETTERS + cases.GETTER_TYPED)
+    code.type("{")
+    wait_for(lambda: cases.GETTER_LINE in code.ghost(), True)
+    code.press("Tab")
+    wait_for(code.saved, f"{cases.GETTERS}{cases.GETTER_TYPED}{{\n  {cases.GETTER_LINE}\n}}")
+
+
 def test_an_import_is_added_and_undone_with_the_suggestion(code):
     code.open("parser.py", cases.PARSER)
     code.type(cases.PARSER_TYPED)

@@ -22,6 +22,7 @@ from tests.support.accepting import UNSURE, completion_for, suggest
             "func load(path string) error {\n\t",
             "package p\n\nfunc load(path string) error {\n\t█\n}\n",
         ),
+        ("c", "void f() {█}\n", "\n  run(", "void f() {\n  run(█);\n}\n"),
         ("python", "home = █\n", "os.environ.get(", "home = os.environ.get(█)\n"),
         ("python", "█\n", 'raise ValueError("', 'raise ValueError("█")\n'),
         ("python", "names = █\n", "sorted([\n    ", "names = sorted([\n    █\n])\n"),

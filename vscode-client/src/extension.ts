@@ -32,6 +32,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     log,
     statusBar,
     nextEdit,
+    server.suggestions.closers,
     ...Object.entries(commands).map(([name, run]) => vscode.commands.registerCommand(`ghostfill.${name}`, run)),
     vscode.workspace.onDidChangeConfiguration(async (change) => {
       if (!change.affectsConfiguration("ghostfill")) return;

@@ -1,11 +1,13 @@
 import * as vscode from "vscode";
 import type { ApplyWorkspaceEditParams, Middleware } from "vscode-languageclient/node";
+import { Closers } from "./closers";
 import { Members } from "./members";
 
 const ACCEPTED = "ghostfill.accepted";
 
 /** What the protocol leaves to the editor: longer suggestions, the cursor, and imports. */
 export class Suggestions {
+  readonly closers = new Closers();
   private isRefreshing = false;
   private held = "";
   private readonly members: Members;
@@ -24,7 +26,7 @@ export class Suggestions {
       return next(document, position, { ...context, triggerKind }, token);
     },
     executeCommand: (command, args, next) => {
-      if (command === ACCEPTED && moveBefore(String(args[1] ?? ""))) void this.askAsTyping("trigger");
+      if (command === ACCEPTED && this.closers.moveBefore(String(args[1] ?? ""))) void this.askAsTyping("trigger");
       return next(command, args);
     },
     workspace: { handleApplyEdit: async (params) => ({ applied: await joinLastUndoStep(params) }) },
@@ -57,21 +59,6 @@ export class Suggestions {
 
 function placeOf({ uri, version }: vscode.TextDocument, { line, character }: vscode.Position): string {
   return JSON.stringify([uri.toString(), version, line, character]);
-}
-
-/** Puts the cursor inside what the accepted suggestion closed. */
-function moveBefore(closers: string): boolean {
-  const editor = vscode.window.activeTextEditor;
-  if (!editor || !closers) return false;
-  const { document } = editor;
-  const text = closers.replaceAll("\n", document.eol === vscode.EndOfLine.CRLF ? "\r\n" : "\n");
-  const moved = editor.selections.map((selection) => {
-    const start = document.positionAt(document.offsetAt(selection.active) - text.length);
-    return document.getText(new vscode.Range(start, selection.active)) === text ? new vscode.Selection(start, start) : selection;
-  });
-  if (moved.every((each, at) => each === editor.selections[at])) return false;
-  editor.selections = moved;
-  return true;
 }
 
 /** Applies imports so that one undo takes them back together with the suggestion. */
