@@ -105,8 +105,8 @@ def test_typing_passes_over_a_suggestions_closer(code):
     wait_for(code.ghost, cases.CART_REST)
     code.press("Tab")
     wait_for(code.cursor, (5, 18))
-    code.type("a) or b)")
-    wait_for(code.saved, cases.CART + "cart.add_product(a) or b)")
+    code.type("f(a)) or b)")
+    wait_for(code.saved, cases.CART + "cart.add_product(f(a)) or b)")
 
 
 def test_a_blocks_first_line_moves_its_auto_closed_brace_down(code):

@@ -1,13 +1,15 @@
 import * as vscode from "vscode";
 
-/** The closers that accepted suggestions have left right of the cursor. */
+const CLOSERS = /^[)\]}"'`;]*/;
+
+/** The closers right of the cursor after an accept. Offsets count from the document's end, so typing leaves them valid. */
 interface Left {
   editor: vscode.TextEditor;
   text: string;
-  /** How far they start from the document's end, which typing before them does not change. */
-  fromEnd: number;
-  /** How many of them the user has typed again, and are yet to be deleted. */
+  end: number;
+  /** How many the user has typed again, and where the ones to delete start. */
   doubled: number;
+  doubledAt: number;
 }
 
 /** Puts the cursor before a suggestion's closers, and lets typing pass over them. VS Code does that only for its own. */
@@ -15,24 +17,20 @@ export class Closers implements vscode.Disposable {
   private left?: Left;
   private readonly listener = vscode.workspace.onDidChangeTextDocument((event) => this.noteChange(event));
 
-  /** Returns whether a cursor has moved. */
+  /** Call this after an accept. Returns whether a cursor has moved. */
   moveBefore(closers: string): boolean {
     const editor = vscode.window.activeTextEditor;
-    if (!editor || !closers) return false;
+    if (!editor) return false;
     const { document, selections } = editor;
     const text = closers.replaceAll("\n", document.eol === vscode.EndOfLine.CRLF ? "\r\n" : "\n");
-    const moved = selections.map((selection) => {
-      const start = document.positionAt(document.offsetAt(selection.active) - text.length);
-      return document.getText(new vscode.Range(start, selection.active)) === text ? new vscode.Selection(start, start) : selection;
+    const cursors = selections.map(({ active }) => {
+      const start = document.positionAt(document.offsetAt(active) - text.length);
+      return document.getText(new vscode.Range(start, active)) === text ? start : active;
     });
-    if (moved.every((each, at) => each === selections[at])) return false;
-    editor.selections = moved;
-    const fromEnd = lengthOf(document) - document.offsetAt(moved[0]!.active);
-    // The closers of an earlier suggestion may follow these, or be among them.
-    const [end, outer] = [fromEnd - text.length, this.left?.editor === editor ? this.left : undefined];
-    const more = outer && outer.fromEnd >= end ? outer.text.slice(outer.fromEnd - end) : "";
-    this.left = moved.length === 1 ? { editor, text: text + more, fromEnd, doubled: 0 } : undefined;
-    return true;
+    const hasMoved = cursors.some((each, at) => !each.isEqual(selections[at]!.active));
+    if (hasMoved) editor.selections = cursors.map((each) => new vscode.Selection(each, each));
+    this.left = cursors.length === 1 ? leftAt(editor, cursors[0]!) : undefined;
+    return hasMoved;
   }
 
   dispose(): void {
@@ -43,28 +41,35 @@ export class Closers implements vscode.Disposable {
     const left = this.left;
     if (!change || left?.editor.document !== document) return;
     const after = lengthOf(document) - change.rangeOffset - change.text.length;
-    if (left.doubled && !change.text && after + change.rangeLength === left.fromEnd) {
-      const deleted = change.rangeLength;
-      Object.assign(left, { text: left.text.slice(deleted), fromEnd: after, doubled: left.doubled - deleted });
-    } else if (reason !== undefined || (after < left.fromEnd && document.getText(rangeOf(left, left.text.length)) !== left.text)) {
+    if (reason !== undefined || after < left.end) {
       this.left = undefined;
-    } else if (after === left.fromEnd && !change.rangeLength && change.text === left.text[left.doubled] && change.text.trim()) {
+    } else if (left.doubled && !change.text && after + change.rangeLength === left.doubledAt) {
+      [left.doubled, left.doubledAt] = [left.doubled - change.rangeLength, after];
+    } else if (!change.rangeLength && after - left.end <= left.text.length) {
+      const next = left.text[left.text.length - (after - left.end) + left.doubled];
+      if (change.text !== next) return;
+      left.doubledAt = after;
       if (++left.doubled === 1) void this.deleteDoubled(left);
     }
   }
 
   private async deleteDoubled(left: Left): Promise<void> {
+    const { document } = left.editor;
     // An edit fails if another key has come meanwhile.
     for (let tries = 0; tries < 10 && left.doubled > 0 && left === this.left; tries++) {
-      const range = rangeOf(left, left.doubled);
+      const start = lengthOf(document) - left.doubledAt;
+      const range = new vscode.Range(document.positionAt(start), document.positionAt(start + left.doubled));
+      if (!left.text.includes(document.getText(range))) break;
       await left.editor.edit((builder) => builder.delete(range), { undoStopBefore: false, undoStopAfter: false });
     }
+    left.doubled = 0;
   }
 }
 
-function rangeOf({ editor: { document }, fromEnd }: Left, length: number): vscode.Range {
-  const start = lengthOf(document) - fromEnd;
-  return new vscode.Range(document.positionAt(start), document.positionAt(start + length));
+function leftAt(editor: vscode.TextEditor, cursor: vscode.Position): Left {
+  const { document } = editor;
+  const text = CLOSERS.exec(document.lineAt(cursor).text.slice(cursor.character))![0];
+  return { editor, text, end: lengthOf(document) - document.offsetAt(cursor) - text.length, doubled: 0, doubledAt: 0 };
 }
 
 function lengthOf(document: vscode.TextDocument): number {

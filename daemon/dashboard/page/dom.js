@@ -17,6 +17,7 @@ export function shape(tag, attributes, ...children) {
 }
 
 export const count = (value) => (value == null ? "–" : Math.round(value).toLocaleString());
+export const ms = (value) => (value != null && value < 1 ? "<1" : count(value));
 export const percent = (share) => (Number.isFinite(share) ? `${Math.round(share * 100)}%` : "–");
 export const words = (name) => name.replaceAll("_", " ");
 

@@ -1,5 +1,5 @@
 import * as address from "./address.js";
-import { count, element, find, redraw, words } from "./dom.js";
+import { count, element, find, ms, redraw, words } from "./dom.js";
 import { describe } from "./record.js";
 
 const TIME = { month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" };
@@ -65,6 +65,6 @@ function summaryOf(row) {
     element("span", "muted where", [row.user, where].filter(Boolean).join(" · ")),
     element("code", "", ...code),
     element("span", `tag ${row.outcome.endsWith("accepted") ? "good" : ""}`, words(row.reason ?? row.outcome)),
-    element("span", "muted number", row.ms == null ? "" : `${count(row.ms)} ms`),
+    element("span", "muted number", row.ms == null ? "" : `${ms(row.ms)} ms`),
   ];
 }

@@ -75,7 +75,7 @@ function gateDecision({ gate, cached, trigger }) {
   const first = `The first word was ${percent(gate.acceptance ?? gate.probability)} likely to be right`;
   if (!gate.show) return `Hidden. ${first}, and no length was expected to save enough keys.`;
   const extent = gate.reason ? "Shown up to a doubtful word" : "Shown";
-  return `${extent}. ${first}, and all that passed ${percent(gate.probability)}.`;
+  return `${extent}. ${first}, and the whole suggestion ${percent(gate.probability)}.`;
 }
 
 const paragraph = (text) => element("p", "", ...sentence(text));

@@ -1,5 +1,5 @@
 import { bars, chart, line } from "./charts.js";
-import { button, count, element, find, percent, redraw, sentence, words } from "./dom.js";
+import { button, count, element, find, ms, percent, redraw, sentence, words } from "./dom.js";
 import { filterBy } from "./filters.js";
 
 const [HOUR_MS, DAY_MS] = [3_600_000, 86_400_000];
@@ -31,7 +31,7 @@ function showFigures(stats) {
     [count(stats.characters_saved), "characters saved"],
     [percent(stats.acceptance), `accepted, of ${count(stats.viewed)} seen`],
     [count(stats.completions), `completions, ${count(stats.suggestions)} with a suggestion`],
-    [`${count(stats.latency_ms.p50)} ms`, "median latency"],
+    [`${ms(stats.latency_ms.p50)} ms`, "median latency"],
   ];
   redraw(find("#figures"), figures.map(([value, label]) => element("div", "card", element("b", "", value), element("span", "muted", label))));
 }
@@ -63,7 +63,7 @@ function filteringRow(filter, label, note, ...cells) {
 function showGroups(stats) {
   const groups = ["language", "model", "user"].map((by) =>
     Object.entries(stats[`by_${by}`]).map(([name, each]) =>
-      filteringRow({ [by]: name }, name, [], count(each.completions), percent(each.acceptance), count(each.characters_saved), count(each.latency_ms.p50)),
+      filteringRow({ [by]: name }, name, [], count(each.completions), percent(each.acceptance), count(each.characters_saved), ms(each.latency_ms.p50)),
     ),
   );
   const bodies = groups.filter((rows) => rows.length).map((rows) => element("tbody", "", ...rows));
