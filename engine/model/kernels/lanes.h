@@ -7,6 +7,7 @@
 #include <math.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 #ifdef __AVX512VNNI__
 
@@ -76,12 +77,30 @@ static inline Ints add_dot_products(Ints sums, Ints weights, Ints activations) {
 
 #endif
 
-// As `add_dot_products`, for weights from 0 to 63. They need no bias and cannot overflow.
-static inline Ints add_small_products(Ints sums, Ints weights, Ints activations) {
+// Without VNNI, products are summed in 16 bits for as many quads as cannot overflow.
 #if defined(__AVX512VNNI__) || defined(__AVXVNNI__)
-    return add_dot_products(sums, weights, activations);
+enum { QUADS_OF_4_BITS = 1, QUADS_OF_6_BITS = 1 };
 #else
-    Ints pairs = _mm256_maddubs_epi16(weights, activations);
+enum { QUADS_OF_4_BITS = 8, QUADS_OF_6_BITS = 2 };
+#endif
+
+static inline Ints repeated_quad(const int8_t *values) {
+    int32_t four;
+    memcpy(&four, values, 4);
+    return WIDE(set1_epi32)(four);
+}
+
+// As `add_dot_products`, for `quads` vectors of small unsigned weights, which need no bias.
+static inline Ints add_small_products(Ints sums, const Ints *weights, const int8_t *activations,
+                                      int quads) {
+#if defined(__AVX512VNNI__) || defined(__AVXVNNI__)
+    return add_dot_products(sums, *weights, repeated_quad(activations));
+#else
+    Ints pairs = _mm256_setzero_si256();
+    for (int at = 0; at < quads; at++) {
+        Ints products = _mm256_maddubs_epi16(weights[at], repeated_quad(activations + 4 * at));
+        pairs = _mm256_add_epi16(pairs, products);
+    }
     return _mm256_add_epi32(sums, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
 #endif
 }

@@ -4,7 +4,6 @@
 // on the fly, so that a vector holds one row in each lane and the scales are applied to all at once.
 
 #include <stdbool.h>
-#include <string.h>
 
 #include "ggml_types.h"
 #include "lanes.h"
@@ -80,9 +79,8 @@ static inline __attribute__((always_inline)) void multiply_columns(Panel *panel,
         // The columns take turns, so that none waits for its own last product.
         for (int quad = 0; quad < QUADS; quad++) {
             for (int at = 0; at < count; at++) {
-                int32_t four;
-                memcpy(&four, columns.blocks[at * columns.stride + block].values + 4 * quad, 4);
-                dots[at] = add_dot_products(dots[at], weights->quads[quad], WIDE(set1_epi32)(four));
+                Ints four = repeated_quad(columns.blocks[at * columns.stride + block].values + 4 * quad);
+                dots[at] = add_dot_products(dots[at], weights->quads[quad], four);
             }
         }
         for (int at = 0; at < count; at++) {

@@ -3,8 +3,6 @@
 // A few rows are unpacked to one byte a weight, with one row in each lane. That is done once for
 // all the tokens of a batch.
 
-#include <string.h>
-
 #include "ggml_types.h"
 #include "lanes.h"
 
@@ -91,7 +89,7 @@ INLINE Summary summarise(const BlockQ8K *block, bool is_q4) {
 
 // Inlined with a constant `count` and `is_q4`, so that the sums live in registers.
 INLINE void multiply_columns(const Unpacked *weights, Columns columns, bool is_q4, int count) {
-    const int group_quads = is_q4 ? 8 : 4;
+    const int group_quads = is_q4 ? 8 : 4, at_once = is_q4 ? QUADS_OF_4_BITS : QUADS_OF_6_BITS;
     Floats sums[COLUMNS_AT_ONCE];
     for (int at = 0; at < count; at++) sums[at] = WIDE(setzero_ps)();
     for (int group = 0; group < QUADS / group_quads; group++) {
@@ -101,12 +99,11 @@ INLINE void multiply_columns(const Unpacked *weights, Columns columns, bool is_q
             dots[at] = WIDE(set1_epi32)(is_q4 ? 0 : summary->offsets[group]);
             if (is_q4) sums[at] -= weights->minimums[group] * summary->sums[group];
         }
-        for (int step = 0; step < group_quads; step++) {
+        for (int step = 0; step < group_quads; step += at_once) {
             int quad = group * group_quads + step;
             for (int at = 0; at < count; at++) {
-                int32_t four;
-                memcpy(&four, columns.blocks[at * columns.stride].values + 4 * quad, 4);
-                dots[at] = add_small_products(dots[at], weights->quads[quad], WIDE(set1_epi32)(four));
+                const int8_t *values = columns.blocks[at * columns.stride].values + 4 * quad;
+                dots[at] = add_small_products(dots[at], weights->quads + quad, values, at_once);
             }
         }
         for (int at = 0; at < count; at++) {

@@ -108,6 +108,14 @@ def test_the_largest_values_do_not_overflow(run):
     assert np.array_equal(result, weights[:2] @ weights.T)
 
 
+@pytest.mark.parametrize("kind", [graph.Q4_K, graph.Q6_K])
+def test_the_largest_k_quants_do_not_overflow(run, kind):
+    weights = np.tile(np.float32([-32, *[31] * 15]), (16, 16))
+    activations = np.ones((2, 256), np.float32)
+    (ours, _), (theirs, _) = run(ggml.k_products, weights, activations, kind, 1)
+    assert np.allclose(ours, theirs, rtol=1e-4)
+
+
 def test_a_token_gets_the_same_product_in_any_batch(run, rng):
     weights = gguf.quantize(rng.normal(size=(32, 2048)).astype(np.float32), Q8_0)
     activations = rng.normal(size=(11, 2048)).astype(np.float32)
