@@ -94,6 +94,29 @@ async def test_a_request_interrupts_all_but_a_small_idle_batch(model, tmp_path, 
     assert completions_in(tmp_path)[1]["tokens"]["prompt"] < 100
 
 
+async def test_idle_work_gives_way_before_a_requests_body_has_come(model, tmp_path):
+    reached, opened, results = hold_idle_work(model, 10)
+    may_end = asyncio.Event()
+
+    async def slow_body():
+        yield b'{"prompt": '
+        await may_end.wait()
+        yield b'"a"}'
+
+    async with serving(model, tmp_path) as client:
+        await typing(client, "a = ")
+        await until(reached.is_set)
+        request = asyncio.ensure_future(client.post("/v1/completions", data=slow_body()))
+        await until(lambda: model.is_interrupted)
+        opened.set()
+        # A client that stalls holds it up only for a moment.
+        await until_idle_work_is_over(client)
+        assert any(len(each) > 700 for each in model.answered)
+        may_end.set()
+        assert (await request).status == 200
+    assert results == [None]
+
+
 async def test_low_power_leaves_the_pauses_alone(model, tmp_path):
     async with serving(model, tmp_path, low_power=True) as client:
         await typing(client, "a = ")
