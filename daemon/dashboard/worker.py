@@ -8,6 +8,7 @@ import gc
 import os
 import sys
 import time
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ from ghostfill.daemon.events.reader import UNREADABLE
 from ghostfill.daemon.link.reasons import explain
 
 _DAY_MS = 86_400_000
-_INDEXES = 4
+_VIEWS = 64
 # After this long, the page is told how far the reading has come, and asks again.
 _READING_S = 0.5
 # For each day of a period: how long an open page still counts the records that have left it.
@@ -30,35 +31,44 @@ _EXPIRED_MS = 60_000
 _NICENESS = 5
 
 
+@dataclass
+class _View:
+    index: Index
+    starts: tuple[int, ...]
+    search: Search
+    is_read: bool = False
+
+
 class Reader:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._indexes = LRUCache[tuple[object, ...], tuple[Index, Search]](_INDEXES)
-        self._unfinished: set[tuple[object, ...]] = set()
+        # By user and period.
+        self._views = LRUCache[tuple[str | None, int], _View](_VIEWS)
 
     def answer(self, job: Job) -> dict[str, Any]:
-        key = job.user, job.query.days, job.query.starts
+        query, view = job.query, self._view_for(job)
         try:
-            return self._answer(job, key)
+            if (progress := view.index.catch_up(time.monotonic() + _READING_S)) is not None:
+                return {"progress": progress}
+            view.is_read = True
+            if query.id:
+                return _records(view.index, query.id)
+            if view.search.text != query.search:
+                view.search = Search(query.search)
+            return _overview(view.index, query, view.search)
         except StaleError:
-            del self._indexes[key]
+            del self._views[job.user, query.days]
             return {"progress": 0}
 
-    def _answer(self, job: Job, key: tuple[object, ...]) -> dict[str, Any]:
-        query = job.query
+    def _view_for(self, job: Job) -> _View:
+        query, view = job.query, self._views.get(key := (job.user, job.query.days))
         since = int(time.time() * 1000) - query.days * _DAY_MS
-        index, search = self._indexes.get(key, (None, None))
-        allowed_ms = _EXPIRED_MS * query.days if query.is_update else 0
-        if index is None or (index.oldest_ms < since - allowed_ms and key not in self._unfinished):
-            index, search = Index(self._folder, job.user, since, sorted(query.starts)), None
-        if search is None or search.text != query.search:
-            search = Search(query.search)
-        self._indexes[key] = index, search
-        self._unfinished.add(key)
-        if (progress := index.catch_up(time.monotonic() + _READING_S)) is not None:
-            return {"progress": progress}
-        self._unfinished.discard(key)
-        return _records(index, query.id) if query.id else _overview(index, query, search)
+        oldest_allowed = since - _EXPIRED_MS * query.days * query.is_update
+        has_expired = view and view.is_read and view.index.oldest_ms < oldest_allowed
+        if view is None or has_expired or view.starts != query.starts:
+            index = Index(self._folder, job.user, since, sorted(query.starts))
+            view = self._views[key] = _View(index, query.starts, Search(""))
+        return view
 
 
 def _overview(index: Index, query: Query, search: Search) -> dict[str, Any]:
