@@ -21,7 +21,7 @@ _WAIT_S = 1.0
 # So much of the diff goes before the message. With the commits, it fills a CPU's largest window.
 _LEADING_CHARACTERS = 1000
 # `git commit -v` puts the whole diff below git's comments, with that of any secret file.
-_COMMENTS = re.compile(rf"\n(?:#|.?{SCISSORS})")
+_COMMENTS = re.compile(rf"\n(?:#|diff --git |.*{SCISSORS})")
 
 
 @dataclass

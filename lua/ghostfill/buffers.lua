@@ -11,7 +11,8 @@ end
 
 local function attach(buffer)
   local is_attached = #vim.lsp.get_clients({ name = 'ghostfill', bufnr = buffer, _uninitialized = true }) > 0
-  if vim.lsp.is_enabled('ghostfill') and vim.bo[buffer].buftype == '' and not is_attached then
+  local is_file = api.nvim_buf_is_loaded(buffer) and vim.bo[buffer].buftype == ''
+  if vim.lsp.is_enabled('ghostfill') and is_file and not is_attached then
     local config = vim.deepcopy(vim.lsp.config.ghostfill)
     if not config.filetypes or vim.list_contains(config.filetypes, vim.bo[buffer].filetype) then
       config.root_dir = vim.fs.root(buffer, config.root_markers)
@@ -46,7 +47,7 @@ function M.watch(group)
   on('InsertEnter', function(buffer)
     if api.nvim_buf_get_name(buffer) == '' and vim.bo[buffer].buftype == '' then
       attach_alone(buffer)
-    else
+    elseif vim.bo[buffer].filetype == '' then
       attach(buffer)
     end
   end)

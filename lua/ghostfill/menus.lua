@@ -5,11 +5,10 @@ local is_watching_cmp = false
 
 --- Neovim's own menu, blink.cmp's or nvim-cmp's. Neither plug-in is loaded for this.
 function M.is_open()
-  local blink, cmp = package.loaded['blink.cmp'], package.loaded.cmp
-  return vim.fn.pumvisible() == 1
-    or (blink ~= nil and blink.is_menu_visible())
-    -- `cmp.visible()` would first wait for its sources.
-    or (cmp ~= nil and cmp.core.view:visible())
+  local is_blink_open = vim.tbl_get(package.loaded, 'blink.cmp', 'is_menu_visible')
+  -- `cmp.visible()` would first wait for its sources. blink.compat's stand-in for cmp has no view.
+  local cmp_view = vim.tbl_get(package.loaded, 'cmp', 'core', 'view')
+  return vim.fn.pumvisible() == 1 or (is_blink_open and is_blink_open()) or (cmp_view and cmp_view:visible()) or false
 end
 
 function M.can_jump_in_snippet()
@@ -29,7 +28,7 @@ function M.watch(group, on_change)
   vim.api.nvim_create_autocmd('TextChangedI', {
     group = group,
     callback = function()
-      if package.loaded.cmp and not is_watching_cmp then
+      if vim.tbl_get(package.loaded, 'cmp', 'core', 'view') and not is_watching_cmp then
         is_watching_cmp = true
         package.loaded.cmp.event:on('menu_opened', later)
         package.loaded.cmp.event:on('menu_closed', later)

@@ -105,10 +105,11 @@ def test_tab_jumps_in_a_snippet(neovim):
     assert neovim.nvim.current.line == "third = area() + "
 
 
-def test_a_renamed_buffer(neovim):
+@pytest.mark.parametrize("command", ["call nvim_buf_set_name(0, '{}')", "saveas {}"])
+def test_a_renamed_buffer(neovim, command):
     start_call(neovim)
     neovim.press("<Esc>")
-    neovim.nvim.current.buffer.name = str(neovim.file.with_name("other.py"))
+    neovim.nvim.command(command.format(neovim.file.with_name("other.py")))
     neovim.press("$i")
     wait_for(neovim.ghost, GHOST)
     neovim.press("<Tab>")
@@ -159,7 +160,9 @@ SET_UPS = {
         end })
         cmp.setup({
           sources = { { name = 'words' } },
-          mapping = cmp.mapping.preset.insert({ ['<Tab>'] = cmp.mapping.confirm({ select = true }) }),
+          mapping = cmp.mapping.preset.insert({
+            ['<Tab>'] = cmp.mapping.confirm({ select = true }),
+          }),
         })""",
 }
 
