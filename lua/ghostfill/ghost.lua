@@ -235,6 +235,12 @@ function M.attach(client, buffer)
     end
   end)
   vim.lsp.inline_completion.enable(true, { bufnr = buffer })
+  -- What was typed while the server started would get no suggestion until the next key.
+  vim.schedule(function()
+    if state == current() and is_inserting() then
+      api.nvim_exec_autocmds('CursorMovedI', { buffer = buffer, modeline = false })
+    end
+  end)
 end
 
 local function part_of(text, amount)

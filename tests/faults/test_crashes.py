@@ -16,6 +16,7 @@ import pytest
 from ghostfill.daemon.config.retention import Retention
 from ghostfill.daemon.events import files, log
 from ghostfill.daemon.events.reader import find_files, read_records
+from ghostfill.daemon.events.schema import Record
 from ghostfill.daemon.link.runtime import RuntimeFiles
 from ghostfill.daemon.models import granite as conversion
 from ghostfill.daemon.models.host import Source
@@ -87,7 +88,7 @@ def writer(folder, name, count):
 
 
 def ids_in(folder):
-    return [each.event.outcome.completion_id for each in read_records(find_files(folder))]
+    return [each.event.outcome.completion_id for each in read_records(find_files(folder), Record)]
 
 
 def size_of(files):
@@ -141,7 +142,8 @@ def test_a_disk_that_fills_in_mid_record_and_is_freed(granite, home):
         limit(resource.RLIMIT_FSIZE, (unlimited, unlimited))
         server.complete("python", OBVIOUS, user="after", max_tokens=1)
     # SIGTERM came at once, and finished the log.
-    assert [each.user for each in read_records(find_files(home / "events"))] == ["before", "after"]
+    records = read_records(find_files(home / "events"), Record)
+    assert [each.user for each in records] == ["before", "after"]
 
 
 def test_a_full_disk_ends_a_download_with_its_cause_and_it_resumes(hub, home):
