@@ -7,8 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from ghostfill.daemon.link.runtime import RuntimeFiles
 from scripts.bundle.common import CACHE, NAME
-from tests.support.process import daemon
+from tests.editors.cases import wait_for
+from tests.support.process import call, daemon
 
 GAP, ANSWER = "def mean(values):\n    return sum(█)\n", "values) / len(values"
 # Mesa's software driver, which llama.cpp uses only if it is told to.
@@ -49,6 +51,9 @@ def test_it_starts_its_other_processes(program, granite, tmp_path):
         schema = {"type": "json_schema", "json_schema": {"name": "a", "schema": {"const": 7}}}
         body = {"messages": [{"role": "user", "content": "Hi"}], "response_format": schema}
         assert server.call("/v1/chat/completions", body)["choices"][0]["message"]["content"] == "7"
+        assert server.complete("python", GAP) == ANSWER
+        log, token = f"{server.url}/dashboard/data/log?search=mean", RuntimeFiles().read().token
+        wait_for(lambda: len(call(log, key=token).get("rows", ())), 1)
 
 
 def test_it_serves_in_a_minimal_debian(packed, granite, tool):
