@@ -52,7 +52,7 @@ def test_it_starts_its_other_processes(program, granite, tmp_path):
         body = {"messages": [{"role": "user", "content": "Hi"}], "response_format": schema}
         assert server.call("/v1/chat/completions", body)["choices"][0]["message"]["content"] == "7"
         assert server.complete("python", GAP) == ANSWER
-        log, token = f"{server.url}/dashboard/data/log?search=mean", RuntimeFiles().read().token
+        log, token = f"{server.url}/dashboard/data/log?search=sum(", RuntimeFiles().read().token
         wait_for(lambda: len(call(log, key=token).get("rows", ())), 1)
 
 
