@@ -60,6 +60,13 @@ class Balance:
                 self._scans[text] = found
         return found
 
+    def opened_by(self, text: bytes) -> Stack:
+        """Return the frames that `text` itself opens and leaves open."""
+        # A frame from an earlier line has its offset in another text.
+        earlier = set(map(id, self._line_stack))
+        frames = (each for each in self.scan(text).stack if id(each) not in earlier)
+        return tuple(e for e in frames if e.at >= len(self._line) and not e.region.may_stay_open)
+
     def allows(self, text: bytes) -> bool:
         """Return whether an insertion may begin with `text`, which must add no scan faults."""
         return not self._language.is_known or self.scan(text).faults <= self._faults

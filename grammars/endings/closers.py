@@ -53,6 +53,10 @@ def close(
 
 def _left_open(gap: Gap, text: bytes, may_replace: bool) -> tuple[int, Stack]:
     """How much auto-closed text `text` has written again, and the frames that nothing closes."""
+    # Closing one bracket and opening another leaves the balance no worse, but no better either.
+    own = () if gap.auto_closed else gap.balance.opened_by(text)
+    if own and not gap.balance.settles(text):
+        return 0, own
     stack = gap.balance.scan(text).stack
     choices = []
     for replaces in range(_passed(gap, text) if may_replace else 0, -1, -1):

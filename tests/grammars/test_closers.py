@@ -37,6 +37,21 @@ def test_what_is_left_open_is_closed_with_the_cursor_inside(language, marked, sa
     assert suggest(language, marked, says + UNSURE) == expected
 
 
+@pytest.mark.parametrize(
+    ("language", "marked", "says", "expected"),
+    [
+        ("python", "a = f(b,█\nend = 1\n", " c)\nprint(", "a = f(b, c)\nprint(█)\nend = 1\n"),
+        ("python", "a = f(█\n", "b).join(", "a = f(b).join(█)\n"),
+        ("javascript", 'f("a█\n', '");\ng("', 'f("a");\ng("█")\n'),
+        ("python", "a = f(█\n    c,\n)\n", "b).join(", "a = f(b).join(█\n    c,\n)\n"),
+    ],
+)
+def test_closing_a_typed_bracket_is_no_licence_to_leave_another_open(
+    language, marked, says, expected
+):
+    assert suggest(language, marked, says + UNSURE) == expected
+
+
 @pytest.mark.parametrize("header", ["if not val:", "try:", "match val:", "@wraps(val)"])
 def test_a_header_needs_no_body_yet(header):
     marked = "def f(val):\n    █\n    return val\n"
