@@ -4,7 +4,6 @@ Run as `python -m benchmarks.overheads [PART ...]`.
 """
 
 import asyncio
-import math
 import random
 import re
 import tempfile
@@ -94,10 +93,11 @@ def _describe(waits: list[float], records: list[dict]) -> str:
         if record["tokens"]["evaluated"] < 50 and not record["cached"]
     ]
     steps = [ms["model"] for _, ms, tokens in warm if tokens == 1]
+    # With drafts, a run may have no batch of one token.
+    step = f"one step {median(steps):.1f} ms, " if steps else ""
     return (
         f"{len(warm)} warm requests, p50 {median(wait for wait, _, _ in warm):.1f} ms, "
-        f"one step {median(steps or [math.nan]):.1f} ms, "
-        f"outside the model {median(wait - ms['model'] for wait, ms, _ in warm):.1f} ms, "
+        f"{step}outside the model {median(wait - ms['model'] for wait, ms, _ in warm):.1f} ms, "
         f"in the daemon {median(ms['total'] - ms['model'] for _, ms, _ in warm):.1f} ms, "
         f"of which syntax {median(ms['syntax'] for _, ms, _ in warm):.2f} ms "
         f"and constrained sampling {median(ms['sampling'] for _, ms, _ in warm):.2f} ms"
