@@ -179,7 +179,7 @@ def test_two_cursors_both_get_the_text_and_stay_inside_its_closers(code):
 
 def last_suggestion(code):
     texts = [each["choices"][0]["text"] for each in completions_in(code.home / "events")]
-    return texts[-1] if texts else None
+    return texts[-1] if texts else ""
 
 
 def test_in_a_snippet_tab_jumps_although_there_is_a_suggestion(code):
@@ -188,7 +188,8 @@ def test_in_a_snippet_tab_jumps_although_there_is_a_suggestion(code):
     code.choose("call")
     code.type("t")
     # VS Code asks, but by default shows no ghost text in a snippet.
-    wait_for(lambda: last_suggestion(code), cases.CALL_REST[1:])
+    # With code after the cursor, the length depends on which window has been read by now.
+    wait_for(lambda: last_suggestion(code).partition(",")[0], "hird_width")
     code.press("Tab")
     code.type("2")
     wait_for(code.saved, f"{cases.AREAS}{cases.CALL_TYPED}t) + 2 + end")
