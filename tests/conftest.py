@@ -17,7 +17,7 @@ from tests.support.serving import loader_of, until
 
 # Read before any test replaces the folders, so that the model is fetched once for all runs.
 _USER_MODELS = find_folders().models
-CACHE = Path(os.environ.get("XDGCACHE_HOME") or Path.home() / ".cache") / "ghostfill"
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ghostfill"
 _FROM_THE_SYSTEM = ("chromium", "haproxy", "openssl")
 
 
