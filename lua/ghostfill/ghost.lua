@@ -236,11 +236,12 @@ function M.attach(client, buffer)
   end)
   vim.lsp.inline_completion.enable(true, { bufnr = buffer })
   -- What was typed while the server started would get no suggestion until the next key.
-  vim.schedule(function()
+  -- On a second attach, Neovim starts to listen only after the callbacks scheduled here have run.
+  vim.defer_fn(function()
     if state == current() and is_inserting() then
       api.nvim_exec_autocmds('CursorMovedI', { buffer = buffer, modeline = false })
     end
-  end)
+  end, SETTLE_MS)
 end
 
 local function part_of(text, amount)
