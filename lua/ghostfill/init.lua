@@ -13,6 +13,7 @@ local M = {
   cycle = ghost.cycle,
   trigger = ghost.trigger,
   next_edit = next_edit.advance,
+  dismiss = keys.dismiss,
   is_visible = ghost.is_visible,
   status = status.state,
   statusline = status.text,
@@ -56,10 +57,6 @@ local function show_message(_, message)
   else
     notify()
   end
-end
-
-function M.dismiss()
-  return ghost.dismiss() or next_edit.dismiss()
 end
 
 local function send_settings()

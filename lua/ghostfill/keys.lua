@@ -11,7 +11,8 @@ local function accept()
   return ghost.accept() or (not menus.is_open() and next_edit.advance())
 end
 
-local function hide()
+--- Dismisses the ghost text, or else the next edit.
+function M.dismiss()
   return ghost.dismiss() or next_edit.dismiss()
 end
 
@@ -23,7 +24,7 @@ local actions = {
     next = { ghost.cycle, 1 },
     previous = { ghost.cycle, -1 },
     trigger = { ghost.trigger },
-    hide = { hide },
+    hide = { M.dismiss },
   },
   n = {
     accept = { next_edit.advance },

@@ -1,8 +1,8 @@
 """Code whose next words are so plain that any build of the real model agrees on them."""
 
-import subprocess
 import time
 
+from tests.support.git import git
 from tests.support.serving import records_in
 
 AREAS = """\
@@ -112,14 +112,9 @@ def next_edit_outcomes_in(home):
 
 def repository_with_a_staged_file(folder):
     """The next subject is plain from the earlier ones and the staged file's name."""
-
-    def git(*arguments):
-        identity = ("-c", "user.name=t", "-c", "user.email=t@example.org")
-        subprocess.run(["git", *identity, *arguments], cwd=folder, check=True, capture_output=True)
-
-    git("init")
+    git(folder, "init")
     for name in ("users", "groups", "teams", "invoices"):
         (folder / f"{name}.py").write_text(f"def load_{name}(path):\n    return read(path)\n")
-        git("add", f"{name}.py")
+        git(folder, "add", f"{name}.py")
         if name != "invoices":
-            git("commit", "-m", f"Add a loader for {name}")
+            git(folder, "commit", "-m", f"Add a loader for {name}")

@@ -1,20 +1,15 @@
 """What the model is shown of a repository while a commit message is written."""
 
 import json
-import subprocess
 from urllib.parse import quote
 
 import pytest
 
 from ghostfill.daemon.service.switches import SCISSORS
+from tests.support.git import git
 from tests.support.serving import completions_in, records_in, until
 
 VERBOSE = f"\n# Changes to be committed:\n#{SCISSORS}\n+TOKEN=in_secret_file\n"
-
-
-def git(folder, *arguments):
-    identity = ("-c", "user.name=t", "-c", "user.email=t@example.org")
-    subprocess.run(["git", *identity, *arguments], cwd=folder, check=True, capture_output=True)
 
 
 @pytest.fixture

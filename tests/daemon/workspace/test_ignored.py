@@ -1,13 +1,13 @@
 """The index holds exactly the files that real git does not ignore."""
 
 import random
-import subprocess
 
 import pytest
 
 from ghostfill.daemon.workspace.indexer import Indexer
 from ghostfill.daemon.workspace.tree import Tree
 from tests.daemon.workspace.test_choice import CODE, caught_up, chosen, indexed, write
+from tests.support.git import git
 
 FOLDERS = ("", "api/", "api/gen/", "api/gen/deep/", "lib/", "lib/gen/")
 NAMES = ("local.py", "Local_b.py", "keep.py", "a b.py", ":odd.py", "[id].js")
@@ -25,12 +25,6 @@ def git_home(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(folder))
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     return folder
-
-
-def git(folder, *arguments):
-    options = ("user.name=t", "user.email=t@example.invalid", "protocol.file.allow=always")
-    command = ["git", *(each for option in options for each in ("-c", option)), *arguments]
-    return subprocess.check_output(command, cwd=folder, text=True, stderr=subprocess.DEVNULL)
 
 
 def repository(folder):
