@@ -153,9 +153,18 @@ def _load_on(gpus: list[Gpu], path: Path) -> llama_cpp.llama_model_p:
     # Without this list, a build with several back ends would use them all.
     handles = (ctypes.c_void_p * (len(gpus) + 1))(*(each.handle for each in gpus))
     parameters.devices = ctypes.addressof(handles)
-    # llama.cpp would repack these weights for its own kernels, which are slower than ours.
-    parameters.use_extra_bufts = not (kernels and file_type(path) in _Q4_K_FILES)
+    parameters.use_extra_bufts = _may_repack(path)
     return load_model(path, parameters)
+
+
+def _may_repack(path: Path) -> bool:
+    """Whether llama.cpp may rearrange the weights for its special CPU kernels."""
+    # GCC 12 drops the stores to AMX's tile configuration, and the first product dies of SIGILL.
+    # A build does not tell which compiler made it, so none uses AMX.
+    if b"AMX_INT8 = 1" in llama_cpp.llama_print_system_info():
+        return False
+    # For these, llama.cpp's kernels are slower than ours.
+    return not (kernels and file_type(path) in _Q4_K_FILES)
 
 
 def _kv_token_bytes(model: llama_cpp.llama_model_p) -> int:

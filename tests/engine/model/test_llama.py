@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from ghostfill.engine.local.loading import find_device
+from ghostfill.engine.model import llama
 from ghostfill.engine.model.devices import Device
 from ghostfill.engine.model.llama import LlamaBackend
 from ghostfill.engine.model.token_string import TokenString
@@ -70,3 +71,14 @@ def test_an_interruption_just_before_a_batch_is_not_lost(backend):
     assert not state.run(batch, may_interrupt=True)
     backend.resume()
     assert state.run(batch, may_interrupt=True)
+
+
+@pytest.mark.parametrize(("features", "repacks"), [(b"", True), (b"AMX_INT8 = 1 | ", False)])
+def test_a_build_with_amx_is_kept_off_it_and_no_other_loses_repacking(
+    granite, monkeypatch, features, repacks
+):
+    """llama.cpp reaches AMX only through its extra buffer types."""
+    about = b"CPU : AVX512 = 1 | AVX512_VNNI = 1 | %bLLAMAFILE = 1 | REPACK = 1 | " % features
+    monkeypatch.setattr(llama.llama_cpp, "llama_print_system_info", lambda: about)
+    monkeypatch.setattr(llama, "load_model", lambda _, parameters: parameters)
+    assert llama._load_on([], granite).use_extra_bufts is repacks
