@@ -56,9 +56,8 @@ class Pipeline:
         if isinstance(request, Continuation):
             return await guarded(self._continue_text(request, on_commit))
         buffer = Buffer.of(request.prefix, request.suffix)
-        completion = await self._find_or_generate(request, buffer, on_commit)
-        if completion.stop not in ABORTED and not request.avoid:
-            completion = await self._patterns.continued(request, buffer, completion)
+        completion = await self._patterns.repeated(request, buffer)
+        completion = completion or await self._find_or_generate(request, buffer, on_commit)
         if restored := restored_text(request, completion.text):
             if not (request.policy.follows_typing or request.avoid):
                 return await self.complete(replace(request, avoid=(restored.encode(),)))

@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-from collections import Counter
 from dataclasses import replace
 
 from cachetools import LRUCache
@@ -10,6 +9,7 @@ from cachetools import LRUCache
 from ghostfill.engine.core.buffer import Buffer
 from ghostfill.engine.core.completion import Completion
 from ghostfill.engine.core.request import CompletionRequest, language_of
+from ghostfill.engine.core.suggestion import Suggestion
 from ghostfill.engine.documents.document import Snapshot
 from ghostfill.engine.documents.edits import Change
 from ghostfill.engine.next_edit.history import hunks_of
@@ -20,12 +20,10 @@ from ghostfill.grammars.gap import read_gap
 from ghostfill.grammars.parsing.syntax import Verdict
 
 JUST_DELETED, REPEATED = "just_deleted", "repeated_change"
-# One change of a name may be a choice for that place. Two are a pattern.
-_LEAST_REPEATS = 2
 _WORD = re.compile(r"\w+")
 
-# How often each text was replaced with another, the latest first.
-_Substitutions = Counter[tuple[str, str]]
+# Each text that was replaced, with its replacement, the latest first.
+_Substitutions = list[tuple[str, str]]
 
 
 def restored_text(request: CompletionRequest, text: str) -> str | None:
@@ -45,32 +43,25 @@ def restored_text(request: CompletionRequest, text: str) -> str | None:
 
 
 class Patterns:
-    """Makes in a suggestion the substitutions that the user has been making."""
+    """Where the user deletes a text again, offers what they put in its place before."""
 
     def __init__(self) -> None:
         self._known = LRUCache[tuple[int, tuple[Change, ...]], _Substitutions](8)
 
-    async def continued(
-        self, request: CompletionRequest, buffer: Buffer, completion: Completion
-    ) -> Completion:
-        if not (made := self._substitutions(request)):
-            return completion
-        suggestion = completion.suggestion
-        if text := _in_place_of_deleted(request, made):
-            suggestion = suggestion.with_text(text)
-            changed = replace(completion, suggestion=suggestion, stop=REPEATED, silence=None)
-        elif (text := _renamed(request, suggestion.text, made)) != suggestion.text:
-            suggestion = suggestion.with_text(text, suggestion.replaces, suggestion.closers)
-            changed = replace(completion, suggestion=suggestion)
-        else:
-            return completion
-        fits = await asyncio.to_thread(_fits, request, buffer, text.encode(), suggestion.replaces)
-        return changed if fits else completion
+    async def repeated(self, request: CompletionRequest, buffer: Buffer) -> Completion | None:
+        replacement = _replacement_at_cursor(request)
+        if request.avoid or not replacement:
+            return None
+        text = _in_place_of_deleted(request, replacement, self._substitutions(request))
+        if text is None or not await asyncio.to_thread(_fits, request, buffer, text.encode()):
+            return None
+        suggestion = Suggestion().with_text(text)
+        return Completion(suggestion, stop=REPEATED, language=language_of(request).name)
 
     def _substitutions(self, request: CompletionRequest) -> _Substitutions:
         snapshot, cursor = request.snapshot, _cursor(request)
         if cursor is None or not snapshot.changes or len(snapshot.text) > LARGEST_FILE:
-            return Counter()
+            return []
         last = snapshot.changes[-1]
         is_under_way = last.start <= cursor <= last.end
         changes = snapshot.changes[:-1] if is_under_way else snapshot.changes
@@ -82,13 +73,13 @@ class Patterns:
 
 
 def _substitutions_in(snapshot: Snapshot) -> _Substitutions:
-    made: _Substitutions = Counter()
+    made: _Substitutions = []
     for hunk in hunks_of(snapshot):
         for _, before, after in hunk.pairs:
             old, new = tokenize(before), tokenize(after)
             found = (("".join(old[a:b]), "".join(new[c:d])) for a, b, c, d in differences(old, new))
-            made.update(each for each in found if all(map(_WORD.search, each)))
-    return made
+            made.extend(each for each in found if all(map(_WORD.search, each)))
+    return list(dict.fromkeys(made))
 
 
 def _cursor(request: CompletionRequest) -> int | None:
@@ -106,10 +97,10 @@ def _replacement_at_cursor(request: CompletionRequest) -> Change | None:
     return replace(found, new=found.new[: cursor - found.start])
 
 
-def _in_place_of_deleted(request: CompletionRequest, made: _Substitutions) -> str | None:
+def _in_place_of_deleted(
+    request: CompletionRequest, replacement: Change, made: _Substitutions
+) -> str | None:
     """What the user put last time where this same text was deleted."""
-    if not (replacement := _replacement_at_cursor(request)):
-        return None
     before, after = request.prefix[-LONGEST_LINE:], request.suffix[:LONGEST_LINE]
     lead = before.removesuffix(replacement.new)
     line = lead + replacement.old + after
@@ -125,22 +116,7 @@ def _in_place_of_deleted(request: CompletionRequest, made: _Substitutions) -> st
     return None
 
 
-def _renamed(request: CompletionRequest, text: str, made: _Substitutions) -> str:
-    names = {
-        old: new
-        for (old, new), count in reversed(made.items())
-        if count >= _LEAST_REPEATS and old.isidentifier() and new.isidentifier()
-    }
-    # The suggestion may finish a name whose start has been typed.
-    typed = (
-        "".join(_WORD.findall(request.prefix[-80:])[-1:]) if is_word(request.prefix[-1:]) else ""
-    )
-    changed = _WORD.sub(lambda word: names.get(word[0], word[0]), typed + text) if names else ""
-    is_possible = text and changed.startswith(typed) and changed[len(typed) :].strip()
-    return changed[len(typed) :] if is_possible else text
-
-
-def _fits(request: CompletionRequest, buffer: Buffer, text: bytes, replaces: int) -> bool:
+def _fits(request: CompletionRequest, buffer: Buffer, text: bytes) -> bool:
     language, earlier = language_of(request), request.document.tree
     earlier = earlier if earlier and earlier.language is language else None
     gap = read_gap(
@@ -151,5 +127,5 @@ def _fits(request: CompletionRequest, buffer: Buffer, text: bytes, replaces: int
         is_whole_file=True,
         must_parse=False,
     )
-    is_no_worse = gap.syntax is None or gap.syntax.judge(text, replaces) is not Verdict.WORSE
-    return gap.fits(text, replaces) and is_no_worse
+    is_no_worse = gap.syntax is None or gap.syntax.judge(text, 0) is not Verdict.WORSE
+    return gap.fits(text) and is_no_worse

@@ -1,5 +1,7 @@
 """Ghost text knows what the user has just changed."""
 
+import pytest
+
 CALLS = "a = fetch(first)\nb = fetch(second)\nc = fetch(third)\n"
 
 
@@ -23,10 +25,21 @@ async def test_text_that_is_deleted_again_gets_what_replaced_it_before(client, m
     assert await client.suggestions() == ["oad"]
 
 
-async def test_a_name_that_was_replaced_twice_is_replaced_in_suggestions(client, model):
-    client.open("python", CALLS + "d = █\n")
-    for expected in ("fetch(fourth)", "load(fourth)"):
-        client.replace("fetch", "load")
-        client.cursor = len(client.text) - 1
-        model.wishes = [client.text[:-1] + "fetch(fourth)\n"]
-        assert await client.suggestions() == [expected]
+@pytest.mark.parametrize(
+    ("language", "above", "old", "new", "typed", "model_says"),
+    [
+        ("python", "a = True\nb = True\n", "True", "False", "while ", "True: pass"),
+        ("python", "a = name\nb = name\n", "name", "label", "c = ", "os.name, 'your name'"),
+        ("javascript", "let a = 1;\nlet b = 2;\n", "let", "const", "", "let c;"),
+    ],
+)
+@pytest.mark.parametrize("invoked", [False, True])
+async def test_the_models_text_is_not_rewritten_after_a_repeated_change(
+    client, model, language, above, old, new, typed, model_says, invoked
+):
+    client.open(language, f"{above}{typed}█\n")
+    for _ in range(2):
+        client.replace(old, new)
+    client.cursor = len(client.text) - 1
+    model.wishes = [f"{client.text[:-1]}{model_says}\n"]
+    assert (await client.suggestions(invoked=invoked))[0] == model_says
