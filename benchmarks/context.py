@@ -106,7 +106,7 @@ def _is_foreign(word: re.Match[str], definers: set[Path], path: Path, text: str)
 
 async def measure(options: argparse.Namespace) -> None:
     settings = Settings(model=servers.model_path(), low_power=True, threads=options.threads)
-    source = await make_loader(find_folders(), retry_default=False)(settings, lambda *_: None)
+    source = await make_loader(find_folders())(settings, lambda *_: None)
     pipeline, total = Pipeline(source.generator), Counter()
     for repository in options.repositories:
         workspace, counts = Workspace(root_of(repository), settings, watches=False), Counter()

@@ -95,13 +95,17 @@ class Connection:
         from ghostfill.daemon.link.client import DaemonClient, LinkError
         from ghostfill.daemon.link.remote import find_remote
 
+        started_at = time.time()
         try:
             async with aiohttp.ClientSession() as http:
                 local, remote = DaemonClient(http), find_remote()
                 socket = await (remote.connect(http) if remote else local.connect())
                 await self._exchange_messages(socket)
-            ending = f"The daemon keeps ending. Its log is {local.files.log}"
-            self._note_loss(f"{remote.url} keeps dropping the connection." if remote else ending)
+            if remote:
+                self._note_loss(f"{remote.url} keeps dropping the connection.")
+            else:
+                crash = local.files.crashes.latest(started_at)
+                self._note_loss(f"The daemon keeps ending. Its log is {local.files.log}", crash)
         except LinkError as error:
             self._retry_at = time.monotonic() + _RETRY_S
             self._on_notice(Status(State.FAILED, problem=str(error)))
@@ -126,11 +130,13 @@ class Connection:
         finally:
             sending.cancel()
 
-    def _note_loss(self, loop_problem: str) -> None:
+    def _note_loss(self, loop_problem: str, crash: str | None = None) -> None:
         now = time.monotonic()
         self._losses.append(now)
         if len(self._losses) == _CRASHES and now - self._losses[0] < _CRASH_WINDOW_S:
             self._retry_at = now + _CRASH_WINDOW_S
             self._on_notice(Status(State.FAILED, problem=loop_problem))
+        elif crash:
+            self._on_notice(Status(State.FAILED, problem=crash))
         else:
             self._on_notice(Status(State.UNLOADED))

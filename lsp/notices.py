@@ -1,13 +1,21 @@
-"""Showing the daemon's status in the editor: load progress, and each problem once."""
+"""Showing the daemon's status in the editor: load progress, and each problem or offer once."""
 
 import textwrap
 import uuid
+from collections.abc import Callable
 from dataclasses import asdict
 
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
-from ghostfill.daemon.link.messages import DOWNLOAD_PAUSED, LARGEST_DOCUMENT, Reply, State, Status
+from ghostfill.daemon.link.messages import (
+    DOWNLOAD_PAUSED,
+    LARGEST_DOCUMENT,
+    ModelOffer,
+    Reply,
+    State,
+    Status,
+)
 from ghostfill.daemon.link.reasons import explain
 
 STATUS = "ghostfill/status"
@@ -17,8 +25,17 @@ _LOADING = "Loading the model"
 
 
 class Notices:
-    def __init__(self, server: LanguageServer, *, is_neovim: bool, wants_status: bool) -> None:
+    def __init__(
+        self,
+        server: LanguageServer,
+        choose_model: Callable[[str], None],
+        *,
+        is_neovim: bool,
+        wants_status: bool,
+    ) -> None:
         self._server = server
+        self._choose_model = choose_model
+        self._is_neovim = is_neovim
         self._is_terse = is_neovim and not wants_status
         self._wants_status = wants_status
         self._status = Status(State.UNLOADED)
@@ -36,6 +53,8 @@ class Notices:
         # Remember the problem through retries and restarts, so that it is not shown again.
         if status.problem or status.state is State.READY:
             self._last_problem = status.problem
+        if status.offer and _is_first_time(status.offer):
+            self._show_offer(status.offer)
         self._send_status()
 
     def note_reply(self, reply: Reply, latency_ms: float) -> None:
@@ -61,6 +80,22 @@ class Notices:
         if self._is_terse:
             problem = textwrap.shorten(problem, _NEOVIM_WIDTH, placeholder="... ghostfill status")
         self._server.window_show_message(types.ShowMessageParams(warning, problem))
+
+    def _show_offer(self, offer: ModelOffer) -> None:
+        def on_answer(chosen: types.MessageActionItem | None) -> None:
+            if chosen:
+                self._choose_model(offer.name)
+
+        window, info = self._server.client_capabilities.window, types.MessageType.Info
+        # Neovim would stop for the answer, and take the keys that are being typed for it.
+        if window and window.show_message and not self._is_neovim:
+            actions = [types.MessageActionItem("Download and use it")]
+            question = types.ShowMessageRequestParams(info, f"The model {offer.summary}", actions)
+            self._server.window_show_message_request(question, on_answer)
+        else:
+            terse = f"Try {offer.name} ({offer.megabytes:,} MB): ghostfill status"
+            message = terse if self._is_neovim else offer.advice
+            self._server.window_show_message(types.ShowMessageParams(info, message))
 
     def _send_status(self) -> None:
         if self._wants_status:
@@ -89,3 +124,15 @@ class Notices:
         self._server.work_done_progress.begin(self._token, begin)
         self._has_begun = True
         self._show_progress()
+
+
+def _is_first_time(offer: ModelOffer) -> bool:
+    """On this machine, so that no start of an editor asks again. `status` keeps showing it."""
+    # Slow to import, and the connection has done so by now.
+    from ghostfill.daemon.link.runtime import RuntimeFiles
+
+    try:
+        (RuntimeFiles().folder / f"offered-{offer.name}").touch(exist_ok=False)
+    except OSError:
+        return False
+    return True

@@ -81,7 +81,9 @@ class _Editor:
         folders = [each.uri for each in params.workspace_folders or ()]
         self._roots = Roots(tuple(folders or filter(None, [params.root_uri])))
         wants_status = isinstance(options, dict) and options.get("status") is True
-        notices = Notices(server, is_neovim=name == "Neovim", wants_status=wants_status)
+        notices = Notices(
+            server, self._choose_model, is_neovim=name == "Neovim", wants_status=wants_status
+        )
         self._notices = notices
         self._connection = Connection(self._snapshot, self._pass_on)
         self._documents = Documents(self._connection, getattr(encoding, "value", encoding))
@@ -129,7 +131,7 @@ class _Editor:
         self._on(
             _DISMISS_EDIT, lambda each: connection.send(messages.DismissNextEdit(str(each.id)))
         )
-        self._on(_CHOOSE_MODEL, lambda each: connection.send_when_connected(ChooseModel(each.name)))
+        self._on(_CHOOSE_MODEL, lambda each: self._choose_model(each.name))
 
         @self._server.command(ACCEPTED)
         def accepted(*arguments: str) -> None:
@@ -139,6 +141,9 @@ class _Editor:
         # pygls's handlers would keep a second, drifting copy of each buffer.
         self._server.protocol.fm.builtin_features.pop(method, None)
         self._server.feature(method)(lambda params: handler(params))
+
+    def _choose_model(self, name: str) -> None:
+        self._connection.send_when_connected(ChooseModel(name))
 
     def _pass_on(self, notice: Message) -> None:
         match notice:

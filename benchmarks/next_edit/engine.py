@@ -49,7 +49,7 @@ def request_for(
 
 @asynccontextmanager
 async def loaded_model() -> AsyncIterator[Generator]:
-    load = make_loader(find_folders(), retry_default=False)
+    load = make_loader(find_folders())
     generator = (await load(Settings(model=MODEL), lambda *_: None)).generator
     try:
         yield generator

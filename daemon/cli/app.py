@@ -1,5 +1,6 @@
 """The root of the command line."""
 
+import faulthandler
 import io
 import logging
 import sys
@@ -54,6 +55,8 @@ def run(language_server: Callable[[], None]) -> None:
     # Code and paths may hold characters that the terminal's locale lacks.
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    # A command that dies in native code then says of what, and where.
+    faulthandler.enable()
     log = logging.getLogger("ghostfill")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)

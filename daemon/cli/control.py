@@ -18,14 +18,18 @@ from ghostfill.daemon.config.errors import UserError
 from ghostfill.daemon.config.folders import find_folders
 from ghostfill.daemon.config.settings import load_settings
 from ghostfill.daemon.dashboard.routes import DASHBOARD_ROUTE
-from ghostfill.daemon.link.client import DaemonClient, LinkError
+from ghostfill.daemon.link.client import DaemonClient, LinkError, is_older
 from ghostfill.daemon.link.files import open_owner_only
+from ghostfill.daemon.link.messages import ModelOffer
 from ghostfill.daemon.link.reasons import explain
 from ghostfill.daemon.link.remote import find_remote
 from ghostfill.daemon.link.runtime import Address, RuntimeFiles
 from ghostfill.daemon.server.owner import describe_probe
 
 _NOT_RUNNING = "No daemon is running."
+_OLDER = (
+    "The daemon is an earlier release, with that release's privacy rules. Run `ghostfill stop`."
+)
 
 
 def status(as_json: options.AsJson = False) -> None:
@@ -33,8 +37,9 @@ def status(as_json: options.AsJson = False) -> None:
     report = asyncio.run(_report()) or {"state": "stopped"}
     report.pop("catalogue", None)
     folders = find_folders()
+    report["crash"] = RuntimeFiles().crashes.latest()
     if report["state"] == "stopped":
-        report["problem"] = _settings_problem(folders.config_file)
+        report["problem"] = _settings_problem(folders.config_file) or report["crash"]
     paths = {"config": folders.config_file, "events": folders.events, "log": RuntimeFiles().log}
     report |= {name: str(path) for name, path in paths.items()}
     print(json.dumps(report) if as_json else _describe(report))
@@ -89,8 +94,10 @@ async def _report() -> dict[str, Any] | None:
         try:
             if remote := find_remote():
                 return asdict(await remote.status(http)) | {"url": remote.url, "is_remote": True}
-            address = await client.find()
-            return await client.status(address) if address else None
+            if (address := await client.find()) is None:
+                return None
+            report = await client.status(address)
+            return report | {"problem": _OLDER} if is_older(address) else report
         except aiohttp.ClientError as error:
             raise UserError(f"The daemon did not answer: {error}") from error
 
@@ -117,8 +124,11 @@ def _describe(report: dict[str, Any]) -> str:
             "Model": report["model"] and f"{report['model']} on {report['device']}",
             "Editors": str(report.get("editors", "")),
             "Test": probe and _describe_probe(probe),
+            "Offer": report.get("offer") and ModelOffer(**report["offer"]).advice,
         }
-    rows |= {name.capitalize(): report[name] for name in ("problem", "config", "events", "log")}
+    rows["Problem"] = report["problem"]
+    rows["Earlier"] = report["crash"] != report["problem"] and report["crash"]
+    rows |= {name.capitalize(): report[name] for name in ("config", "events", "log")}
     return "\n".join(f"{name:9}{value}" for name, value in rows.items() if value)
 
 

@@ -26,8 +26,7 @@ from ghostfill.daemon.http.sockets import listen
 from ghostfill.daemon.link.client import DaemonClient, LinkError
 from ghostfill.daemon.link.reasons import explain
 from ghostfill.daemon.link.remote import find_remote
-from ghostfill.daemon.models.catalogue import FALLBACK
-from ghostfill.daemon.models.defaults import default_model
+from ghostfill.daemon.models.defaults import stored_default, wanted_default
 from ghostfill.daemon.models.store import ModelStore
 from ghostfill.daemon.server.lifecycle import running_service
 from ghostfill.daemon.server.owner import describe_probe, run_probe
@@ -157,14 +156,15 @@ def _engine(settings: Settings, folders: Folders) -> list[Finding]:
         except (ImportError, OSError, RuntimeError, ModelError) as error:
             return [Finding(Verdict.FAIL, "backend", f"llama.cpp does not load: {error}", _REBUILD)]
         findings = [_backend(settings.device, device), *_unused_backends(settings.device)]
-        default = default_model(folders.models, device)
-        names = [settings.model] if settings.model else [default, FALLBACK]
+        store = ModelStore(folders.models)
+        name = settings.model or stored_default(store, device)
+        name = name or wanted_default(store.folder, device)
         try:
-            name = next(filter(ModelStore(folders.models).find, names), None)
+            path = store.find(name)
         except UserError as error:
             return [*findings, Finding(Verdict.FAIL, "model", str(error), "Correct `model`.")]
-        if name is None:
-            fix = f"ghostfill models pull {names[0]}"
+        if path is None:
+            fix = f"ghostfill models pull {name}"
             return [*findings, Finding(Verdict.FAIL, "model", "It is not on disk yet.", fix)]
         chosen = settings.model_copy(update={"model": name, "self_check": True})
         return findings + asyncio.run(_completion(chosen, folders))

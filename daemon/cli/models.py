@@ -7,7 +7,7 @@ import typer
 from ghostfill.daemon.cli.progress import ProgressDisplay
 from ghostfill.daemon.config.errors import UserError
 from ghostfill.daemon.config.folders import find_folders
-from ghostfill.daemon.models.catalogue import CATALOGUE
+from ghostfill.daemon.models.catalogue import CATALOGUE, LICENCES
 from ghostfill.daemon.models.gguf_names import size_of
 from ghostfill.daemon.models.store import ModelStore
 
@@ -27,13 +27,14 @@ def pull(name: _Name) -> None:
 
 @app.command("list")
 def list_models() -> None:
-    """Show the catalogue and the models on disk."""
+    """Show the catalogue and the models on disk, with their licences."""
     installed = _store().installed()
     names = list(dict.fromkeys([*CATALOGUE, *installed]))
     for name in names:
         file = installed.get(name)
         state = f"on disk, {size_of(file) / 1e6:,.0f} MB" if file else "not fetched"
-        print(f"{name:{max(map(len, names))}}  {state}")
+        licence = LICENCES.get(name, "licence unknown: see its page on Hugging Face")
+        print(f"{name:{max(map(len, names))}}  {state:18}  {licence}")
 
 
 @app.command()

@@ -84,7 +84,7 @@ def _read_changes(changes: list[str]) -> dict[str, Any]:
 async def _run(cases: list[Case], settings: Settings) -> tuple[str, list[Prediction]]:
     """Call the pipeline directly, so that replayed requests are not written to the events log."""
     with ProgressDisplay() as progress:
-        source = await make_loader(find_folders(), retry_default=False)(settings, progress)
+        source = await make_loader(find_folders())(settings, progress)
         pipeline, documents = Pipeline(source.generator), DocumentStore()
         results: list[Prediction] = []
         try:

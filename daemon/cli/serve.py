@@ -12,7 +12,9 @@ from ghostfill.daemon.cli import options
 from ghostfill.daemon.cli.progress import ProgressDisplay
 from ghostfill.daemon.config.folders import find_folders
 from ghostfill.daemon.config.settings import load_settings
+from ghostfill.daemon.link.runtime import RuntimeFiles
 from ghostfill.daemon.server import lifecycle
+from ghostfill.daemon.service.service import Service
 
 _Hidden = Annotated[str | None, typer.Option(hidden=True)]
 
@@ -57,5 +59,11 @@ def serve(
         chat_template=chat_template,
         upstream=upstream,
     )
-    with ProgressDisplay() as progress:
-        asyncio.run(lifecycle.serve(settings, folders, progress.follow, for_editors=for_editors))
+    recording = RuntimeFiles().crashes.recording(prints_cause=not for_editors)
+    with recording as note_state, ProgressDisplay() as progress:
+
+        def watch(service: Service) -> None:
+            progress.follow(service)
+            service.watchers.add(lambda: note_state(service.host.state))
+
+        asyncio.run(lifecycle.serve(settings, folders, watch, for_editors=for_editors))

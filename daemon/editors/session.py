@@ -279,6 +279,9 @@ class Session:
         return await self._service.complete(request, origin, self._editor_settings)
 
     def _send_status(self) -> None:
-        if (status := self._service.status) != self._status:
+        status = self._service.status
+        if not self._rights.choose_model:
+            status = replace(status, offer=None)
+        if status != self._status:
             self._status = status
             self._send(status)

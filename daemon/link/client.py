@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import threading
+import time
 from importlib.metadata import version
 from typing import Any
 
@@ -72,6 +73,7 @@ class DaemonClient:
 
     async def stop(self, address: Address) -> None:
         """Returns once the daemon has flushed its log."""
+        self.files.prepare()
         with contextlib.suppress(aiohttp.ClientError):
             async with self._call("POST", address, messages.STOP_ROUTE):
                 pass
@@ -97,11 +99,12 @@ class DaemonClient:
                 if not _is_outdated(address):
                     return address
                 await self.stop(address)
-            process = self._spawn()
+            started_at, process = time.time(), self._spawn()
             while (address := await self.find()) is None:
                 if process.returncode is not None:
                     said = self.files.log.read_text(errors="replace").strip().rpartition("\n")[2]
-                    raise LinkError(said.removeprefix("Error: ") or "The daemon died at its start.")
+                    said = self.files.crashes.latest(started_at) or said.removeprefix("Error: ")
+                    raise LinkError(said or "The daemon died at its start.")
                 await asyncio.sleep(_POLL_S)
             return address
 
@@ -139,8 +142,12 @@ async def open_link(
 
 def _is_outdated(address: Address) -> bool:
     """Only a newer version replaces a daemon, so two editors never keep replacing each other's."""
+    return address.is_for_editors and is_older(address)
+
+
+def is_older(address: Address) -> bool:
     ours = (Version(version("ghostfill")), messages.LINK_VERSION)
-    return address.is_for_editors and (Version(address.version), address.link_version) < ours
+    return (Version(address.version), address.link_version) < ours
 
 
 def _headers(secret: str) -> dict[str, str]:

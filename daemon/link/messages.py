@@ -10,7 +10,8 @@ from typing import get_args
 
 import cattrs
 
-# Raise this with any change to a message. The runtime file and the stop route never change.
+# Raise this with any change to a message, but for a new field that has a default. The runtime file
+# and the stop route never change.
 LINK_VERSION = 7
 VERSION_HEADER = "Ghostfill-Link"
 # Ping remote connections: proxies drop idle ones, and a dead one is otherwise not noticed.
@@ -192,6 +193,22 @@ class State(StrEnum):
 
 
 @dataclass(frozen=True)
+class ModelOffer:
+    """A model that would suit the machine better. It is fetched only if the user asks."""
+
+    name: str
+    megabytes: int
+
+    @property
+    def summary(self) -> str:
+        return f"{self.name} ({self.megabytes:,} MB) would suit this machine."
+
+    @property
+    def advice(self) -> str:
+        return f"{self.summary} Run `ghostfill models pull {self.name}`, then `ghostfill stop`."
+
+
+@dataclass(frozen=True)
 class Status:
     state: State
     model: str | None = None
@@ -201,6 +218,7 @@ class Status:
     percent: int | None = None
     problem: str | None = None
     catalogue: tuple[str, ...] = ()
+    offer: ModelOffer | None = None
 
 
 ToDaemon = (

@@ -1,5 +1,6 @@
 """The files by which a daemon is found: its address, its locks and its log."""
 
+import contextlib
 import hashlib
 import ipaddress
 import json
@@ -12,6 +13,7 @@ from pathlib import Path
 import machineid
 import platformdirs
 
+from ghostfill.daemon.link.crashes import Crashes
 from ghostfill.daemon.link.files import write_atomically
 
 PROOF_HEADER = "Ghostfill-Proof"
@@ -45,10 +47,17 @@ class RuntimeFiles:
         self.log = self.folder / f"{stem}.log"
         # The daemon holds this from its start until its events are flushed.
         self.instance_lock = self.folder / f"{stem}.lock"
-        self.start_lock = self.folder / f"{stem}.start.lock"
+        # Releases up to 0.2 lock a file of this folder's name before they start a daemon. So an
+        # editor that still runs one of them cannot start a daemon that logs code in the clear.
+        self.start_lock = self.folder / f"{stem}.start.lock" / "lock"
+        self.crashes = Crashes(self.folder / stem)
 
     def prepare(self) -> None:
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        # This fails if it is the folder already.
+        with contextlib.suppress(OSError):
+            self.start_lock.parent.unlink()
+        self.start_lock.parent.mkdir(exist_ok=True)
 
     def read(self) -> Address | None:
         return _read_address(self._address) or _read_address(self._old_address)

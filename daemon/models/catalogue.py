@@ -24,15 +24,28 @@ def _qwen(size: str) -> HubModel:
 
 
 FALLBACK = "granite-4.0-350m"
-# The defaults, smallest first, with the bytes of their weights at 8.5 bits each.
-DEFAULT_BYTES = {
+# Smallest first, with the bytes of their weights at 8.5 bits each.
+QWEN_BYTES = {
     f"qwen2.5-coder-{size}": int(billions * 1e9 * 8.5 / 8)
     for size, billions in {"0.5b": 0.49, "1.5b": 1.54, "3b": 3.09, "7b": 7.61}.items()
 }
 CATALOGUE = {
     FALLBACK: HubModel("ibm-granite/granite-4.0-350m", f"{FALLBACK}-q8_0.gguf", is_converted=True),
-    **{name: _qwen(name.rpartition("-")[2]) for name in DEFAULT_BYTES},
+    **{name: _qwen(name.rpartition("-")[2]) for name in QWEN_BYTES},
 }
+_APACHE = "Apache-2.0"
+LICENCES = {
+    FALLBACK: _APACHE,
+    "qwen2.5-coder-0.5b": _APACHE,
+    "qwen2.5-coder-1.5b": _APACHE,
+    "qwen2.5-coder-3b": "Qwen Research (non-commercial)",
+    "qwen2.5-coder-7b": _APACHE,
+}
+
+
+def is_open(name: str) -> bool:
+    """Whether anyone may use this model of the catalogue for any work."""
+    return LICENCES[name] == _APACHE
 
 
 def parse_hub_name(name: str) -> HubModel | None:

@@ -1,17 +1,23 @@
-"""Which model a run uses: the one that was named, else the default, else the fallback."""
+"""Which model a run uses, and which it offers. Only a store's first model is fetched unasked."""
 
-import contextlib
 import logging
 import os
-import threading
 from dataclasses import dataclass
 from pathlib import Path
 
 from ghostfill.daemon.config.errors import UserError
+from ghostfill.daemon.link.messages import ModelOffer
 from ghostfill.daemon.models.catalogue import FALLBACK, parse_hub_name
-from ghostfill.daemon.models.defaults import default_model, keep_default
+from ghostfill.daemon.models.defaults import (
+    DEFAULT_BYTES,
+    fitting_default,
+    keep_default,
+    stored_default,
+    wanted_default,
+)
 from ghostfill.daemon.models.store import ModelStore, Progress
 from ghostfill.daemon.models.tabby_names import gguf_equivalent
+from ghostfill.engine.local.loading import Loaded
 
 _log = logging.getLogger(__name__)
 
@@ -20,8 +26,6 @@ _log = logging.getLogger(__name__)
 class Choice:
     name: str
     path: Path
-    # The default model, if it is missing and has not been tried in this run.
-    to_retry: str | None = None
 
 
 def choose_model(store: ModelStore, named: str | None, device: str, progress: Progress) -> Choice:
@@ -31,43 +35,30 @@ def choose_model(store: ModelStore, named: str | None, device: str, progress: Pr
             named = equivalent
         path = store.pull(named, progress)
         return Choice(named if parse_hub_name(named) else path.stem, path)
-    default = default_model(store.folder, device)
-    if found := store.find(default):
-        return Choice(default, found)
-    failed_before = store.folder / f".{default}.unavailable"
-    if failed_before.exists() and (fallback := store.find(FALLBACK)):
-        _log.warning(
-            "The default model, %s, has not been fetched yet. Using %s.", default, FALLBACK
+    if stored := stored_default(store, device):
+        return Choice(stored, store.pull(stored, progress))
+    wanted = _offer_of(wanted_default(store.folder, device))
+    if others := store.installed():
+        raise UserError(
+            f"No default model is on disk. To fetch one ({wanted.megabytes:,} MB), run "
+            f"`ghostfill models pull {wanted.name}`. Or set `model` to {' or '.join(others)}."
         )
-        return Choice(FALLBACK, fallback, to_retry=default)
     try:
-        return Choice(default, store.pull(default, progress))
+        return Choice(wanted.name, store.pull(wanted.name, progress))
     except UserError as error:
         _log.warning("%s", error)
-        _log.warning(
-            "The default model, %s, is unavailable. Using %s for this run.", default, FALLBACK
-        )
-    fallback = store.pull(FALLBACK, progress)
-    with contextlib.suppress(OSError):
-        failed_before.touch()
-    return Choice(FALLBACK, fallback)
+        _log.warning("The default model, %s, is unavailable. Using %s.", wanted.name, FALLBACK)
+    return Choice(FALLBACK, store.pull(FALLBACK, progress))
 
 
-def fetch_in_background(store: ModelStore, name: str, device: str) -> threading.Thread:
-    """Fetch a model, and make it the device's default.
+def better_default(store: ModelStore, name: str, device: str, loaded: Loaded) -> ModelOffer | None:
+    """Notes which default suits the device, for the next start. Returns it if it is not on disk."""
+    if name in DEFAULT_BYTES:
+        fitting = fitting_default(name, loaded.speed.shown_s, loaded.free_bytes)
+        keep_default(store.folder, device, fitting)
+    wanted = wanted_default(store.folder, device)
+    return None if store.find(wanted) else _offer_of(wanted)
 
-    The thread dies with the process, and the next start resumes its download.
-    """
 
-    def fetch() -> None:
-        try:
-            store.pull(name, lambda *_: None)
-        except UserError as error:
-            _log.info("The default model is still unavailable. %s", error)
-        else:
-            keep_default(store.folder, device, name)
-            _log.info("Fetched the default model, %s. The next start will use it.", name)
-
-    thread = threading.Thread(target=fetch, name="default-model", daemon=True)
-    thread.start()
-    return thread
+def _offer_of(name: str) -> ModelOffer:
+    return ModelOffer(name, round(DEFAULT_BYTES[name] / 1e6))

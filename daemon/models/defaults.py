@@ -1,21 +1,31 @@
-"""The default model: the largest that the measured speed of a device allows."""
+"""The default model: the largest under an open licence that a device's measured speed allows."""
 
 import contextlib
 from pathlib import Path
 
-from ghostfill.daemon.models.catalogue import DEFAULT_BYTES
+from ghostfill.daemon.models.catalogue import FALLBACK, QWEN_BYTES, is_open
+from ghostfill.daemon.models.store import ModelStore
 from ghostfill.engine.model.profile import profile_of
 
+DEFAULT_BYTES = {name: size for name, size in QWEN_BYTES.items() if is_open(name)}
 _WANTED_SHOWN_S = 0.1
 # A model is given up only if it is this slow, so that a busy moment does not change the default.
 _TOO_SLOW_S = 0.2
 
 
-def default_model(models: Path, device: str) -> str:
+def wanted_default(models: Path, device: str) -> str:
+    """The one that suits the device, whether or not it is on disk."""
     with contextlib.suppress(OSError, ValueError):
-        if (name := _record(models, device).read_text()) in DEFAULT_BYTES:
-            return name
+        if size := QWEN_BYTES.get(_record(models, device).read_text()):
+            return [name for name, other in DEFAULT_BYTES.items() if other <= size][-1]
     return profile_of(device).default_model
+
+
+def stored_default(store: ModelStore, device: str) -> str | None:
+    """Of those on disk, the wanted one; else the next smaller, the next larger, or the fallback."""
+    names = list(DEFAULT_BYTES)
+    end = names.index(wanted_default(store.folder, device)) + 1
+    return next(filter(store.find, [*reversed(names[:end]), *names[end:], FALLBACK]), None)
 
 
 def fitting_default(current: str, shown_s: float, free_bytes: int) -> str:

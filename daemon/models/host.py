@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 from ghostfill.daemon.config.errors import UserError
 from ghostfill.daemon.config.settings import Settings
-from ghostfill.daemon.link.messages import DOWNLOAD_PAUSED, State
+from ghostfill.daemon.link.messages import DOWNLOAD_PAUSED, ModelOffer, State
 from ghostfill.daemon.models.store import Progress
 from ghostfill.engine.core.generator import Generator
 from ghostfill.engine.model.backend import ModelError
@@ -47,6 +47,7 @@ class Source:
     # For the user: the model works, but not as well as it might.
     warnings: tuple[str, ...] = ()
     speed: Speed | None = None
+    offer: ModelOffer | None = None
 
 
 Loader = Callable[[Settings, Progress], Awaitable[Source]]
@@ -81,6 +82,7 @@ class ModelHost:
         self.device: str | None = None
         self.size_bytes = 0
         self.speed: Speed | None = None
+        self.offer: ModelOffer | None = None
         self.warnings: tuple[str, ...] = ()
         self.problem: str | None = None
         self.progress: tuple[str, int] | None = None
@@ -187,7 +189,7 @@ class ModelHost:
             for warning in (each for each in source.warnings if each not in self.warnings):
                 _log.warning("%s", warning)
             self.size_bytes, self.warnings = source.size_bytes, source.warnings
-            self.speed = source.speed
+            self.speed, self.offer = source.speed, source.offer
             pipeline = Pipeline(generator, self._on_idle_failure)
             self._replace(LoadedModel(source.name, generator, pipeline, settings))
         self._loading = self.progress = None

@@ -11,8 +11,10 @@ import httpx2
 import huggingface_hub
 from huggingface_hub import constants
 from huggingface_hub.errors import HfHubHTTPError, OfflineModeIsEnabled
+from socksio import ProtocolError
 
 from ghostfill.daemon.config.errors import UserError
+from ghostfill.daemon.models.contents import is_gguf, is_web_page
 
 _SHA256_DIGITS = 64
 _GIT_SHA1_DIGITS = 40
@@ -48,6 +50,13 @@ def download(repo: str, file: str, folder: Path, progress: Callable[[str, int, i
     if part.stat().st_size > remote.size or not _matches(part, remote.etag):
         part.unlink()
         raise UserError(f"The download of {repo}:{file} has the wrong checksum. Try again.")
+    # A server that sends a page of its own gives no checksum, or that page's.
+    if is_web_page(part) or (file.lower().endswith(".gguf") and not is_gguf(part)):
+        part.unlink()
+        raise UserError(
+            f"The download of {repo}:{file} is not that kind of file. A proxy or a sign-in page "
+            f"may have answered in its place."
+        )
     return part
 
 
@@ -81,8 +90,16 @@ def _matches(path: Path, etag: str) -> bool:
         return hashlib.file_digest(file, lambda: start).hexdigest() == etag
 
 
+def _name_socks_version() -> None:
+    """Linux desktops set `socks://`, which httpx refuses even if it would not use that proxy."""
+    for name, value in os.environ.items():
+        if name.lower().endswith("_proxy") and value.lower().startswith("socks://"):
+            os.environ[name] = "socks5" + value[len("socks") :]
+
+
 @contextmanager
 def _as_user_error(what: str) -> Iterator[None]:
+    _name_socks_version()
     try:
         yield
     except HfHubHTTPError as error:
@@ -91,5 +108,5 @@ def _as_user_error(what: str) -> Iterator[None]:
         raise UserError(
             f"Cannot fetch {what} from Hugging Face: {reason} (HTTP {status})."
         ) from error
-    except (httpx2.HTTPError, OfflineModeIsEnabled, OSError, ValueError) as error:
+    except (httpx2.HTTPError, ProtocolError, OfflineModeIsEnabled, OSError, ValueError) as error:
         raise UserError(f"Cannot fetch {what} from Hugging Face: {error}") from error

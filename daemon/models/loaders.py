@@ -5,10 +5,8 @@ from functools import partial
 
 from ghostfill.daemon.config.folders import Folders
 from ghostfill.daemon.config.settings import Settings
-from ghostfill.daemon.models.catalogue import DEFAULT_BYTES
 from ghostfill.daemon.models.chat_template import read_chat_template
-from ghostfill.daemon.models.choice import Choice, choose_model, fetch_in_background
-from ghostfill.daemon.models.defaults import fitting_default
+from ghostfill.daemon.models.choice import better_default, choose_model
 from ghostfill.daemon.models.gguf_names import size_of
 from ghostfill.daemon.models.host import Loader, Source
 from ghostfill.daemon.models.self_check_cache import SelfCheckCache
@@ -16,15 +14,14 @@ from ghostfill.daemon.models.store import ModelStore, Progress
 from ghostfill.daemon.upstream.generator import UpstreamGenerator
 from ghostfill.engine.core.threads import run_in_thread
 from ghostfill.engine.local.generator import PromptOptions
-from ghostfill.engine.local.loading import Loaded, Runtime, find_device, load_model
+from ghostfill.engine.local.loading import Runtime, find_device, load_model
 from ghostfill.engine.model.self_check import Diagnosis
 
 
-def make_loader(folders: Folders, *, retry_default: bool, checks_again: bool = False) -> Loader:
+def make_loader(folders: Folders, *, checks_again: bool = False) -> Loader:
     store, self_checks = ModelStore(folders.models), SelfCheckCache(folders.checks_file)
 
     async def load(settings: Settings, progress: Progress) -> Source:
-        nonlocal retry_default
         if settings.upstream:
             remote = await UpstreamGenerator.connect(settings.upstream, settings)
             return Source(remote.upstream.name, remote)
@@ -41,18 +38,8 @@ def make_loader(folders: Folders, *, retry_default: bool, checks_again: bool = F
         )
         if settings.self_check and loaded.diagnosis and loaded.diagnosis != known:
             self_checks.keep(choice.path, device, loaded.diagnosis)
-        better = None if settings.model else _better_default(choice, loaded)
-        if better and retry_default and not settings.low_power:
-            retry_default = False
-            fetch_in_background(store, better, device)
+        offer = None if settings.model else better_default(store, choice.name, device, loaded)
         size = size_of(choice.path)
-        return Source(choice.name, loaded.generator, size, loaded.warnings, loaded.speed)
+        return Source(choice.name, loaded.generator, size, loaded.warnings, loaded.speed, offer)
 
     return load
-
-
-def _better_default(choice: Choice, loaded: Loaded) -> str | None:
-    if choice.name not in DEFAULT_BYTES:
-        return choice.to_retry
-    fitting = fitting_default(choice.name, loaded.speed.shown_s, loaded.free_bytes)
-    return None if fitting == choice.name else fitting

@@ -13,6 +13,7 @@ import filelock
 
 from ghostfill.daemon.config.errors import UserError
 from ghostfill.daemon.models.catalogue import CATALOGUE, HubModel, parse_hub_name
+from ghostfill.daemon.models.contents import is_web_page
 from ghostfill.daemon.models.gguf_names import choose_file, models_among, parts_of, paths_of
 from ghostfill.daemon.models.tabby_names import gguf_equivalent
 
@@ -36,12 +37,15 @@ class ModelStore:
 
     def pull(self, name: str, progress: Progress) -> Path:
         """The model's file, fetched first if need be."""
-        if found := self.find(name):
+        model, found = self._parse(name), self.find(name)
+        # An earlier release may have stored a server's error page.
+        if found and isinstance(model, HubModel) and is_web_page(found):
+            self.remove(name)
+        elif found:
             return found
         # Slow to import, and a model on disk needs neither.
         from ghostfill.daemon.models import granite, hub
 
-        model = self._parse(name)
         assert isinstance(model, HubModel)
         if model.file:
             file = parts_of(model.file)[0]

@@ -48,11 +48,11 @@ _http_log.addFilter(
 
 @contextlib.asynccontextmanager
 async def running_service(
-    settings: Settings, folders: Folders, *, retry_default: bool = False, checks_again: bool = False
+    settings: Settings, folders: Folders, *, checks_again: bool = False
 ) -> AsyncIterator[Service]:
     """Create the service. On exit, record the requests in flight and flush the events log."""
     events = EventLog(folders.events, settings.retention)
-    loader = make_loader(folders, retry_default=retry_default, checks_again=checks_again)
+    loader = make_loader(folders, checks_again=checks_again)
     service = Service(settings, events, loader)
     learning = asyncio.create_task(service.learn_from_log())
     try:
@@ -86,7 +86,7 @@ async def serve(
         Watchdog() as watchdog,
         contextlib.suppress(asyncio.CancelledError),
     ):
-        async with running_service(settings, folders, retry_default=True) as service:
+        async with running_service(settings, folders) as service:
             watch(service)
             config = ConfigFile(folders.config_file, load_settings, service)
             service.on_work = watchdog.arm
@@ -106,6 +106,8 @@ async def serve(
                     await load_or_fail(service)
                     url, host = url_of(listener), service.host
                     _log.info("Ready at %s with %s on %s.", url, host.name, host.device)
+                    if host.offer:
+                        _log.info("%s", host.offer.advice)
                     await asyncio.Event().wait()
 
 

@@ -73,7 +73,9 @@ class Service:
         problem = self._settings_problem or host.problem or self._decoding_problem
         problem = problem or self.next_edits.problem
         problem = problem or " ".join((*self.settings.notes, *host.warnings)) or None
-        return Status(host.state, host.name, host.device, step, percent, problem, tuple(CATALOGUE))
+        return Status(
+            host.state, host.name, host.device, step, percent, problem, tuple(CATALOGUE), host.offer
+        )
 
     async def learn_from_log(self) -> None:
         for label in await asyncio.to_thread(list, logged_labels(self.events.folder)):

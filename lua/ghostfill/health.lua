@@ -23,6 +23,10 @@ local function check_daemon(cmd)
   else
     health.ok(('%s on %s answered in %d ms.'):format(status.model, status.device, status.probe.ms))
   end
+  if status.offer then
+    local name = status.offer.name
+    health.info(('%s (%d MB) would suit this machine. Run: ghostfill models pull %s'):format(name, status.offer.megabytes, name))
+  end
   health.info('Settings: ' .. status.config)
 end
 

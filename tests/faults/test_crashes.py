@@ -203,8 +203,9 @@ async def test_a_native_crash_is_recovered_from_and_a_crash_loop_is_reported_and
             os.kill(pid, signal.SIGSEGV)
             await until(lambda: client.heard("ghostfill/status")[-1]["state"] != "ready")
         assert await client.suggestions() == []
-        (told,) = client.heard("window/showMessage")
-    assert "The daemon keeps ending" in told["message"]
+        *causes, last = (each["message"] for each in client.heard("window/showMessage"))
+    assert causes and all("died of SIGSEGV" in each and "opened" not in each for each in causes)
+    assert "The daemon keeps ending" in last
     assert has_ended(RuntimeFiles().read().pid)
 
 

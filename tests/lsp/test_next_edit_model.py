@@ -46,7 +46,7 @@ async def test_a_local_model(client, service):
 
 
 async def test_an_upstream_and_its_failure(client, service):
-    upstream, loader = Sweep(DONE), make_loader(find_folders(), retry_default=False)
+    upstream, loader = Sweep(DONE), make_loader(find_folders())
     async with running(upstream) as url:
         await configure(service, loader, next_edit_upstream=str(url), next_edit_format="sweep")
         change_the_type(client)

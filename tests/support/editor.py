@@ -29,6 +29,7 @@ class Editor:
     def __init__(self, process):
         self.process = process
         self.received = []
+        self.may_answer = True
         self.uri, self.text, self.cursor, self.version = URI, "", 0, 1
         self._ids = itertools.count()
         self._replies = {}
@@ -45,6 +46,11 @@ class Editor:
 
     def heard(self, method):
         return [each["params"] for each in self.received if each["method"] == method]
+
+    def answer(self, method, result):
+        """The server's latest request, which `may_answer` has held back."""
+        asked = [each for each in self.received if each["method"] == method][-1]
+        self._send({"id": asked["id"], "result": result})
 
     async def until_state(self, state):
         await until(
@@ -120,7 +126,7 @@ class Editor:
                 self._replies.pop(message["id"]).set_result(message)
                 continue
             self.received.append(message)
-            if "id" in message:
+            if "id" in message and self.may_answer:
                 is_edit = message["method"] == "workspace/applyEdit"
                 self._send({"id": message["id"], "result": {"applied": True} if is_edit else None})
 

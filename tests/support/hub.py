@@ -20,6 +20,8 @@ class Hub(ThreadingHTTPServer):
         self.may_hang_up = threading.Event()
         self.may_hang_up.set()
         self.corrupts = False
+        # In place of the content's hash.
+        self.etag = None
         self.is_slow = False
 
 
@@ -32,10 +34,12 @@ class _Handler(BaseHTTPRequestHandler):
             content = json.dumps({"id": listing[1], "siblings": names}).encode()
             return self._reply(200 if names else 404, content, len(content), {})
         wanted = re.match(r"/(.+)/resolve/\w+/(.+)", self.path)
-        content = hub.files.get(wanted.groups()) if wanted else None
-        if content is None:
+        try:
+            content = hub.files[wanted and wanted.groups()]
+        except KeyError:
             return self._reply(403, b"", 0, {})
-        headers = {"ETag": f'"{hashlib.sha256(content).hexdigest()}"', "X-Repo-Commit": "c" * 40}
+        etag = hub.etag or f'"{hashlib.sha256(content).hexdigest()}"'
+        headers = {"ETag": etag, "X-Repo-Commit": "c" * 40}
         start = int(re.match(r"\D*(\d+)", self.headers.get("Range", "0"))[1])
         rest = (content[::-1] if hub.corrupts else content)[start:]
         return self._reply(206 if start else 200, rest[: hub.breaks_after], len(rest), headers)

@@ -72,9 +72,7 @@ def body(language, marked, filepath=None, **fields):
 async def serving(model, events_folder, **settings):
     chosen = Settings(**settings)
     events = EventLog(events_folder, chosen.retention)
-    loader = (
-        make_loader(find_folders(), retry_default=False) if chosen.upstream else loader_of(model)
-    )
+    loader = make_loader(find_folders()) if chosen.upstream else loader_of(model)
     service = Service(chosen, events, loader)
     access = Access(service, KeyStore(events_folder / "keys/keys.json"), None)
     service.host.load()

@@ -67,9 +67,10 @@ async function toggle(name: string): Promise<void> {
 }
 
 async function chooseModel(server: Server, statusBar: StatusBar): Promise<void> {
-  const { catalogue = [], model } = statusBar.status;
+  const { catalogue = [], model, offer } = statusBar.status;
   const other = "Another model...";
-  const items = [...catalogue, other].map((label) => ({ label, description: label === model ? "in use" : "" }));
+  const offered = (label: string) => (label === offer?.name ? `would suit this machine, ${offer.megabytes} MB` : "");
+  const items = [...catalogue, other].map((label) => ({ label, description: label === model ? "in use" : offered(label) }));
   let name = (await vscode.window.showQuickPick(items, { title: "Model, for every editor" }))?.label;
   if (name === other) {
     const prompt = "owner/repo[:file] on Hugging Face, or the absolute path of a GGUF file";

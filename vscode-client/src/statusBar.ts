@@ -9,6 +9,8 @@ export interface Status {
   percent?: number | null;
   problem?: string | null;
   catalogue?: string[];
+  /** A model that would suit the machine better, and is not on disk. */
+  offer?: { name: string; megabytes: number } | null;
   latencyMs?: number;
   /** Why the last answer was empty. */
   explanation?: string | null;
@@ -28,7 +30,7 @@ export class StatusBar implements vscode.Disposable {
   update(status: Status = this.status): void {
     this.status = status;
     const isPaused = vscode.workspace.getConfiguration("ghostfill").get<boolean>("paused");
-    const { state, model, device, step, percent, problem, latencyMs, explanation } = status;
+    const { state, model, device, step, percent, problem, offer, latencyMs, explanation } = status;
     const latency = latencyMs === undefined ? "" : `${latencyMs} ms`;
     const where = model ? `${model} on ${device}` : "";
 
@@ -43,6 +45,7 @@ export class StatusBar implements vscode.Disposable {
       where,
       step,
       problem,
+      offer && `${offer.name} (${offer.megabytes} MB) would suit this machine.`,
       latency && `Last answer: ${latency}`,
       explanation && `It was empty. ${explanation}`,
     ]

@@ -1,27 +1,19 @@
 """The model store, through the command line and a stand-in for Hugging Face."""
 
+import os
 import random
+from collections import defaultdict
 
 import pytest
 
 from ghostfill.daemon.config.errors import UserError
-from ghostfill.daemon.models.catalogue import CATALOGUE
-from ghostfill.daemon.models.defaults import default_model, fitting_default
 from ghostfill.daemon.models.gguf_names import choose_file
-from ghostfill.engine.model.devices import Device
 from tests.support.process import daemon, run
-from tests.support.serving import until
+from tests.support.socks import running_socks_proxy
 from tests.support.tiny_models import write_tiny_model
 
 CONTENT = b"GGUF" + random.Random(1).randbytes(300_000)
-QWEN = CATALOGUE["qwen2.5-coder-0.5b"]
-
-
-@pytest.fixture
-def granite_on_disk(home, granite):
-    link = home / "models/ibm-granite/granite-4.0-350m" / granite.name
-    link.parent.mkdir(parents=True)
-    link.symlink_to(granite)
+PAGE = b"\n<!DOCTYPE html><title>Sign in</title>"
 
 
 def test_pull_list_path_and_remove(hub, home):
@@ -117,40 +109,30 @@ def test_two_models_of_one_quantisation_are_not_guessed_between():
         choose_file("a/b", ["1b-Q8_0.gguf", "3b-Q8_0.gguf", "3b-F16.gguf"], None)
 
 
-def test_the_first_default_is_larger_on_a_gpu(tmp_path):
-    devices = (Device.CPU, Device.CUDA, Device.METAL)
-    assert [default_model(tmp_path, each)[-4:] for each in devices] == ["0.5b", "1.5b", "1.5b"]
+@pytest.mark.parametrize("name", ["acme/coder:c.gguf", "granite-4.0-350m"])
+@pytest.mark.parametrize("etag", ['W/"1f-abc"', None])
+def test_an_error_page_is_never_stored(hub, home, name, etag):
+    hub.files, hub.etag = defaultdict(lambda: PAGE), etag
+    pulled = run("models", "pull", name)
+    assert (pulled.returncode, "is not that kind of file" in pulled.stderr) == (1, True)
+    assert PAGE not in [each.read_bytes() for each in home.rglob("*") if each.is_file()]
 
 
-@pytest.mark.parametrize(
-    ("shown_ms", "free_gigabytes", "size"),
-    [(10, 20, "7b"), (10, 5, "3b"), (40, 20, "3b"), (150, 20, "1.5b"), (250, 20, "0.5b")],
-)
-def test_the_default_follows_the_measured_speed_and_memory(shown_ms, free_gigabytes, size):
-    fitting = fitting_default("qwen2.5-coder-1.5b", shown_ms / 1000, free_gigabytes * 10**9)
-    assert fitting == f"qwen2.5-coder-{size}"
+def test_an_error_page_that_was_stored_is_replaced(hub, home):
+    hub.files = {("acme/coder", "c.gguf"): CONTENT}
+    (stored := home / "models/acme/coder/c.gguf").parent.mkdir(parents=True)
+    stored.write_bytes(PAGE)
+    assert run("models", "pull", "acme/coder").returncode == 0
+    assert stored.read_bytes() == CONTENT
 
 
-async def test_a_quick_device_fetches_a_larger_default_for_the_next_start(hub, home, tmp_path):
-    quick = write_tiny_model("full attention", tmp_path / "tiny.gguf").read_bytes()
-    hub.files = {(each.repo, each.file): quick for each in CATALOGUE.values()}
-    with daemon("--device", "cpu", GHOSTFILL_SELF_CHECK="0", GHOSTFILL_THREADS="1") as first:
-        assert first.call("/v1/health")["model"] == "qwen2.5-coder-0.5b"
-        await until(lambda: default_model(home / "models", "cpu") != "qwen2.5-coder-0.5b")
-
-
-@pytest.mark.usefixtures("granite_on_disk")
-async def test_a_missing_default_falls_back_and_is_fetched_at_a_later_start(hub, home):
-    with daemon("--device", "cpu") as first:
-        assert "qwen2.5-coder-0.5b, is unavailable. Using granite-4.0-350m" in first.said
-    hub.files = {(QWEN.repo, QWEN.file): CONTENT}
-    with daemon("--device", "cpu") as second:
-        assert second.call("/v1/health")["model"] == "granite-4.0-350m"
-        await until((home / "models" / QWEN.repo / QWEN.file).exists)
-
-
-@pytest.mark.usefixtures("granite_on_disk", "hub")
-def test_a_named_model_never_falls_back():
-    result = run("serve", "--port", "0", "--model", "qwen2.5-coder-0.5b")
-    assert result.returncode == 1
-    assert "access was refused (HTTP 403)" in result.stderr
+@pytest.mark.parametrize("scheme", ["socks5", "socks5h", "socks"])
+@pytest.mark.parametrize("is_bypassed", [False, True])
+def test_a_model_is_fetched_through_a_socks_proxy(hub, monkeypatch, scheme, is_bypassed):
+    hub.files = {("acme/coder", "c.gguf"): CONTENT}
+    for name in [each for each in os.environ if each.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    with running_socks_proxy(hub.server_port) as proxy:
+        address, bypassed = f"{scheme}://127.0.0.1:{proxy.port}/", "127.0.0.1" * is_bypassed
+        pulled = run("models", "pull", "acme/coder", ALL_PROXY=address, NO_PROXY=bypassed)
+    assert (pulled.returncode, proxy.connections == 0) == (0, is_bypassed)

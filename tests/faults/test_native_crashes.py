@@ -1,0 +1,62 @@
+"""A daemon that dies in native code leaves a cause, wherever the user looks."""
+
+import json
+import signal
+
+import pytest
+
+from tests.support.editor import editor
+from tests.support.process import daemon, run
+from tests.support.serving import until
+
+# Python runs this in every process. The signal arrives inside llama.cpp's loading of the model.
+DIES_IN_THE_LOAD = """
+import os, resource, sys
+def on_event(name, arguments):
+    if name == "open" and str(arguments[0]).endswith(".gguf"):
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        from ghostfill.engine.model.native import llama_cpp
+        import ctypes
+        llama_cpp.llama_model_load_from_file = lambda *_: getattr(ctypes.CDLL(None), "raise")(%d)
+sys.addaudithook(on_event)
+"""
+SIGILL = "died of SIGILL (illegal instruction) while it opened its model"
+
+
+@pytest.fixture
+def dies_of(tmp_path, editors_start_the_daemon):
+    def variables(number):
+        (tmp_path / "sitecustomize.py").write_text(DIES_IN_THE_LOAD % number)
+        return {"PYTHONPATH": str(tmp_path)}
+
+    return variables
+
+
+@pytest.mark.parametrize(
+    ("number", "cause"), [(signal.SIGILL, SIGILL), (signal.SIGKILL, "killed while it opened")]
+)
+def test_the_command_line_and_status_name_the_cause(dies_of, number, cause):
+    served = run("serve", **dies_of(number))
+    assert (served.returncode, cause in served.stderr) == (-number, True)
+    status = run("status")
+    assert (status.returncode, status.stdout.count(cause)) == (1, 1)
+
+
+async def test_the_editor_names_it(dies_of):
+    async with editor(**dies_of(signal.SIGILL)) as client:
+        (told,) = await until(lambda: client.heard("window/showMessage"))
+    assert SIGILL in told["message"]
+
+
+def test_a_single_completion_names_it(dies_of, tmp_path):
+    (tmp_path / "a.py").write_text("a = ")
+    ran = run("complete", f"{tmp_path}/a.py:1:5", **dies_of(signal.SIGILL))
+    assert "Illegal instruction" in ran.stderr
+
+
+def test_a_sound_daemon_mentions_the_crash_and_its_clean_exit_forgets_it(dies_of, home):
+    run("serve", **dies_of(signal.SIGILL))
+    with daemon():
+        status = run("status", "--json")
+        assert (status.returncode, SIGILL in json.loads(status.stdout)["crash"]) == (0, True)
+    assert not list(home.glob("*.crash"))
