@@ -17,7 +17,7 @@ from unittest.mock import patch
 from benchmarks import servers
 from benchmarks.author.cases import Case, draw, names_in, workspace_of
 from benchmarks.author.keys import Ask, Tally, write
-from ghostfill.daemon.config.settings import Settings
+from ghostfill.daemon.privacy.exclusions import Exclusions
 from ghostfill.daemon.workspace.process import Context, Workspace
 from ghostfill.engine.core.calibration import Calibration
 from ghostfill.engine.core.gate import ConfidenceGate
@@ -100,7 +100,7 @@ def _loaded(runner: asyncio.Runner) -> Iterator[LocalGenerator]:
 
 async def _context_at_start(case: Case) -> Context:
     with workspace_of(case) as root:
-        workspace = Workspace(root.resolve(), Settings(), watches=False)
+        workspace = Workspace(root.resolve(), Exclusions(), watches=False)
         workspace.note_buffer(case.path, case.above + case.below)
         request = CompletionRequest("", case.above, case.below, case.language)
         try:

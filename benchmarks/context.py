@@ -20,6 +20,7 @@ from benchmarks import corpus, servers
 from ghostfill.daemon.config.folders import find_folders
 from ghostfill.daemon.config.settings import Settings
 from ghostfill.daemon.models.loaders import make_loader
+from ghostfill.daemon.privacy.exclusions import Exclusions
 from ghostfill.daemon.workspace.process import Workspace
 from ghostfill.engine.core.request import CompletionRequest
 from ghostfill.engine.pipeline.pipeline import Pipeline
@@ -109,7 +110,7 @@ async def measure(options: argparse.Namespace) -> None:
     source = await make_loader(find_folders())(settings, lambda *_: None)
     pipeline, total = Pipeline(source.generator), Counter()
     for repository in options.repositories:
-        workspace, counts = Workspace(root_of(repository), settings, watches=False), Counter()
+        workspace, counts = Workspace(root_of(repository), Exclusions(), watches=False), Counter()
         chosen = cursors(repository, options.kind, random.Random(options.seed))
         for _ in range(options.cursors):
             cursor = next(chosen)

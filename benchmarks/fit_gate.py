@@ -14,6 +14,7 @@ import numpy as np
 from ghostfill.daemon.events.files import log_files
 from ghostfill.engine.core.calibration import Calibration, Features, features_of
 from ghostfill.engine.core.suggestion import Word
+from ghostfill.grammars.masking.blocks import MASK
 
 # How strongly each weight is pulled towards its unfitted value.
 _PRIOR_PRECISION = 2.0
@@ -24,13 +25,18 @@ def labelled_words(folder: Path) -> Iterator[tuple[Features, bool]]:
     completions = {}
     for line in (each for file in log_files(folder) for each in file.read_bytes().splitlines()):
         ((kind, event),) = json.loads(line)["event"].items()
-        if kind == "completion" and event.get("signals") and event["generated"]:
+        if kind == "completion" and event.get("signals") and _is_whole(event):
             completions[event["completion_id"]] = event
         elif "right_words" in event and (asked := completions.pop(event["completion_id"], None)):
             right = event["right_words"]
             words = tuple(Word(*each) for each in asked["signals"]["words"][: right + 1])
             for number, features in enumerate(features_of(asked["generated"].encode(), words)):
                 yield features, number < right
+
+
+def _is_whole(completion: dict) -> bool:
+    """A mask would move the words' offsets, and hide their features."""
+    return bool(completion["generated"]) and MASK not in completion["generated"]
 
 
 def logistic_regression(

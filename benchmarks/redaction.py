@@ -22,7 +22,7 @@ _LINES_AT_ONCE = 250
 def changed_lines(path: str, lines: list[str]) -> list[str]:
     segments = {"prefix": "".join(lines), "filepath": path}
     record = {"event": {"completion": {"segments": segments, "choices": []}}}
-    scrubbed = Scrubber().scrub(record, keeps_code=True)["event"]["completion"]["segments"]
+    scrubbed = Scrubber().scrub(record, True)["event"]["completion"]["segments"]
     kept = set(scrubbed["prefix"].splitlines(keepends=True))
     return [each for each in lines if each not in kept and REDACTED not in each]
 

@@ -128,7 +128,10 @@ def _make_two_branches(root: Path) -> None:
 
 def workspace() -> None:
     for count in (1_000, 10_000):
-        with tempfile.TemporaryDirectory() as folder, servers.ghostfill() as server:
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            servers.ghostfill(GHOSTFILL_LOG_CODE="true") as server,
+        ):
             size = _copy_real_files(Path(folder), count)
             _make_two_branches(Path(folder))
             print(f"{count} files of {size / 1e6:.0f} MB in all:", flush=True)

@@ -7,6 +7,7 @@ jumps from delimiter to delimiter. A scan may resume at any line start from the 
 import re
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import NamedTuple
 
 from ghostfill.grammars.language import PAIRS, Kind, Language, Region
 from ghostfill.grammars.text import line_end
@@ -39,6 +40,15 @@ class Frame:
 Stack = tuple[Frame, ...]
 
 
+class Step(NamedTuple):
+    """A delimiter that a scan has passed, with the stack's depth and top frame after it."""
+
+    start: int
+    end: int
+    depth: int
+    frame: Frame | None = None
+
+
 @dataclass(frozen=True)
 class Scan:
     stack: Stack
@@ -57,11 +67,16 @@ def in_code(stack: Stack) -> bool:
 
 
 def scan(
-    language: Language, stack: Stack, text: bytes, closed: list[tuple[Frame, int]] | None = None
+    language: Language,
+    stack: Stack,
+    text: bytes,
+    closed: list[tuple[Frame, int]] | None = None,
+    steps: list[Step] | None = None,
 ) -> Scan:
     """Scan `text`, which must begin at a line start, from the state `stack`.
 
-    Each properly closed frame is appended to `closed`, with its end offset.
+    Each properly closed frame is appended to `closed`, with its end offset, and each delimiter
+    to `steps`.
     """
     frames = list(stack)
     abandoned: list[Frame] = []
@@ -79,6 +94,8 @@ def scan(
             # The newline also ends a line comment.
             frames[len(frames) - (region.kind is Kind.COMMENT) :] = reversed(pending_heredocs)
             pending_heredocs, position = [], line_break + 1
+            if steps is not None:
+                steps.append(Step(position, position, len(frames), frames[-1]))
             continue
         if match is None:
             return Scan(tuple(frames), tuple(abandoned), tuple(strays))
@@ -110,6 +127,8 @@ def scan(
             _follow_directive(frames, branches, match.group(), abandoned)
         elif rule == "stray" and not close_outer(frames, match.group(), abandoned):
             strays.append((match.group(), match.start()))
+        if steps is not None:
+            steps.append(Step(match.start(), position, len(frames), *frames[-1:]))
 
 
 def scan_lines(language: Language, stack: Stack, text: bytes) -> tuple[Stack, int]:

@@ -26,6 +26,11 @@ class Kind(StrEnum):
     COMMENT = "comment"
 
 
+class Markup(StrEnum):
+    TAG = "tag"
+    TEXT = "text"
+
+
 @dataclass(frozen=True, eq=False)
 class Region:
     """A region is text between two delimiters. docs/languages.md explains the fields."""
@@ -42,6 +47,7 @@ class Region:
     starts_below: bool = False
     may_stay_open: bool = False
     window_start: re.Pattern[bytes] | None = None
+    markup: Markup | None = None
 
     @property
     def holds_code(self) -> bool:
@@ -80,6 +86,11 @@ class Language:
     hidden: tuple[re.Pattern[bytes], ...]
     unjudged: re.Pattern[bytes] | None
     early_errors: str
+    # For masking: the first line of a file's code, without which no text counts as code; what ends
+    # a literal and may pass for code; and the region that a file starts in.
+    first_line: re.Pattern[str] | None
+    literal_end: re.Pattern[str] | None
+    starts_in: str | None
     # In a notebook's cell: what starts a line that is a command to the notebook, and not code.
     magic: re.Pattern[bytes] | None = None
 
@@ -175,6 +186,9 @@ def _language(name: str, table: dict[str, Any]) -> Language:
         hidden=tuple(re.compile(each.encode()) for each in table.get("hidden", ())),
         unjudged=_compiled("|".join(table.get("unjudged", ())) or None, re.MULTILINE),
         early_errors=table.get("early_errors", ""),
+        first_line=re.compile(table["first_line"]) if "first_line" in table else None,
+        literal_end=re.compile(table["literal_end"], re.M) if "literal_end" in table else None,
+        starts_in=table.get("starts_in"),
     )
 
 
@@ -193,6 +207,7 @@ def _region(table: dict[str, Any], patterns: dict[str, str]) -> Region:
         starts_below=table.get("starts_below", False),
         window_start=_compiled(table.get("window_start")),
         may_stay_open=table.get("may_stay_open", "close" not in table),
+        markup=Markup(table["markup"]) if "markup" in table else None,
     )
 
 

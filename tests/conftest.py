@@ -32,6 +32,12 @@ def home(tmp_path, monkeypatch):
     return folder
 
 
+@pytest.fixture
+def whole_log(home, monkeypatch):
+    """For a test that reads prompts from the log. Ask for it before `service`."""
+    monkeypatch.setenv("GHOSTFILL_LOG_CODE", "true")
+
+
 @pytest.fixture(scope="session")
 def granite():
     return ModelStore(_USER_MODELS).pull("granite-4.0-350m", lambda *_: None)

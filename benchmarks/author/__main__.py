@@ -27,7 +27,11 @@ def main() -> None:
     parser.add_argument("--events", type=Path, help="copy the events log to this folder")
     options = parser.parse_args()
     cases, tally = draw(options.repositories, options.cases, options.seed), Tally()
-    started = servers.llama_server() if options.peer else servers.ghostfill(program=options.program)
+    started = (
+        servers.llama_server()
+        if options.peer
+        else servers.ghostfill(program=options.program, GHOSTFILL_LOG_CODE="true")
+    )
     with started as server:
         for case in cases:
             _write(case, server, options.program, tally)

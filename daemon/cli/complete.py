@@ -21,6 +21,7 @@ from ghostfill.daemon.editors.documents import OWNER
 from ghostfill.daemon.events.records import Origin
 from ghostfill.daemon.link.reasons import explain
 from ghostfill.daemon.server import lifecycle
+from ghostfill.daemon.service.switches import exclusions_of
 from ghostfill.daemon.workspace.process import Workspace
 from ghostfill.engine.core.completion import Completion
 from ghostfill.engine.core.policy import Trigger
@@ -76,7 +77,7 @@ async def _complete_once(
     request: CompletionRequest, root: Path | None, settings: Settings
 ) -> Completion:
     async with contextlib.AsyncExitStack() as stack:
-        if workspace := root and Workspace(root, settings, watches=False):
+        if workspace := root and Workspace(root, exclusions_of(settings), watches=False):
             stack.push_async_callback(workspace.close)
         running = lifecycle.running_service(settings, find_folders())
         service = await stack.enter_async_context(running)

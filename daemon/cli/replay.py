@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import logging
 import time
 from dataclasses import replace
 from typing import Annotated, Any
@@ -39,6 +40,8 @@ _MEASURES = {
 _SHOWN_CASES = 20
 _LEAD_CHARACTERS = 30
 
+_log = logging.getLogger(__name__)
+
 
 def replay(
     model: Annotated[
@@ -58,11 +61,20 @@ def replay(
     config = find_folders().config_file
     overrides = [changed | ({"model": each} if each else {}) for each in model or [""]]
     setups = [load_settings(config, **each) for each in overrides]
-    cases = latest_cases(chosen_records(events, since, RecordWithCode), limit)
+    found = latest_cases(chosen_records(events, since, RecordWithCode), limit)
+    cases, masked = found.usable, sum(each.is_masked for each in found.usable)
+    if masked or found.hidden:
+        _log.info(
+            "%s requests are replayed with their strings and comments masked, and %s are left out "
+            "since what you wrote is hidden. `log_code = true` would log both whole, with the "
+            "snippets from other files.",
+            masked,
+            found.hidden,
+        )
     if not cases:
         raise UserError(
-            "No logged request has an outcome yet. Outcomes are recorded as you type on, unless "
-            "log_code is off."
+            "No logged request has an outcome that can be compared. Outcomes are recorded as you "
+            "type on, unless log_code is off."
         )
     columns = {_LOGGED: [each.logged for each in cases]}
     for settings in setups:

@@ -13,6 +13,7 @@ from ghostfill.daemon.cli.progress import ProgressDisplay
 from ghostfill.daemon.config.folders import find_folders
 from ghostfill.daemon.config.settings import load_settings
 from ghostfill.daemon.link.runtime import RuntimeFiles
+from ghostfill.daemon.privacy.tracebacks import log_without_text
 from ghostfill.daemon.server import lifecycle
 from ghostfill.daemon.service.service import Service
 
@@ -42,6 +43,7 @@ def serve(
     _no_webserver: Annotated[bool, typer.Option("--no-webserver", hidden=True)] = False,
 ) -> None:
     """Serve completions over HTTP."""
+    log_without_text()
     if (chat_model and model) or chat_device:
         _log.warning("Ignoring --chat-model and --chat-device: the one model answers chat as well.")
     if parallelism:

@@ -4,7 +4,7 @@ import difflib
 import logging
 import os
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -27,7 +27,7 @@ from ghostfill.daemon.config.near_misses import (
     privacy_setting_near,
     split_names,
 )
-from ghostfill.daemon.config.retention import Retention
+from ghostfill.daemon.config.retention import LogCode, Retention
 from ghostfill.daemon.config.text_files import read_text
 from ghostfill.engine.core.policy import Policy, Trigger, choose_policy
 from ghostfill.engine.model.devices import Device
@@ -66,7 +66,7 @@ class Settings(BaseSettings):
     chat_template: Path | None = None
     workspace_context: bool = True
     secret_files: _Names = frozenset()
-    log_code: bool = Retention.keeps_code
+    log_code: LogCode = Retention.code
     log_days: int = Field(default=Retention.days, ge=0, le=36_500)
     log_megabytes: float = Field(default=Retention.megabytes, ge=0, le=10**7)
     allowed_origins: _Names = frozenset()
@@ -88,7 +88,7 @@ class Settings(BaseSettings):
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """What the user should know about names that are no settings."""
+        """Mistakes that did not stop the settings from loading, such as unknown names."""
         return self._notes
 
     @property
@@ -108,6 +108,14 @@ class Settings(BaseSettings):
     def _lower(cls, value: object) -> object:
         # llama.cpp's ROCm build is selected as `cuda`.
         return value.lower().replace("rocm", "cuda") if isinstance(value, str) else value
+
+    @field_validator("log_code", mode="wrap")
+    @classmethod
+    def _one_of_three(cls, value: object, read: Callable[[object], LogCode]) -> LogCode:
+        try:
+            return read(value.strip().lower() if isinstance(value, str) else value)
+        except ValidationError:
+            raise ValueError('give "masked", true or false') from None
 
     @field_validator("allowed_origins", "allowed_hosts")
     @classmethod
@@ -149,8 +157,6 @@ def load_settings(config_file: Path, **flags: Any) -> Settings:
     stored = {name: value for name, value in table.items() if name in Settings.model_fields}
     values = stored | variables
     notes = (*_unknown_in_file(config_file, table, values), *_misspelt_variables(values))
-    for note in notes:
-        _log.warning("%s", note)
     try:
         settings = Settings(**(values | given))
     except ValidationError as error:
@@ -160,7 +166,9 @@ def load_settings(config_file: Path, **flags: Any) -> Settings:
         else:
             source = f"GHOSTFILL_{name.upper()}" if name in variables else str(config_file)
         raise UserError(f"Bad setting in {source}: {describe(error)}") from None
-    settings._notes = notes
+    settings._notes = (*notes, *_exceptions_in(settings.secret_files))
+    for note in settings.notes:
+        _log.warning("%s", note)
     return settings
 
 
@@ -198,3 +206,9 @@ def _misspelt_variables(values: dict[str, Any]) -> Iterator[str]:
         is_unknown = name != variable.lower() and name not in Settings.model_fields
         if is_unknown and value and (near := privacy_setting_near(name)):
             yield f"{variable} is no setting. {fail_closed(values, near, value)}"
+
+
+def _exceptions_in(patterns: frozenset[str]) -> Iterator[str]:
+    for each in sorted(patterns):
+        if each.startswith("!"):
+            yield f"secret_files takes no exceptions, so {each!r} has no effect."

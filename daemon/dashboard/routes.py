@@ -64,7 +64,7 @@ class DashboardRoutes:
             reply = await self._reader.ask(Job(query, identity.user))
         except msgspec.ValidationError as error:
             raise RequestError(400, f"The address is not valid: {error}") from None
-        logs_code = {"Ghostfill-Logs-Code": str(int(self._service.settings.retention.keeps_code))}
+        logs_code = {"Ghostfill-Logs-Code": str(int(self._service.settings.log_code is not False))}
         return web.Response(
             body=reply, content_type="application/json", headers=_HEADERS | logs_code
         )

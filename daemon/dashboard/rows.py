@@ -75,6 +75,7 @@ def _summary(row: Row) -> dict[str, Any]:
         "removed": following[: min(answered.replaces, _SHOWN_CHARACTERS)] if row.source else "",
         "text": answered.text[:_SHOWN_CHARACTERS],
         "characters": answered.length,
+        "masking": answered.masking,
         "ms": answered.timings_ms.total,
         "records": len(row.records),
     }

@@ -21,6 +21,7 @@ from ghostfill.daemon.dashboard.query import Job, Query
 from ghostfill.daemon.dashboard.rows import Search, listed_rows
 from ghostfill.daemon.events.reader import UNREADABLE
 from ghostfill.daemon.link.reasons import explain
+from ghostfill.daemon.privacy.tracebacks import log_without_text
 
 _DAY_MS = 86_400_000
 _VIEWS = 64
@@ -97,6 +98,7 @@ def _records(index: Index, row_id: str) -> dict[str, Any]:
 
 
 def main() -> None:
+    log_without_text()
     if sys.platform != "win32":
         os.nice(_NICENESS)
     # Rows hold no cycles, and the collector would walk all of them again and again.

@@ -50,6 +50,9 @@ class CommitContext:
     def forget(self, uri: str) -> None:
         self._readings.pop(uri, None)
 
+    def forget_all(self) -> None:
+        self._readings.clear()
+
     def added_to(self, uri: str, request: CompletionRequest) -> CompletionRequest:
         staged = reading.staged if (reading := self._readings.get(uri)) else Staged()
         message = _COMMENTS.split(request.suffix, maxsplit=1)[0].rstrip()

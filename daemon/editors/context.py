@@ -11,6 +11,7 @@ from pathlib import Path
 from ghostfill.daemon.editors.documents import EditorDocuments
 from ghostfill.daemon.editors.uris import path_of
 from ghostfill.daemon.link.messages import Edit, Imports, MemberList
+from ghostfill.daemon.privacy.exclusions import Exclusions
 from ghostfill.daemon.service.switches import is_commit_message
 from ghostfill.daemon.workspace.imports import import_edits
 from ghostfill.daemon.workspace.pool import Workspaces
@@ -41,6 +42,8 @@ class EditorContext:
         self._documents = documents
         self._may_share = may_share
         self._on_new = on_new
+        self._roots: tuple[str, ...] = ()
+        self.exclusions: Exclusions | None = None
         self._workspaces: list[Workspace] = []
         self._known: dict[str, Context] = {}
         # The editor's latest list of members: its document, the text up to the dot, and the names.
@@ -53,15 +56,15 @@ class EditorContext:
         self._looked_up_at = 0.0
 
     def set_roots(self, uris: tuple[str, ...]) -> None:
-        if pool := self._pool:
-            earlier = self._workspaces
-            paths = filter(None, map(path_of, uris))
-            joined = (pool.join(path, self._schedule_lookup) for path in paths)
-            # Innermost first, since a file belongs to the nearest root.
-            self._workspaces = sorted(filter(None, joined), key=lambda each: -len(each.root.parts))
-            for workspace in set(earlier) - set(self._workspaces):
-                pool.leave(workspace, self._schedule_lookup)
-            self._unsent = dict.fromkeys(self._documents.by_uri)
+        self._roots = uris
+        self._join_workspaces()
+
+    def set_exclusions(self, exclusions: Exclusions | None) -> None:
+        """None turns context off. All that was found under other exclusions is forgotten."""
+        self.exclusions = exclusions
+        self._known.clear()
+        self._join_workspaces()
+        self._schedule_lookup()
 
     def note_change(self, uri: str) -> None:
         self._unsent.pop(uri, None)
@@ -79,9 +82,9 @@ class EditorContext:
         names = sorted(set(filter(_NAME.fullmatch, listed.names[:_MOST_LISTED])))
         self._listed = listed.uri, lead, tuple(map(str.encode, names))
 
-    def added_to(self, uri: str, request: CompletionRequest, *, is_on: bool) -> CompletionRequest:
-        """With what is known so far. Unless `is_on`, that is nothing from other files."""
-        known = self._known.get(uri, Context()) if is_on else Context()
+    def added_to(self, uri: str, request: CompletionRequest) -> CompletionRequest:
+        """With what is known so far."""
+        known = self._known.get(uri, Context())
         listed_uri, lead, names = self._listed
         before, dot, typed = request.prefix[-2 * _LEAD :].rpartition(".")
         is_listed = (
@@ -128,6 +131,18 @@ class EditorContext:
             self._lookup.cancel()
         self.set_roots(())
 
+    def _join_workspaces(self) -> None:
+        if pool := self._pool:
+            earlier, joined = self._workspaces, []
+            if exclusions := self.exclusions:
+                paths = filter(None, map(path_of, self._roots))
+                joined = [pool.join(path, exclusions, self._schedule_lookup) for path in paths]
+            # Innermost first, since a file belongs to the nearest root.
+            self._workspaces = sorted(filter(None, joined), key=lambda each: -len(each.root.parts))
+            for workspace in set(earlier) - set(self._workspaces):
+                pool.leave(workspace, self._schedule_lookup)
+            self._unsent = dict.fromkeys(self._documents.by_uri)
+
     def _schedule_lookup(self) -> None:
         self._is_stale = True
         if self._workspaces and (self._lookup is None or self._lookup.done()):
@@ -152,7 +167,7 @@ class EditorContext:
             self._send_buffers(keeping=uri)
             self._looked_up_at = time.monotonic()
             found = await place[0].context(place[1], request)
-            if uri in self._documents.by_uri:
+            if uri in self._documents.by_uri and place[0] in self._workspaces:
                 self._known[uri] = found
 
     def _send_buffers(self, keeping: str | None) -> None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from urllib.parse import unquote
 
 from ghostfill.daemon.config import limits
+from ghostfill.daemon.editors.uris import path_of
 from ghostfill.daemon.link.messages import Edit
 from ghostfill.engine.core.policy import Policy
 from ghostfill.engine.core.request import CompletionRequest
@@ -39,10 +40,23 @@ class EditorDocuments:
 
     def identify(self, uri: str) -> CompletionRequest:
         """A request with just what the privacy rules look at: the path, language and first line."""
-        document, path = self.by_uri[uri], unquote(uri.partition("#")[0]).removeprefix("file://")
+        document, plain = self.by_uri[uri], uri.partition("#")[0].partition("?")[0]
+        path = str(path_of(plain) or unquote(plain).removeprefix("file://"))
         is_cell = any(uri in cells for cells in self.notebooks.values())
         start = document.text[:200].partition("\n")[0]
         return CompletionRequest(self._caller, start, "", document.language, path, is_cell=is_cell)
+
+    def at(self, uri: str, offset: int) -> CompletionRequest:
+        """For the log: the document's text on each side of `offset`."""
+        snapshot = self.by_uri[uri].snapshot()
+        prefix, suffix = snapshot.text[:offset], snapshot.text[offset:]
+        return replace(
+            self.identify(uri),
+            prefix=self._earlier_cells(uri) + prefix,
+            suffix=suffix,
+            snapshot=snapshot,
+            is_whole_file=True,
+        )
 
     def request(
         self, uri: str, typed: Edit, policy: Policy, *, may_replace: bool

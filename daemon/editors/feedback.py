@@ -7,12 +7,11 @@ from dataclasses import dataclass, field, replace
 
 from ghostfill.daemon.events.log import EventLog
 from ghostfill.daemon.link.messages import Edit, Suggestion
+from ghostfill.engine.core.request import CompletionRequest
 from ghostfill.grammars.text import is_only_closers, shared_start
 
 # An accept of one character looks like typing it, until the editor's command arrives.
 _COMMAND_WAIT_S = 1.0
-# Redaction needs the text before a suggestion, to tell whether it is a secret.
-_LEAD = 200
 
 
 @dataclass
@@ -39,7 +38,9 @@ class Feedback:
         self._offer: _Offer | None = None
         self._finished: tuple[_Offer, asyncio.TimerHandle] | None = None
 
-    def offer(self, uri: str, text: str, suggestions: list[Suggestion]) -> list[Suggestion]:
+    def offer(
+        self, uri: str, text: str, suggestions: list[Suggestion], request: CompletionRequest
+    ) -> list[Suggestion]:
         """Returns the suggestions with the ids that feedback will be recorded under."""
         if (old := self._offer) and uri == self._uri and len(suggestions) == 1:
             shown, (new,) = old.suggestions[0], suggestions
@@ -48,9 +49,9 @@ class Feedback:
                 return [replace(new, id=shown.id)]
             if new.id == shown.id and text == old.text:
                 old.suggestions = [new]
-                lead = text[: new.edit.start][-_LEAD:]
-                fields = {"written": new.edit.text, "lead": lead, "characters": len(new.edit.text)}
-                self._add("extend", old, **fields)
+                self._add(
+                    "extend", old, request, written=new.edit.text, characters=len(new.edit.text)
+                )
                 return [new]
         self.dismiss()
         if suggestions:
@@ -126,10 +127,12 @@ class Feedback:
             timer.cancel()
             self._add(event, offer, characters=1 if event == "select" else offer.entered)
 
-    def _add(self, event: str, offer: _Offer, **fields: object) -> None:
+    def _add(
+        self, event: str, offer: _Offer, source: CompletionRequest | None = None, **fields: object
+    ) -> None:
         elapsed = round((time.monotonic() - offer.shown_at) * 1000)
         about = {"completion_id": offer.suggestions[0].id, "choice_index": 0, "elapsed": elapsed}
-        self._events.add(event, about | fields, self._user)
+        self._events.add(event, about | fields, self._user, source)
 
 
 def _entered(original: str, edit: Edit, text: str) -> int | None:

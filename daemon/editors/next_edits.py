@@ -98,12 +98,10 @@ class NextEdits:
         if silence := Silence.SUPERSEDED if cancellation.reason else self._switched_off(ask):
             return Reply(ask.id, silence=silence)
         origin, proposal_id = Origin("lsp", self.editor.editor[:200], self._user), new_id()
-        about = self._documents.identify(ask.uri)
+        about = self._documents.at(ask.uri, found.edit.start if isinstance(found, Proposal) else 0)
         total_ms = (time.perf_counter() - started) * 1000
-        record = next_edit_record(
-            proposal_id, about, request.snapshot.text, found, origin, total_ms
-        )
-        self._service.events.add("next_edit", record, self._user)
+        record = next_edit_record(proposal_id, about, found, origin, total_ms)
+        self._service.events.add("next_edit", record, self._user, about)
         if not isinstance(found, Proposal):
             return Reply(ask.id, silence=found)
         proposals.offer(proposal_id, found, request.snapshot.text)

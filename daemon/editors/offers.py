@@ -18,7 +18,7 @@ def offer(
             moved = Edit(edit.start + shift, edit.end + shift, edit.text)
             different.setdefault(edit.text, Suggestion(answer.id, moved, found.closers))
     text = typed.apply(request.snapshot.text)
-    offered = feedback.offer(ask.uri, text, list(different.values()))
+    offered = feedback.offer(ask.uri, text, list(different.values()), request)
     return tuple(Suggestion(each.id, _joined(typed, each.edit), each.closers) for each in offered)
 
 

@@ -18,7 +18,7 @@ from ghostfill.daemon.events.records import Origin
 from ghostfill.daemon.link import messages
 from ghostfill.daemon.link.messages import Ask, AskNextEdit, Edit, Message, Reply
 from ghostfill.daemon.service.service import Answer, Service
-from ghostfill.daemon.service.switches import is_commit_message, is_private
+from ghostfill.daemon.service.switches import exclusions_of, is_commit_message, is_private
 from ghostfill.daemon.workspace.pool import Workspaces
 from ghostfill.engine.core.cancellation import CancellationToken
 from ghostfill.engine.core.completion import Completion, FinishReason
@@ -65,8 +65,8 @@ class Session:
         self._asked: dict[asyncio.Task[None], tuple[Ask, CompletionRequest]] = {}
         self._early: tuple[asyncio.TimerHandle, CancellationToken] | None = None
         self._edited_at = 0.0
-        service.watchers.add(self._send_status)
-        self._send_status()
+        service.watchers.add(self._follow_service)
+        self._follow_service()
 
     def handle(self, message: Message) -> None:
         documents = self._documents.by_uri
@@ -75,7 +75,8 @@ class Session:
                 self._editor_settings = self._next_edits.editor = message
                 self._extender.cancel()
                 self._drop_outcomes(*filter(self._is_private, documents))
-            case messages.Roots(uris) if self._service.settings.workspace_context:
+                self._follow_exclusions()
+            case messages.Roots(uris):
                 self._context.set_roots(uris)
             case messages.Open(uri, language, text):
                 if uri in documents:
@@ -121,7 +122,7 @@ class Session:
                 self._service.host.pause_download(is_paused)
 
     def close(self) -> None:
-        self._service.watchers.discard(self._send_status)
+        self._service.watchers.discard(self._follow_service)
         self._feedback.close()
         for uri in list(self._documents.by_uri):
             self._close(uri)
@@ -146,6 +147,8 @@ class Session:
         is_moved = edits and self._editor_settings.is_plugin
         closers = self._feedback.closers_in(uri, edits[-1].text) if is_moved else 0
         document, is_private = self._documents.by_uri[uri], self._is_private(uri)
+        if edits and not is_private:
+            self._service.events.note_text(self._documents.at(uri, edits[0].start))
         for edit in edits:
             made = TextEdit(edit.start, edit.end, edit.text)
             self._next_edits.note_edit(uri, document.text, made)
@@ -171,8 +174,7 @@ class Session:
         return is_private(identified, self._service.settings, self._editor_settings)
 
     def _is_private_file(self, path: Path) -> bool:
-        about = CompletionRequest(self._rights.caller, "", filepath=str(path))
-        return is_private(about, self._service.settings, self._editor_settings)
+        return exclusions_of(self._service.settings, self._editor_settings).covers(str(path))
 
     def _may_share(self, uri: str) -> bool:
         is_open = uri in self._documents.by_uri
@@ -211,7 +213,7 @@ class Session:
         request = replace(request, places_cursor=editor.is_plugin, cancellation=cancellation)
         if is_commit_message(request):
             return self._commits.added_to(ask.uri, request)
-        return self._context.added_to(ask.uri, request, is_on=settings.workspace_context)
+        return self._context.added_to(ask.uri, request)
 
     def _cancel(self, reason: FinishReason, is_stale: Callable[[Ask], bool]) -> None:
         for ask, request in self._asked.values():
@@ -231,7 +233,7 @@ class Session:
             request = await self._with_staged_changes(ask, request)
         elif policy.waits_for_context and settings.workspace_context:
             await self._context.look_up_now(ask.uri, request)
-            request = self._context.added_to(ask.uri, request, is_on=True)
+            request = self._context.added_to(ask.uri, request)
         elif ask.uri in self._documents.by_uri and not self._context.is_at(ask.uri, request):
             self._context.note_cursor(ask.uri, request)
         answers = [first := await self._complete(request)]
@@ -278,7 +280,19 @@ class Session:
         origin = Origin("lsp", self._editor_settings.editor[:200], self._rights.user)
         return await self._service.complete(request, origin, self._editor_settings)
 
-    def _send_status(self) -> None:
+    def _follow_exclusions(self) -> None:
+        settings = self._service.settings
+        wanted = exclusions_of(settings, self._editor_settings)
+        if (
+            exclusions := wanted if settings.workspace_context else None
+        ) != self._context.exclusions:
+            self._stop_early_work()
+            self._extender.cancel()
+            self._commits.forget_all()
+            self._context.set_exclusions(exclusions)
+
+    def _follow_service(self) -> None:
+        self._follow_exclusions()
         status = self._service.status
         if not self._rights.choose_model:
             status = replace(status, offer=None)

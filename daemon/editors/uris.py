@@ -11,8 +11,13 @@ _ESCAPED_DRIVE = re.compile(r"^(/[A-Za-z])%3[Aa]")
 
 
 def path_of(uri: str) -> Path | None:
-    parts = urlsplit(uri)
-    is_share = os.name == "nt" and parts.netloc not in ("", "localhost")
-    path = f"//{parts.netloc}{parts.path}" if is_share else _ESCAPED_DRIVE.sub(r"\1:", parts.path)
-    path = url2pathname(path)
+    """None unless it names a file on this machine."""
+    try:
+        parts = urlsplit(uri)
+        is_share = os.name == "nt" and parts.netloc not in ("", "localhost")
+        path = url2pathname(
+            f"//{parts.netloc}{parts.path}" if is_share else _ESCAPED_DRIVE.sub(r"\1:", parts.path)
+        )
+    except (OSError, ValueError):  # Windows refuses a path with a second colon
+        return None
     return Path(path) if parts.scheme == "file" and path.isprintable() else None

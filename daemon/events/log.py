@@ -6,73 +6,110 @@ import os
 import queue
 import threading
 import time
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 import orjson
 
-from ghostfill.daemon.config.retention import Retention
+from ghostfill.daemon.config.retention import LogCode, Retention
 from ghostfill.daemon.events import files
 from ghostfill.daemon.events.schema import FORMAT_VERSION
 from ghostfill.daemon.events.scrub import Scrubber
 from ghostfill.daemon.privacy.scanner import tokens_in
+from ghostfill.engine.core.request import CompletionRequest
 
 # If the disk hangs, records are dropped rather than memory filled.
 _BACKLOG = 10_000
 # Delay writing so that the reply is sent first: the two compete for the GIL.
 _REPLY_FIRST_S = 0.02
+# Records that wait hold their files' text. Past this much, further ones are logged without any.
+_BACKLOG_CHARACTERS = 64_000_000
 
 _log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _Entry:
+    # None if the text is only to be noted.
+    record: dict[str, Any] | None
+    log_code: LogCode
+    source: CompletionRequest | None
+    added_at: float = field(default_factory=time.monotonic)
+
+    @property
+    def characters(self) -> int:
+        return len(self.source.prefix) + len(self.source.suffix) if self.source else 0
 
 
 class EventLog:
     def __init__(self, folder: Path, retention: Retention) -> None:
         self.folder = folder
         self.retention = retention
-        self._backlog: queue.Queue[tuple[dict[str, Any], bool] | None] = queue.Queue(_BACKLOG)
+        self._backlog: queue.Queue[_Entry | None] = queue.Queue(_BACKLOG)
+        # Each is changed by one thread only.
+        self._queued_characters = self._done_characters = 0
         self._scrubber = Scrubber()
         self._is_failing = False
         self._pruned_for: tuple[Path, Retention] | None = None
         self._writer = threading.Thread(target=self._write_all, name="events", daemon=True)
         self._writer.start()
 
-    def add(self, kind: str, fields: dict[str, Any], user: str | None = None) -> None:
-        """Never blocks and never raises."""
+    def add(
+        self,
+        kind: str,
+        fields: dict[str, Any],
+        user: str | None = None,
+        source: CompletionRequest | None = None,
+    ) -> None:
+        """Never blocks and never raises. Any text in `fields` is at the cursor of `source`."""
         record = {
             "version": FORMAT_VERSION,
             "user": user,
             "ts": int(time.time() * 1000),
             "event": {kind: fields},
         }
-        try:
-            self._backlog.put_nowait((record, self.retention.keeps_code))
-        except queue.Full as error:
-            self._report(error)
+        self._put(_Entry(record, self.retention.code, source))
+
+    def note_text(self, source: CompletionRequest) -> None:
+        """A document before an edit, which may take words out of its strings and comments."""
+        if self.retention.code == "masked":
+            self._put(_Entry(None, "masked", source))
 
     def close(self) -> None:
         """Returns once every record that was added has been written."""
         self._backlog.put(None)
         self._writer.join()
 
+    def _put(self, entry: _Entry) -> None:
+        if self._queued_characters - self._done_characters > _BACKLOG_CHARACTERS:
+            entry = _Entry(entry.record, False, None)
+        try:
+            self._backlog.put_nowait(entry)
+            self._queued_characters += entry.characters
+        except queue.Full as error:
+            self._report(error)
+
     def _write_all(self) -> None:
         # The scanner loads beside the model, and not while the first record waits.
-        if self.retention.keeps_code:
+        if self.retention.code:
             with contextlib.suppress(Exception):
                 tokens_in("")
         while (entry := self._backlog.get()) is not None:
-            if self._backlog.empty():
-                time.sleep(_REPLY_FIRST_S)
+            time.sleep(max(entry.added_at + _REPLY_FIRST_S - time.monotonic(), 0))
             try:
-                self._append(*entry)
+                if entry.record:
+                    self._append(self._scrubber.scrub(entry.record, entry.log_code, entry.source))
+                    self._is_failing = False
+                elif entry.source:
+                    self._scrubber.note_text(entry.source)
             except Exception as error:  # one record must not end the writer
                 self._report(error)
-            else:
-                self._is_failing = False
+            self._done_characters += entry.characters
 
-    def _append(self, record: dict[str, Any], keeps_code: bool) -> None:
-        scrubbed = self._scrubber.scrub(record, keeps_code=keeps_code)
-        line = orjson.dumps(scrubbed, option=orjson.OPT_APPEND_NEWLINE)
+    def _append(self, record: dict[str, Any]) -> None:
+        line = orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE)
         path = self.folder / f"{datetime.fromtimestamp(record['ts'] / 1000, UTC).date()}.json"
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         while not self._append_if_room(path, line):

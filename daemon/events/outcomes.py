@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cachetools import LRUCache
 
@@ -20,6 +20,7 @@ _LEAD = 200
 _DRIFT = 20_000
 _LONGEST = 2000
 _DOCUMENTS = 64
+_CHARACTERS = 64_000_000
 _PENDING = 4096
 
 
@@ -49,6 +50,8 @@ class _Excerpt:
     text: str
     # The text just above the cursor's line.
     landmark: str
+    # With all of the text, by which the log tells code from literals.
+    request: CompletionRequest
 
 
 class Outcomes:
@@ -57,13 +60,13 @@ class Outcomes:
     def __init__(self, events: EventLog, corrections: Corrections) -> None:
         self._corrections = corrections
         self._events = events
-        self._excerpts = LRUCache[int, _Excerpt](_DOCUMENTS)
+        self._excerpts = LRUCache[int, _Excerpt](_CHARACTERS, _size_of)
         self._pending: dict[str, tuple[_Pending, asyncio.TimerHandle]] = {}
 
     def note_text(self, request: CompletionRequest) -> None:
         start = max(len(request.prefix) - _DRIFT, 0)
         above = request.prefix[-_LEAD:].rpartition("\n")[0]
-        excerpt = _Excerpt(start, request.prefix[start:] + request.suffix[:_DRIFT], above)
+        excerpt = _Excerpt(start, request.prefix[start:] + request.suffix[:_DRIFT], above, request)
         earlier = self._excerpts.get(request.document.id)
         # The cursor has jumped away, so record pending outcomes from the earlier excerpt now.
         if earlier and earlier.landmark not in excerpt.text:
@@ -107,8 +110,10 @@ class Outcomes:
         pending, timer = self._pending.pop(answer_id)
         timer.cancel()
         latest = self._excerpts.get(pending.document_id)
-        after = _text_after(pending, latest) if latest else None
-        if after is None or after[:_LEAD] == pending.following[:_LEAD]:
+        if latest is None or (cursor := _cursor_in(latest, pending)) is None:
+            return
+        after = latest.text[cursor : cursor + _LONGEST].replace("\r\n", "\n")
+        if after[:_LEAD] == pending.following[:_LEAD]:
             return
         fields: dict[str, object] = {"written": _written(pending, after)}
         if pending.uncorrected is not None:
@@ -117,8 +122,14 @@ class Outcomes:
             chance = round(pending.uncorrected, 4)
             fields |= {"right_words": right, "model": pending.model, "uncorrected": chance}
         if any(fields.values()):
-            about = {"completion_id": answer_id, "lead": pending.lead}
-            self._events.add("outcome", about | fields, pending.user)
+            text, at = latest.request.prefix + latest.request.suffix, latest.start + cursor
+            source = replace(latest.request, prefix=text[:at], suffix=text[at:])
+            self._events.add("outcome", {"completion_id": answer_id} | fields, pending.user, source)
+
+
+def _size_of(excerpt: _Excerpt) -> int:
+    size = len(excerpt.request.prefix) + len(excerpt.request.suffix)
+    return min(max(size, _CHARACTERS // _DOCUMENTS), _CHARACTERS)
 
 
 def _written(pending: _Pending, after: str) -> str:
@@ -130,14 +141,12 @@ def _written(pending: _Pending, after: str) -> str:
     return "\n".join(lines).removesuffix(rest).rstrip()
 
 
-def _text_after(pending: _Pending, latest: _Excerpt) -> str | None:
-    """The text that now follows the cursor, if that can be found again."""
+def _cursor_in(latest: _Excerpt, pending: _Pending) -> int | None:
+    """Where the cursor is now, if it can be found again."""
     text, expected = latest.text, max(pending.offset - latest.start - len(pending.lead), 0)
     found = (
         text.rfind(pending.lead, 0, expected + len(pending.lead)),
         text.find(pending.lead, expected),
     )
     start = min((at for at in found if at >= 0), key=lambda at: abs(at - expected), default=None)
-    if start is None:
-        return None
-    return text[start + len(pending.lead) :][:_LONGEST].replace("\r\n", "\n")
+    return None if start is None else start + len(pending.lead)

@@ -1,6 +1,6 @@
 """The records of a completion and of a next edit. docs/events.md describes their fields."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from ghostfill.engine.core.completion import Completion
@@ -80,12 +80,11 @@ def completion_record(
 def next_edit_record(
     proposal_id: str,
     about: CompletionRequest,
-    text: str,
     found: Proposal | str,
     origin: Origin,
     total_ms: float,
 ) -> dict[str, Any]:
-    """Its code is in the fields that a completion's is in, so that the same rules clean it."""
+    """`about` has its cursor where the proposed edit starts."""
     record = {
         "completion_id": proposal_id,
         "language": about.language or language_of(about).name,
@@ -98,7 +97,7 @@ def next_edit_record(
     return record | {
         "source": found.source,
         "probability": round(found.probability, 4),
-        "segments": _segments(replace(about, prefix=text[: edit.start], suffix=text[edit.start :])),
+        "segments": _segments(about),
         "choices": [{"index": 0, "text": edit.text}],
         "characters": len(edit.text),
         "replaces": edit.end - edit.start,
@@ -132,10 +131,12 @@ def _segments(gap: CompletionRequest | None) -> dict[str, str]:
     return {"prefix": prefix, "suffix": suffix} | path
 
 
-def _context(gap: CompletionRequest) -> list[dict[str, str]]:
+def _context(gap: CompletionRequest) -> list[dict[str, Any]]:
     kept, room = [], _CONTEXT_CHARACTERS
     for each in gap.context:
         if room > 0:
-            kept.append({"filepath": each.path, "body": each.text[:room]})
+            kept.append(
+                {"filepath": each.path, "body": each.text[:room], "characters": len(each.text)}
+            )
         room -= len(each.text) + len(each.path)
     return kept

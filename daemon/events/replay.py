@@ -12,6 +12,7 @@ from ghostfill.daemon.events.schema import AnsweredWithCode, RecordWithCode
 from ghostfill.engine.core.policy import Trigger, choose_policy
 from ghostfill.engine.core.request import CompletionRequest
 from ghostfill.engine.documents.windows import Snippet
+from ghostfill.grammars.masking.blocks import MASK
 from ghostfill.grammars.text import is_inside_word, shared_start
 
 # An outcome follows its completion within half a minute.
@@ -30,10 +31,18 @@ class Case:
     request: CompletionRequest
     written: str
     logged: Prediction
+    is_masked: bool = False
 
 
-def latest_cases(records: Iterable[RecordWithCode], limit: int) -> list[Case]:
-    cases = deque[Case](maxlen=limit)
+@dataclass
+class Cases:
+    usable: list[Case]
+    # Outcomes that were left out, since what was written is masked or not logged.
+    hidden: int = 0
+
+
+def latest_cases(records: Iterable[RecordWithCode], limit: int) -> Cases:
+    cases, hidden = deque[Case](maxlen=limit), 0
     waiting = LRUCache[str, AnsweredWithCode](_OPEN_COMPLETIONS)
     for record in records:
         event = record.event
@@ -43,9 +52,18 @@ def latest_cases(records: Iterable[RecordWithCode], limit: int) -> list[Case]:
         is_accept = record.version == 0 and event.select and not event.select.kind
         followed = event.select if is_accept else event.outcome
         asked = waiting.get(followed.completion_id) if followed else None
-        if asked and followed and (written := asked.text if is_accept else followed.written):
+        if not (asked and followed):
+            continue
+        written = asked.text if is_accept else followed.written
+        if asked.masking or followed.masking:
+            # Only the text before the first mask can be compared.
+            written = written.partition(MASK)[0]
+            if not (written.strip() and asked.segments and asked.segments.prefix):
+                hidden += 1
+                continue
+        if written:
             cases.append(_case(asked, written))
-    return [each for each in cases if each.request.prefix]
+    return Cases([each for each in cases if each.request.prefix], hidden)
 
 
 def right_characters(text: str, written: str) -> int:
@@ -86,4 +104,4 @@ def _case(asked: AnsweredWithCode, written: str) -> Case:
         may_replace=asked.protocol == "lsp",
     )
     logged = Prediction(asked.text, asked.timings_ms.total)
-    return Case(asked.completion_id, request, written, logged)
+    return Case(asked.completion_id, request, written, logged, bool(asked.masking))

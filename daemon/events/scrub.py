@@ -1,40 +1,52 @@
-"""Taking secrets, or all code, out of events."""
+"""The one way by which text enters a record. A field that has no rule here keeps no text."""
 
-import re
-from dataclasses import dataclass, field
-from pathlib import PureWindowsPath
+import contextlib
+from collections import deque
+from dataclasses import replace
 from typing import Any
 
 from cachetools import LRUCache
 
-from ghostfill.daemon.privacy.redaction import redact, redact_together
-from ghostfill.daemon.privacy.scanner import tokens_in
+from ghostfill.daemon.config.retention import LogCode
+from ghostfill.daemon.events.filters import TextFilter
+from ghostfill.daemon.events.masked import MaskedText
+from ghostfill.daemon.events.redacted import RedactedText
+from ghostfill.daemon.privacy.redaction import redact
 from ghostfill.daemon.privacy.secret_files import is_secret_file
+from ghostfill.daemon.privacy.unquoted import UnquotedWords
+from ghostfill.engine.core.request import CompletionRequest
+from ghostfill.engine.documents.windows import Snippet
+from ghostfill.grammars.masking.literals import DoubtError
 
-_CODE_FIELDS = {"prompt": "", "generated": "", "rejected": [], "context": [], "written": ""}
-_TEXT_FIELDS = (*_CODE_FIELDS, "segments", "choices", "error")
-# How much preceding text is scanned, to catch a value that follows a name like `password`.
-_LEAD = 300
-_REMEMBERED_COMPLETIONS = 512
-# Language ids and file extensions of the formats in which a value needs no quotes.
-_CONFIG_FORMAT = re.compile(
-    "ya?ml|toml|(?:dos)?ini|cfg|co?nf|(?:git)?config|j?properties|env|docker(?:file|compose)"
-    "|make(?:file)?|mk|systemd|service|(?:ba|z|fi)?sh|shell(?:script)?|bat|dosbatch|markdown|md"
-    "|http|txt"
+# These name things, and hold none of a file's text.
+_LABELS = frozenset(
+    [
+        "completion_id",
+        "view_id",
+        "language",
+        "filepath",
+        "user_agent",
+        "protocol",
+        "model",
+        "device",
+        "trigger",
+        "stop",
+        "silence",
+        "reason",
+        "constraint",
+        "source",
+        "kind",
+        "masking",
+    ]
 )
-_NO_LANGUAGE = ("", "unknown", "plaintext", "text")
+_TEXTS = ("prompt", "generated", "written")
+# The errors that go with these reasons are wholly our own words.
+_OWN_ERRORS = ("upstream_failed", "not_ready")
+_REMEMBERED_COMPLETIONS, _DOCUMENTS, _USERS, _RECENT_SECRETS = 512, 64, 256, 64
+# A shorter prefix was not cut to fit its record.
+_UNCUT_PREFIX = 4000
 
 Fields = dict[str, Any]
-
-
-@dataclass(frozen=True)
-class _Place:
-    """What a completion tells about the text in the events that follow it."""
-
-    lead: str = ""
-    is_config: bool = False
-    is_secret: bool = False
-    secrets: set[str] = field(default_factory=set)
 
 
 class Scrubber:
@@ -42,88 +54,129 @@ class Scrubber:
 
     def __init__(self, secret_files: frozenset[str] = frozenset()) -> None:
         self._secret_files = secret_files
-        self._places = LRUCache[str | None, _Place](_REMEMBERED_COMPLETIONS)
+        self._logged = LRUCache[str | None, CompletionRequest](_REMEMBERED_COMPLETIONS)
+        self._unquoted = LRUCache[int, UnquotedWords](_DOCUMENTS)
+        self._recent = LRUCache[str | None, deque[str]](_USERS)
 
-    def scrub(self, record: Fields, *, keeps_code: bool) -> Fields:
-        event = {
-            kind: self._event(dict(each), keeps_code) for kind, each in record["event"].items()
-        }
-        user = {"user": redact(record["user"])} if record.get("user") else {}
-        return record | user | {"event": event}
+    def scrub(
+        self, record: Fields, log_code: LogCode, source: CompletionRequest | None = None
+    ) -> Fields:
+        """`source` has the whole text around the cursor. Without it, the record's own must do."""
+        events = {}
+        for kind, fields in record["event"].items():
+            around = source or self._as_logged(fields)
+            if (context := self._allowed(fields.get("context", []))) != fields.get("context", []):
+                fields = fields | {"context": context, "prompt": ""}
+            texts = self._filter_for(fields, around, log_code, record.get("user"))
+            marked = {"masking": texts.masking} if texts.masking else {}
+            events[kind] = {name: _field(name, fields, texts) for name in fields} | marked
+        return record | {"event": events}
 
-    def _event(self, fields: Fields, keeps_code: bool) -> Fields:
-        place = self._places.get(fields.get("completion_id"), _Place())
-        # The text before `written` is given only to be scanned.
-        lead = fields.pop("lead", place.lead)
-        if "choices" in fields and keeps_code:
-            place = self._places[fields.get("completion_id")] = self._completion(fields)
-        if place.is_secret or not keeps_code:
-            fields = _without_code(fields)
-        elif written := fields.get("written"):
-            known = place.secrets | tokens_in(lead + written)
-            parts, _ = redact_together([lead, written], known, is_config=place.is_config)
-            fields["written"] = parts[1]
-        return {
-            name: _cleaned(value, place if name in _TEXT_FIELDS else _Place())
-            for name, value in fields.items()
-        }
+    def note_text(self, source: CompletionRequest) -> None:
+        """A state of a document that no record is about."""
+        if self._unquoted_in(source).text != source.prefix + source.suffix:
+            with contextlib.suppress(DoubtError):
+                MaskedText(source, self._unquoted_in(source))
 
-    def _completion(self, fields: Fields) -> _Place:
-        """Redact, in place, what can only be judged beside the text on each side of the cursor."""
-        segments, language = fields.get("segments") or {}, fields.get("language")
-        path, context = segments.get("filepath"), fields.get("context", [])
-        if is_secret_file(path, language, self._secret_files):
-            return _Place(is_secret=True)
-        kept = [e for e in context if not is_secret_file(e["filepath"], None, self._secret_files)]
-        if kept != context:
-            fields |= {"context": kept, "prompt": ""}
-        sides = [segments.get("prefix") or "", segments.get("suffix") or ""]
-        lead, is_config = sides[0][-_LEAD:], _is_config(language, path)
-        generated = fields.get("generated", "")
-        others = [fields.get("prompt") or "", lead + generated, *(each["body"] for each in kept)]
-        known = tokens_in("\n".join(["".join(sides), *others]))
-        for each in kept:
-            known |= redact_together([each["body"]], is_config=_is_config("", each["filepath"]))[1]
+    def _filter_for(
+        self, fields: Fields, source: CompletionRequest, log_code: LogCode, user: str | None
+    ) -> TextFilter:
+        texts = [fields.get(name) or "" for name in _TEXTS]
+        texts += (each["text"] for each in fields.get("choices", ()))
+        has_text = any(texts) or fields.get("context") or source.prefix or source.suffix
+        is_secret = is_secret_file(source.filepath, source.language, self._secret_files)
+        if log_code is False or is_secret:
+            return TextFilter()
+        # Masked text would not be read as the text was, and needs no second masking.
+        if log_code is True or "masking" in fields:
+            recent = self._recent.setdefault(user, deque(maxlen=_RECENT_SECRETS))
+            return RedactedText(source, texts, recent)
+        if not (has_text and ("choices" in fields or "written" in fields)):
+            return TextFilter()
+        try:
+            return MaskedText(source, self._unquoted_in(source))
+        except DoubtError as error:
+            return TextFilter(error.doubt)
 
-        def redacted(before: str, after: str) -> list[str]:
-            parts, found = redact_together([before, after], known, is_config=is_config)
-            known.update(found)
-            return parts
+    def _unquoted_in(self, source: CompletionRequest) -> UnquotedWords:
+        return self._unquoted.setdefault(source.document.id, UnquotedWords())
 
-        pairs = zip(("prefix", "suffix"), redacted(*sides), strict=True)
-        if segments:
-            fields["segments"] = segments | {name: text for name, text in pairs if text}
-        if generated != (shown := redacted(lead, generated)[1]):
-            fields |= {"generated": shown, "rejected": []}
-        fields["choices"] = [e | {"text": redacted(lead, e["text"])[1]} for e in fields["choices"]]
-        return _Place(lead, is_config, secrets=known)
+    def _allowed(self, context: list[Fields]) -> list[Fields]:
+        return [e for e in context if not is_secret_file(e["filepath"], None, self._secret_files)]
 
-
-def _is_config(language: str | None, path: str | None) -> bool:
-    extension = PureWindowsPath(path or "").suffix[1:].lower()
-    # Neovim calls a Compose file `yaml.docker-compose`.
-    named = (language or "").lower().partition(".")[0]
-    is_named = any(map(_CONFIG_FORMAT.fullmatch, (named, extension)))
-    return is_named or (named in _NO_LANGUAGE and not extension)
-
-
-def _without_code(fields: Fields) -> Fields:
-    emptied = fields | {name: empty for name, empty in _CODE_FIELDS.items() if name in fields}
-    if segments := fields.get("segments"):
-        path = {name: value for name, value in segments.items() if name == "filepath"}
-        emptied["segments"] = {"prefix": "", "suffix": ""} | path
-    if "choices" in fields:
-        emptied["choices"] = [each | {"text": ""} for each in fields["choices"]]
-    return emptied
+    def _as_logged(self, fields: Fields) -> CompletionRequest:
+        """The text around the cursor, as far as the event or its completion holds it."""
+        if "choices" not in fields:
+            return self._logged.get(fields.get("completion_id")) or CompletionRequest("", "")
+        segments = fields.get("segments") or {}
+        prefix, path = segments.get("prefix") or "", segments.get("filepath")
+        is_from_editor = fields.get("protocol") in ("lsp", "cli") or "source" in fields
+        source = CompletionRequest(
+            "",
+            prefix,
+            segments.get("suffix") or "",
+            fields.get("language"),
+            path,
+            context=tuple(Snippet(e["filepath"], e["body"]) for e in fields.get("context", ())),
+            is_whole_file=is_from_editor and len(prefix) < _UNCUT_PREFIX,
+        )
+        # A file's records are versions of one document.
+        if path and (earlier := self._logged.get(path)):
+            source = replace(source, snapshot=earlier.snapshot)
+        self._logged[fields.get("completion_id")] = self._logged[path or ""] = source
+        return source
 
 
-def _cleaned(value: Any, place: _Place) -> Any:
+def _field(name: str, fields: Fields, texts: TextFilter) -> Any:
+    value = fields[name]
+    match name if value else None:
+        case "prompt":
+            value = texts.prompt(value)
+        case "generated" | "written":
+            value = texts.insertion(value)
+        case "rejected":
+            value = texts.rejected(list(value), fields.get("generated") or "")
+        case "error":
+            value = redact(value) if fields.get("stop") in _OWN_ERRORS else texts.error(value)
+        case "segments":
+            sides = texts.sides(value.get("prefix") or "", value.get("suffix") or "")
+            kept = {
+                e: text for e, text in zip(("prefix", "suffix"), sides, strict=True) if value.get(e)
+            }
+            return _parts(value, texts, kept)
+        case "choices":
+            replaces = fields.get("replaces") or 0
+            return [_parts(e, texts, {"text": texts.insertion(e["text"], replaces)}) for e in value]
+        case "context":
+            return [_snippet(each, texts) for each in value]
+        case _:
+            return _other(name, value, texts)
+    return _encodable(value)
+
+
+def _snippet(snippet: Fields, texts: TextFilter) -> Fields:
+    body = texts.snippet(snippet["body"])
+    size = {"characters": len(snippet["body"])} if snippet["body"] and not body else {}
+    return size | _parts(snippet, texts, {"body": body})
+
+
+def _parts(fields: Fields, texts: TextFilter, filtered: Fields) -> Fields:
+    return {
+        name: _encodable(filtered[name]) if name in filtered else _other(name, value, texts)
+        for name, value in fields.items()
+    }
+
+
+def _other(name: str, value: Any, texts: TextFilter) -> Any:
     if isinstance(value, str):
-        # Headers and file names may hold lone surrogates, which JSON cannot.
-        text = value.encode(errors="replace").decode()
-        return redact(text, place.secrets, is_config=place.is_config)
+        return _encodable(redact(value) if name in _LABELS else texts.unknown(value))
     if isinstance(value, dict):
-        return {name: _cleaned(each, place) for name, each in value.items()}
+        return _parts(value, texts, {})
     if isinstance(value, list | tuple):
-        return [_cleaned(each, place) for each in value]
+        return [_other(name, each, texts) for each in value]
     return value
+
+
+def _encodable(value: Any) -> Any:
+    """Headers and file names may hold lone surrogates, which JSON cannot."""
+    return value.encode(errors="replace").decode() if isinstance(value, str) else value

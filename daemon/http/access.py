@@ -1,7 +1,7 @@
 """Authenticating HTTP requests, and blocking those that come from foreign web pages."""
 
 import hmac
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from urllib.parse import urlsplit
 
@@ -28,6 +28,8 @@ class Identity:
     role: Role
     # The name of the key, if it has one.
     user: str | None = None
+    # Whether it is the shared key or the owner's token, on a daemon that also has named keys.
+    is_beside_named_keys: bool = field(default=False, compare=False)
 
     @property
     def caller(self) -> str:
@@ -54,13 +56,14 @@ class Access:
         offered = offered if scheme.lower() == "bearer" else request.headers.get("X-Api-Key", "")
         for role, token in self._tokens.items():
             if _is_same(offered, token):
-                return Identity(role)
+                return Identity(role, None, self._keys.is_in_use)
         if not needs_key:
             return Identity(Role.LOCAL)
         if user := self._keys.user_of(offered.strip()):
             return Identity(Role.KEY_HOLDER, user)
         is_known = settings.api_key and _is_same(offered, settings.api_key.get_secret_value())
-        return Identity(Role.KEY_HOLDER if is_known else Role.UNAUTHENTICATED)
+        role = Role.KEY_HOLDER if is_known else Role.UNAUTHENTICATED
+        return Identity(role, None, self._keys.is_in_use)
 
     def allowed_origin(self, request: web.Request) -> str | None:
         origin = request.headers.get("Origin", "")

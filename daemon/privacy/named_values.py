@@ -39,11 +39,13 @@ _FORMS = tuple(
         # A header that is set, or a variable's default.
         (r"\(\s*[\"'`]", rf"[\"'`],\s{{0,80}}(?:\w{{1,10}} ?= ?)?{_QUOTED}"),
         ("", rf"{_CLOSE}\)? *(?:\|\||\?\?|\?:|or|\.unwrap_or\w*\((?:\|_?\| )?) *{_QUOTED}"),
-        (r"\$\{", r":?[-=]?(?<![\w{])(?P<value>[^\s}]{1,200})\}"),
+        (r"\$\{", r":?[-=]?(?<![\w{])(?P<value>[^\s}]{1,200})"),
         (r"\bdefine[ \t]+|(?i:with) ", rf"[ \t]+{_QUOTED}"),
         # A setter. A call about a cookie starts with its name.
         (r"\.", rf"(?<!ookie)\({_QUOTED}"),
         (r"<", r">(?P<value>[^<\n]{1,4000})</"),
+        # The same while it is typed. After a name, `<` starts a type's argument.
+        (r"(?<![\w:])<", r">(?P<value>[^<\s][^<\n]{0,4000})"),
         (
             r"(?:key|name)(?:=\"|: \"?)",
             r"\"?\s{1,80}value(?:=|: )[\"']?(?P<value>[^\"'\n]{1,999})",

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Collection, Iterator, Sequence
 from functools import lru_cache
+from itertools import accumulate
+from pathlib import PureWindowsPath
 
 from ghostfill.daemon.privacy.named_values import Span, names_in, value_after
 from ghostfill.daemon.privacy.secret_files import is_secret_file
@@ -18,7 +20,7 @@ _SHAPES = re.compile(
             # The commonest tokens, even if only partly typed. The scanner knows only whole ones.
             r"\b((?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|[sr]k_(?:live|test)_|sk-|hf_|npm_|"
             r"pypi-|gf_|dop_v1_|shpat_)(?=[\w-]{0,80}[A-Z0-9])[\w-]{6,})",
-            r"\b((?:AKIA|ASIA)[A-Z0-9]{6,}|AIza[\w-]{6,}|(?:eyJ|SG\.)[\w.-]{16,})",
+            r"\b((?:AKIA|ASIA)[A-Z0-9]{6,}|AIza[\w-]{6,}|SG\.[\w.-]{16,})",
             # A random run after any issuer's prefix. Bare hexadecimal is usually a hash.
             rf"(?<=[A-Za-z0-9][_.+~-]){_RANDOM}([A-Za-z0-9]{{24}}[\w-]*)",
             rf"(?<![A-Za-z0-9])(?!(?:0x)?[A-Fa-f0-9]++(?![A-Za-z])){_RANDOM}([A-Za-z0-9]{{32,}})",
@@ -28,7 +30,8 @@ _SHAPES = re.compile(
             r"(?=[A-Z0-9+/]*+[a-z])(?=(?:[a-z0-9+/]*+[A-Z]){4})[A-Za-z0-9+/]+={0,2})",
             # A password in an address, in Go's address of a database, and on a command line.
             r"://[^\s/:\"'`]{0,80}:(?!\d{1,5}/|\$?\{|\$\w+@|%s@)([^\s\"'`]{1,200})@",
-            r"[\"'`]\w{1,40}:(?!//|%s@)([^\s\"'`]{1,200})@(?:tcp|unix)\(",
+            r"://[\w.%+-]{0,80}:(?!\d{1,5}\b|[A-Z_]*PORT\b)(\w[^\s\"'`@]{0,200}+)(?!@)",
+            r"[\"'`](\w{1,40}:(?!//|%s@)[^\s\"'`]{1,200})@(?:tcp|unix)\(",
             r"\b(?:curl|wget)\b.{0,200}? (?:-u|--user)[ =]?[\"']?[^\s:]{0,80}:(?!\$)([^\s\"']+)",
             r"\b(?:mysql\w{0,8}\b.{0,200}? -p|sshpass -p ?)[\"']?(?!\$)([^\s\"']+)",
             r"\b(?i:identified by) '([^']+)",
@@ -36,11 +39,37 @@ _SHAPES = re.compile(
         )
     )
 )
+# The same passwords while they are typed, and so lack the `@` that follows them.
+_OPEN_VALUE = re.compile(
+    r"://[^\s/:\"'`]{0,80}:(?!\d{1,5}\b)([^\s\"'`@]{1,200})|[\"'`](\w{1,40}:(?!//)[^\s\"'`@]{1,200})"
+)
+# Language ids and file extensions of the formats in which a value needs no quotes. A commit
+# message's prompt holds parts of files of any format.
+_CONFIG_FORMAT = re.compile(
+    "ya?ml|toml|(?:dos)?ini|cfg|co?nf|(?:git)?config|j?properties|env|docker(?:file|compose)"
+    "|make(?:file)?|mk|systemd|service|(?:ba|z|fi)?sh|shell(?:script)?|bat|dosbatch|markdown|md"
+    "|http|txt|git-?commit|scminput"
+)
+_NO_LANGUAGE = ("", "unknown", "plaintext", "text")
+_DIFF_HEADER = "diff --git "
 _KEY_BLOCK = re.compile(r"(?s)-BEGIN [A-Z ]{0,20}PRIVATE KEY[A-Z ]{0,20}-----(.*?)(?=-----END|\Z)")
 # Plug-ins paste other files into a prompt as comments, each under its path.
 _PASTED_FILE = re.compile(r"(#|//|--) ?Path: ?(.{1,300})\n((?:(?!\1 ?Path:)\1.*\n?)+)")
 _PLAIN = re.compile(r"[A-Za-z_. ]*")
 _SHORTEST_KNOWN = 6
+_NEAR = 300
+
+
+def is_config_format(language: str | None, path: str | None) -> bool:
+    extension = PureWindowsPath(path or "").suffix[1:].lower()
+    # Neovim calls a Compose file `yaml.docker-compose`.
+    named = (language or "").lower().partition(".")[0]
+    is_named = any(map(_CONFIG_FORMAT.fullmatch, (named, extension)))
+    return is_named or (named in _NO_LANGUAGE and not extension)
+
+
+def secret_spans(text: str, known: Collection[str], *, is_config: bool = False) -> list[Span]:
+    return [*_spans(text, is_config), *_occurrences(text, known)]
 
 
 def redact(text: str, known: Collection[str] = (), *, is_config: bool = False) -> str:
@@ -52,10 +81,12 @@ def redact_together(
 ) -> tuple[list[str], set[str]]:
     """Redact consecutive parts of one text, as a secret may span two. Also return the secrets.
 
-    The `known` secrets go wherever they stand. In a config file a value needs no quotes.
+    A cursor stands between each two parts. The `known` secrets go wherever they stand. In a config
+    file a value needs no quotes.
     """
     text = "".join(parts)
-    spans = _merged(sorted([*_spans(text, is_config), *_occurrences(text, known)]))
+    typed = (span for at in accumulate(map(len, parts[:-1])) for span in _open_values(text, at))
+    spans = _merged(sorted([*secret_spans(text, known, is_config=is_config), *typed]))
     # A plain word may well stand for something else in another place.
     found = {text[start:end] for start, end in spans if not _PLAIN.fullmatch(text, start, end)}
     cleaned, offset = [], 0
@@ -75,6 +106,8 @@ def redact_together(
 def _spans(text: str, is_config: bool) -> Iterator[Span]:
     offset = 0
     for line in text.split("\n"):
+        if line.startswith(_DIFF_HEADER):
+            is_config = is_config_format(None, line.rstrip('"'))
         shapes, names = _read_line(line)
         yield from ((offset + start, offset + end) for start, end in shapes)
         for start, end in names:
@@ -86,6 +119,13 @@ def _spans(text: str, is_config: bool) -> Iterator[Span]:
     for pasted in _PASTED_FILE.finditer(text) if "Path:" in text else ():
         if is_secret_file(pasted[2].strip(), None, frozenset()):
             yield pasted.start(3) + len(pasted[1]), pasted.start(3) + len(pasted[3].rstrip())
+
+
+def _open_values(text: str, cursor: int) -> Iterator[Span]:
+    for found in _OPEN_VALUE.finditer(text, max(cursor - _NEAR, 0), cursor + _NEAR):
+        start, end = found.span(found.lastindex or 0)
+        if start < cursor <= end:
+            yield start, end
 
 
 @lru_cache(maxsize=2048)

@@ -1,7 +1,9 @@
 """Telling from its path that a file holds secrets."""
 
 import fnmatch
+import os
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 from urllib.parse import unquote
 
@@ -14,6 +16,11 @@ _SECRET_FILES = (
     "secret.y*ml secrets.y*ml secrets.json secrets.toml .secrets service*account*.json "
     "client_secret*.json kubeconfig .ssh/* .gnupg/* .aws/* .kube/config .docker/config.json "
     "gh/hosts.yml /etc/shadow /run/secrets/* .password-store/* ghostfill/config.toml "
+    ".mylogin.cnf .terraformrc credentials.tfrc.json rclone.conf nuget.config .azure/* "
+    "application_default_credentials.json legacy_credentials/* *.publishsettings "
+    # The same stores under their names on Windows, and its own.
+    "pgpass.conf github?cli/hosts.yml terraform.rc gnupg/* winscp.ini filezilla/*.xml "
+    "unattend.xml autounattend.xml *.rdp "
     # Where pass, passage, gopass, lpass and ansible-vault put an entry while it is edited.
     "pass.*/*.txt passage.*/*.txt gopass*/secret gopass-edit*/* shm/gopass* tmp/gopass-*/*.txt "
     "shm/lpass.* tmp/lpass.* ansible-local-*/tmp*"
@@ -25,6 +32,8 @@ _COPY_MARK = re.compile(
     r"|sw[a-p]|base|local|remote|rpmsave|dpkg|\d+)|(?: -)? copy(?: \d+)?| ?\(\d+\))(?=(?:\.\w+)?\Z)"
 )
 _MOST_MARKS = 6
+_MOST_LINKS = 8
+_ALTERNATIVES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 
 
 @lru_cache(maxsize=1024)
@@ -32,11 +41,27 @@ def is_secret_file(path: str | None, language: str | None, more: frozenset[str])
     """A backup of a secret file counts too. `more` holds the user's own glob patterns."""
     if language in _SECRET_LANGUAGES:
         return True
-    # The URI of a file's earlier version has a query.
-    plain = unquote(path or "").replace("\\", "/").lower().partition("?{")[0]
-    folder, _, name = plain.rpartition("/")
-    patterns = _secret_paths(more)
-    return bool(name) and any(patterns.search(f"/{folder}/{each}") for each in _originals(name))
+    plain, patterns = unquote(path or "").replace("\\", "/").lower(), _secret_paths(more)
+    # A URI may have a query or a fragment, and a path may hold the same characters.
+    spellings = {plain, plain.partition("?")[0], plain.partition("#")[0]}
+    return any(
+        patterns.search(f"/{folder}/{each}")
+        for folder, _, name in (each.rpartition("/") for each in spellings)
+        for each in (_originals(name) if name else ())
+    )
+
+
+def leads_to_secret_file(path: str | None, more: frozenset[str]) -> bool:
+    """Whether a symbolic link makes this another name for a secret file."""
+    # Looking up a network share would contact its host.
+    if not (path and os.path.isabs(path) and path.isprintable()) or path[:2] in ("//", "\\\\"):
+        return False
+    names = {os.path.realpath(path)}
+    for _ in range(_MOST_LINKS):
+        if not os.path.islink(path):
+            break
+        names.add(path := os.path.join(os.path.dirname(path), os.readlink(path)))
+    return any(is_secret_file(each, None, more) for each in names)
 
 
 def _originals(name: str) -> set[str]:
@@ -52,12 +77,26 @@ def _originals(name: str) -> set[str]:
 
 @lru_cache(maxsize=4)
 def _secret_paths(more: frozenset[str]) -> re.Pattern[str]:
-    patterns = (
-        each.replace("\\", "/").lower().lstrip("/") for each in (*_SECRET_FILES.split(), *more)
-    )
+    own = (glob for each in more for glob in _globs_of(each))
+    patterns = (each.lower().lstrip("/") for each in (*_SECRET_FILES.split(), *own))
     # A pattern for a name must not reach across folders.
     alternatives = (
         fnmatch.translate(each) if "/" in each else r"(?=[^/]*\Z)" + fnmatch.translate(each)
         for each in patterns
     )
     return re.compile(f"/(?:{'|'.join(alternatives)})")
+
+
+def _globs_of(pattern: str) -> Iterator[str]:
+    """All that it can mean in a `.gitignore` or a shell. It applies in every folder."""
+    if found := _ALTERNATIVES.search(pattern):
+        for each in found[1].split(","):
+            yield from _globs_of(pattern[: found.start()] + each + pattern[found.end() :])
+        return
+    expanded = os.path.expandvars(os.path.expanduser(pattern.strip()))
+    resolved = os.path.realpath(expanded) if os.path.isabs(expanded) else expanded
+    # A backslash escapes a space or a leading mark, and otherwise parts a Windows path.
+    for each in {re.sub(r"\\(?=[ #!])", "", e).replace("\\", "/") for e in (expanded, resolved)}:
+        glob = re.sub(r"^(?:\.{1,2}/|\*\*/)+", "", each).replace("[^", "[!").rstrip("/")
+        for spelling in {glob, glob.replace("/**/", "/")} - {""}:
+            yield from (spelling, f"{spelling}/*")

@@ -11,6 +11,7 @@ from ghostfill.daemon.events.records import Origin
 from ghostfill.daemon.http.access import IDENTITY
 from ghostfill.daemon.http.replies import ErrorFormat, Framing, RequestError, stream_reply
 from ghostfill.daemon.link.messages import State, Status
+from ghostfill.daemon.privacy.redaction import redact
 from ghostfill.daemon.service.service import Answer, Service, new_id
 from ghostfill.daemon.service.switches import Declined
 from ghostfill.engine.core.completion import Completion, FinishReason
@@ -60,7 +61,10 @@ class Exchange(contextlib.AbstractContextManager["Exchange"]):
         """Return the caller's id: from a named key, or else the user that the client claims."""
         if self._identity.user is not None:
             return self._identity.caller
-        self._origin = replace(self._origin, user=claimed_user)
+        if claimed_user:
+            # No key's name has a colon, so nobody can write as a key's holder.
+            mark = "claimed:" * self._identity.is_beside_named_keys
+            self._origin = replace(self._origin, user=mark + redact(claimed_user))
         return f"http:{claimed_user or ''}"
 
     async def answer(self, request: Request) -> Answer:

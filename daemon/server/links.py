@@ -30,7 +30,7 @@ class Links:
         self._service = service
         self._access = access
         self._choose_model = choose_model
-        self._workspaces = Workspaces(lambda: service.settings)
+        self._workspaces = Workspaces()
 
     def table(self) -> list[web.RouteDef]:
         return [web.get(messages.LINK_ROUTE, self._link)]

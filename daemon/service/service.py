@@ -24,7 +24,7 @@ from ghostfill.daemon.service.switches import (
     Switches,
     is_private,
     switched_off,
-    without_secret_context,
+    without_private_context,
 )
 from ghostfill.engine.core.calibration import Calibration
 from ghostfill.engine.core.completion import ABORTED, Completion, FinishReason, silent
@@ -114,7 +114,7 @@ class Service:
             if isinstance(request, CompletionRequest):
                 request = replace(request.without_text(), context=())
             return self._record(Answer(answer_id, declined), request, origin)
-        wanted = without_secret_context(request, self.settings)
+        wanted = without_private_context(request, self.settings, editor)
         task = self._run(self._answer(answer_id, wanted, origin, on_commit), wanted)
         try:
             return await asyncio.shield(task)
@@ -129,7 +129,8 @@ class Service:
         model, settings = self.host.model, self.settings
         if not model or settings.low_power or switched_off(request, settings, editor):
             return None
-        wanted = self._calibrated(without_secret_context(request, settings), model.name, user)
+        allowed = without_private_context(request, settings, editor)
+        wanted = self._calibrated(allowed, model.name, user)
         return self._run(model.pipeline.complete(wanted), wanted)
 
     def record_refusal(self, origin: Origin, reason: str) -> None:
@@ -216,7 +217,8 @@ class Service:
         record = completion_record(
             answer.id, request, completion, origin, model=model, device=device, total_ms=total_ms
         )
-        self.events.add("completion", record, origin.user)
+        source = request if isinstance(request, CompletionRequest) else None
+        self.events.add("completion", record, origin.user, source)
         self.metrics.note(origin.protocol, completion, total_ms)
         return answer
 

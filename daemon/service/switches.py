@@ -6,7 +6,8 @@ from enum import StrEnum
 from typing import Protocol
 
 from ghostfill.daemon.config.settings import Settings
-from ghostfill.daemon.privacy.secret_files import is_secret_file
+from ghostfill.daemon.privacy.exclusions import Exclusions
+from ghostfill.daemon.privacy.secret_files import is_secret_file, leads_to_secret_file
 from ghostfill.engine.core.policy import Policy
 from ghostfill.engine.core.request import CompletionRequest, Continuation, Request, language_of
 
@@ -40,7 +41,8 @@ class Switches(Protocol):
 def switched_off(request: Request, settings: Settings, editor: Switches | None) -> Declined | None:
     if isinstance(request, Continuation):
         return Declined.PAUSED if settings.paused else None
-    if is_secret_file(request.filepath, request.language, settings.secret_files):
+    path, patterns = request.filepath, settings.secret_files
+    if is_secret_file(path, request.language, patterns) or leads_to_secret_file(path, patterns):
         return Declined.SECRET_FILE
     if is_commit_message(request) and SCISSORS in request.prefix:
         return Declined.OUTSIDE_MESSAGE
@@ -64,9 +66,16 @@ def is_private(request: CompletionRequest, settings: Settings, editor: Switches 
     return switched_off(replace(request, policy=Policy()), settings, editor) is not None
 
 
-def without_secret_context(request: Request, settings: Settings) -> Request:
-    if isinstance(request, Continuation) or not request.context:
+def exclusions_of(settings: Settings, editor: Switches | None = None) -> Exclusions:
+    languages = (*settings.disabled_languages, *(editor or settings).disabled_languages)
+    return Exclusions(settings.secret_files, frozenset(map(str.lower, languages)))
+
+
+def without_private_context(
+    request: Request, settings: Settings, editor: Switches | None
+) -> Request:
+    if isinstance(request, Continuation):
         return request
-    secret = settings.secret_files
-    kept = tuple(each for each in request.context if not is_secret_file(each.path, None, secret))
-    return replace(request, context=kept)
+    exclusions = exclusions_of(settings, editor)
+    kept = tuple(each for each in request.context if not exclusions.covers(each.path))
+    return replace(request, context=kept, context_rules=(exclusions, settings.workspace_context))

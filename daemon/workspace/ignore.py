@@ -9,7 +9,7 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from ghostfill.daemon.workspace.git import GIT, git_environment
+from ghostfill.daemon.workspace.git import git_command, git_environment
 
 _CHECK = ("check-ignore", "--stdin", "-z", "--no-index", "--verbose", "--non-matching")
 _TRACKED = ("ls-files", "-z", "--cached", "--ignored", "--exclude-standard")
@@ -80,7 +80,7 @@ class _Git:
     def __init__(self, top: Path) -> None:
         self.top = top
         self._process = subprocess.Popen(
-            (*GIT, *_CHECK),
+            git_command(*_CHECK),
             bufsize=0,
             cwd=top,
             env=git_environment() | {"GIT_FLUSH": "1"},
@@ -111,7 +111,11 @@ class _Git:
         `check-ignore` would know, but it searches the whole index for each path.
         """
         listing = subprocess.run(
-            (*GIT, *_TRACKED), cwd=self.top, env=git_environment(), capture_output=True, check=True
+            git_command(*_TRACKED),
+            cwd=self.top,
+            env=git_environment(),
+            capture_output=True,
+            check=True,
         )
         paths = listing.stdout.split(b"\0")
         return {each[: end.start()] for each in paths for end in re.finditer(rb"/|\Z", each)}

@@ -3,34 +3,42 @@
 import asyncio
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
-from ghostfill.daemon.config.settings import Settings
+from ghostfill.daemon.privacy.exclusions import Exclusions
 from ghostfill.daemon.workspace.process import Workspace
+from ghostfill.grammars.language import all_languages
 
 _MOST_WORKSPACES = 16
 
 
 class Workspaces:
-    def __init__(self, settings: Callable[[], Settings]) -> None:
-        self._settings = settings
-        self._open: dict[Path, Workspace] = {}
+    """Editors share a folder's index only if they exclude the same files from it."""
+
+    def __init__(self) -> None:
+        self._open: dict[tuple[Path, Exclusions], Workspace] = {}
         self._closing: set[asyncio.Task[None]] = set()
 
-    def join(self, folder: Path, on_change: Callable[[], None]) -> Workspace | None:
+    def join(
+        self, folder: Path, exclusions: Exclusions, on_change: Callable[[], None]
+    ) -> Workspace | None:
         root = Path(os.path.realpath(folder))
+        indexed = {name for each in all_languages().values() if each.is_known for name in each.ids}
+        key = root, replace(exclusions, languages=exclusions.languages & indexed)
         # The home folder and its ancestors are not projects, so they are not indexed.
         is_project = os.path.isdir(root) and not Path.home().resolve().is_relative_to(root)
-        if root not in self._open and is_project and len(self._open) < _MOST_WORKSPACES:
-            self._open[root] = Workspace(root, self._settings())
-        if workspace := self._open.get(root):
+        if key not in self._open and is_project and len(self._open) < _MOST_WORKSPACES:
+            self._open[key] = Workspace(*key)
+        if workspace := self._open.get(key):
             workspace.listeners.add(on_change)
         return workspace
 
     def leave(self, workspace: Workspace, on_change: Callable[[], None]) -> None:
         workspace.listeners.discard(on_change)
-        if not workspace.listeners and self._open.get(workspace.root) is workspace:
-            del self._open[workspace.root]
+        key = workspace.root, workspace.exclusions
+        if not workspace.listeners and self._open.get(key) is workspace:
+            del self._open[key]
             closing = asyncio.create_task(workspace.close())
             self._closing.add(closing)
             closing.add_done_callback(self._closing.discard)

@@ -13,7 +13,7 @@ from typing import Any
 
 import orjson
 
-from ghostfill.daemon.config.settings import Settings
+from ghostfill.daemon.privacy.exclusions import Exclusions
 from ghostfill.engine.core.members import Members
 from ghostfill.engine.core.request import CompletionRequest, language_of
 from ghostfill.engine.documents.windows import Snippet
@@ -33,15 +33,16 @@ class Context:
 
 
 class Workspace:
-    def __init__(self, root: Path, settings: Settings, *, watches: bool = True) -> None:
+    def __init__(self, root: Path, exclusions: Exclusions, *, watches: bool = True) -> None:
         self.root = root
+        self.exclusions = exclusions
         # Each is called when the index has caught up with a change.
         self.listeners: set[Callable[[], None]] = set()
         self.process: asyncio.subprocess.Process | None = None
         self._setup = {
             "root": os.fsencode(root).hex(),
-            "secret_files": list(settings.secret_files),
-            "disabled_languages": [each.lower() for each in settings.disabled_languages],
+            "secret_files": list(exclusions.secret_files),
+            "disabled_languages": list(exclusions.languages),
             "watches": watches,
         }
         self._ids = itertools.count()

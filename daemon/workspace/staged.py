@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-from ghostfill.daemon.workspace.git import GIT, git_environment
+from ghostfill.daemon.workspace.git import git_command, git_environment
 
 _COMMITS, _NAMES_OF_A_COMMIT = 5, 3
 _MOST_FILES, _LINES_OF_A_FILE, _LINE_CHARACTERS = 12, 40, 160
@@ -59,7 +59,7 @@ class _Repository:
         """With `may_fail`, an exit status of 1 is no error."""
         variables = git_environment() | ({"GIT_INDEX_FILE": str(self.index)} if self.index else {})
         ran = subprocess.run(
-            (*GIT, *arguments),
+            git_command(*arguments),
             cwd=self.top,
             env=variables,
             input=given,

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ghostfill.daemon.privacy.secret_files import is_secret_file
+from ghostfill.daemon.privacy.exclusions import Exclusions
 from ghostfill.daemon.workspace.ignore import IgnoreRules
 from ghostfill.grammars.language import Language, detect_language
 
@@ -39,23 +39,20 @@ class Tree:
     def __init__(
         self,
         root: Path,
-        secret_files: frozenset[str],
-        languages_off: frozenset[str],
+        exclusions: Exclusions,
         on_problem: Callable[[str], None] = lambda _: None,
     ) -> None:
         self.root = root
-        self._secret_files = secret_files
-        self._languages_off = languages_off
+        self._exclusions = exclusions
         self.rules = IgnoreRules(root, on_problem)
 
     def language_of(self, path: str) -> Language | None:
         """Return the file's language, or None if the file must not be indexed."""
         language = detect_language(None, path)
         is_wanted = language.is_known and language.name not in _DATA_LANGUAGES
-        if not is_wanted or not self._languages_off.isdisjoint(language.ids):
+        if not is_wanted or self._exclusions.covers(f"{self.root}/{path}"):
             return None
-        is_secret = is_secret_file(f"{self.root}/{path}", None, self._secret_files)
-        return None if is_secret or self.rules.ignores(path) else language
+        return None if self.rules.ignores(path) else language
 
     def list(self, folder: str) -> Listing:
         """List one folder, skipping symlinks: a target inside the root is listed anyway."""

@@ -17,6 +17,8 @@ from typing import Any
 
 import orjson
 
+from ghostfill.daemon.privacy.exclusions import Exclusions
+from ghostfill.daemon.privacy.tracebacks import log_without_text
 from ghostfill.daemon.workspace.choice import choose_snippets
 from ghostfill.daemon.workspace.imports import import_edits
 from ghostfill.daemon.workspace.indexer import Indexer
@@ -120,13 +122,14 @@ def _send(message: dict[str, Any]) -> None:
 
 
 def main() -> None:
+    log_without_text()
     if sys.platform != "win32":
         with contextlib.suppress(OSError):
             os.nice(_NICENESS)
     setup = orjson.loads(sys.stdin.buffer.readline())
     root = Path(os.fsdecode(bytes.fromhex(setup["root"])))
     secret, disabled = frozenset(setup["secret_files"]), frozenset(setup["disabled_languages"])
-    tree = Tree(root, secret, disabled, lambda problem: _send({"warning": problem}))
+    tree = Tree(root, Exclusions(secret, disabled), lambda problem: _send({"warning": problem}))
     try:
         _Worker(tree, watches=setup["watches"]).run()
     except (BrokenPipeError, KeyboardInterrupt):

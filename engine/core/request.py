@@ -1,5 +1,6 @@
 """The requests that every protocol is translated into."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
@@ -55,6 +56,8 @@ class CompletionRequest:
     stop: tuple[str, ...] = ()
     # The most useful first.
     context: tuple[Snippet, ...] = ()
+    # The privacy settings that `context` was chosen under. Nothing kept under others is reused.
+    context_rules: Hashable = None
     members: Members = field(default=Members(), hash=False)
     # Whether it cancels older requests for the same document.
     supersedes: bool = False

@@ -1,5 +1,6 @@
 """The part of a document that a prompt shows, and the context that is shown with it."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 
@@ -17,6 +18,8 @@ class PromptContext:
     # The edited file's path, and what starts a line comment in its language.
     path: str = ""
     comment: str = ""
+    # The privacy settings that the snippets were chosen under.
+    rules: Hashable = None
 
 
 @dataclass(frozen=True)

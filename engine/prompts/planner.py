@@ -56,7 +56,7 @@ class PromptInput:
     @classmethod
     def of(cls, request: CompletionRequest, gap: Gap) -> "PromptInput":
         path = request.relative_path or _without_folders(request.filepath or "")
-        context = PromptContext(request.context, path, gap.language.comment)
+        context = PromptContext(request.context, path, gap.language.comment, request.context_rules)
         # Auto-closed text stays out of the prompt, or each typed `(` would change the suffix.
         hidden = gap.rest if request.hides_rest else gap.auto_closed
         suffix, hides_closers = gap.suffix[len(hidden) :], request.policy.follows_typing
@@ -117,7 +117,7 @@ class Planner:
     def has_window(self, source: PromptInput, size: WindowSize) -> bool:
         """If not, planning must tokenize a new one, and the KV cache cannot hold it yet."""
         windows = source.document.windows.get(size, ())
-        return any(self._typed_in(each, source.prefix, size) is not None for each in windows)
+        return any(self._typed_in(each, source, size) is not None for each in windows)
 
     def adopt_context(self, source: PromptInput, size: WindowSize) -> None:
         """From now on, show the request's snippets in this window."""
@@ -127,7 +127,7 @@ class Planner:
         """One of the document's windows that the cursor is still in, or else a new one."""
         windows = source.document.windows.get(size, ())
         for window in windows:
-            if (typed := self._typed_in(window, source.prefix, size)) is not None:
+            if (typed := self._typed_in(window, source, size)) is not None:
                 break
         else:
             window, typed = self._new_window(source, size)
@@ -135,9 +135,12 @@ class Planner:
         source.document.windows[size] = (window, *others)[:_WINDOWS_OF_ONE_DOCUMENT]
         return window, typed
 
-    def _typed_in(self, window: PromptWindow, prefix: bytes, size: WindowSize) -> bytes | None:
-        """The text since the anchor, if `prefix` continues the text of `window`."""
-        end = _end_of(window, prefix)
+    def _typed_in(
+        self, window: PromptWindow, source: PromptInput, size: WindowSize
+    ) -> bytes | None:
+        """The text since the anchor, if the prefix continues the text of `window`."""
+        prefix = source.prefix
+        end = _end_of(window, prefix) if window.context.rules == source.context.rules else None
         if end is None or (not window.text and b"\n" in prefix):
             return None
         if len(window.text) - window.anchor + len(prefix) - end > _TYPED_BYTES:

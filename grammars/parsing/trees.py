@@ -148,3 +148,8 @@ def _grammar(language: Language) -> tree_sitter.Language | None:
         _log.warning("No syntax check for %s: its grammar failed to load: %s", language.name, error)
         return None
     return grammar
+
+
+def is_keyword(language: Language, word: str) -> bool:
+    grammar = _grammar(language)
+    return bool(grammar and grammar.id_for_node_kind(word, False))

@@ -1,9 +1,12 @@
 """The `ghostfill` command."""
 
+import os
 import sys
 
 
 def main() -> None:
+    # Windows would look for any program that we or a library start in the working folder first.
+    os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"
     # Editors wait for this one, so it skips the command line's imports. Some add `--stdio`.
     if sys.argv[1:] in (["lsp"], ["lsp", "--stdio"]):
         _run_language_server()

@@ -11,6 +11,8 @@ from tests.support.serving import completions_in, records_in, until
 
 VERBOSE = f"\n# Changes to be committed:\n#{SCISSORS}\n+TOKEN=in_secret_file\n"
 
+pytestmark = pytest.mark.usefixtures("whole_log")
+
 
 @pytest.fixture
 def repository(tmp_path):
@@ -85,3 +87,12 @@ async def test_workspace_context_off_keeps_the_repository_out(client, service, h
     uri = (repository / ".git/COMMIT_EDITMSG").as_uri()
     _, record = await suggested(client, home, "Add█" + VERBOSE, uri)
     assert (record["segments"]["prefix"], record["segments"]["suffix"]) == ("Add", "\n\n")
+
+
+async def test_a_staged_file_is_redacted_by_its_own_format(client, home, repository):
+    files = {"b.yaml": "password: swordfish", "b.sh": "DB_PASSWORD=marlin", "c.py": "token = g(a)"}
+    for name, text in files.items():
+        (repository / name).write_text(text)
+    git(repository, "add", *files)
+    _, record = await suggested(client, home, "█", (repository / ".git/COMMIT_EDITMSG").as_uri())
+    assert [each in str(record) for each in ("swordfish", "marlin", "g(a)")] == [False, False, True]

@@ -70,7 +70,8 @@ def body(language, marked, filepath=None, **fields):
 
 @asynccontextmanager
 async def serving(model, events_folder, **settings):
-    chosen = Settings(**settings)
+    # Most tests read the prompt and the model's text from the log.
+    chosen = Settings(**{"log_code": True} | settings)
     events = EventLog(events_folder, chosen.retention)
     loader = make_loader(find_folders()) if chosen.upstream else loader_of(model)
     service = Service(chosen, events, loader)

@@ -6,6 +6,7 @@ import stat
 
 import aiohttp
 import pytest
+from pydantic import SecretStr
 
 from ghostfill.daemon.config.folders import find_folders
 from ghostfill.daemon.http.keys import KeyStore
@@ -28,6 +29,7 @@ async def call(key, route, payload=None):
             return reply.status, await reply.text()
 
 
+@pytest.mark.usefixtures("whole_log")
 async def test_no_text_passes_from_one_user_to_another(keys, model, home):
     model.wishes = ["plan = 'first-only'"]
     asked = body("python", "plan = █\n", "a.py", trigger="automatic")
@@ -98,3 +100,13 @@ async def test_code_is_not_sent_to_another_machine_in_the_clear(home):
     async with editor() as client:
         await until(lambda: client.heard("window/showMessage"))
     assert "must be https" in client.heard("window/showMessage")[0]["message"]
+
+
+async def test_a_claimed_name_is_kept_apart_from_a_keys_name(service, home):
+    key = KeyStore(find_folders().keys_file).add("sk-Ivanova")
+    service.reconfigure(service.settings.model_copy(update={"api_key": SecretStr("shared")}))
+    await call(key, "/v1/completions", body("python", "a = █"))
+    KeyStore(find_folders().keys_file).add("ann")
+    await call("shared", "/v1/completions", body("python", "b = █", user="ann"))
+    await until(lambda: len(records_in(home / "events")) == 2)
+    assert [each["user"] for each in records_in(home / "events")] == ["sk-Ivanova", "claimed:ann"]

@@ -62,7 +62,7 @@ function summaryOf(row) {
   ];
   return [
     element("span", "muted time", new Date(row.ts).toLocaleString([], TIME)),
-    element("span", "muted where", [row.user, where].filter(Boolean).join(" · ")),
+    element("span", "muted where", [row.user, where, row.masking && "masked"].filter(Boolean).join(" · ")),
     element("code", "", ...code),
     element("span", `tag ${row.outcome.endsWith("accepted") ? "good" : ""}`, words(row.reason ?? row.outcome)),
     element("span", "muted number", row.ms == null ? "" : `${ms(row.ms)} ms`),

@@ -2,6 +2,13 @@
 import { count, element, percent, sentence, words } from "./dom.js";
 
 const [LINES_AROUND, LINE_CHARACTERS] = [5, 120];
+const MASKED = "Strings, comments and long numbers are masked. `log_code = true` would keep them.";
+const DOUBTS = {
+  not_code: ", since this is not source code in a known language",
+  unknown_start: ", since the client's text may start inside a string or a comment",
+  broken_literal: ", since a string or a comment lacks its start or its end",
+  too_large: ", since the file is too large to mask",
+};
 const block = (text) => element("pre", "", text);
 const slice = (text, start, end) => [...text].slice(start, end).join("");
 
@@ -14,11 +21,15 @@ export function describe(row, { records, explanation, logsCode }) {
   const { segments, prompt, error, model, protocol, trigger, stop, cached, constraint, source, probability } = answered;
   const hasCode = Boolean(text || prompt || segments?.prefix || segments?.suffix);
   const time = new Date(row.ts).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
-  const context = (answered.context ?? []).flatMap((each) => [element("p", "muted", each.filepath), block(each.body)]);
+  const context = (answered.context ?? []).flatMap((each) =>
+    each.body
+      ? [element("p", "muted", each.filepath), block(each.body)]
+      : [element("p", "muted", `${each.filepath}, ${count(each.characters ?? 0)} characters`)],
+  );
   const rejected = (answered.rejected ?? []).map((token) => element("code", "tag", token ? JSON.stringify(token) : "end"));
   return [
     part("Request", facts({ time, path: row.path || null, language: row.language, user: row.user, id: row.id })),
-    part("In place", hasCode ? inPlace(answered, text) : paragraph(whyNoCode(logsCode, answered))),
+    part("In place", hasCode ? inPlace(answered, text) : paragraph(whyNoCode(logsCode, answered)), hasCode && answered.masking && paragraph(MASKED)),
     part("Why silent", explanation && paragraph(explanation), error && block(error)),
     part("Outcome", !row.reason && words(row.outcome === "shown" ? "no feedback" : row.outcome)),
     part("Taken", row.outcome === "partly_accepted" && taken(text, events.flatMap((each) => each.select ?? []))),
@@ -34,7 +45,8 @@ export function describe(row, { records, explanation, logsCode }) {
   ].flat();
 }
 
-function whyNoCode(logsCode, { tokens, cached, characters }) {
+function whyNoCode(logsCode, { tokens, cached, characters, masking }) {
+  if (masking) return `No text is logged${DOUBTS[masking] ?? ""}. \`log_code = true\` would keep it.`;
   if (!logsCode) return "The code is not logged, because `log_code = false`.";
   if (tokens?.prompt || cached || characters) return "The code is not logged: `log_code` was false, or the log has been scrubbed.";
   return "The code is not logged for a request that was declined.";

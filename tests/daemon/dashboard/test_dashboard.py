@@ -243,3 +243,17 @@ def test_the_pages_token_only_reads_and_the_log_needs_it(page):
     ):
         with pytest.raises(urllib.error.HTTPError, match=status):
             call(base + route, payload, key)
+
+
+def test_a_row_says_when_it_is_masked_and_why_it_has_no_text(page, log):
+    snippet = {"filepath": "shop.py", "body": "", "characters": 42}
+    log(completion("a", '"••"', masking="masked", context=[snippet]))
+    log(completion("b", "", prefix="", suffix="", path="a.yml", masking="not_code", characters=3))
+    page.goto(address())
+    expect(page.locator("summary .where")).to_have_text(["a.yml · masked", "main.py · masked"])
+    page.locator("summary").first.click()
+    expect(part(page, "In place")).to_contain_text("since this is not source code")
+    page.locator("summary").first.click()
+    page.locator("summary").last.click()
+    expect(part(page, "In place")).to_contain_text("comments and long numbers are masked")
+    expect(part(page, "Context on offer")).to_have_text("shop.py, 42 characters")

@@ -20,7 +20,7 @@ async def session(model, tmp_path):
     model.wishes = ["a = 1"]
     async with serving(model, tmp_path / "events") as client:
         service, sent = client.service, []
-        workspaces = Workspaces(lambda: service.settings)
+        workspaces = Workspaces()
         opened = Session(service, sent.append, Rights("owner", None, workspaces))
         opened.service, opened.sent = service, sent
         yield opened

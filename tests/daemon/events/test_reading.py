@@ -133,6 +133,16 @@ def test_replay_sets_a_model_beside_the_log_and_what_was_written(granite, home):
     assert not (home / "events").exists()
 
 
+async def test_replay_uses_a_masked_log_and_says_what_it_lacks(granite, tmp_path):
+    code = "import pandas as pd  # data\nimport numpy as "
+    async with serving(ScriptedModel(), tmp_path, log_code="masked") as client:
+        for marked in ("█\n", "np█\n", 'np\nname = "█"\n', 'np\nname = "ann█"\n'):
+            await complete(client, "python", code + marked, "a.py")
+    ran = run("replay", "--events", tmp_path, "--model", granite, "--json")
+    assert json.loads(ran.stdout)["cases"][0]["written"] == "np"
+    assert "left out since what you wrote is hidden. `log_code = true` would" in ran.stderr
+
+
 def test_fifty_thousand_records_stay_under_a_cap_of_one_megabyte(tmp_path, monkeypatch):
     monkeypatch.setattr("ghostfill.daemon.events.log._BACKLOG", 0)
     log = EventLog(tmp_path, Retention(megabytes=1))

@@ -1,9 +1,12 @@
+import os
+
 import pytest
 
 from ghostfill.daemon.privacy.redaction import redact
 from ghostfill.daemon.privacy.secret_files import is_secret_file
 from tests.support.editor import editor
 from tests.support.model import ScriptedModel
+from tests.support.process import run
 from tests.support.serving import body, complete, completions_in, serving, until
 from tests.support.wire import post
 
@@ -62,6 +65,47 @@ def test_ordinary_code_is_left_alone(code):
     assert redact(code) == code
 
 
+@pytest.mark.parametrize(
+    ("pattern", "path"),
+    [
+        *(
+            ("private/", "/p/private/a/b.py"),
+            ("private", "/p/private/b.py"),
+            ("/conf/", "/p/conf/a"),
+        ),
+        *(("./conf/*", "/p/conf/a.py"), ("~/vault/*", "~/vault/a"), ("$HOME/vault", "~/vault/a/b")),
+        *(("**/keys/**", "keys/a.py"), ("a/**/b.py", "/p/a/b.py"), ("*.{sec,prv}", "/p/a.prv")),
+        *((r"my\ notes/", "/p/my notes/a"), (r"conf\*", r"C:\p\conf\a.py")),
+        ("x", r"C:\Users\a\AppData\Roaming\postgresql\pgpass.conf"),
+        ("x", r"C:\Users\a\AppData\Roaming\GitHub CLI\hosts.yml"),
+        ("x", "pr:/p/secrets.yaml?x=1"),
+    ],
+)
+def test_patterns_are_read_as_git_and_a_shell_read_them(pattern, path):
+    assert is_secret_file(os.path.expanduser(path), None, frozenset({pattern}))
+    assert not is_secret_file("/p/privateer/main.py", None, frozenset({pattern}))
+
+
+def test_a_pattern_that_can_have_no_effect_is_named():
+    status = run("status", GHOSTFILL_SECRET_FILES="*.sec,!open.sec")
+    assert "takes no exceptions, so '!open.sec' has no effect" in status.stdout
+
+
+async def test_a_link_or_a_query_does_not_hide_a_secret_file(service, home, tmp_path):
+    (tmp_path / "stored").write_text("a = 1\n")
+    (tmp_path / ".env").symlink_to("stored")
+    (tmp_path / "app.cfg").symlink_to(".env")
+    (tmp_path / "conf").symlink_to(".aws", target_is_directory=True)
+    uris = [(tmp_path / each).as_uri() for each in ("app.cfg", "conf/a.py")]
+    async with editor() as client:
+        for uri in (*uris, "pr:/p/secrets.yaml?x=1"):
+            client.open("python", "a = █", uri)
+            await client.items(invoked=True)
+    await until(lambda: len(completions_in(home / "events")) == 3)
+    assert [each["silence"] for each in completions_in(home / "events")] == ["secret_file"] * 3
+
+
+@pytest.mark.usefixtures("whole_log")
 async def test_an_open_env_file_reaches_no_answer_and_no_log(service, model, home, tmp_path):
     root = tmp_path / "work"
     root.mkdir()

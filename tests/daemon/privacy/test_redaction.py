@@ -1,4 +1,4 @@
-"""The ways in which people write secrets, as they reach the events log. All are made up."""
+"""The ways in which people write secrets, as they reach a log of whole text. All are made up."""
 
 import json
 import random
@@ -8,7 +8,8 @@ import pytest
 
 from ghostfill.daemon.privacy.redaction import redact
 from ghostfill.daemon.privacy.secret_files import is_secret_file
-from tests.support.serving import ask
+from tests.support.model import ScriptedModel
+from tests.support.serving import ask, complete, records_in, serving
 
 PW = "fake-pw-1"
 HEX = "".join(random.Random(1).choices("0123456789abcdef", k=32))
@@ -93,6 +94,8 @@ def test_a_format_that_only_the_scanner_knows_does():
         ("python", 'headers = {"Authorization": f"Bearer {token}"}'),
         ("python", f'commit = "{HEX}"'),
         ("python", 'url = "http://localhost:8080/users/@me"'),
+        ("python", 'url = f"http://localhost:{port}/a" + "file://c:/a" + "http://[::1]:80"'),
+        ("java", "List<Password> stored = load();"),
         ("json", f'{{"integrity": "sha512-{HEX}+aB/{HEX}=="}}'),
         ("javascript", "a = {cancelToken: defaultToConfig2, CancelToken: CancelToken$1}"),
         ("typescript", "interface A { password: string; }"),
@@ -122,3 +125,32 @@ def test_a_backup_of_a_secret_file_and_an_open_password_entry_are_secret(path):
 @pytest.mark.parametrize("path", ["main.py~", "key.py.orig", "gopass/main.go", "pass.d/a.py", "#"])
 def test_other_backups_are_not(path):
     assert not is_secret_file(path, None, frozenset())
+
+
+OPEN_VALUES = [
+    ("python", 'URL = "postgres://app:█@db/x"'),
+    ("go", 'dsn := "app:█@tcp(db)/x"'),
+    ("xml", "<password>█</password>"),
+    ("shellscript", "echo ${DB_PASSWORD:-█}"),
+]
+
+
+@pytest.mark.parametrize(("language", "line"), OPEN_VALUES)
+@pytest.mark.parametrize("way", ["pasted", "typed", "cut off"])
+async def test_a_value_stays_out_while_it_is_written(tmp_path, language, line, way):
+    before, after = f"first = 1\n{line}\nlast = 2\n".split("█")
+    quote, value = '"' * line.endswith('"'), "swordfish"
+    states = {
+        "pasted": [f"{before}█{after}", f"{before}{value}█{after}"],
+        "typed": [f"{before}{value[:n]}█{quote}\nlast = 2\n" for n in range(len(value) + 1)],
+        "cut off": [f"{before}{value}█{after}", f"{before}{value}{quote}\nlast = █\n"],
+    }
+    async with serving(ScriptedModel(), tmp_path, log_code=True) as client:
+        for marked in states[way]:
+            await complete(client, language, marked, "file")
+    log = json.dumps(records_in(tmp_path))
+    assert ("swordf" in log, "first = 1" in log, '"outcome"' in log or way == "cut off") == (
+        False,
+        True,
+        True,
+    )

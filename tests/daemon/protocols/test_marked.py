@@ -80,3 +80,39 @@ def test_minuets_comments_name_the_language():
 )
 def test_the_language_is_told_from_the_code(code, language):
     assert getattr(guess_language(code, ""), "name", None) == language
+
+
+def twinny_header(start, end, name, language, path):
+    lines = (f"Language: {name} ({language})", f"File uri: file://{path} ({language})")
+    return "\n" + "".join(f"{start} {each} {end}\n" for each in lines)
+
+
+@pytest.mark.parametrize(
+    "template",
+    [
+        "<PRE>{files} \n{header}{P} <SUF> {S} <MID>",
+        "<fim_prefix>{files}\n{header}{P}<fim_suffix>{S}<fim_middle>",
+        "<｜fim▁begin｜>{files}\n{header}{P}<｜fim▁hole｜>{S}<｜fim▁end｜>",
+        "{files}\n\n[SUFFIX]{S}[PREFIX]{header}{P}",
+        "<|file_sep|>{files}\n\n<|file_sep|>{header}<|fim_prefix|>{P}<|fim_suffix|>{S}<|fim_middle|>",
+    ],
+)
+@pytest.mark.parametrize("marks", [("'''", "'''"), ("/*", "*/"), ("#", "")])
+@pytest.mark.parametrize("others", [(), (Snippet("/p/.env", "A=1"),)])
+def test_twinnys_header_names_the_language_and_the_file(template, marks, others):
+    header = twinny_header(*marks, "Python", "python", "/my%20p/m.py")
+    files = "".join(f"// File: {e.path}\n          // Content: \n {e.text}" for e in others)
+    prompt = template.format(files=files and files.join(marks), header=header, P=P, S=S)
+    assert split_marked(prompt) == Parts(P, S, "python", "/my p/m.py", others)
+
+
+def test_a_repository_without_a_gap_is_split_into_its_files():
+    parts = split_marked(f"<|repo_name|>r\n<|file_sep|>.env\nA=1\n<|file_sep|>/p/m.py\n{P}")
+    assert parts == Parts(P, "", None, "/p/m.py", (Snippet(".env", "A=1\n"),))
+
+
+@pytest.mark.parametrize(
+    "comment", ["ann:swordfish@db.example.com", "ann:pw@db.py", "swordfish.v2"]
+)
+def test_a_comment_that_only_resembles_a_path_is_code(comment):
+    assert read_header(f"# {comment}\n{P}", S) == Parts(f"# {comment}\n{P}", S)

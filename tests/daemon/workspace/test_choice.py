@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from ghostfill.daemon.privacy.exclusions import Exclusions
 from ghostfill.daemon.workspace.choice import choose_snippets
 from ghostfill.daemon.workspace.indexer import Indexer
 from ghostfill.daemon.workspace.surroundings import Surroundings
@@ -23,7 +24,7 @@ def write(root, files):
 
 def indexer_for(root, files):
     write(root, files)
-    return caught_up(Indexer(Tree(root, frozenset({"*.private.py"}), frozenset())))
+    return caught_up(Indexer(Tree(root, Exclusions(frozenset({"*.private.py"})))))
 
 
 def caught_up(indexer):

@@ -7,8 +7,8 @@ import signal
 import aiohttp
 import pytest
 
-from ghostfill.daemon.config.settings import Settings
 from ghostfill.daemon.link.runtime import RuntimeFiles
+from ghostfill.daemon.privacy.exclusions import Exclusions
 from ghostfill.daemon.workspace.process import Workspace
 from ghostfill.engine.core.request import CompletionRequest
 from tests.support.editor import editor
@@ -82,6 +82,7 @@ def test_a_name_from_beyond_the_window_comes_from_the_ngram_cache():
     )
 
 
+@pytest.mark.usefixtures("whole_log")
 async def test_an_editor_gets_context_from_disk_and_buffers_and_http_gets_none(service, root, home):
     async def until_prompt_has(word):
         async with asyncio.timeout(60):
@@ -105,7 +106,7 @@ async def test_an_editor_gets_context_from_disk_and_buffers_and_http_gets_none(s
 
 
 async def test_a_killed_worker_is_replaced_and_a_new_folder_is_watched(root):
-    workspace = Workspace(root, Settings())
+    workspace = Workspace(root, Exclusions())
     await until_context(workspace, "first_version")
     os.kill(workspace.process.pid, signal.SIGKILL)
     (root / "shop.py").unlink()
@@ -122,7 +123,7 @@ async def test_without_watches_the_workspace_is_polled(root, tmp_path, monkeypat
         "def watch(*_, **__): raise OSError('OS file watch limit reached')"
     )
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "fake"))
-    workspace = Workspace(root, Settings())
+    workspace = Workspace(root, Exclusions())
     await until(lambda: "watch limit reached" in caplog.text)
     (root / "shop.py").write_text("def tax(polled): ...\n")
     await until_context(workspace, "polled")

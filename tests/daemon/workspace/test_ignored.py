@@ -4,6 +4,7 @@ import random
 
 import pytest
 
+from ghostfill.daemon.privacy.exclusions import Exclusions
 from ghostfill.daemon.workspace.indexer import Indexer
 from ghostfill.daemon.workspace.tree import Tree
 from tests.daemon.workspace.test_choice import CODE, caught_up, chosen, indexed, write
@@ -46,7 +47,7 @@ def not_ignored(folder):
 
 def indexer_of(root, problems=None):
     note = [].append if problems is None else problems.append
-    return caught_up(Indexer(Tree(root, frozenset(), frozenset(), note)))
+    return caught_up(Indexer(Tree(root, Exclusions(), note)))
 
 
 @pytest.mark.parametrize("seed", range(40))

@@ -1,0 +1,134 @@
+"""The filter for `log_code = "masked"`: code keeps its names, operators and layout."""
+
+import contextlib
+import re
+from functools import cached_property
+
+from ghostfill.daemon.events.filters import TextFilter
+from ghostfill.daemon.privacy.redaction import secret_spans
+from ghostfill.daemon.privacy.scanner import tokens_in
+from ghostfill.daemon.privacy.unquoted import NAME, UnquotedWords, fragments_of
+from ghostfill.engine.core.request import CompletionRequest, language_of
+from ghostfill.engine.model.fim import FAMILIES
+from ghostfill.grammars.language import detect_language
+from ghostfill.grammars.masking.blocks import MASK, hide, hide_spans
+from ghostfill.grammars.masking.literals import Doubt, DoubtError, mask_literals
+from ghostfill.grammars.masking.starts import starts_in_code
+from ghostfill.grammars.parsing.trees import is_keyword
+
+MASKED = "masked"
+_SPELLINGS = {
+    each for family in FAMILIES for each in (*family.markers, family.repository, family.file)
+}
+_MARKERS = {each.removeprefix("▁") for each in _SPELLINGS if each}
+_MARKER = re.compile(f"({'|'.join(map(re.escape, sorted(_MARKERS)))})")
+_LINE_END = re.compile(r"\r\n?|\n")
+_LEFT_OUT = MASK * 3
+_LEFT_OUT_LINES = re.compile(rf"(?m)^[ \t]*{_LEFT_OUT}(?:\s+{_LEFT_OUT})+$")
+# The constraint refuses tokens for their brackets and quotes.
+_NO_DELIMITER = re.compile(r"[^\s()\[\]{}\"'`,;]")
+
+
+class MaskedText(TextFilter):
+    def __init__(self, source: CompletionRequest, unquoted: UnquotedWords) -> None:
+        """Raises `DoubtError` if none of the source is known to be code."""
+        super().__init__(MASKED)
+        self._source, self._unquoted = source, unquoted
+        self._language = language_of(source)
+        self._prefix, self._suffix = (
+            _with_line_feeds(source.prefix),
+            _with_line_feeds(source.suffix),
+        )
+        self._text, self._cursor = self._prefix + self._suffix, len(self._prefix)
+        self._masked = self._mask(self._text, self._cursor)
+        if not source.is_whole_file and not starts_in_code(
+            self._language, self._text, self._masked, self._cursor
+        ):
+            raise DoubtError(Doubt.UNKNOWN_START)
+        unquoted.follow(self._text, self._masked)
+
+    def sides(self, prefix: str, suffix: str) -> tuple[str, str]:
+        above, below = len(_with_line_feeds(prefix)), len(_with_line_feeds(suffix))
+        shown = self._shown(self._masked, self._cursor - above, self._cursor + below)
+        return _ends_as_in(prefix, shown[:above]), _ends_as_in(suffix, shown[above:])
+
+    def insertion(self, text: str, replaces: int | None = None) -> str:
+        inserted, cursor = _with_line_feeds(text), self._cursor
+        end = cursor + len(inserted)
+        if self._suffix.startswith(inserted):
+            return _ends_as_in(text, self._shown(self._masked, cursor, end))
+        following = "" if replaces is None else self._suffix[replaces:]
+        try:
+            masked = self._mask(self._prefix + inserted + following, end)
+        except DoubtError:
+            return hide(text)
+        # The inserted text may finish a name.
+        start = masked.rfind("\n", 0, cursor) + 1
+        line = NAME.sub(self._unless_repeated, self._shown(masked, start, end))
+        return _ends_as_in(text, line[cursor - start :])
+
+    def prompt(self, text: str) -> str:
+        """Its markers, and those of its lines that are the file's own."""
+        cursor = self._cursor
+        start, end = max(cursor - len(text), 0), cursor + len(text)
+        own, shown = self._text[start:end], self._shown(self._masked, start, end)
+        known = {"": ""}
+        for part in (slice(cursor - start), slice(cursor - start, None), slice(None)):
+            lines = zip(own[part].split("\n"), shown[part].split("\n"), strict=True)
+            known |= {line.strip(): masked.strip() for line, masked in lines}
+
+        def lines_of(part: str) -> str:
+            kept = (e.replace(e.strip(), known.get(e.strip(), _LEFT_OUT)) for e in part.split("\n"))
+            return _LEFT_OUT_LINES.sub(_LEFT_OUT, "\n".join(kept))
+
+        return "".join(e if e in _MARKERS else lines_of(e) for e in _MARKER.split(text))
+
+    def rejected(self, tokens: list[str], generated: str) -> list[str]:
+        return [_NO_DELIMITER.sub(MASK, each) for each in tokens]
+
+    def _mask(self, text: str, cursor: int) -> str:
+        return mask_literals(self._language, text, cursor, is_whole_file=self._source.is_whole_file)
+
+    def _shown(self, masked: str, start: int, end: int) -> str:
+        """A part of a masked text, less any secret among its names. Whole lines are searched."""
+        top, bottom = masked.rfind("\n", 0, start) + 1, masked.find("\n", end)
+        lines = self._unquoted.hide_in(masked[top : bottom if bottom >= 0 else None])
+        return hide_spans(lines, secret_spans(lines, tokens_in(lines)))[start - top : end - top]
+
+    def _unless_repeated(self, found: re.Match[str]) -> str:
+        """The model has read the literals, and may write a part of one as a name."""
+        name = found[0]
+        is_repeated = any(
+            any(each in word for word in self._unquoted.words)
+            or (
+                each not in self._masked
+                and (each in self._text or self._is_private_in_context(each))
+            )
+            for each in fragments_of(name)
+        )
+        return hide(name) if is_repeated and not is_keyword(self._language, name) else name
+
+    def _is_private_in_context(self, fragment: str) -> bool:
+        is_there = any(fragment in each.text for each in self._source.context)
+        return is_there and fragment not in self._code_in_context
+
+    @cached_property
+    def _code_in_context(self) -> str:
+        parts = []
+        for each in self._source.context:
+            language, text = detect_language(None, each.path), _with_line_feeds(each.text)
+            with contextlib.suppress(DoubtError):
+                parts.append(mask_literals(language, text, 0, is_whole_file=False))
+        return "\n".join(parts)
+
+
+def _with_line_feeds(text: str) -> str:
+    return _LINE_END.sub("\n", text) if "\r" in text else text
+
+
+def _ends_as_in(original: str, masked: str) -> str:
+    """With the original's line ends, so that the log's offsets and lengths hold."""
+    if "\r" not in original:
+        return masked
+    ends = iter(_LINE_END.findall(original))
+    return re.sub("\n", lambda _: next(ends, "\n"), masked)

@@ -1,0 +1,64 @@
+"""The filter for `log_code = true`: whole text, less what looks like a secret."""
+
+from collections import deque
+
+from ghostfill.daemon.events.filters import TextFilter
+from ghostfill.daemon.privacy.redaction import REDACTED, is_config_format, redact, redact_together
+from ghostfill.daemon.privacy.scanner import tokens_in
+from ghostfill.engine.core.request import CompletionRequest
+
+# How much text beside an insertion is searched with it, such as for a name like `password`.
+_BESIDE = 300
+_ABOVE, _BELOW = 8000, 3000
+
+
+class RedactedText(TextFilter):
+    def __init__(self, source: CompletionRequest, others: list[str], recent: deque[str]) -> None:
+        """`others` are the record's further texts. `recent` has the secrets of earlier cursors."""
+        super().__init__()
+        prefix, suffix = source.prefix[-_ABOVE:], source.suffix[:_BELOW]
+        self._lead, self._following = prefix[-_BESIDE:], suffix[:_BESIDE]
+        self._is_config = is_config_format(source.language, source.filepath)
+        bodies = [each.text for each in source.context]
+        texts = [prefix + suffix, *(self._lead + each for each in others), *bodies]
+        self._known = tokens_in("\n".join(texts)) | set(recent)
+        for each in source.context:
+            is_config = is_config_format(None, each.path)
+            self._known |= redact_together([each.text], is_config=is_config)[1]
+        self._line = self._lead.rpartition("\n")[2]
+        self._redacted_line = self._redacted(prefix, suffix)[0].rpartition("\n")[2]
+        # The next edit may take away what shows that this is a secret, such as an address's `@`.
+        line = self._line + self._following.partition("\n")[0]
+        recent.extend(each for each in self._known if each in line and each not in recent)
+
+    def sides(self, prefix: str, suffix: str) -> tuple[str, str]:
+        before, after = self._redacted(prefix, suffix)
+        return before, after
+
+    def insertion(self, text: str, replaces: int | None = None) -> str:
+        following = (
+            self._following.removeprefix(text) if replaces is None else self._following[replaces:]
+        )
+        return self._redacted(self._lead, text, following)[1]
+
+    def prompt(self, text: str) -> str:
+        """It lacks the rest of the cursor's line, which may be what shows a secret there."""
+        is_judged = REDACTED in self._redacted_line and self._line.strip()
+        return self.unknown(text.replace(self._line, self._redacted_line) if is_judged else text)
+
+    def snippet(self, text: str) -> str:
+        return self.unknown(text)
+
+    def rejected(self, tokens: list[str], generated: str) -> list[str]:
+        return list(map(self.unknown, tokens)) if self.insertion(generated) == generated else []
+
+    def error(self, text: str) -> str:
+        return self.unknown(text)
+
+    def unknown(self, text: str) -> str:
+        return redact(text, self._known, is_config=self._is_config)
+
+    def _redacted(self, *parts: str) -> list[str]:
+        cleaned, found = redact_together(parts, self._known, is_config=self._is_config)
+        self._known |= found
+        return cleaned

@@ -1,0 +1,1 @@
+"""Telling code from its strings, comments and other literals, so that these can be masked."""

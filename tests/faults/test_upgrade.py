@@ -1,0 +1,28 @@
+"""An editor or a daemon of the previous release, after an upgrade."""
+
+import json
+
+import filelock
+import pytest
+
+from ghostfill.daemon.link.runtime import RuntimeFiles
+from tests.support.process import daemon, run
+
+
+def test_the_previous_release_cannot_take_the_lock_that_it_starts_a_daemon_under(
+    editors_start_the_daemon,
+):
+    earlier = filelock.FileLock(RuntimeFiles().log.with_suffix(".start.lock"))
+    with earlier:
+        pass
+    assert run("dashboard", "--no-browser").returncode == run("stop").returncode == 0
+    with pytest.raises(IsADirectoryError):
+        earlier.acquire()
+
+
+def test_status_says_that_a_daemon_is_of_an_earlier_release(editors_start_the_daemon):
+    with daemon():
+        address = RuntimeFiles().log.with_suffix(".json")
+        address.write_text(json.dumps(json.loads(address.read_text()) | {"version": "0.2.0"}))
+        status = run("status")
+    assert (status.returncode, "an earlier release" in status.stdout) == (1, True)
