@@ -14,6 +14,11 @@ class TextFilter:
         # For the record: `masked`, or the reason why no text is logged.
         self.masking = masking
 
+    @property
+    def names_snippets(self) -> bool:
+        """Whether the paths and sizes of snippets are kept."""
+        return self.masking is not None
+
     def sides(self, prefix: str, suffix: str) -> tuple[str, str]:
         """The text just before the cursor, and just after it."""
         return "", ""

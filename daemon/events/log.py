@@ -70,12 +70,12 @@ class EventLog:
             "ts": int(time.time() * 1000),
             "event": {kind: fields},
         }
-        self._put(_Entry(record, self.retention.code, source))
+        self._put(_Entry(record, self.retention.code, source and source.detached()))
 
     def note_text(self, source: CompletionRequest) -> None:
         """A document before an edit, which may take words out of its strings and comments."""
         if self.retention.code == "masked":
-            self._put(_Entry(None, "masked", source))
+            self._put(_Entry(None, "masked", source.detached()))
 
     def close(self) -> None:
         """Returns once every record that was added has been written."""

@@ -23,6 +23,7 @@ _SPELLINGS = {
 _MARKERS = {each.removeprefix("▁") for each in _SPELLINGS if each}
 _MARKER = re.compile(f"({'|'.join(map(re.escape, sorted(_MARKERS)))})")
 _LINE_END = re.compile(r"\r\n?|\n")
+_PUNCTUATION_TO_SPACE = str.maketrans("()[]{},", " " * 7)
 _LEFT_OUT = MASK * 3
 _LEFT_OUT_LINES = re.compile(rf"(?m)^[ \t]*{_LEFT_OUT}(?:\s+{_LEFT_OUT})+$")
 # The constraint refuses tokens for their brackets and quotes.
@@ -93,7 +94,9 @@ class MaskedText(TextFilter):
         """A part of a masked text, less any secret among its names. Whole lines are searched."""
         top, bottom = masked.rfind("\n", 0, start) + 1, masked.find("\n", end)
         lines = self._unquoted.hide_in(masked[top : bottom if bottom >= 0 else None])
-        return hide_spans(lines, secret_spans(lines, tokens_in(lines)))[start - top : end - top]
+        # Some formats must end at a space or a quote.
+        tokens = tokens_in(lines.translate(_PUNCTUATION_TO_SPACE))
+        return hide_spans(lines, secret_spans(lines, tokens))[start - top : end - top]
 
     def _unless_repeated(self, found: re.Match[str]) -> str:
         """The model has read the literals, and may write a part of one as a name."""

@@ -66,7 +66,9 @@ class Outcomes:
     def note_text(self, request: CompletionRequest) -> None:
         start = max(len(request.prefix) - _DRIFT, 0)
         above = request.prefix[-_LEAD:].rpartition("\n")[0]
-        excerpt = _Excerpt(start, request.prefix[start:] + request.suffix[:_DRIFT], above, request)
+        excerpt = _Excerpt(
+            start, request.prefix[start:] + request.suffix[:_DRIFT], above, request.detached()
+        )
         earlier = self._excerpts.get(request.document.id)
         # The cursor has jumped away, so record pending outcomes from the earlier excerpt now.
         if earlier and earlier.landmark not in excerpt.text:

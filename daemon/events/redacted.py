@@ -31,6 +31,10 @@ class RedactedText(TextFilter):
         line = self._line + self._following.partition("\n")[0]
         recent.extend(each for each in self._known if each in line and each not in recent)
 
+    @property
+    def names_snippets(self) -> bool:
+        return True
+
     def sides(self, prefix: str, suffix: str) -> tuple[str, str]:
         before, after = self._redacted(prefix, suffix)
         return before, after

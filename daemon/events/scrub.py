@@ -40,8 +40,6 @@ _LABELS = frozenset(
     ]
 )
 _TEXTS = ("prompt", "generated", "written")
-# The errors that go with these reasons are wholly our own words.
-_OWN_ERRORS = ("upstream_failed", "not_ready")
 _REMEMBERED_COMPLETIONS, _DOCUMENTS, _USERS, _RECENT_SECRETS = 512, 64, 256, 64
 # A shorter prefix was not cut to fit its record.
 _UNCUT_PREFIX = 4000
@@ -91,7 +89,7 @@ class Scrubber:
         if log_code is True or "masking" in fields:
             recent = self._recent.setdefault(user, deque(maxlen=_RECENT_SECRETS))
             return RedactedText(source, texts, recent)
-        if not (has_text and ("choices" in fields or "written" in fields)):
+        if not (has_text and ("choices" in fields or fields.get("written"))):
             return TextFilter()
         try:
             return MaskedText(source, self._unquoted_in(source))
@@ -137,7 +135,8 @@ def _field(name: str, fields: Fields, texts: TextFilter) -> Any:
         case "rejected":
             value = texts.rejected(list(value), fields.get("generated") or "")
         case "error":
-            value = redact(value) if fields.get("stop") in _OWN_ERRORS else texts.error(value)
+            # An upstream's reply is never quoted.
+            value = redact(value) if fields.get("stop") == "upstream_failed" else texts.error(value)
         case "segments":
             sides = texts.sides(value.get("prefix") or "", value.get("suffix") or "")
             kept = {
@@ -148,7 +147,7 @@ def _field(name: str, fields: Fields, texts: TextFilter) -> Any:
             replaces = fields.get("replaces") or 0
             return [_parts(e, texts, {"text": texts.insertion(e["text"], replaces)}) for e in value]
         case "context":
-            return [_snippet(each, texts) for each in value]
+            return [_snippet(each, texts) for each in value if texts.names_snippets]
         case _:
             return _other(name, value, texts)
     return _encodable(value)

@@ -57,7 +57,7 @@ class RuntimeFiles:
         # This fails if it is the folder already.
         with contextlib.suppress(OSError):
             self.start_lock.parent.unlink()
-        self.start_lock.parent.mkdir(exist_ok=True)
+        self.start_lock.parent.mkdir(mode=0o700, exist_ok=True)
 
     def read(self) -> Address | None:
         return _read_address(self._address) or _read_address(self._old_address)

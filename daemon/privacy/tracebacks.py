@@ -45,4 +45,5 @@ def _describe(error: BaseException) -> str:
 
 def _frames_and_type(error: BaseException) -> str:
     reason = f": {error.strerror}" if isinstance(error, OSError) and error.errno else ""
+    reason = f": {error}" if isinstance(error, ImportError) else reason
     return "".join(traceback.format_tb(error.__traceback__)) + type(error).__name__ + reason

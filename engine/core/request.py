@@ -89,6 +89,10 @@ class CompletionRequest:
         """A copy that is cheap to keep. The start of the prefix may be needed for its shebang."""
         return replace(self, prefix=self.prefix[:keeping], suffix="", snapshot=_NO_SNAPSHOT)
 
+    def detached(self) -> "CompletionRequest":
+        """A copy that keeps the document's id, and not its syntax tree and history."""
+        return replace(self, snapshot=Document(id=self.document.id).snapshot())
+
     def recognised_in(self, store: DocumentStore) -> "CompletionRequest":
         """With the document that a stateless client's earlier requests were about."""
         snapshot = store.recognise(self.caller, self.filepath, self.prefix, self.suffix)

@@ -53,7 +53,8 @@ class Completer:
     async def _prefetch(self, request: CompletionRequest, gap: Gap) -> None:
         """No request waits for this work, so its failures are reported here."""
         if error := (await guarded(self._generator.prefetch(request, gap))).error:
-            _log.warning("Preparing for the next keystroke failed: %s", error)
+            # What follows the colon is an exception's message, which may quote the user's text.
+            _log.warning("Preparing for the next keystroke failed: %s", error.partition(": ")[0])
             self._on_idle_failure()
 
 

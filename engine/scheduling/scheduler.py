@@ -91,7 +91,7 @@ class Scheduler:
             self._serve(backend)
         except BaseException as error:
             _log.exception("The model's thread crashed")
-            cause = f"The model's thread crashed: {type(error).__name__}"
+            cause = f"The model's thread crashed: {type(error).__name__}: {error}"
             self._crashed.set_result(cause)
             self._end_jobs(lambda job: job.fail(ModelError(cause)))
             while self._is_open:

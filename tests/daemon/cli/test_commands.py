@@ -32,6 +32,7 @@ def test_the_bubble_sort_request_gives_a_second_function(granite):
     assert any(isinstance(each, ast.For | ast.While) for each in ast.walk(second))
 
 
+@pytest.mark.usefixtures("whole_log")
 def test_a_renamed_model_serves_every_language_offline(granite, tmp_path, hub, home):
     (tmp_path / "m.gguf").symlink_to(granite)
     proxies = dict.fromkeys(["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"], hub.url)

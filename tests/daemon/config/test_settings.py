@@ -67,4 +67,8 @@ def test_near_misses_of_other_privacy_settings_count(config, monkeypatch):
     monkeypatch.setenv("GHOSTFILL_WORKSPACECONTEXT", "0")
     settings = load_settings(config)
     assert (settings.secret_files, settings.paused) == ({"a", "b"}, True)
-    assert (settings.workspace_context, settings.log_code, len(settings.notes)) == (False, True, 4)
+    assert (settings.workspace_context, settings.log_code, len(settings.notes)) == (
+        False,
+        "masked",
+        4,
+    )

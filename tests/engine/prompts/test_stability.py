@@ -40,6 +40,7 @@ async def test_no_absolute_path_reaches_the_prompt(model, tmp_path, path, headin
     assert f"<|file_sep|>{heading}\n" in completions_in(tmp_path)[0]["prompt"]
 
 
+@pytest.mark.usefixtures("whole_log")
 async def test_one_workspace_in_two_places_gives_the_same_prompt(service, home, tmp_path):
     for root in (tmp_path / "one", tmp_path / "other"):
         (root / "app").mkdir(parents=True)
