@@ -1,6 +1,7 @@
 """The commands about the running daemon: `status`, `stop` and `dashboard`."""
 
 import asyncio
+import contextlib
 import html
 import json
 import os
@@ -105,6 +106,9 @@ async def _report() -> dict[str, Any] | None:
 async def _stop() -> bool:
     async with aiohttp.ClientSession() as http:
         client = DaemonClient(http)
+        # From here on, no editor of an earlier release can start a daemon.
+        with contextlib.suppress(OSError):
+            client.files.prepare()
         if address := await client.find():
             await client.stop(address)
         return address is not None

@@ -73,7 +73,6 @@ class DaemonClient:
 
     async def stop(self, address: Address) -> None:
         """Returns once the daemon has flushed its log."""
-        self.files.prepare()
         with contextlib.suppress(aiohttp.ClientError):
             async with self._call("POST", address, messages.STOP_ROUTE):
                 pass

@@ -1,8 +1,11 @@
 """What a release stored, every later one reads. A fixture is added to, and never changed."""
 
 import json
+import shutil
 import tomllib
 from pathlib import Path
+
+import pytest
 
 from ghostfill.daemon.config.settings import load_settings
 from ghostfill.daemon.http.keys import KeyStore
@@ -23,6 +26,21 @@ def test_events():
     assert (
         report["by_language"]["go"]["acceptance"] == report["by_user"]["second"]["acceptance"] == 1
     )
+
+
+@pytest.mark.parametrize("folder", ["events", "0.2"])
+def test_masking_a_released_log_changes_no_figure(folder, tmp_path):
+    events = shutil.copytree(V1 / folder, tmp_path / "events")
+    before = run("stats", "--json", "--events", events)
+    assert (before.stderr, run("scrub", "--events", events).returncode) == ("", 0)
+    assert run("stats", "--json", "--events", events).stdout == before.stdout
+    (log,) = (each.read_text() for each in events.glob("*.json"))
+    assert ("import numpy as " in log, "swordfish" in log) == (True, False)
+
+
+def test_config_with_the_settings_of_the_second_release(caplog):
+    settings = load_settings(V1 / "0.2/config.toml")
+    assert (settings.log_code, settings.next_edit_format, caplog.text) == (True, "sweep", "")
 
 
 def test_config(caplog):

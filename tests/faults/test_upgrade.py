@@ -9,13 +9,11 @@ from ghostfill.daemon.link.runtime import RuntimeFiles
 from tests.support.process import daemon, run
 
 
-def test_the_previous_release_cannot_take_the_lock_that_it_starts_a_daemon_under(
-    editors_start_the_daemon,
-):
+def test_after_stop_the_previous_release_cannot_take_the_lock_that_it_starts_a_daemon_under():
     earlier = filelock.FileLock(RuntimeFiles().log.with_suffix(".start.lock"))
     with earlier:
         pass
-    assert run("dashboard", "--no-browser").returncode == run("stop").returncode == 0
+    assert run("stop").returncode == 0
     with pytest.raises(IsADirectoryError):
         earlier.acquire()
 
