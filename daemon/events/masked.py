@@ -2,7 +2,7 @@
 
 import contextlib
 import re
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from ghostfill.daemon.events.filters import TextFilter
 from ghostfill.daemon.privacy.redaction import secret_spans
@@ -23,7 +23,7 @@ _SPELLINGS = {
 _MARKERS = {each.removeprefix("▁") for each in _SPELLINGS if each}
 _MARKER = re.compile(f"({'|'.join(map(re.escape, sorted(_MARKERS)))})")
 _LINE_END = re.compile(r"\r\n?|\n")
-_PUNCTUATION_TO_SPACE = str.maketrans("()[]{},", " " * 7)
+_PUNCTUATION = re.compile(r"[()\[\]{},]")
 _LEFT_OUT = MASK * 3
 _LEFT_OUT_LINES = re.compile(rf"(?m)^[ \t]*{_LEFT_OUT}(?:\s+{_LEFT_OUT})+$")
 # The constraint refuses tokens for their brackets and quotes.
@@ -94,9 +94,8 @@ class MaskedText(TextFilter):
         """A part of a masked text, less any secret among its names. Whole lines are searched."""
         top, bottom = masked.rfind("\n", 0, start) + 1, masked.find("\n", end)
         lines = self._unquoted.hide_in(masked[top : bottom if bottom >= 0 else None])
-        # Some formats must end at a space or a quote.
-        tokens = tokens_in(lines.translate(_PUNCTUATION_TO_SPACE))
-        return hide_spans(lines, secret_spans(lines, tokens))[start - top : end - top]
+        shown = "\n\n".join(map(_without_secrets, lines.split("\n\n")))
+        return shown[start - top : end - top]
 
     def _unless_repeated(self, found: re.Match[str]) -> str:
         """The model has read the literals, and may write a part of one as a name."""
@@ -123,6 +122,13 @@ class MaskedText(TextFilter):
             with contextlib.suppress(DoubtError):
                 parts.append(mask_literals(language, text, 0, is_whole_file=False))
         return "\n".join(parts)
+
+
+@lru_cache(maxsize=1024)
+def _without_secrets(paragraph: str) -> str:
+    # Some formats of token must end at a space or a quote.
+    tokens = tokens_in(_PUNCTUATION.sub(" ", paragraph))
+    return hide_spans(paragraph, secret_spans(paragraph, tokens))
 
 
 def _with_line_feeds(text: str) -> str:

@@ -3,6 +3,7 @@
 import contextlib
 from collections import deque
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 from cachetools import LRUCache
@@ -168,12 +169,15 @@ def _parts(fields: Fields, texts: TextFilter, filtered: Fields) -> Fields:
 
 def _other(name: str, value: Any, texts: TextFilter) -> Any:
     if isinstance(value, str):
-        return _encodable(redact(value) if name in _LABELS else texts.unknown(value))
+        return _encodable(_label(value) if name in _LABELS else texts.unknown(value))
     if isinstance(value, dict):
         return _parts(value, texts, {})
     if isinstance(value, list | tuple):
         return [_other(name, each, texts) for each in value]
     return value
+
+
+_label = lru_cache(maxsize=256)(redact)
 
 
 def _encodable(value: Any) -> Any:

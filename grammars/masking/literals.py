@@ -8,10 +8,12 @@ from ghostfill.grammars.language import Kind, Language, in_notebook
 from ghostfill.grammars.masking.blocks import Block, Literal, hide_spans, read_block
 
 LARGEST_TEXT = 1_000_000
-# A keystroke reads only its own block again.
+# Blocks are cached, so a keystroke reads little more than its own line.
 _BLOCK, _LONGEST_BLOCK = 1000, 64_000
 # What stands before a string that is being typed. Any other quote may be a closing one.
 _BEFORE_STRING = re.compile(r"(?:[(\[{,:]|[\w)\]]=|[ \t])$|^$")
+_BEFORE_LONG_STRING = re.compile(r"(?:[=(\[{,:+]|\breturn)\s*\w{0,4}\Z")
+_WORD = re.compile(r"\w\w")
 # The rest of such a notebook cell is in another language.
 _CELL_MAGIC = re.compile(r"^%%\w", re.MULTILINE)
 
@@ -38,12 +40,13 @@ def mask_literals(language: Language, text: str, cursor: int, *, is_whole_file: 
     if len(text) > LARGEST_TEXT:
         raise DoubtError(Doubt.TOO_LARGE)
     language = in_notebook(language)
-    blocks = list(_blocks(language, text + "\n", language.starts_in if is_whole_file else None))
+    starts_in = language.starts_in if is_whole_file else None
+    blocks = list(_blocks(language, text + "\n", cursor, starts_in))
     if any(block.has_orphan for _, block in blocks):
         raise DoubtError(Doubt.BROKEN_LITERAL)
-    if not is_whole_file and any(block.may_have_orphan for _, block in blocks):
-        raise DoubtError(Doubt.UNKNOWN_START)
     masked = "".join(block.masked for _, block in blocks)
+    if not is_whole_file and _may_leave_a_literal(masked, blocks):
+        raise DoubtError(Doubt.UNKNOWN_START)
     # Text past an overlong literal has not been read.
     doubtful = [(len(masked), len(text))]
     masked = masked[: len(text)] + text[len(masked) :]
@@ -59,22 +62,39 @@ def mask_literals(language: Language, text: str, cursor: int, *, is_whole_file: 
     return hide_spans(masked, doubtful)
 
 
-def _blocks(language: Language, text: str, starts_in: str | None) -> Iterator[tuple[int, Block]]:
+def _blocks(
+    language: Language, text: str, cursor: int, starts_in: str | None
+) -> Iterator[tuple[int, Block]]:
     """Each with its offset. They end at blank lines, which stay put while the user types."""
     start, size = 0, _BLOCK
+    # The cursor's line is a block of its own, unless a literal spans it.
+    cuts = [text.rfind("\n", 0, cursor) + 1, text.find("\n", cursor) + 1]
     while start < len(text):
         end = text.find("\n\n", start + size, start + 4 * size) + 1
         end = end or text.find("\n", start + 4 * size) + 1 or len(text)
+        cuts = [each for each in cuts if each > start]
+        is_cut = size == _BLOCK and bool(cuts) and cuts[0] < end
+        end = cuts.pop(0) if is_cut else end
         if end - start > 8 * _LONGEST_BLOCK:
             raise DoubtError(Doubt.TOO_LARGE)
         block = read_block(language, text[start:end], None if start else starts_in)
         if block.open and end < len(text) and size < _LONGEST_BLOCK:
-            size *= 4
+            size *= 1 if is_cut else 4
             continue
         yield start, block
         if block.open:
             return
         start, size = end, _BLOCK
+
+
+def _may_leave_a_literal(masked: str, blocks: list[tuple[int, Block]]) -> bool:
+    """Whether something in the text may be the end of a literal that starts above it."""
+    starts = (at + each.start for at, block in blocks for each in block.multiline)
+    quotes = (at for at in starts if masked[at] in "\"'`")
+    # A string at the top may be a docstring. If it is not, what follows will not read as code.
+    leads = (masked[max(at - 200, 0) : at] for at in quotes if _WORD.search(masked, 0, at))
+    is_closing = not _BEFORE_LONG_STRING.search(next(leads, "="))
+    return is_closing or any(block.may_have_orphan for _, block in blocks)
 
 
 def _first_misread(blocks: list[tuple[int, Block]]) -> Literal | None:

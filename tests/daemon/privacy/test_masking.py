@@ -68,6 +68,7 @@ def in_a_file(tmp_path, language, marked, path=None, **fields):
         ("javascript", 'a = <p id="b">c {d}</p>█', 'a = <p id="•">••{d}</p>█'),
         ("php", "<p>a</p>\n<?php b('c')█ ?>d", "••••••••\n<?php b('•')█ ?>•"),
         ("ruby", "a = <<~END\n  b\nEND\nc█", "a = <<~END\n  •\nEND\nc█"),
+        ("ruby", "a.match /b c/█", "a.match /•••/█"),
         ("python", "a = 1\n%%sql\nselect b█", "a = 1\n•••••\n••••••••█"),
         # A quote is missing.
         ("python", 'a = g("b█\nc = 1', 'a = g("•█\nc = 1'),
@@ -149,6 +150,7 @@ def test_a_record_has_the_prompt_the_suggestion_and_exact_counts():
         ("def mean(values):\n    return sum(█)\n", True),
         ('"""About."""\n# More.\nimport os\n\na = █', True),
         ('connect("secret", port)\n█', True),
+        ("import os\n" + "g()\n" * 9 + '"""\nb = """\nswordfish\n█', False),
         ("    a = g(b)\n    c = █", False),
         ("password = swordfish\n█", False),
         ("import os\nthen log in with swordfish\na = █", False),
