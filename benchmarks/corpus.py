@@ -37,6 +37,14 @@ SOURCES = {
     "css": [("debian:wordpress", "*.css")],
     "kotlin": [("npm:react-native@0.76.0", "*.kt")],
 }
+WITHOUT_GRAMMAR = {
+    "toml": [("debian:rust-src", "*.toml")],
+    "yaml": [("debian:ansible-core", "*.yml")],
+    "sql": [("debian:postgresql-15", "*.sql")],
+    "lisp": [("debian:elpa-magit", "*.el"), ("debian:cl-alexandria", "*.lisp")],
+    "html": [("debian:libjs-jquery-ui-docs", "*.html")],
+    "vue": [("npm:primevue@3.50.0", "*.vue")],
+}
 _SMALLEST_BYTES, _LARGEST_BYTES = 500, 150_000
 # Longer lines are minified or generated.
 _LONGEST_LINE = 500
@@ -44,7 +52,10 @@ _LONGEST_LINE = 500
 
 def files_of(language: str) -> list[list[Path]]:
     """The files of each package."""
-    found = [sorted(fetched(package).rglob(pattern)) for package, pattern in SOURCES[language]]
+    found = [
+        sorted(fetched(package).rglob(pattern))
+        for package, pattern in (SOURCES | WITHOUT_GRAMMAR)[language]
+    ]
     return [
         [
             path

@@ -4,6 +4,7 @@ The buffer may already be broken, or be only a window (an excerpt) of its file. 
 relative: an insertion may add no unclosed opener and no unmatched closer.
 """
 
+import re
 from collections import Counter
 from dataclasses import dataclass
 from functools import lru_cache
@@ -16,12 +17,17 @@ from ghostfill.grammars.windows.window import Window
 
 # Keeping every start of a longer text would take memory that grows with its square.
 _REMEMBERED_BYTES = 500
+# Without a grammar, a file is not narrowed to an excerpt, so only this much below is read.
+_LOOSE_BYTES = 8000
+_CLOSING = re.compile(rb"[ \t]*+(?:[)\]}]|/>|</[\w.:-]{0,80}>)[)\]};,]*+")
 
 
 @dataclass(frozen=True)
 class _Imbalance:
     unclosed: Counter[Frame]
     strays: Counter[bytes]
+    # Those of the strays that are below the insertion's last line.
+    strays_below: Counter[bytes]
 
 
 class Balance:
@@ -31,10 +37,11 @@ class Balance:
         self._imbalances: dict[bytes, _Imbalance] = {}
         start, end = line_start(prefix, len(prefix)), line_end(suffix, 0)
         self._line, self._rest = prefix[start:], suffix[:end]
-        # In an unknown language, string detection is too unreliable to carry across lines.
-        above, self._below = (
-            (prefix[:start], suffix[end + 1 :]) if language.is_known else (b"", b"")
-        )
+        above, self._below = prefix[:start], suffix[end + 1 :]
+        if not language.is_known:
+            self._below = self._below[: line_end(self._below, _LOOSE_BYTES) + 1]
+        if language.is_prose:  # no pair spans paragraphs
+            above, self._below = above.rpartition(b"\n\n")[2], self._below.partition(b"\n\n")[0]
         self.window = Window(language, prefix, suffix, edges)
         self._line_stack, _ = scan_lines(language, self.window.first, above)
         at_cursor = self.scan(b"")
@@ -65,7 +72,9 @@ class Balance:
         # A frame from an earlier line has its offset in another text.
         earlier = set(map(id, self._line_stack))
         frames = (each for each in self.scan(text).stack if id(each) not in earlier)
-        return tuple(e for e in frames if e.at >= len(self._line) and not e.region.may_stay_open)
+        # The text may also finish an opener, such as the `<` of a tag.
+        typed = {each.at for each in self.stack if id(each) not in earlier}
+        return tuple(e for e in frames if e.at not in typed and not e.region.may_stay_open)
 
     def allows(self, text: bytes) -> bool:
         """Return whether an insertion may begin with `text`, which must add no scan faults."""
@@ -74,15 +83,42 @@ class Balance:
     def fits(self, text: bytes, replaces: int = 0) -> bool:
         """Return whether `text`, replacing `replaces` bytes, leaves the balance no worse."""
         after = self._imbalance(text + self._rest[replaces:])
-        if not self._language.is_known and not self._rest.strip():
-            return after.unclosed <= self._before.unclosed
+        if self.repeats_closer(text, replaces):
+            return False
+        may_stand_alone = self._language.has_free_text and not self._rest.strip()
         is_no_worse = (
             after.unclosed <= self._before.unclosed
-            and after.strays <= self._before.strays
+            and (may_stand_alone or after.strays <= self._before.strays)
             and after.strays.total() >= self._hidden_openers
-            and not self._closes_block_early(text)
         )
         return self.allows(text) and (is_no_worse or self.window.explains(text, replaces))
+
+    def repeats_closer(self, text: bytes, replaces: int = 0) -> bool:
+        """Return whether `text` closes an earlier opener that the lines below close.
+
+        Their indentation shows that even where the buffer is broken elsewhere, or is a window.
+        """
+        if not self._language.is_known:
+            after = self._imbalance(text + self._rest[replaces:])
+            if not after.strays_below <= self._before.strays_below:
+                return True
+        written = text + self._rest[replaces:]
+        start = line_start(written, len(written.rstrip())) or -len(self._line)
+        last, following = (
+            (self._line + written)[start + len(self._line) :],
+            first_filled_line(self._below),
+        )
+        # The next line is in the same block, or ends it.
+        depth = indent_of(following) + bool(_CLOSING.match(following))
+        if not _CLOSING.fullmatch(last.rstrip()) or indent_of(last) >= depth:
+            return False
+        above = written[: max(start, 0)]
+        is_ours = start + indent_of(last) in range(len(text)) and not self.opened_by(above)
+        return is_ours and len(self.scan(written).stack) < len(self.scan(above).stack)
+
+    def faults_after(self, text: bytes, replaces: int = 0) -> int:
+        after = self._imbalance(text + self._rest[replaces:])
+        return after.unclosed.total() + after.strays.total()
 
     def settles(self, text: bytes, replaces: int = 0) -> bool:
         """Return whether `text` fits and also closes what the cursor's line has left open."""
@@ -110,10 +146,10 @@ class Balance:
         line = self.scan(to_line_end + b"\n")
         outer, below = self._scan_below(line.stack)
         unclosed = [*line.abandoned, *below.abandoned, *below.stack]
-        strays = [closer for closer, _ in line.strays]
-        strays += [closer for closer, _ in below.strays if not close_outer(outer, closer, unclosed)]
+        own = Counter(closer for closer, _ in line.strays)
+        strays = Counter(each for each, _ in below.strays if not close_outer(outer, each, unclosed))
         left_open = (each for each in unclosed + outer if not each.region.may_stay_open)
-        return _Imbalance(Counter(left_open), Counter(strays))
+        return _Imbalance(Counter(left_open), own + strays, strays)
 
     def _scan_below(self, stack: Stack) -> tuple[list[Frame], Scan]:
         """Scan the lines below without the outer brackets, so that more stacks share one scan."""
@@ -145,17 +181,6 @@ class Balance:
         if is_stray_quote or (indent_of(following) <= indent and not is_end):
             required += opened
         return required
-
-    def _closes_block_early(self, text: bytes) -> bool:
-        """Return whether `text` closes a block that continues below it, past the window's end."""
-        last = (self._line + text).rpartition(b"\n")[2]
-        return (
-            last.strip() == b"}"
-            and bool(self._before.unclosed)
-            and self._rest.strip() == b""
-            and len(self.scan(text).stack) < len(self.stack)
-            and indent_of(last) < indent_of(first_filled_line(self._below))
-        )
 
 
 _cached_suffix_scan = lru_cache(maxsize=16)(scan)

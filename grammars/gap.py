@@ -1,5 +1,6 @@
 """The gap at the cursor: all that is learnt about the text around it before generation."""
 
+import re
 from dataclasses import dataclass
 from enum import StrEnum
 
@@ -19,6 +20,7 @@ from ghostfill.grammars.text import (
 from ghostfill.grammars.windows.layout import Edges
 
 _MOST_COMMENTS = 40
+_FENCE = re.compile(rb"(?m)^[ \t]*```([^`\n]*)$")
 
 
 class Strictness(StrEnum):
@@ -26,7 +28,7 @@ class Strictness(StrEnum):
 
     FULL = "full"
     BRACKETS = "brackets"  # there is no tree to check against
-    LOOSE = "loose"  # the language is unknown
+    LOOSE = "loose"  # the language has no grammar
     OFF = "off"
 
 
@@ -68,6 +70,12 @@ class Gap:
         """Whether the cursor is in the indentation of a line that is already written."""
         is_in_pair = bool(self.auto_closed) and not self.rest.lstrip().startswith(b"}")
         return not self.line.strip() and bool(self.rest.strip()) and not is_in_pair
+
+    @property
+    def is_in_fence(self) -> bool:
+        """Whether the cursor is in a fenced block of Markdown whose end is written already."""
+        end = _FENCE.search(self.suffix, len(self.rest))
+        return bool(end and not end[1].strip() and len(_FENCE.findall(self.prefix)) % 2)
 
     def fits(self, text: bytes, replaces: int = 0) -> bool:
         return self.strictness is Strictness.OFF or self.balance.fits(text, replaces)

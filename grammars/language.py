@@ -77,6 +77,8 @@ class Language:
     has_braces: bool
     has_preprocessor: bool
     is_prose: bool
+    # Whether a bracket may rightly stand alone, as in `2)` or a shell's `case`.
+    has_free_text: bool
     indent: bytes
     terminator: bytes
     # For each kind of header line: the keyword that ends its block, or a stand-in for its body.
@@ -96,7 +98,7 @@ class Language:
 
     @property
     def is_known(self) -> bool:
-        """A known language has its strings and comments defined, so brackets can be enforced."""
+        """A known language has a grammar. Any other is only held to its balance."""
         return self.grammar is not None
 
 
@@ -179,6 +181,7 @@ def _language(name: str, table: dict[str, Any]) -> Language:
         has_braces=table.get("braces", True),
         has_preprocessor=table.get("preprocessor", False),
         is_prose=table.get("prose", False),
+        has_free_text=table.get("free_text", False),
         indent=table.get("indent", "    ").encode(),
         terminator=table.get("terminator", "").encode(),
         block_ends=_by_header(table.get("block_ends", {})),

@@ -56,7 +56,8 @@ def run(language_server: Callable[[], None]) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     # A command that dies in native code then says of what, and where.
-    faulthandler.enable()
+    if sys.stderr:
+        faulthandler.enable()
     log = logging.getLogger("ghostfill")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)

@@ -59,7 +59,7 @@ class Crashes:
                 stack.enter_context(_start_reporter(path))
             stack.callback(self._forget, path)
             stack.callback(file.close)
-            stack.callback(faulthandler.enable)
+            stack.callback(faulthandler.disable)
             faulthandler.enable(file)
             yield note
 

@@ -23,11 +23,11 @@ _PATH = re.compile(
     rf"(?m)^{_COMMENT}(?:Path: ?)?((?<=Path: )(?:[^\s*]{{1,300}}|[^\n*]{{1,300}}\.\w{{1,10}})"
     r"|[\w./\\:@-]{0,200}\.\w{1,10})[ \t*/]*\r?\n"
 )
-# Beside those of our own languages.
+# Beside those of the languages that we define.
 _EXTENSION = re.compile(
-    r"(?i)\.(?:astro|bat|cfg|clj|cmake|conf|csv|dart|elm|erl|exs?|fish|fs|gd|glsl|gradle|graphql"
-    r"|groovy|hcl|hs|html?|ini|ipynb|jl|less|m|mm|ml|nim|nix|org|pl|properties|proto|ps1|r|rst|sass"
-    r"|scala|scss|sol|sql|svelte|swift|tex|tf|toml|txt|v|vim|vue|xml|ya?ml|zig|zsh)\Z"
+    r"(?i)\.(?:astro|bat|cfg|cmake|conf|csv|dart|elm|erl|exs?|fish|fs|gd|glsl|gradle|graphql"
+    r"|groovy|hcl|hs|ini|ipynb|jl|less|m|mm|ml|nim|nix|org|pl|properties|proto|ps1|r|rst|sass"
+    r"|scala|scss|sol|swift|tex|tf|txt|v|vim|zig|zsh)\Z"
 )
 _BARE_PATH = re.compile(r"([\w./\\-]{0,200}\.\w{1,10})\n")
 

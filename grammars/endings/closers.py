@@ -6,11 +6,15 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ghostfill.grammars.automaton import Frame, Stack
+from ghostfill.grammars.endings.tags import end_tag, tag_closer
 from ghostfill.grammars.gap import Gap
-from ghostfill.grammars.language import PAIRS, Kind
+from ghostfill.grammars.language import PAIRS, Kind, Markup
 from ghostfill.grammars.text import contains_in_order, indent_of, line_at, line_end, line_start
 
 _NEARBY_BYTES = 2000
+_MOST_UNCLOSED = 4
+# If the model goes on so, or ends its line, the text is no statement that needs a terminator.
+_UNTERMINATED = re.compile(rb"[ \t]*(?:[,{]|->|\n[ \t]*[^\s.])")
 # A `;` after one of these would be its whole body.
 _CONDITION = re.compile(rb"[\s}]*(?:if|else|for|foreach|while|switch|match)\b")
 _CALL_STATEMENT = re.compile(rb"\)(;?)\n")
@@ -31,10 +35,11 @@ def close(
 
     With `opens_line`, an empty block gets an indented line for the cursor.
     """
-    replaces, opened = _left_open(gap, text, may_replace)
+    replaces = _passed(gap, text) if may_replace else 0
     source = gap.line + text
-    found = [(each.at, _closer_of(each, source + following)) for each in opened]
-    found += _block_ends(gap, source)
+    opened = _left_open(gap, text, replaces, source + following)
+    found = [(each.at, _closer_of(gap, each, source + following)) for each in opened]
+    found += _block_ends(gap, source, is_line_whole=following.lstrip(b" \t").startswith(b"\n"))
     parts = [closer for _, closer in sorted(found, key=lambda each: -each[0])]
     closers = b"".join(filter(None, parts))
     if None in parts:
@@ -47,27 +52,57 @@ def close(
     # Text that goes on below `{` must not leave the auto-closed `}` at the end of its last line.
     is_in_pair = not replaces and PAIRS.get(gap.line.rstrip()[-1:]) == gap.auto_closed[:1]
     line_break = b"\n" + _indentation(gap.line) if is_in_pair and text.startswith(b"\n") else b""
-    for ending in _terminated(gap, first_line, closers, replaces, has_own_line=bool(line_break)):
+    endings = _terminated(gap, first_line, closers, replaces, has_own_line=bool(line_break))
+    # No statement ends inside a list or an interpolation that the user has yet to close.
+    around = gap.balance.scan(text + closers).stack[-1:]
+    is_in_list = any(e.region.kind is Kind.CODE or e.close in (rb"\)", rb"\]") for e in around)
+    is_unterminated = is_in_list or (not closers and _UNTERMINATED.match(following))
+    for ending in [closers] if is_unterminated else endings:
         yield Proposal(text + ending + line_break, replaces, ending + line_break)
 
 
-def _left_open(gap: Gap, text: bytes, may_replace: bool) -> tuple[int, Stack]:
-    """How much auto-closed text `text` has written again, and the frames that nothing closes."""
-    # Closing one bracket and opening another leaves the balance no worse, but no better either.
-    own = () if gap.auto_closed else gap.balance.opened_by(text)
-    if own and not gap.balance.settles(text):
-        return 0, own
-    stack = gap.balance.scan(text).stack
-    choices = []
-    for replaces in range(_passed(gap, text) if may_replace else 0, -1, -1):
-        closed_later = gap.balance.scan(gap.auto_closed[:replaces]).stack
-        opened = tuple(each for each in stack[len(closed_later) :] if not each.region.may_stay_open)
-        is_inside = stack[: len(closed_later)] == closed_later
-        # A text with openers still fits if the file lacked them.
-        if (is_inside and not opened) or gap.balance.fits(text, replaces):
-            return replaces, ()
-        choices += [(replaces, opened)] if is_inside else []
-    return min(choices, key=lambda each: len(each[1]), default=(0, ()))
+def unclosed_brackets(gap: Gap, text: bytes) -> bytes:
+    """The closers of the innermost brackets that nothing after `text` closes."""
+    closers = b""
+    for frame in reversed(gap.balance.scan(text).stack[-_MOST_UNCLOSED:]):
+        more, rest = closers + (frame.close or b"")[-1:], len(gap.rest)
+        is_better = gap.balance.faults_after(text + more, rest) < gap.balance.faults_after(
+            text + closers, rest
+        )
+        if frame.region.kind is not Kind.BRACKET or not is_better:
+            break
+        closers = more
+    return closers
+
+
+def _left_open(gap: Gap, text: bytes, replaces: int, source: bytes) -> Stack:
+    """The frames that `text` opens and that need a closer of ours, outermost first.
+
+    The outer ones need none if the suffix has closers that lack an opener without them.
+    """
+    own = gap.balance.opened_by(text)
+    # A deeper line below shows that a block goes on there. Without a grammar, nothing else does.
+    last_line = line_at(gap.line + text, len(gap.line + text))
+    is_continued = indent_of(gap.next_line) > indent_of(last_line) or gap.rest[replaces:].strip()
+    if not own or not (gap.language.is_known or is_continued):
+        return own
+    closers = [(_closer_of(gap, each, source) or b"").strip() for each in reversed(own)]
+    texts = [text + b"".join(closers[:count]) for count in range(len(own) + 1)]
+    # A quote further down is never this string's, whatever the count says.
+    least = int(
+        not own[-1].region.holds_code
+        and not own[-1].region.markup
+        and not gap.rest[replaces:].strip()
+    )
+    faults = {
+        count: gap.balance.faults_after(texts[count], replaces)
+        for count in range(len(own), least - 1, -1)
+    }
+    for count in range(least, len(own)):
+        is_shown = is_continued or not faults[count]
+        if not (is_shown and gap.balance.settles(texts[count], replaces)):
+            del faults[count]
+    return own[len(own) - min(faults, key=faults.__getitem__) :]
 
 
 def _passed(gap: Gap, text: bytes) -> int:
@@ -83,19 +118,29 @@ def _passed(gap: Gap, text: bytes) -> int:
     return len(gap.auto_closed)
 
 
-def _closer_of(frame: Frame, source: bytes) -> bytes | None:
+def _closer_of(gap: Gap, frame: Frame, source: bytes) -> bytes | None:
     """It gets a line of its own if its opener ends a line. None if it is no fixed text."""
-    closer = re.sub(rb"\\(.)", rb"\1", frame.close or b"")
-    if not (frame.close and re.fullmatch(frame.close, closer)):
-        return None
-    end = line_end(source, frame.at)
+    region, end = frame.region, line_end(source, frame.at)
+    if region.markup is Markup.TAG:
+        return tag_closer(gap.language, frame, source)
     after = source[frame.at : end].rstrip()
-    is_last = after in PAIRS if frame.region.kind is Kind.BRACKET else after.endswith(closer)
-    is_below = is_last and end < len(source) and frame.region.multiline
+    if region.markup is Markup.TEXT:
+        closer, is_last = (
+            end_tag(frame, source),
+            (after.count(b"<") == 1 and not after.rpartition(b">")[2]) or b">" not in after,
+        )
+    else:
+        closer = re.sub(rb"\\(.)", rb"\1", frame.close or b"")
+        if not (frame.close and re.fullmatch(frame.close, closer)):
+            return None
+        is_last = bool(
+            region.open and region.open.fullmatch(source, frame.at, frame.at + len(after))
+        )
+    is_below = is_last and end < len(source) and region.multiline
     return (b"\n" + _indentation(line_at(source, frame.at))) * is_below + closer
 
 
-def _block_ends(gap: Gap, source: bytes) -> list[tuple[int, bytes]]:
+def _block_ends(gap: Gap, source: bytes, *, is_line_whole: bool) -> list[tuple[int, bytes]]:
     """For each header in `source` whose block has no end yet: its offset, and that end's line."""
     headers: list[tuple[int, bytes]] = []
     at = -1
@@ -104,11 +149,16 @@ def _block_ends(gap: Gap, source: bytes) -> list[tuple[int, bytes]]:
         if headers and (b"\n" + line).startswith(headers[-1][1]):
             headers.pop()
         ends = (end for header, end in gap.language.block_ends if header.search(line))
-        if end := next(ends, None):
+        if (end := next(ends, None)) and (at < len(source) or is_line_whole):
             headers.append((at, b"\n" + _indentation(line) + end))
-    below = b"\n" + gap.next_line
-    is_mended = headers and indent_of(gap.next_line) > indent_of(headers[0][1][1:])
-    return headers[1:] if is_mended or (headers and below.startswith(headers[0][1])) else headers
+    if not headers:
+        return []
+    # The first one's block goes on below, if a deeper line, its `else` or its end follows.
+    deeper = indent_of(gap.next_line) - indent_of(headers[0][1][1:])
+    continues = gap.language.continuation and gap.language.continuation.match(
+        gap.next_line.lstrip()
+    )
+    return headers[1:] if deeper > 0 or (deeper == 0 and continues) else headers
 
 
 def _terminated(

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from ghostfill.grammars.endings.closers import Proposal
+from ghostfill.grammars.endings.closers import Proposal, unclosed_brackets
 from ghostfill.grammars.endings.join_checks import ignores_suffix
 from ghostfill.grammars.endings.sources import (
     AS_WRITTEN,
@@ -80,18 +80,29 @@ def verify(
 
 
 def _keeps_syntax(gap: Gap, demands: Demands, proposal: Proposal) -> bool:
-    text, replaces, _ = proposal
+    text, replaces, closers = proposal
     if gap.syntax is None:
         return True
-    if demands.must_parse:
-        return gap.syntax.judge(text, replaces) >= Verdict.BROKEN_ELSEWHERE
-    if gap.syntax.judge(text, replaces) >= Verdict.UNFINISHED:
+    # A terminator that we add alone must finish a statement.
+    is_final = demands.must_parse or closers == (gap.language.terminator or None)
+    least = Verdict.BROKEN_ELSEWHERE if is_final else Verdict.UNFINISHED
+    if gap.syntax.judge(text, replaces) >= least:
         return True
-    # A header with no body yet is unfinished, not broken, if any body would mend it.
-    header = (gap.line + text).rpartition(b"\n")[2]
-    bodies = (body for pattern, body in gap.language.placeholders if pattern.search(header))
-    body = next(bodies, b"").replace(b"\n", b"\n" + header[: indent_of(header)])
-    return bool(body) and gap.syntax.judge(text + body, replaces) >= Verdict.BROKEN_ELSEWHERE
+    # Asked for, a text must write the body of its own header, but not of one that is there.
+    if is_final and not gap.rest[replaces:].strip():
+        return False
+    # A header with no body yet is unfinished, not broken, if its closers and any body mend it.
+    line = text + gap.rest[replaces:].rstrip()
+    closed = line if is_final else line + unclosed_brackets(gap, line)
+    for mended in dict.fromkeys(
+        (line, closed, closed + gap.language.terminator * (closed != line))
+    ):
+        header = (gap.line + mended).rpartition(b"\n")[2]
+        bodies = (body for pattern, body in gap.language.placeholders if pattern.search(header))
+        mended += next(bodies, b"").replace(b"\n", b"\n" + header[: indent_of(header)])
+        if mended != line and gap.syntax.judge(mended, len(gap.rest)) >= Verdict.BROKEN_ELSEWHERE:
+            return True
+    return False
 
 
 def _is_poor(gap: Gap, demands: Demands, ending: Ending) -> bool:
@@ -112,9 +123,9 @@ def _whole_line(gap: Gap, generated: Generated, demands: Demands) -> Ending | Re
 def is_balanced(gap: Gap, generated: Generated, proposal: Proposal) -> bool:
     text, replaces, _ = proposal
     is_whole = generated.is_finished and text == generated.text.rstrip()
-    # Prose may end on `:-(`, so in an unknown language only a text that we cut must balance.
+    # Prose may end on `:-(`, so there only a text that we cut must close what it opens.
     if gap.strictness is Strictness.LOOSE and is_whole and not gap.rest.strip():
-        return True
+        return not gap.balance.repeats_closer(text)
     # With text after the cursor, the line is as long as it will get: nothing may stay open on it.
     if (
         gap.strictness in (Strictness.FULL, Strictness.BRACKETS)

@@ -15,6 +15,7 @@ from ghostfill.grammars.text import (
     first_of,
     indent_of,
     is_inside_word,
+    is_only_closers,
     is_whole_characters,
     is_word_byte,
     shared_start,
@@ -151,7 +152,9 @@ def _leaves_stub(gap: Gap, generated: Generated, offset: int) -> bool:
     # The end token is refused too, if the line does not parse.
     ends = (generated.end_scores.get(offset + at, -math.inf) for at in range(1, len(line) + 1))
     is_whole = bool(line_break) or generated.is_finished or max(ends, default=-1) > math.log(0.5)
-    return is_whole and bool(line.strip()) and not line.startswith(gap.auto_closed[:1] or b"\n")
+    is_below = is_only_closers(line) and gap.next_line.lstrip().startswith(line.strip()[:1])
+    is_in_suffix = is_below or line.startswith(gap.auto_closed[:1] or b"\n")
+    return is_whole and bool(line.strip()) and not is_in_suffix
 
 
 def _joins(gap: Gap, generated: Generated) -> dict[int, bytes]:

@@ -139,9 +139,9 @@ def _fence(gap: Gap, text: bytes) -> Stop | None:
     start = line_start(text, len(text.rstrip()))
     if start == 0 and gap.line.strip():
         return None
-    if gap.language.is_prose or not _FENCE.match(text, start):
+    if not _FENCE.match(text, start):
         return None
-    if in_code(gap.balance.scan(text[:start]).stack):
+    if gap.is_in_fence if gap.language.is_prose else in_code(gap.balance.scan(text[:start]).stack):
         return Stop(Boundary.FENCE, max(start - 1, 0))
     return None
 

@@ -5,7 +5,7 @@ import re
 from ghostfill.grammars.automaton import in_code
 from ghostfill.grammars.gap import Gap
 from ghostfill.grammars.language import Kind
-from ghostfill.grammars.text import WORD, line_start
+from ghostfill.grammars.text import WORD, is_word_byte, line_start
 
 _LAST_NAME = re.compile(rb"(\.?)([\w\x80-\xff]+)\Z")
 _OPERATORS = frozenset(
@@ -35,6 +35,9 @@ def ends_thought(gap: Gap, text: bytes, following: bytes) -> bool:
     name = _LAST_NAME.search(line[-200:])
     if gap.language.is_prose or not in_code(stack):
         is_opener = bool(stack) and stack[-1].region.kind is Kind.STRING and line[-1] in b"\"'`"
+        # Rust's `'` may yet turn out to start a lifetime.
+        if is_opener and is_word_byte(following, 0):
+            return not in_code(gap.balance.scan(text + following[:1]).stack)
         return is_opener or bool(name or (is_line_end and re.search(rb"\w", line)))
     if name and not name[1] and name[2] in _OPERATORS:
         return False

@@ -1,4 +1,6 @@
 -- Inserts text as if it were typed: `.` and macros repeat it, and it is an undo step of its own.
+local closers = require('ghostfill.closers')
+
 local api = vim.api
 local MODULE = "<Cmd>lua require('ghostfill.typing')."
 
@@ -7,8 +9,6 @@ local M = {}
 -- While a macro is recorded: the last key, and each accept as it is recorded and as it should be.
 local last_key, accepts = '', {}
 local is_echo = false
--- The rest of the cursor's line after the last accept, and how much of it follows our closers.
-local left
 
 local function feed(keys, mode)
   api.nvim_feedkeys(vim.keycode(keys), mode or 'in', false)
@@ -28,46 +28,35 @@ local function after_cursor()
   return api.nvim_get_current_line():sub(vim.fn.col('.'))
 end
 
-local function is_before_closer(after)
-  return left ~= nil and left.row == vim.fn.line('.') and #after > left.others and vim.endswith(left.text, after)
-end
-
 -- An auto-pairs plug-in does this by itself, and no character is inserted then.
 local function type_over_closer()
-  local after = after_cursor()
-  if is_before_closer(after) and vim.startswith(after, vim.v.char) then
-    feed('<Del>')
+  local count = closers.passed_by(vim.v.char)
+  if count then
+    feed(('<Del>'):rep(count))
   end
 end
 
-local function put(text, replaced, closers)
+local function put(text, replaced, closing)
   M.end_undo_step()
   -- A paste is repeated by `.`, and is safe from auto-indent, auto-pairs and abbreviations.
   api.nvim_paste(text, false, -1)
-  local after = after_cursor()
-  replaced = vim.startswith(after, replaced) and replaced or ''
-  after = after:sub(#replaced + 1)
-  local first, lines = closers:match('[^\n]*'), select(2, closers:gsub('\n', ''))
-  if lines > 0 then
-    left = { row = vim.fn.line('.') - lines, text = first, others = 0 }
-  else
-    local others = is_before_closer(after) and left.others or #after
-    left = { row = vim.fn.line('.'), text = closers .. after, others = others }
-  end
+  replaced = vim.startswith(after_cursor(), replaced) and replaced or ''
+  closers.note(closing)
+  local first, lines = closing:match('[^\n]*'), select(2, closing:gsub('\n', ''))
   feed(('<Del>'):rep(vim.fn.strchars(replaced, true)) .. keys_back_over(first, lines) .. '<C-g>u')
 end
 
---- `text` takes the place of `replaced`, right of the cursor. The cursor stays before `closers`.
-function M.insert(text, replaced, closers)
+--- `text` takes the place of `replaced`, right of the cursor. The cursor stays before `closing`.
+function M.insert(text, replaced, closing)
   if vim.fn.reg_recording() ~= '' then
-    local arguments = table.concat(vim.tbl_map(vim.inspect, { text, replaced, closers }), ', ')
+    local arguments = table.concat(vim.tbl_map(vim.inspect, { text, replaced, closing }), ', ')
     local command = MODULE .. '_replay(' .. arguments:gsub('<', '<lt>') .. ')<CR>'
     table.insert(accepts, { key = last_key, command = vim.keycode(command) })
     -- Only keys that count as typed are recorded.
     is_echo = true
     feed(command, 'int')
   end
-  put(text, replaced, closers)
+  put(text, replaced, closing)
 end
 
 function M._replay(...)
@@ -102,9 +91,7 @@ function M.watch(group)
   api.nvim_create_autocmd('ModeChanged', {
     group = group,
     pattern = 'i*:[^i]*',
-    callback = function()
-      left = nil
-    end,
+    callback = closers.forget,
   })
   local namespace = api.nvim_create_namespace('ghostfill.typing')
   api.nvim_create_autocmd('RecordingEnter', {

@@ -1,0 +1,1 @@
+"""Does accepting a suggestion leave a stray, missing or misplaced closer?"""

@@ -1,0 +1,126 @@
+"""Each opener gets one closer, in its right place: the suffix's, the editor's or ours."""
+
+import pytest
+
+from tests.support.accepting import UNSURE, suggest
+
+COMPONENT = "function A() {{\n  return (\n    {}\n  );\n}}\n"
+VUE = "<script setup>\nconst count = ref(0);\nfunction inc() {{\n  {}\n}}\n</script>\n"
+
+
+@pytest.mark.parametrize(
+    ("language", "marked", "says", "expected"),
+    [
+        (
+            "python",
+            "def show(items):\n    for item in sorted(█):\n",
+            "items):\n        print(",
+            "def show(items):\n    for item in sorted(items):\n        print(█)\n",
+        ),
+        ("php", "<?php\ng('a█\nh('c');\n", "');\ng('", "<?php\ng('a');\ng('█')\nh('c');\n"),
+        ("ruby", 'g "a█\nh "c"\n', '", "', 'g "a", "█"\nh "c"\n'),
+        (
+            "python",
+            "def drop(item):\n    █\n    g(item)\n",
+            '"""Remove an item ',
+            'def drop(item):\n    """Remove an item█"""\n    g(item)\n',
+        ),
+        (
+            "ruby",
+            "if ready?(█)\n  go\nelse\n  stop\nend\n",
+            "first, ",
+            "if ready?(first█)\n  go\nelse\n  stop\nend\n",
+        ),
+        (
+            "javascript",
+            'a = {\n  b: "█\n  c: 1,\n};\n',
+            'code",\n  ',
+            'a = {\n  b: "code",█\n  c: 1,\n};\n',
+        ),
+        ("csharp", "[Obsolete(█\nclass A {}\n", '"Use B ', '[Obsolete("Use B█"\nclass A {}\n'),
+        ("yaml", "a:█\n", " (b)'s rest ", "a: (b)'s rest█\n"),
+        ("rust", "fn f(█) {}\n", "a: Page<'", "fn f(a: Page█) {}\n"),
+        (
+            "javascript",
+            "a = <p>\n  {b█\n</p>;\n",
+            " && (\n    ",
+            "a = <p>\n  {b && (\n    █\n  )\n</p>;\n",
+        ),
+        ("dockerfile", "FROM node\nCMD█\n", ' ["node", "', 'FROM node\nCMD ["node", "█"]\n'),
+        ("toml", "depen█\n", 'dencies = ["', 'dependencies = ["█"]\n'),
+        (
+            "sql",
+            "SELECT a FROM b WHERE c =█\n",
+            " lower('",
+            "SELECT a FROM b WHERE c = lower('█')\n",
+        ),
+        ("groovy", "names =█\n", " ['", "names = ['█']\n"),
+        ("lisp", "(setq a█)\n", " '(first ", "(setq a '(first█))\n"),
+    ],
+)
+def test_what_the_model_leaves_open_is_closed_once(language, marked, says, expected):
+    assert suggest(language, marked, says + UNSURE) == expected
+
+
+def test_a_docstring_that_the_gate_cuts_is_closed_on_its_line():
+    marked = "def drop(item):\n    █\n    g(item)\n"
+    says = [(f'"""Remove an item {each}."""\n', 1 / 12) for each in "abcdefghijkl"]
+    assert suggest("python", marked, says) == marked.replace("█", '"""Remove an item█"""')
+
+
+@pytest.mark.parametrize(
+    ("says", "expected"),
+    [
+        ('div className="', '<div className="█"></div>'),
+        ('input value="', '<input value="█" />'),
+        ('Card title="', "<█"),
+    ],
+)
+def test_a_cut_tag_gets_its_end_tag_unless_it_is_void(says, expected):
+    result = suggest("javascript", COMPONENT.format("<█"), says + UNSURE)
+    assert result == COMPONENT.format(expected)
+
+
+@pytest.mark.parametrize("trigger", ["automatic", "invoked"])
+@pytest.mark.parametrize(
+    ("language", "marked", "says", "expected"),
+    [
+        ("vue", VUE.format("█"), "count.value++;\n}\n</script>\n", "count.value++;"),
+        ("elisp", "(defun cube (x)\n  (* █\n   ))\n", "x x x))\n", "x x x"),
+        ("groovy", "run(first,\n  █\n)\n", "second)\n", "second"),
+        ("html", '<nav>\n<a href="/ab█"></a>\n</nav>\n', 'out">About</a>\n', "out"),
+        ("xml", "<a>\n  <b>█\n</a>\n", "first</b>\n</a>\n", "first</b>"),
+        ("markdown", "```sh\nmake █\n```\n", "all\n```\n\nThen run it.\n", "all"),
+        ("markdown", "1) First\n█\n", "2) It's second", "2) It's second"),
+    ],
+)
+def test_a_closer_that_the_suffix_has_is_not_written(language, marked, says, expected, trigger):
+    result = suggest(language, marked, says, trigger=trigger)
+    assert result == marked.replace("█", expected + "█")
+
+
+def test_outside_a_fenced_block_a_fence_may_be_written():
+    says = "```sh\nmake all\n```"
+    marked = "Run:\n\n█\n\n```sh\nls\n```\n"
+    assert suggest("markdown", marked, says, trigger="invoked") == marked.replace("█", says + "█")
+
+
+@pytest.mark.parametrize(
+    ("marked", "says", "expected"),
+    [
+        ("def read(path):\n    with open(█) as f:\n", "path, 'r') as f:\n", "path, 'r'"),
+        (
+            "def make(\n    █\n\n\ndef other():\n    pass\n",
+            "size: int,\n    " + UNSURE,
+            "size: int,",
+        ),
+    ],
+)
+def test_an_unfinished_header_hides_no_answer(marked, says, expected):
+    assert suggest("python", marked, says) == marked.replace("█", expected + "█")
+
+
+def test_an_invoked_answer_needs_no_body_for_a_header_that_is_there():
+    marked = "def read(path):\n    with open(█) as f:\n"
+    result = suggest("python", marked, "path) as f:\n", trigger="invoked")
+    assert result == marked.replace("█", "path█")
