@@ -104,10 +104,8 @@ class Balance:
                 return True
         written = text + self._rest[replaces:]
         start = line_start(written, len(written.rstrip())) or -len(self._line)
-        last, following = (
-            (self._line + written)[start + len(self._line) :],
-            first_filled_line(self._below),
-        )
+        last = (self._line + written)[start + len(self._line) :]
+        following = first_filled_line(self._below)
         # The next line is in the same block, or ends it.
         depth = indent_of(following) + bool(_CLOSING.match(following))
         if not _CLOSING.fullmatch(last.rstrip()) or indent_of(last) >= depth:

@@ -134,7 +134,7 @@ def _field(name: str, fields: Fields, texts: TextFilter) -> Any:
         case "generated" | "written":
             value = texts.insertion(value)
         case "rejected":
-            value = texts.rejected(list(value), fields.get("generated") or "")
+            return list(map(_encodable, texts.rejected(list(value), fields.get("generated") or "")))
         case "error":
             # An upstream's reply is never quoted.
             value = redact(value) if fields.get("stop") == "upstream_failed" else texts.error(value)

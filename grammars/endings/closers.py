@@ -125,10 +125,8 @@ def _closer_of(gap: Gap, frame: Frame, source: bytes) -> bytes | None:
         return tag_closer(gap.language, frame, source)
     after = source[frame.at : end].rstrip()
     if region.markup is Markup.TEXT:
-        closer, is_last = (
-            end_tag(frame, source),
-            (after.count(b"<") == 1 and not after.rpartition(b">")[2]) or b">" not in after,
-        )
+        closer = end_tag(frame, source)
+        is_last = (after.count(b"<") == 1 and after.endswith(b">")) or b">" not in after
     else:
         closer = re.sub(rb"\\(.)", rb"\1", frame.close or b"")
         if not (frame.close and re.fullmatch(frame.close, closer)):
