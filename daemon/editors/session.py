@@ -283,9 +283,8 @@ class Session:
     def _follow_exclusions(self) -> None:
         settings = self._service.settings
         wanted = exclusions_of(settings, self._editor_settings)
-        if (
-            exclusions := wanted if settings.workspace_context else None
-        ) != self._context.exclusions:
+        exclusions = wanted if settings.workspace_context else None
+        if exclusions != self._context.exclusions:
             self._stop_early_work()
             self._extender.cancel()
             self._commits.forget_all()

@@ -8,8 +8,8 @@ from ghostfill.engine.core.request import CompletionRequest, Request, language_o
 from ghostfill.engine.next_edit.request import Proposal
 
 # Clients send whole files at every keystroke, so log only the text near the cursor.
-_PREFIX_CHARACTERS = 8000
-_SUFFIX_CHARACTERS = 3000
+PREFIX_CHARACTERS = 8000
+SUFFIX_CHARACTERS = 3000
 _CONTEXT_CHARACTERS = 4000
 _MAX_REJECTED = 32
 
@@ -122,7 +122,7 @@ def _segments(gap: CompletionRequest | None) -> dict[str, str]:
     """Cut at line ends: a replay needs whole lines, and redaction needs a secret's start."""
     if gap is None:
         return {"prefix": "", "suffix": ""}
-    prefix, suffix = gap.prefix[-_PREFIX_CHARACTERS:], gap.suffix[:_SUFFIX_CHARACTERS]
+    prefix, suffix = gap.prefix[-PREFIX_CHARACTERS:], gap.suffix[:SUFFIX_CHARACTERS]
     if len(prefix) < len(gap.prefix):
         prefix = prefix[prefix.find("\n") + 1 :]
     if len(suffix) < len(gap.suffix):

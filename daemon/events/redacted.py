@@ -3,20 +3,20 @@
 from collections import deque
 
 from ghostfill.daemon.events.filters import TextFilter
+from ghostfill.daemon.events.records import PREFIX_CHARACTERS, SUFFIX_CHARACTERS
 from ghostfill.daemon.privacy.redaction import REDACTED, is_config_format, redact, redact_together
 from ghostfill.daemon.privacy.scanner import tokens_in
 from ghostfill.engine.core.request import CompletionRequest
 
 # How much text beside an insertion is searched with it, such as for a name like `password`.
 _BESIDE = 300
-_ABOVE, _BELOW = 8000, 3000
 
 
 class RedactedText(TextFilter):
     def __init__(self, source: CompletionRequest, others: list[str], recent: deque[str]) -> None:
         """`others` are the record's further texts. `recent` has the secrets of earlier cursors."""
         super().__init__()
-        prefix, suffix = source.prefix[-_ABOVE:], source.suffix[:_BELOW]
+        prefix, suffix = source.prefix[-PREFIX_CHARACTERS:], source.suffix[:SUFFIX_CHARACTERS]
         self._lead, self._following = prefix[-_BESIDE:], suffix[:_BESIDE]
         self._is_config = is_config_format(source.language, source.filepath)
         bodies = [each.text for each in source.context]
