@@ -5,20 +5,21 @@ jumps from delimiter to delimiter. A scan may resume at any line start from the 
 """
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import NamedTuple
 
-from ghostfill.grammars.language import PAIRS, Kind, Language, Region
+from ghostfill.grammars.language import PAIRS, VOID_TAGS, Kind, Language, Markup, Region
 from ghostfill.grammars.text import line_end
 
 _ANY_CLOSER = b"[" + re.escape(b"".join(PAIRS.values())) + b"]"
-_LOOKBEHIND_BYTES = 80
+LOOKBEHIND_BYTES = 80
 _BLOCK_BYTES = 8192
 # Broken text can nest without limit, and a search of the whole stack would then be quadratic.
-_RECOVERY_DEPTH = 8
+_RECOVERY_DEPTH, _TAG_RECOVERY_DEPTH = 8, 40
 # No real code nests deeper, and every later step copies the stack.
 _MAX_DEPTH = 500
+_TAG_NAME = re.compile(rb"</?[ \t]*([\w.:$-]{0,80})")
 _TOP_LEVEL = Region(Kind.CODE)
 _BRANCH = Region(Kind.BRANCH, may_stay_open=True)
 # The test for C++ around each half of `extern "C" { ... }`.
@@ -30,10 +31,14 @@ _DIRECTIVE = rb"(?m:^)[ \t]*+#[ \t]*+(?:%b|if|el(?:se|if)|endif)" % _GUARD
 class Frame:
     region: Region
     close: bytes | None
-    # The opener's offset in the text that was being scanned when the frame was pushed.
+    # The opener's offset, which is its identity. Equal frames scan alike, wherever they opened.
     at: int = field(default=0, compare=False)
+    # A tag's name, or the delimiter that the opener chose.
+    name: bytes = b""
 
     def is_closed_by(self, closer: bytes) -> bool:
+        if self.region.markup is Markup.TEXT:
+            return closer.startswith(b"</") and _tag_name(closer, 0).lower() == self.name.lower()
         return self.region.holds_code and self.close == b"\\" + closer
 
 
@@ -56,6 +61,10 @@ class Scan:
     abandoned: Stack
     # Unmatched closers, each with its offset.
     strays: tuple[tuple[bytes, int], ...]
+    # The offsets of those that may be plain text, as in `2)`.
+    free: tuple[int, ...] = ()
+    # Where a scan that was told to stop early may resume.
+    end: int = field(default=0, compare=False)
 
     @property
     def faults(self) -> int:
@@ -72,18 +81,23 @@ def scan(
     text: bytes,
     closed: list[tuple[Frame, int]] | None = None,
     steps: list[Step] | None = None,
+    *,
+    span: tuple[int, int] | None = None,
+    origin: int = 0,
 ) -> Scan:
     """Scan `text`, which must begin at a line start, from the state `stack`.
 
     Each properly closed frame is appended to `closed`, with its end offset, and each delimiter
-    to `steps`.
+    to `steps`. With `span`, only the delimiters that start in it are read, and the text around it
+    is their context. `origin` is added to the offsets of frames and strays.
     """
     frames = list(stack)
     abandoned: list[Frame] = []
     strays: list[tuple[bytes, int]] = []
     # Here-documents opened on the current line. Their bodies start after `line_break`.
     pending_heredocs: list[Frame] = []
-    position = line_break = 0
+    free: list[int] = []
+    (position, limit), line_break = span or (0, len(text) + 1), 0
     # The depth of each open `#if` branch. Only a directive ends one.
     branches = [depth for depth, frame in enumerate(stack) if frame.region is _BRANCH]
     while True:
@@ -97,11 +111,21 @@ def scan(
             if steps is not None:
                 steps.append(Step(position, position, len(frames), frames[-1]))
             continue
-        if match is None:
-            return Scan(tuple(frames), tuple(abandoned), tuple(strays))
+        if match is None or (match.start() >= limit and not pending_heredocs):
+            end = len(text) if pending_heredocs else max(position, limit)
+            return Scan(tuple(frames), tuple(abandoned), tuple(strays), tuple(free), end)
         position = match.end()
         rule = match.lastgroup or "skip"
-        if rule == "close":
+        if (
+            rule == "close"
+            and region.markup is Markup.TEXT
+            and not frames[-1].is_closed_by(match[0])
+        ):
+            if not close_outer(frames, match[0], abandoned):
+                strays.append((match[0], origin + match.start()))
+                # In JSX, the code that follows would otherwise be read as text.
+                del frames[len(frames) - (not region.holds_code) :]
+        elif rule == "close":
             ended = frames.pop()
             if closed is not None:
                 closed.append((ended, position))
@@ -109,11 +133,11 @@ def scan(
             if region.holds_code and not _may_open(inner[rule], text, match.start()):
                 position = match.start() + 1
             elif inner[rule].starts_below:
-                pending_heredocs.append(_open(inner[rule], text, match.start()))
+                pending_heredocs.append(_open(inner[rule], text, match.start(), origin))
                 line_break = line_end(text, position)
             else:
-                frames.append(_open(inner[rule], text, match.start()))
-        elif rule == "newline":
+                frames.append(_open(inner[rule], text, match.start(), origin))
+        elif rule in ("newline", "exit"):
             position = match.start()  # the frame below may end here too
             ended = frames.pop()
             if not ended.region.may_stay_open:
@@ -121,12 +145,15 @@ def scan(
             elif closed is not None:
                 closed.append((ended, position))
         elif rule == "becomes" and region.becomes:
-            successor = language.regions[region.becomes[1]]
-            frames[-1] = Frame(successor, successor.close, frames[-1].at)
+            successor, ended = language.regions[region.becomes[1]], frames.pop()
+            if not (region.has_void_tags and ended.name.lower() in VOID_TAGS):
+                frames.append(replace(ended, region=successor, close=successor.close))
         elif rule == "directive":
             _follow_directive(frames, branches, match.group(), abandoned)
         elif rule == "stray" and not close_outer(frames, match.group(), abandoned):
-            strays.append((match.group(), match.start()))
+            strays.append((match.group(), origin + match.start()))
+            if (region if frames else language).has_free_text and len(match[0]) == 1:
+                free.append(origin + match.start())
         if steps is not None:
             steps.append(Step(match.start(), position, len(frames), *frames[-1:]))
 
@@ -152,13 +179,16 @@ def is_balanced(language: Language, text: bytes) -> bool:
 
 def close_outer(frames: list[Frame], closer: bytes, abandoned: list[Frame]) -> bool:
     """Pop the innermost frame that `closer` closes, abandoning the brackets inside it."""
-    for index in range(len(frames) - 1, max(len(frames) - _RECOVERY_DEPTH, 0) - 1, -1):
+    is_tag = closer.startswith(b"</")
+    depth = _TAG_RECOVERY_DEPTH if is_tag else _RECOVERY_DEPTH
+    for index in range(len(frames) - 1, max(len(frames) - depth, 0) - 1, -1):
         if frames[index].is_closed_by(closer):
             abandoned += frames[index + 1 :]
             del frames[index:]
             return True
-        if frames[index].region.kind is not Kind.BRACKET:
-            return frames[index].region.kind is Kind.BRANCH and closer == b"}"
+        region = frames[index].region
+        if region.kind is not Kind.BRACKET and not (is_tag and region.markup is Markup.TEXT):
+            return region.kind is Kind.BRANCH and closer == b"}"
     return False
 
 
@@ -180,17 +210,24 @@ def _follow_directive(
 def _may_open(region: Region, text: bytes, start: int) -> bool:
     if region.after is None:
         return True
-    before = text[max(start - _LOOKBEHIND_BYTES, 0) : start].rpartition(b"\n")[2]
+    before = text[max(start - LOOKBEHIND_BYTES, 0) : start].rpartition(b"\n")[2]
     return region.after.search(before) is not None
 
 
-def _open(region: Region, text: bytes, start: int) -> Frame:
+def _open(region: Region, text: bytes, start: int, origin: int) -> Frame:
+    if region.markup is Markup.TAG:
+        return Frame(region, region.close, origin + start, _tag_name(text, start))
     if region.open and region.open.groups and region.close:
         opener = region.open.match(text, start)
         assert opener is not None
-        delimiter = opener.group(opener.lastindex or 0)
-        return Frame(region, region.close.replace(rb"\1", re.escape(delimiter)), start)
-    return Frame(region, region.close, start)
+        name = opener.group(opener.lastindex or 0)
+        return Frame(region, region.close.replace(rb"\1", re.escape(name)), origin + start, name)
+    return Frame(region, region.close, origin + start)
+
+
+def _tag_name(text: bytes, start: int) -> bytes:
+    found = _TAG_NAME.match(text, start)
+    return found[1] if found else b""
 
 
 @lru_cache(maxsize=512)
@@ -198,11 +235,14 @@ def _rules(
     language: Language, region: Region, close: bytes | None
 ) -> tuple[re.Pattern[bytes], dict[str, Region]]:
     """Return the regex to search for inside a frame, and the region that each group opens."""
-    names = language.code if region.holds_code else region.contains
+    # Embedded code lists its own regions, and follows none of the host's rules.
+    is_host_code = region.holds_code and not region.contains
+    names = language.code if is_host_code else region.contains
     inner = {f"open{number}": language.regions[name] for number, name in enumerate(names)}
-    in_code_stray = b"|".join(filter(None, (_ANY_CLOSER, language.stray)))
+    in_code_stray = b"|".join(filter(None, (_ANY_CLOSER, language.stray if is_host_code else None)))
     rules = {
-        "skip": region.skip or (language.skip if region.holds_code else None),
+        "exit": region.exit,
+        "skip": region.skip or (language.skip if is_host_code else None),
         "close": close,
         "becomes": region.becomes[0] if region.becomes else None,
         "directive": _DIRECTIVE if language.has_preprocessor and region.holds_code else None,

@@ -1,128 +1,122 @@
-"""This module checks that an insertion keeps brackets and quotes balanced with the text around it.
+"""Checking that an insertion keeps brackets, quotes and tags paired with the text around it.
 
-The buffer may already be broken, or be only a window (an excerpt) of its file. So the check is
-relative: an insertion may add no unclosed opener and no unmatched closer.
+Each opener that it writes needs a closer. The buffer may already be broken, or be only a window
+(an excerpt) of its file, so for the other openers and closers the check is relative: no more of
+them may be left without a partner than before.
 """
 
 import re
 from collections import Counter
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import replace
 
-from ghostfill.grammars.automaton import Frame, Scan, Stack, close_outer, in_code, scan, scan_lines
-from ghostfill.grammars.language import CLOSERS, Kind, Language
+from ghostfill.grammars.automaton import Frame, Scan, Stack, Step, in_code, scan, scan_lines
+from ghostfill.grammars.language import CLOSERS, Language, Markup
+from ghostfill.grammars.pairing import Pairing, kinds_of, pair
+from ghostfill.grammars.state import State, advance, at_line_start
 from ghostfill.grammars.text import first_filled_line, indent_of, line_at, line_end, line_start
 from ghostfill.grammars.windows.layout import Edges
 from ghostfill.grammars.windows.window import Window
 
-# Keeping every start of a longer text would take memory that grows with its square.
-_REMEMBERED_BYTES = 500
+# The state is kept after each so many bytes of an insertion, and after any shorter one.
+_CHECKPOINT_BYTES = 256
 # Without a grammar, a file is not narrowed to an excerpt, so only this much below is read.
-_LOOSE_BYTES = 8000
+_LOOSE_BYTES = 200_000
 _CLOSING = re.compile(rb"[ \t]*+(?:[)\]}]|/>|</[\w.:-]{0,80}>)[)\]};,]*+")
-
-
-@dataclass(frozen=True)
-class _Imbalance:
-    unclosed: Counter[Frame]
-    strays: Counter[bytes]
-    # Those of the strays that are below the insertion's last line.
-    strays_below: Counter[bytes]
 
 
 class Balance:
     def __init__(self, language: Language, prefix: bytes, suffix: bytes, edges: Edges) -> None:
         self._language = language
-        self._scans: dict[bytes, Scan] = {}
-        self._imbalances: dict[bytes, _Imbalance] = {}
         start, end = line_start(prefix, len(prefix)), line_end(suffix, 0)
         self._line, self._rest = prefix[start:], suffix[:end]
-        above, self._below = prefix[:start], suffix[end + 1 :]
+        self._below = suffix[end + 1 :]
         if not language.is_known:
             self._below = self._below[: line_end(self._below, _LOOSE_BYTES) + 1]
-        if language.is_prose:  # no pair spans paragraphs
-            above, self._below = above.rpartition(b"\n\n")[2], self._below.partition(b"\n\n")[0]
         self.window = Window(language, prefix, suffix, edges)
-        self._line_stack, _ = scan_lines(language, self.window.first, above)
-        at_cursor = self.scan(b"")
-        self.stack = at_cursor.stack
-        self._faults = at_cursor.faults
-        self._before = self._imbalance(self._rest)
-        self._hidden_openers = self._count_hidden_openers() if self._before.strays else 0
-        self._tolerated = self._before.unclosed - self._must_close()
+        above, _ = scan_lines(language, self.window.first, prefix[:start])
+        # Offsets count from the start of the cursor's line.
+        self._line_stack = tuple(replace(frame, at=-1) for frame in above)
+        self.at_cursor = advance(at_line_start(language, self._line_stack), self._line)
+        self.stack = self.at_cursor.scan.stack
+        self._earlier = {(frame.at, frame.region) for frame in self.stack}
+        self._states = {b"": self.at_cursor}
+        self._pairings: dict[bytes, Pairing] = {}
+        self._before = self._pairing(b"", 0)
+        self._unclosed, self._strays = kinds_of(self._before.unclosed), self._before.strays
+        self._hidden_openers = self._count_hidden_openers()
+        self._tolerated = self._unclosed - self._must_close()
 
     @property
     def is_line_outside(self) -> bool:
         """This is true if the cursor's line is known to start outside all brackets and strings."""
         return not (self._line_stack or self.window.is_cut_above)
 
-    def scan(self, text: bytes) -> Scan:
-        """Return the automaton's state after inserting `text`.
+    def state(self, text: bytes) -> State:
+        """Return the automaton's state after inserting `text`."""
+        states = self._states
+        if (found := states.get(text)) is not None:
+            return found
+        at = len(text) - len(text) % _CHECKPOINT_BYTES
+        while (found := states.get(text[:at])) is None:
+            at -= _CHECKPOINT_BYTES
+        for end in range(at + _CHECKPOINT_BYTES, len(text) + 1, _CHECKPOINT_BYTES):
+            found = states[text[:end]] = advance(found, text[at:end])
+            at = end
+        found = advance(found, text[at:])
+        return states.setdefault(text, found) if len(text) < _CHECKPOINT_BYTES else found
 
-        It rescans from the start of the cursor's line, since a delimiter may arrive in pieces.
-        """
-        if (found := self._scans.get(text)) is None:
-            found = scan(self._language, self._line_stack, self._line + text)
-            if len(text) <= _REMEMBERED_BYTES:
-                self._scans[text] = found
-        return found
+    def scan(self, text: bytes) -> Scan:
+        return self.state(text).scan
 
     def opened_by(self, text: bytes) -> Stack:
         """Return the frames that `text` itself opens and leaves open."""
-        # A frame from an earlier line has its offset in another text.
-        earlier = set(map(id, self._line_stack))
-        frames = (each for each in self.scan(text).stack if id(each) not in earlier)
-        # The text may also finish an opener, such as the `<` of a tag.
-        typed = {each.at for each in self.stack if id(each) not in earlier}
-        return tuple(e for e in frames if e.at not in typed and not e.region.may_stay_open)
+        return tuple(filter(self._is_own, self.scan(text).stack))
 
-    def allows(self, text: bytes) -> bool:
-        """Return whether an insertion may begin with `text`, which must add no scan faults."""
-        return not self._language.is_known or self.scan(text).faults <= self._faults
+    def inside_delimiters(self, text: bytes) -> set[int]:
+        """Return the offsets in `text` that split a delimiter, or a tag from its name."""
+        steps: list[Step] = []
+        scan(self._language, self._line_stack, self._line + text, steps=steps)
+        found = {at for step in steps for at in range(step.start + 1, step.end)}
+        for frame in (e.frame for e in steps if e.frame and e.frame.region.markup is Markup.TAG):
+            found.update(
+                range(frame.at + 1, frame.at + 1 + len(frame.name)) if frame.at >= 0 else ()
+            )
+        return {at - len(self._line) for at in found}
+
+    def allows(self, state: State) -> bool:
+        """Return whether an insertion may begin with the text that has led to `state`."""
+        return not self._language.is_known or state.scan.faults <= self.at_cursor.scan.faults
 
     def fits(self, text: bytes, replaces: int = 0) -> bool:
         """Return whether `text`, replacing `replaces` bytes, leaves the balance no worse."""
-        after = self._imbalance(text + self._rest[replaces:])
-        if self.repeats_closer(text, replaces):
+        after = self._pairing(text, replaces)
+        if self._takes_opener_from_suffix(text, replaces):
             return False
-        may_stand_alone = self._language.has_free_text and not self._rest.strip()
         is_no_worse = (
-            after.unclosed <= self._before.unclosed
-            and (may_stand_alone or after.strays <= self._before.strays)
+            not kinds_of(self.left_open(text, replaces))
+            and kinds_of(after.unclosed) <= self._unclosed
+            and self._real_strays(after, text) <= self._strays
             and after.strays.total() >= self._hidden_openers
         )
-        return self.allows(text) and (is_no_worse or self.window.explains(text, replaces))
+        is_allowed = self.allows(self.state(text))
+        return is_allowed and (is_no_worse or self.window.explains(text, replaces))
 
-    def repeats_closer(self, text: bytes, replaces: int = 0) -> bool:
-        """Return whether `text` closes an earlier opener that the lines below close.
-
-        Their indentation shows that even where the buffer is broken elsewhere, or is a window.
-        """
-        if not self._language.is_known:
-            after = self._imbalance(text + self._rest[replaces:])
-            if not after.strays_below <= self._before.strays_below:
-                return True
-        written = text + self._rest[replaces:]
-        start = line_start(written, len(written.rstrip())) or -len(self._line)
-        last = (self._line + written)[start + len(self._line) :]
-        following = first_filled_line(self._below)
-        # The next line is in the same block, or ends it.
-        depth = indent_of(following) + bool(_CLOSING.match(following))
-        if not _CLOSING.fullmatch(last.rstrip()) or indent_of(last) >= depth:
-            return False
-        above = written[: max(start, 0)]
-        is_ours = start + indent_of(last) in range(len(text)) and not self.opened_by(above)
-        return is_ours and len(self.scan(written).stack) < len(self.scan(above).stack)
+    def left_open(self, text: bytes, replaces: int = 0) -> Stack:
+        """Return the frames that `text` opens, and that neither it nor the suffix closes."""
+        end, unclosed = len(self._line) + len(text), self._pairing(text, replaces).unclosed
+        # The line's earlier strings may have been cut short already.
+        old = self.at_cursor.scan.abandoned
+        own = (frame for frame in unclosed if frame.at < end and self._is_own(frame))
+        return tuple(frame for frame in own if all(frame.at != each.at for each in old))
 
     def faults_after(self, text: bytes, replaces: int = 0) -> int:
-        after = self._imbalance(text + self._rest[replaces:])
-        return after.unclosed.total() + after.strays.total()
+        return self._pairing(text, replaces).faults
 
     def settles(self, text: bytes, replaces: int = 0) -> bool:
         """Return whether `text` fits and also closes what the cursor's line has left open."""
         if not self._language.is_known:
             return True
-        is_settled = self._imbalance(text + self._rest[replaces:]).unclosed <= self._tolerated
+        is_settled = kinds_of(self._pairing(text, replaces).unclosed) <= self._tolerated
         return self.fits(text, replaces) and (is_settled or self.window.explains(text, replaces))
 
     def is_whole(self, text: bytes, replaces: int = 0) -> bool:
@@ -132,53 +126,64 @@ class Balance:
         # If the scan began in the wrong state, only the cursor's line can be checked.
         if self.window.is_misread:
             return self.settles(text, replaces)
-        after = self._imbalance(text + self._rest[replaces:])
-        return not (after.unclosed or after.strays or self.window.is_cut(text, replaces))
+        return not (self.faults_after(text, replaces) or self.window.is_cut(text, replaces))
 
-    def _imbalance(self, to_line_end: bytes) -> _Imbalance:
-        if to_line_end not in self._imbalances:
-            self._imbalances[to_line_end] = self._compute_imbalance(to_line_end)
-        return self._imbalances[to_line_end]
+    def _is_own(self, frame: Frame) -> bool:
+        """The text may also finish an opener that was typed, as `>` does an element's."""
+        is_new = frame.at >= 0 and (frame.at, frame.region) not in self._earlier
+        return is_new and not frame.region.may_stay_open
 
-    def _compute_imbalance(self, to_line_end: bytes) -> _Imbalance:
-        line = self.scan(to_line_end + b"\n")
-        outer, below = self._scan_below(line.stack)
-        unclosed = [*line.abandoned, *below.abandoned, *below.stack]
-        own = Counter(closer for closer, _ in line.strays)
-        strays = Counter(each for each, _ in below.strays if not close_outer(outer, each, unclosed))
-        left_open = (each for each in unclosed + outer if not each.region.may_stay_open)
-        return _Imbalance(Counter(left_open), own + strays, strays)
+    def _pairing(self, text: bytes, replaces: int) -> Pairing:
+        written = text + self._rest[replaces:]
+        if written not in self._pairings:
+            self._pairings[written] = pair(self._language, self.scan(written + b"\n"), self._below)
+        return self._pairings[written]
 
-    def _scan_below(self, stack: Stack) -> tuple[list[Frame], Scan]:
-        """Scan the lines below without the outer brackets, so that more stacks share one scan."""
-        plain = next(
-            (depth for depth, frame in enumerate(stack) if frame.region.kind is not Kind.BRACKET),
-            len(stack),
-        )
-        return list(stack[:plain]), _cached_suffix_scan(self._language, stack[plain:], self._below)
+    def _real_strays(self, after: Pairing, text: bytes) -> Counter[bytes]:
+        """In free text a closer may stand alone, unless the suffix starts with one like it."""
+        if not after.line.free:
+            return after.strays
+        start, end = len(self._line), len(self._line) + len(text)
+        following = self._rest.strip() or first_filled_line(self._below).strip()
+        alone = (c for c, at in after.line.strays if start <= at < end and at in after.line.free)
+        return after.strays - Counter(each for each in alone if not following.startswith(each))
+
+    def _takes_opener_from_suffix(self, text: bytes, replaces: int) -> bool:
+        """Return whether `text` ends a block that goes on below, by the indentation there.
+
+        Counting cannot tell that in a buffer that is broken elsewhere, or in a window.
+        """
+        if not (self.faults_after(text, replaces) or self.window.may_be_cut_above):
+            return False
+        written = (text + self._rest[replaces:]).rstrip()
+        above, line_break, last = written.rpartition(b"\n")
+        last = last if line_break else self._line + last
+        following = first_filled_line(self._below)
+        # The next line is in the same block, or ends it.
+        depth = indent_of(following) + bool(_CLOSING.match(following))
+        if not _CLOSING.fullmatch(last) or indent_of(last) >= depth or self.opened_by(above):
+            return False
+        is_written = 0 <= len(written) - len(last.lstrip()) < len(text)
+        return is_written and len(self.scan(written).stack) < len(self.scan(above).stack)
 
     def _count_hidden_openers(self) -> int:
         """Count blocks opened above the window, from unmatched closers left of the indentation."""
-        if not self.window.is_cut_above:
+        if not (self._strays and self.window.is_cut_above):
             return 0
-        _, below = self._scan_below(self.scan(self._rest + b"\n").stack)
-        surplus = below.strays[max(len(below.strays) - self._before.strays.total(), 0) :]
         indent = indent_of(self._line)
-        return sum(indent_of(line_at(self._below, offset)) < indent for _, offset in surplus)
+        return sum(
+            indent_of(line_at(self._below, at)) < indent for _, at in self._before.strays_below
+        )
 
     def _must_close(self) -> Counter[Frame]:
         """Return the frames opened on the cursor's line that the next line does not continue."""
-        line = self.scan(self._rest + b"\n")
-        required = Counter(line.abandoned)
+        line = self._before.line
+        required = kinds_of(line.abandoned)
         following = first_filled_line(self._below)
         indent = indent_of(self._line)
         is_end = following.lstrip().startswith(CLOSERS) and indent_of(following) == indent
-        opened = Counter(line.stack) - Counter(self._line_stack)
         # An indented body may follow an open bracket, but not a newly opened quote.
         is_stray_quote = not in_code(line.stack) and in_code(self.stack)
         if is_stray_quote or (indent_of(following) <= indent and not is_end):
-            required += opened
+            required += kinds_of(line.stack) - kinds_of(self._line_stack)
         return required
-
-
-_cached_suffix_scan = lru_cache(maxsize=16)(scan)

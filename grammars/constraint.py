@@ -3,6 +3,7 @@
 import codecs
 import re
 from collections.abc import Callable
+from dataclasses import replace
 
 from ghostfill.grammars.endings.closers import Proposal
 from ghostfill.grammars.endings.ending import Ending, Refusal, choose_ending, is_balanced, verify
@@ -10,11 +11,14 @@ from ghostfill.grammars.endings.join_checks import surplus_indent
 from ghostfill.grammars.endings.sources import AS_WRITTEN, Demands, Generated, ending_at
 from ghostfill.grammars.endings.stops import Boundary, Extent, Stop, find_stop, join_target
 from ghostfill.grammars.gap import Gap, Strictness
+from ghostfill.grammars.indentation import Change, changed, moved, reindent
 from ghostfill.grammars.parsing.syntax import Verdict
+from ghostfill.grammars.state import advance
 from ghostfill.grammars.text import first_of, indent_of, is_whole_characters, undecided_from
 
 # In a text to avoid, this byte stands for the end token. No completion holds it.
 END = b"\0"
+_CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 _INNER_SPACE = re.compile(rb"(?<=\S) +(?=[^ ])")
 # Qwen2.5-Coder sometimes spells this out in ordinary text.
 _CURSOR_MARKER = b"<|cursor|>"
@@ -46,16 +50,24 @@ class Constraint:
         self._demands = demands
         self._on_commit = on_commit
         self._avoid = tuple(map(_unspaced, avoid))
+        self._avoid_bytes = 2 * max(map(len, avoid), default=0) + 8
         # Bytes that may yet turn out to be the cursor marker.
         self._withheld = b""
+        self._state = gap.balance.at_cursor
+        self._longest_stop = max(map(len, demands.stop_texts), default=0)
+        self._reindented: tuple[bytes, list[Change]] = b"", []
 
     def allows(self, piece: bytes) -> bool:
-        text = self.text + self._withheld + piece
-        if b"\r" in piece or END in piece or not _can_become_utf8(text):
+        new = self._withheld + piece
+        if b"\r" in piece or END in piece or not _can_become_utf8(_last_character(self.text) + new):
             return False
-        if self._avoid and _unspaced(text).startswith(self._avoid):
+        if self._avoid and _unspaced((self.text + new)[: self._avoid_bytes]).startswith(
+            self._avoid
+        ):
             return False
-        return self.gap.strictness is Strictness.OFF or self.gap.balance.allows(text)
+        if self.gap.strictness in (Strictness.OFF, Strictness.LOOSE):
+            return True
+        return self.gap.balance.allows(advance(self._state, new))
 
     @property
     def parses_at_end(self) -> bool:
@@ -66,7 +78,9 @@ class Constraint:
         if not is_whole_characters(self.text) or _unspaced(self.text + END) in self._avoid:
             return False
         if self.parses_at_end:
-            generated = Generated(self.text, self.committed, len(self.text), is_finished=True)
+            generated = self._styled(
+                Generated(self.text, self.committed, len(self.text), is_finished=True)
+            )
             ending = verify(self.gap, generated, self._demands, AS_WRITTEN)
             return isinstance(ending, Ending) or ending is Refusal.NOTHING_TO_ADD
         if self.gap.strictness is Strictness.OFF or self.gap.balance.settles(self.text):
@@ -76,13 +90,21 @@ class Constraint:
         return held > 0 and self.gap.fits(self.text, held)
 
     def append(self, piece: bytes) -> None:
-        text = (self.text + self._withheld + piece).replace(_CURSOR_MARKER, b"")
-        marker = text.rfind(_CURSOR_MARKER[:2])
-        kept = marker if marker >= 0 and _CURSOR_MARKER.startswith(text[marker:]) else len(text)
-        checked = min(len(self.text), kept)
-        self.text, self._withheld = text[:kept], text[kept:]
+        # The marker's first byte alone is not withheld, since code is full of it.
+        checked = len(self.text) - (self.text.endswith(b"<") and not self._withheld)
+        new = (self.text[checked:] + self._withheld + piece).replace(_CURSOR_MARKER, b"")
+        marker = new.rfind(_CURSOR_MARKER[:2])
+        kept = marker if marker >= 0 and _CURSOR_MARKER.startswith(new[marker:]) else len(new)
+        text, self._withheld = self.text[:checked] + new[:kept], new[kept:]
+        is_longer = text.startswith(self.text[checked:], checked)
+        self._state = (
+            advance(self._state, text[len(self.text) :])
+            if is_longer
+            else self.gap.balance.state(text)
+        )
+        self.text = text
         self.stop = find_stop(self.gap, self._extent, self.text, checked)
-        at = first_of(self._demands.stop_texts, self.text)
+        at = first_of(self._demands.stop_texts, text, max(checked - self._longest_stop, 0))
         if at is not None and (self.stop is None or at < self.stop.offset):
             self.stop = Stop(Boundary.STOP_TEXT, at)
         has_new_line = b"\n" in self.text[checked:]
@@ -90,8 +112,9 @@ class Constraint:
 
     def ending(self, *, has_ended: bool, limit: int | None) -> Ending | Refusal:
         """`has_ended` means by the end token. If given, at most `limit` bytes are shown."""
-        ending = choose_ending(self.gap, self._generated(has_ended, limit), self._demands)
-        committed = self.text[: self.committed].decode()
+        generated = self._styled(self._generated(has_ended, limit))
+        ending = choose_ending(self.gap, generated, self._demands)
+        committed = generated.text[: generated.committed].decode()
         if committed and not (isinstance(ending, Ending) and ending.text.startswith(committed)):
             return Ending(committed, is_poor=True)
         return ending
@@ -106,11 +129,15 @@ class Constraint:
         gap, generated = self.gap, self._generated(has_ended, None)
         if offset > generated.limit:
             return None
+        generated, offset = self._styled(generated), moved(offset, self._changes())
         if gap.is_before_code:
-            return Proposal(self.text[:offset])
+            return Proposal(generated.text[:offset])
         found = next(ending_at(gap, generated, self._demands, offset), None)
         is_new = found and found.text != gap.auto_closed[: found.replaces]
-        return found if found and is_new and is_balanced(gap, generated, found) else None
+        is_right = (
+            found and is_new and is_balanced(gap, found, is_whole=generated.is_all(found.text))
+        )
+        return found if is_right else None
 
     def commit(self) -> None:
         """Stream the whole lines so far, if the text could end there. It runs the parser."""
@@ -123,11 +150,32 @@ class Constraint:
         may_be_stop = undecided_from(self._demands.stop_texts, self.text) < len(text)
         if len(text) <= self.committed or may_be_suffix or may_be_stop:
             return
-        if surplus_indent(self.gap, text) or not self.gap.fits(text):
+        styled = self._styled(Generated(self.text, self.committed, len(text), is_finished=False))
+        shown = styled.text[: styled.limit]
+        if surplus_indent(self.gap, shown) or not self.gap.fits(shown):
             return
-        if self.gap.syntax is None or self.gap.syntax.judge(text) >= Verdict.BROKEN_ELSEWHERE:
-            self._on_commit(text[self.committed :].decode())
+        if self.gap.syntax is None or self.gap.syntax.judge(shown) >= Verdict.BROKEN_ELSEWHERE:
+            self._on_commit(shown[styled.committed :].decode())
             self.committed = len(text)
+
+    def _changes(self) -> list[Change]:
+        gap, text = self.gap, self.text
+        is_free = gap.strictness is not Strictness.OFF and not gap.language.is_aligned
+        if is_free and self._reindented[0] != text and b"\n" in text:
+            self._reindented = text, reindent(gap.style, gap.balance, gap.line, text)
+        return self._reindented[1]
+
+    def _styled(self, generated: Generated) -> Generated:
+        """With its later lines indented in the file's style."""
+        if not (changes := self._changes()):
+            return generated
+        return replace(
+            generated,
+            text=changed(generated.text, changes),
+            committed=moved(generated.committed, changes),
+            limit=moved(generated.limit, changes),
+            end_scores={moved(at, changes): each for at, each in generated.end_scores.items()},
+        )
 
     def _generated(self, has_ended: bool, limit: int | None) -> Generated:
         stop = self.stop
@@ -150,6 +198,11 @@ class Constraint:
 def _unspaced(text: bytes) -> bytes:
     """Texts that differ only in spaces, other than indentation, count as the same."""
     return _INNER_SPACE.sub(b"", text)
+
+
+def _last_character(text: bytes) -> bytes:
+    """It may be unfinished."""
+    return text[-4:].lstrip(_CONTINUATION_BYTES)
 
 
 def _can_become_utf8(text: bytes) -> bool:

@@ -3,9 +3,12 @@
 import re
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import cached_property
 
 from ghostfill.grammars.balance import Balance
+from ghostfill.grammars.embedding import find_embedded
 from ghostfill.grammars.excerpt import excerpt_bounds
+from ghostfill.grammars.indentation import Style, style_of
 from ghostfill.grammars.language import Language
 from ghostfill.grammars.parsing.syntax import SyntaxCheck
 from ghostfill.grammars.parsing.trees import Parsed, parse
@@ -20,7 +23,7 @@ from ghostfill.grammars.text import (
 from ghostfill.grammars.windows.layout import Edges
 
 _MOST_COMMENTS = 40
-_FENCE = re.compile(rb"(?m)^[ \t]*```([^`\n]*)$")
+_TAG_END = re.compile(rb"(?:</[^>]*|/)?>")
 
 
 class Strictness(StrEnum):
@@ -34,6 +37,8 @@ class Strictness(StrEnum):
 
 @dataclass(frozen=True)
 class Gap:
+    # The file's language, and the one at the cursor, which may be embedded in it.
+    host: Language
     language: Language
     prefix: bytes
     suffix: bytes
@@ -50,6 +55,14 @@ class Gap:
     function_indent: int | None
     # On a blank line: the nearest line of code above it, without its comment.
     code_above: bytes
+    # In embedded code: matches the text that would end it.
+    region_end: re.Pattern[bytes] | None
+    # One level of indentation by the editor's settings, if it has sent them.
+    editors_indent: bytes
+
+    @cached_property
+    def style(self) -> Style:
+        return style_of(self.prefix, self.suffix, self.editors_indent)
 
     @property
     def next_line(self) -> bytes:
@@ -68,21 +81,15 @@ class Gap:
     @property
     def is_ahead_of_code(self) -> bool:
         """Whether the cursor is in the indentation of a line that is already written."""
-        is_in_pair = bool(self.auto_closed) and not self.rest.lstrip().startswith(b"}")
+        is_in_pair = bool(self.auto_closed) and self.rest.lstrip()[:1] not in b"}</>"
         return not self.line.strip() and bool(self.rest.strip()) and not is_in_pair
-
-    @property
-    def is_in_fence(self) -> bool:
-        """Whether the cursor is in a fenced block of Markdown whose end is written already."""
-        end = _FENCE.search(self.suffix, len(self.rest))
-        return bool(end and not end[1].strip() and len(_FENCE.findall(self.prefix)) % 2)
 
     def fits(self, text: bytes, replaces: int = 0) -> bool:
         return self.strictness is Strictness.OFF or self.balance.fits(text, replaces)
 
 
 def read_gap(
-    language: Language,
+    host: Language,
     prefix: bytes,
     suffix: bytes,
     *,
@@ -90,11 +97,20 @@ def read_gap(
     constrained: bool = True,
     is_whole_file: bool = False,
     must_parse: bool = True,
+    editors_indent: bytes = b"",
 ) -> Gap:
     """`earlier` is any former parse of the document, which makes this one incremental."""
-    top, bottom = excerpt_bounds(language, prefix, suffix)
-    above, below = prefix[top:], suffix[:bottom]
-    edges = Edges(not is_whole_file and top == 0, not is_whole_file and bottom == len(suffix))
+    language, above, below = host, prefix, suffix
+    if embedded := find_embedded(host, prefix, suffix):
+        language, above, below = (
+            embedded.language,
+            prefix[embedded.top :],
+            suffix[: embedded.bottom],
+        )
+    top, bottom = excerpt_bounds(language, above, below)
+    may_be_cut = not (is_whole_file or embedded)
+    edges = Edges(may_be_cut and top == 0, may_be_cut and bottom == len(below))
+    above, below = above[top:], below[:bottom]
     balance = Balance(language, above, below, edges)
     rest = suffix[: line_end(suffix, 0)]
     readable = balance.window.readable_prefix()
@@ -111,6 +127,7 @@ def read_gap(
         strictness = Strictness.FULL if parsed else Strictness.BRACKETS
     line = prefix[line_start(prefix, len(prefix)) :]
     return Gap(
+        host=host,
         language=language,
         prefix=prefix,
         suffix=suffix,
@@ -123,6 +140,8 @@ def read_gap(
         syntax=syntax,
         function_indent=_function_indent(parsed, above, below) if parsed else None,
         code_above=b"" if line.strip() or rest.strip() else _code_above(parsed, above),
+        region_end=embedded.end if embedded else None,
+        editors_indent=editors_indent,
     )
 
 
@@ -140,8 +159,14 @@ def _code_above(parsed: Parsed | None, prefix: bytes) -> bytes:
 def _is_auto_closed(rest: bytes, balance: Balance) -> bool:
     if not is_only_closers(rest):
         return False
+    # Any other `>` is an operator, or ends a generic type, and is not paired.
+    around = (balance.scan(rest[: each.start()]).stack[-1:] for each in _TAG_END.finditer(rest))
+    if not all(frames and frames[0].region.markup for frames in around):
+        return False
     after = balance.scan(rest)
-    only_closes = after.stack == balance.stack[: len(after.stack)]
+    # A tag's `>` turns it into an element, which is still the same frame.
+    opened = [frame.at for frame in after.stack]
+    only_closes = opened == [frame.at for frame in balance.stack[: len(opened)]]
     return only_closes and after.faults == balance.scan(b"").faults
 
 

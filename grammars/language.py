@@ -12,10 +12,15 @@ from typing import Any
 
 PAIRS = {b"(": b")", b"[": b"]", b"{": b"}"}
 CLOSERS = tuple(PAIRS.values())
+# HTML's elements that have no end tag.
+VOID_TAGS = frozenset(b"area base br col embed hr img input link meta source track wbr".split())
 _UNKNOWN = "unknown"
 _NO_LANGUAGE = (_UNKNOWN, "plaintext", "text")
 _DIALECTS = (("typescript", "typescriptreact"), ("json", "jsonc"))
 _SHEBANG = re.compile(r"#! *\S*/(?:env +(?:-\S+ +)*)?([A-Za-z]+)")
+_BRACKETS = {opener.decode(): closer.decode() for opener, closer in PAIRS.items()}
+
+_Table = dict[str, Any]
 
 
 class Kind(StrEnum):
@@ -48,6 +53,12 @@ class Region:
     may_stay_open: bool = False
     window_start: re.Pattern[bytes] | None = None
     markup: Markup | None = None
+    has_void_tags: bool = False
+    closer: bytes | None = None
+    is_closer_optional: bool = False
+    has_free_text: bool = False
+    # In an embedded language: what ends the whole embedded text, at any depth.
+    exit: bytes | None = None
 
     @property
     def holds_code(self) -> bool:
@@ -80,6 +91,8 @@ class Language:
     # Whether a bracket may rightly stand alone, as in `2)` or a shell's `case`.
     has_free_text: bool
     indent: bytes
+    # Whether lines line up by column, so that their indentation is not ours to change.
+    is_aligned: bool
     terminator: bytes
     # For each kind of header line: the keyword that ends its block, or a stand-in for its body.
     block_ends: tuple[tuple[re.Pattern[bytes], bytes], ...]
@@ -140,25 +153,63 @@ def all_languages() -> dict[str, Language]:
         for file in files("ghostfill.grammars").joinpath("languages").iterdir()
         if file.name.endswith(".toml")
     }
-    return {
-        name: _language(name, tables[table["extends"]] | table if "extends" in table else table)
-        for name, table in tables.items()
-    }
+    whole = {name: _inherited(table, tables) for name, table in tables.items()}
+    return {name: _language(name, table, whole) for name, table in whole.items()}
+
+
+def _inherited(table: _Table, tables: dict[str, _Table]) -> _Table:
+    if "extends" not in table:
+        return table
+    base = _inherited(tables[table["extends"]], tables)
+    return base | table | {"regions": base.get("regions", {}) | table.get("regions", {})}
 
 
 @cache
-def _shared_regions() -> dict[str, Any]:
+def _shared_regions() -> _Table:
     return tomllib.loads(files("ghostfill.grammars").joinpath("regions.toml").read_text("utf-8"))
 
 
-def _language(name: str, table: dict[str, Any]) -> Language:
-    patterns = table.get("patterns", {})
-    brackets = {
-        opener.decode(): Region(Kind.BRACKET, re.compile(re.escape(opener)), re.escape(closer))
-        for opener, closer in PAIRS.items()
-    }
+def _regions(table: _Table, tables: dict[str, _Table]) -> dict[str, Region]:
+    bracket = {"kind": "bracket", "multiline": True, "optional": table.get("free_openers", False)}
     described = _shared_regions() | table.get("regions", {})
-    regions = {key: _region(value, patterns) for key, value in described.items()}
+    for opener, closer in _BRACKETS.items():
+        described[opener] = bracket | {"open": re.escape(opener), "close": re.escape(closer)}
+    regions: dict[str, Region] = {}
+    for name, each in described.items():
+        fields = _with_like(each, described)
+        inner = tables[fields["embeds"]] if "embeds" in fields else table
+        region = _region(fields, table.get("patterns", {}))
+        regions[name] = replace(region, has_free_text=inner.get("free_text", False))
+        if inner is not table:
+            regions |= _embedded(name, regions[name], _encoded(fields.get("exit")), inner, tables)
+    return regions
+
+
+def _with_like(fields: _Table, described: dict[str, _Table]) -> _Table:
+    return _with_like(described[fields["like"]], described) | fields if "like" in fields else fields
+
+
+def _embedded(
+    name: str, host: Region, exit_at: bytes | None, table: _Table, tables: dict[str, _Table]
+) -> dict[str, Region]:
+    """The host region, and inside it a copy of each of another language's regions."""
+    code, skip = (*table["code"], *_BRACKETS), _encoded(table.get("skip"))
+
+    def linked(region: Region) -> Region:
+        inner = region.contains or (code if region.holds_code else ())
+        return replace(
+            region,
+            contains=tuple(f"{name}/{each}" for each in inner),
+            skip=region.skip or (skip if region.holds_code else None),
+            becomes=region.becomes and (region.becomes[0], f"{name}/{region.becomes[1]}"),
+        )
+
+    copies = _regions(table, tables).items()
+    found = {f"{name}/{key}": replace(linked(each), exit=exit_at) for key, each in copies}
+    return found | {name: linked(host)}
+
+
+def _language(name: str, table: _Table, tables: dict[str, _Table]) -> Language:
     return Language(
         name=table.get("name", name),
         ids=tuple(table.get("ids", ())),
@@ -173,16 +224,17 @@ def _language(name: str, table: dict[str, Any]) -> Language:
         functions=frozenset(table.get("functions", ())),
         tags=table.get("tags", ""),
         continuation=_compiled(table.get("continuation")),
-        code=(*table["code"], *brackets),
+        code=(*table["code"], *_BRACKETS),
         skip=_encoded(table.get("skip")),
         stray=_encoded(table.get("stray")),
-        regions=regions | brackets,
+        regions=_regions(table, tables),
         splits=table.get("splits", False),
         has_braces=table.get("braces", True),
         has_preprocessor=table.get("preprocessor", False),
         is_prose=table.get("prose", False),
         has_free_text=table.get("free_text", False),
         indent=table.get("indent", "    ").encode(),
+        is_aligned=table.get("aligned", False),
         terminator=table.get("terminator", "").encode(),
         block_ends=_by_header(table.get("block_ends", {})),
         placeholders=_by_header(table.get("placeholders", {})),
@@ -195,7 +247,7 @@ def _language(name: str, table: dict[str, Any]) -> Language:
     )
 
 
-def _region(table: dict[str, Any], patterns: dict[str, str]) -> Region:
+def _region(table: _Table, patterns: dict[str, str]) -> Region:
     becomes = table.get("becomes")
     return Region(
         kind=Kind(table.get("kind", "string")),
@@ -211,6 +263,9 @@ def _region(table: dict[str, Any], patterns: dict[str, str]) -> Region:
         window_start=_compiled(table.get("window_start")),
         may_stay_open=table.get("may_stay_open", "close" not in table),
         markup=Markup(table["markup"]) if "markup" in table else None,
+        has_void_tags=table.get("void_tags", False),
+        closer=_encoded(table.get("closer")),
+        is_closer_optional=table.get("optional", False),
     )
 
 

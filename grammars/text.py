@@ -7,6 +7,7 @@ from collections.abc import Sequence
 WORD = re.compile(rb"\s*(?:[\w\x80-\xff]+|\S)")
 _USUAL_DIFFERENCE = 16
 _NON_BLANK = re.compile(rb"\S")
+_ONLY_CLOSERS = re.compile(rb"""(?:[)\]}"'`,;: \t]|/?>|</[\w.:-]{0,80}+>)*+""")
 _WORD_BYTE = re.compile(rb"[\w\x80-\xff]")
 
 
@@ -53,7 +54,7 @@ def is_inside_word(text: bytes, offset: int) -> bool:
 
 def is_only_closers(text: bytes) -> bool:
     """Return whether `text` has only closers, quotes and separators, as editors auto-insert."""
-    return not text.strip(b")]}\"'`,;: \t")
+    return bool(_ONLY_CLOSERS.fullmatch(text))
 
 
 def contains_in_order(text: bytes, wanted: bytes) -> bool:

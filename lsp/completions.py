@@ -34,8 +34,7 @@ class Completions:
         is_invoked = context.trigger_kind == types.InlineCompletionTriggerKind.Invoked
         items = []
         for each in await self._ask(uri, buffer.offset(cursor), is_invoked, selected):
-            # Editors put their own line endings in, and Neovim would keep a CR as text.
-            text = re.sub(r"\r\n?", "\n", each.edit.text)
+            text = _with_line_feeds(each.edit.text)
             replaced = types.Range(buffer.position(each.edit.start), buffer.position(each.edit.end))
             items.append(types.InlineCompletionItem(text, range=replaced, command=_command(each)))
         return types.InlineCompletionList(items)
@@ -78,6 +77,20 @@ class Completions:
 
 
 def _command(suggestion: Suggestion) -> types.Command:
-    """Our plug-in and extension read the closers from it, to put the cursor before them."""
-    arguments = [suggestion.id, re.sub(r"\r\n?", "\n", suggestion.closers)]
-    return types.Command(title="Accepted", command=ACCEPTED, arguments=arguments)
+    """Our plug-in and extension read the closers and the cuts from it.
+
+    A cut is a piece of the text, and what must follow the cursor once that piece is accepted.
+    """
+    text, closers = map(_with_line_feeds, (suggestion.edit.text, suggestion.closers))
+    cuts, start = [], 0
+    for remaining, right in (*suggestion.cuts, (len(closers), closers)):
+        cuts.append([text[start : len(text) - remaining], right])
+        start = len(text) - remaining
+    return types.Command(
+        title="Accepted", command=ACCEPTED, arguments=[suggestion.id, closers, cuts]
+    )
+
+
+def _with_line_feeds(text: str) -> str:
+    """Editors put their own line endings in, and Neovim would keep a CR as text."""
+    return re.sub(r"\r\n?", "\n", text)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from lsprotocol import types
 
 from ghostfill.daemon.link import messages
-from ghostfill.daemon.link.messages import Cells, Change, Close, Imports, Message, Open
+from ghostfill.daemon.link.messages import Cells, Change, Close, Imports, Indentation, Message, Open
 from ghostfill.lsp.buffer import Buffer
 from ghostfill.lsp.connection import Connection
 
@@ -16,6 +16,7 @@ class Documents:
         # Those that the daemon has. The others are too large.
         self.mirrored: set[str] = set()
         self._notebooks: dict[str, list[str]] = {}
+        self._indentations: dict[str, Indentation] = {}
         self._connection = connection
         self._encoding = encoding
 
@@ -23,6 +24,7 @@ class Documents:
         for uri, buffer in self.buffers.items():
             if uri in self.mirrored:
                 yield Open(uri, buffer.language, buffer.text)
+        yield from self._indentations.values()
         for uri, cells in self._notebooks.items():
             yield Cells(uri, tuple(cells))
 
@@ -49,8 +51,14 @@ class Documents:
     def close(self, uri: str) -> None:
         self.buffers.pop(uri, None)
         self.mirrored.discard(uri)
+        self._indentations.pop(uri, None)
         self._connection.abandon(uri)
         self._connection.send(Close(uri))
+
+    def set_indentation(self, uri: str, unit: str) -> None:
+        if uri in self.buffers:
+            self._indentations[uri] = Indentation(uri, unit)
+            self._connection.send(self._indentations[uri])
 
     def workspace_edit(self, imports: Imports) -> types.WorkspaceEdit | None:
         """None if the text that they were made for has changed meanwhile."""

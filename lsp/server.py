@@ -23,6 +23,7 @@ from ghostfill.lsp.notices import Notices
 # For our own extension and plug-in only.
 _CURSOR = "ghostfill/cursor"
 _CHOOSE_MODEL = "ghostfill/chooseModel"
+_INDENTATION = "ghostfill/indentation"
 _DOWNLOAD = "ghostfill/download"
 _MEMBERS = "ghostfill/members"
 _EXTENDED = "ghostfill/extended"
@@ -125,6 +126,7 @@ class _Editor:
         self._on(types.WORKSPACE_DID_CHANGE_CONFIGURATION, self._configure)
         self._on(types.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS, self._change_roots)
         self._on(_CURSOR, self._move_cursor)
+        self._on(_INDENTATION, lambda e: self._documents.set_indentation(e.uri, str(e.unit)))
         self._on(_DOWNLOAD, lambda each: connection.send(messages.Download(each.paused is True)))
         self._on(_MEMBERS, self._send_members)
         self._on(_DISMISS, lambda each: connection.send(messages.Dismiss(str(each.uri))))
@@ -134,8 +136,8 @@ class _Editor:
         self._on(_CHOOSE_MODEL, lambda each: self._choose_model(each.name))
 
         @self._server.command(ACCEPTED)
-        def accepted(*arguments: str) -> None:
-            connection.send(Accepted(arguments[0]))
+        def accepted(*arguments: Any) -> None:
+            connection.send(Accepted(str(arguments[0])))
 
     def _on(self, method: str, handler: Callable[[Any], None]) -> None:
         # pygls's handlers would keep a second, drifting copy of each buffer.

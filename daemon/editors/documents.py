@@ -1,5 +1,6 @@
 """One editor's view of the document store: its open files and notebooks, and their requests."""
 
+import re
 import uuid
 from collections.abc import Mapping
 from dataclasses import replace
@@ -14,6 +15,7 @@ from ghostfill.engine.documents.document import Document
 from ghostfill.engine.documents.store import DocumentStore
 
 OWNER = "owner"
+_INDENTATION = re.compile(r"\t| {1,16}")
 _PAIRS = ("()", "[]", "{}", '""', "''", "``")
 # A longer edit is a paste, a format or a reload, and says nothing about the cursor.
 _LONGEST_TYPED = 400
@@ -24,6 +26,7 @@ _OVERHEAD = 1000
 class EditorDocuments:
     def __init__(self, store: DocumentStore, caller: str) -> None:
         self.notebooks: dict[str, tuple[str, ...]] = {}
+        self._indentations: dict[str, str] = {}
         self._store = store
         self._caller = caller
         self._editor_id = uuid.uuid4().hex
@@ -37,6 +40,10 @@ class EditorDocuments:
 
     def close(self, uri: str) -> None:
         self._store.close(self._editor_id, uri)
+        self._indentations.pop(uri, None)
+
+    def set_indentation(self, uri: str, unit: str) -> None:
+        self._indentations[uri] = unit if _INDENTATION.fullmatch(unit) else ""
 
     def identify(self, uri: str) -> CompletionRequest:
         """A request with just what the privacy rules look at: the path, language and first line."""
@@ -71,6 +78,7 @@ class EditorDocuments:
             policy=policy,
             supersedes=True,
             may_replace=may_replace,
+            indent=self._indentations.get(uri, ""),
             is_whole_file=True,
         )
 

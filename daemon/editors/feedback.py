@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from ghostfill.daemon.events.log import EventLog
-from ghostfill.daemon.link.messages import Edit, Suggestion
+from ghostfill.daemon.link.messages import Suggestion
 from ghostfill.engine.core.request import CompletionRequest
 from ghostfill.grammars.text import is_only_closers, shared_start
 
@@ -61,18 +61,22 @@ class Feedback:
         return suggestions
 
     def closers_in(self, uri: str, inserted: str) -> int:
-        """If `inserted` is the rest of the suggestion, how many characters of it are closers."""
+        """If `inserted` is a part of the suggestion, how many of its characters are closers."""
         shown = self._offer.suggestions if self._offer and uri == self._uri else ()
-        whole = (
-            e for e in shown if e.edit.text.endswith(inserted) and inserted.endswith(e.closers)
+        found = (
+            len(right)
+            for each in shown
+            for end, right in _cuts(each)
+            if inserted.endswith(right)
+            and each.edit.text.endswith(inserted.removesuffix(right), 0, end)
         )
-        return next((len(each.closers) for each in whole), 0)
+        return next(found, 0)
 
     def note_edit(self, uri: str, text: str, inserted: str) -> None:
         offer = self._offer
         if offer is None or uri != self._uri:
             return
-        reached = {each: _entered(offer.text, each.edit, text) for each in offer.suggestions}
+        reached = {each: _entered(offer.text, each, text) for each in offer.suggestions}
         alive = {each: count for each, count in reached.items() if count is not None}
         if not alive:
             self.dismiss()
@@ -135,8 +139,21 @@ class Feedback:
         self._events.add(event, about | fields, self._user, source)
 
 
-def _entered(original: str, edit: Edit, text: str) -> int | None:
-    """How much of the edit's text the document now holds. None if the user wrote something else."""
+def _cuts(suggestion: Suggestion) -> list[tuple[int, str]]:
+    """The end of each part that may be accepted, longest first, with what then follows it."""
+    text, closers = suggestion.edit.text, suggestion.closers
+    newline = "\r\n" if "\r\n" in text else "\n"
+    plain = text.replace(newline, "\n")
+    parts = (
+        (len(plain[:-remaining].replace("\n", newline)), right.replace("\n", newline))
+        for remaining, right in reversed(suggestion.cuts)
+    )
+    return [(len(text) - len(closers), closers), *parts]
+
+
+def _entered(original: str, suggestion: Suggestion, text: str) -> int | None:
+    """How much of its text the document now holds. None if the user wrote something else."""
+    edit = suggestion.edit
     before, after = original[: edit.start], original[edit.end :]
     if len(text) < len(before) + len(after):
         return None
@@ -144,4 +161,10 @@ def _entered(original: str, edit: Edit, text: str) -> int | None:
         return None
     written = text[len(before) : len(text) - len(after)]
     count = shared_start(written, edit.text)
+    if count < len(edit.text):
+        # A partial accept has put these closers after the cursor.
+        rights = sorted({right for _, right in _cuts(suggestion) if right}, key=len, reverse=True)
+        for own in (written.removesuffix(each) for each in rights if written.endswith(each)):
+            if edit.text.startswith(own):
+                return len(own)
     return count if is_only_closers(written[count:].encode()) else None

@@ -1,5 +1,7 @@
 """Turning the engine's answers into edits to an editor's document."""
 
+from dataclasses import replace
+
 from ghostfill.daemon.editors.feedback import Feedback
 from ghostfill.daemon.link.messages import Ask, Edit, Suggestion
 from ghostfill.daemon.service.service import Answer
@@ -16,10 +18,10 @@ def offer(
         found = answer.completion.suggestion
         for edit in found.edits[:1]:
             moved = Edit(edit.start + shift, edit.end + shift, edit.text)
-            different.setdefault(edit.text, Suggestion(answer.id, moved, found.closers))
+            different.setdefault(edit.text, Suggestion(answer.id, moved, found.closers, found.cuts))
     text = typed.apply(request.snapshot.text)
     offered = feedback.offer(ask.uri, text, list(different.values()), request)
-    return tuple(Suggestion(each.id, _joined(typed, each.edit), each.closers) for each in offered)
+    return tuple(replace(each, edit=_joined(typed, each.edit)) for each in offered)
 
 
 def typed_for(ask: Ask) -> Edit:

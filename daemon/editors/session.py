@@ -94,6 +94,8 @@ class Session:
             case messages.Cursor(uri, offset) if uri in documents:
                 if time.monotonic() - self._edited_at > _TYPING_S:
                     self._context.note_cursor(uri, self._start_early(uri, offset, _CURSOR_REST_S))
+            case messages.Indentation(uri, unit) if uri in documents:
+                self._documents.set_indentation(uri, unit)
             case messages.MemberList(uri) if uri in documents:
                 self._context.note_members(message)
             case Ask(number, uri) | AskNextEdit(number, uri) if uri not in documents:

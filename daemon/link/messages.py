@@ -92,6 +92,14 @@ class Cursor:
 
 
 @dataclass(frozen=True)
+class Indentation:
+    """One level of it, by the editor's settings for this document."""
+
+    uri: str
+    unit: str
+
+
+@dataclass(frozen=True)
 class MemberList:
     """What the editor's other language servers offer after the dot that ends at `offset`."""
 
@@ -160,6 +168,9 @@ class Suggestion:
     edit: Edit
     # The end of the edit's text that the cursor belongs before.
     closers: str = ""
+    # Where a partial accept may stop: how many characters follow, and what takes their place.
+    # Both have LF line ends.
+    cuts: tuple[tuple[int, str], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -229,6 +240,7 @@ ToDaemon = (
     | Close
     | Cells
     | Cursor
+    | Indentation
     | MemberList
     | Ask
     | AskNextEdit

@@ -71,6 +71,8 @@ class CompletionRequest:
     places_cursor: bool = False
     # Whether the text is known to be the whole file. Most HTTP clients send only a part.
     is_whole_file: bool = False
+    # One level of indentation by the editor's settings, for a file that shows none.
+    indent: str = ""
     # The text may not start with any of these, which makes it an alternative to an earlier one.
     avoid: tuple[bytes, ...] = ()
     # Whether the prompt leaves out the rest of the cursor's line, so that the model writes it.

@@ -5,6 +5,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from ghostfill.engine.documents.edits import TextEdit
+from ghostfill.grammars.endings.cuts import Cut
 
 
 class WordKind(IntEnum):
@@ -51,6 +52,8 @@ class Suggestion:
     signals: Signals = Signals()
     # The end of `text` that closes what the model left open. The cursor belongs before it.
     closers: str = ""
+    # Where a partial accept may stop, for an editor that places the cursor.
+    cuts: tuple[Cut, ...] = ()
 
     @property
     def text(self) -> str:
@@ -61,6 +64,9 @@ class Suggestion:
         """How many characters `text` replaces. It contains them all, in order."""
         return self.edits[0].end - self.edits[0].start if self.edits else 0
 
-    def with_text(self, text: str, replaces: int = 0, closers: str = "") -> "Suggestion":
+    def with_text(
+        self, text: str, replaces: int = 0, closers: str = "", cuts: tuple[Cut, ...] = ()
+    ) -> "Suggestion":
         """The same signals, with one edit at offset zero; with none if `text` is empty."""
-        return replace(self, edits=(TextEdit(0, replaces, text),) if text else (), closers=closers)
+        edits = (TextEdit(0, replaces, text),) if text else ()
+        return replace(self, edits=edits, closers=closers, cuts=cuts)

@@ -10,6 +10,7 @@ from ghostfill.engine.core.completion import Completion, Usage
 from ghostfill.engine.core.members import Members
 from ghostfill.engine.core.request import CompletionRequest
 from ghostfill.engine.core.suggestion import Suggestion
+from ghostfill.grammars.endings.cuts import Cut
 from ghostfill.grammars.text import contains_in_order, is_only_closers
 
 _EXACT_ENTRIES = 128
@@ -83,12 +84,16 @@ def _rest_of(shown: _Shown, buffer: Buffer) -> Completion | None:
     if len(rest.strip()) <= len(added.strip()):
         return None
     may_replace = shown.key.options.may_replace
+    cuts = tuple(each for each in suggestion.cuts if each.remaining < len(rest.decode()))
     if closers and rest.endswith(closers) and (added or not may_replace) and b"\n" not in rest:
-        rest, added, closers = rest.removesuffix(closers), added.removesuffix(closers.decode()), b""
+        kept = closers.decode()
+        rest, added, closers = rest.removesuffix(closers), added.removesuffix(kept), b""
+        inside = (each for each in cuts if each.right.endswith(kept) and each.remaining > len(kept))
+        cuts = tuple(Cut(e.remaining - len(kept), e.right.removesuffix(kept)) for e in inside)
     if closers and not (may_replace and contains_in_order(rest, closers)):
         return None
     if not rest.strip() or rest == closers:
         return None
     # The gate's signals and decision were about the earlier cursor.
-    remaining = Suggestion().with_text(rest.decode(), len(closers), added)
+    remaining = Suggestion().with_text(rest.decode(), len(closers), added, cuts)
     return replace(shown.completion, suggestion=remaining, decision=None)

@@ -7,12 +7,14 @@ from functools import partial
 
 from ghostfill.engine.core.buffer import Buffer
 from ghostfill.engine.core.completion import ABORTED, Completion, FinishReason, clip_scores
+from ghostfill.engine.core.gate import Decision
 from ghostfill.engine.core.generator import Generator
 from ghostfill.engine.core.request import CompletionRequest
 from ghostfill.engine.core.stop_text import Listener
-from ghostfill.engine.core.suggestion import Suggestion
+from ghostfill.engine.core.suggestion import Signals, Suggestion
 from ghostfill.engine.pipeline.gating import choose_shown
 from ghostfill.grammars.constraint import Constraint
+from ghostfill.grammars.endings.cuts import Cut, cuts_of
 from ghostfill.grammars.endings.ending import Ending, Refusal
 from ghostfill.grammars.endings.sources import Demands
 from ghostfill.grammars.endings.stops import Boundary, Extent
@@ -54,16 +56,16 @@ async def generate_candidate(
         return Candidate(completion.withheld(stop), None)
 
     started, has_ended = time.perf_counter(), stop == FinishReason.END_TOKEN
-    choose = partial(choose_shown, request, constraint, work.suggestion.signals, has_ended)
+    choose = partial(_choose, request, constraint, work.suggestion.signals, has_ended)
     is_quick = not policy.must_parse and is_small(gap.parsed) and len(generated) <= _SHORT_TEXT
-    signals, decision, ending = choose() if is_quick else await asyncio.to_thread(choose)
+    signals, decision, ending, cuts = choose() if is_quick else await asyncio.to_thread(choose)
     syntax_ms = (time.perf_counter() - started) * 1000
     suggestion = Suggestion(signals=signals)
     completion = replace(
         completion, suggestion=suggestion, decision=decision, syntax_ms=syntax_ms, scores=()
     )
     if isinstance(ending, Ending):
-        suggestion = suggestion.with_text(ending.text, ending.replaces, ending.closers)
+        suggestion = suggestion.with_text(ending.text, ending.replaces, ending.closers, cuts)
         scores = clip_scores(work.scores, ending.text.encode())
         strictness = Strictness.BRACKETS if ending.is_unjudged else gap.strictness
         completion = replace(
@@ -76,6 +78,15 @@ async def generate_candidate(
         is_cut_away = ending is Refusal.NOTHING_TO_ADD
         completion = replace(completion, silence=cause if is_cut_away else ending)
     return Candidate(completion, ending, constraint.committed > 0)
+
+
+def _choose(
+    request: CompletionRequest, constraint: Constraint, signals: Signals, has_ended: bool
+) -> tuple[Signals, Decision, Ending | Refusal, tuple[Cut, ...]]:
+    signals, decision, ending = choose_shown(request, constraint, signals, has_ended)
+    if isinstance(ending, Refusal) or not request.places_cursor:
+        return signals, decision, ending, ()
+    return signals, decision, ending, cuts_of(constraint.gap, ending)
 
 
 def is_small(parsed: Parsed | None) -> bool:

@@ -68,18 +68,18 @@ async def guarded(work: Awaitable[Completion]) -> Completion:
 
 async def _read_gap(request: CompletionRequest, language: Language, buffer: Buffer) -> Gap:
     document = request.document
-    earlier = document.tree if document.tree and document.tree.language is language else None
     read = partial(
         read_gap,
         language,
         buffer.prefix,
         buffer.suffix,
-        earlier=earlier,
+        earlier=document.tree,
         constrained=request.policy.is_constrained,
         is_whole_file=request.is_whole_file,
         must_parse=request.policy.must_parse,
+        editors_indent=request.indent.encode(),
     )
-    is_quick = is_small(earlier) and buffer.size - document.parsed_bytes <= SMALL_BYTES
+    is_quick = is_small(document.tree) and buffer.size - document.parsed_bytes <= SMALL_BYTES
     gap = read() if is_quick else await asyncio.to_thread(read)
     if gap.parsed:
         document.tree, document.parsed_bytes = gap.parsed, buffer.size

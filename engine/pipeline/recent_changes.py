@@ -117,13 +117,11 @@ def _in_place_of_deleted(
 
 
 def _fits(request: CompletionRequest, buffer: Buffer, text: bytes) -> bool:
-    language, earlier = language_of(request), request.document.tree
-    earlier = earlier if earlier and earlier.language is language else None
     gap = read_gap(
-        language,
+        language_of(request),
         buffer.prefix,
         buffer.suffix,
-        earlier=earlier,
+        earlier=request.document.tree,
         is_whole_file=True,
         must_parse=False,
     )

@@ -56,7 +56,7 @@ class PromptInput:
     @classmethod
     def of(cls, request: CompletionRequest, gap: Gap) -> "PromptInput":
         path = request.relative_path or _without_folders(request.filepath or "")
-        context = PromptContext(request.context, path, gap.language.comment, request.context_rules)
+        context = PromptContext(request.context, path, gap.host.comment, request.context_rules)
         # Auto-closed text stays out of the prompt, or each typed `(` would change the suffix.
         hidden = gap.rest if request.hides_rest else gap.auto_closed
         suffix, hides_closers = gap.suffix[len(hidden) :], request.policy.follows_typing

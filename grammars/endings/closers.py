@@ -17,6 +17,8 @@ _MOST_UNCLOSED = 4
 _UNTERMINATED = re.compile(rb"[ \t]*(?:[,{]|->|\n[ \t]*[^\s.])")
 # A `;` after one of these would be its whole body.
 _CONDITION = re.compile(rb"[\s}]*(?:if|else|for|foreach|while|switch|match)\b")
+_CLOSER = re.compile(rb"</[^>]*>|/>|\"{3}|'{3}|.")
+_TAG_END = re.compile(rb"(?<!=)>")
 _CALL_STATEMENT = re.compile(rb"\)(;?)\n")
 
 
@@ -29,13 +31,14 @@ class Proposal(NamedTuple):
 
 
 def close(
-    gap: Gap, text: bytes, following: bytes, *, may_replace: bool, opens_line: bool
+    gap: Gap, text: bytes, following: bytes, *, replaceable: int, opens_line: bool
 ) -> Iterator[Proposal]:
     """`text` with what closes it, best first. `following` is what the model wrote after it.
 
+    It may replace the first `replaceable` bytes of the auto-closed text.
     With `opens_line`, an empty block gets an indented line for the cursor.
     """
-    replaces = _passed(gap, text) if may_replace else 0
+    replaces = min(_passed(gap, text), replaceable) if replaceable else 0
     source = gap.line + text
     opened = _left_open(gap, text, replaces, source + following)
     found = [(each.at, _closer_of(gap, each, source + following)) for each in opened]
@@ -81,10 +84,10 @@ def _left_open(gap: Gap, text: bytes, replaces: int, source: bytes) -> Stack:
     The outer ones need none if the suffix has closers that lack an opener without them.
     """
     own = gap.balance.opened_by(text)
-    # A deeper line below shows that a block goes on there. Without a grammar, nothing else does.
+    # A deeper line below shows that a block goes on there. In free text, nothing else does.
     last_line = line_at(gap.line + text, len(gap.line + text))
     is_continued = indent_of(gap.next_line) > indent_of(last_line) or gap.rest[replaces:].strip()
-    if not own or not (gap.language.is_known or is_continued):
+    if not own or (gap.language.has_free_text and not is_continued and not own[0].region.markup):
         return own
     closers = [(_closer_of(gap, each, source) or b"").strip() for each in reversed(own)]
     texts = [text + b"".join(closers[:count]) for count in range(len(own) + 1)]
@@ -107,14 +110,15 @@ def _left_open(gap: Gap, text: bytes, replaces: int, source: bytes) -> Stack:
 
 def _passed(gap: Gap, text: bytes) -> int:
     """How many bytes of the auto-closed text `text` has, each at the depth where it belongs."""
-    at = -1
-    for count, byte in enumerate(gap.auto_closed):
-        stack = gap.balance.scan(gap.auto_closed[:count]).stack
-        while (at := text.find(byte, at + 1)) >= 0 and gap.balance.scan(text[:at]).stack != stack:
-            pass
+    at = 0
+    for closer in _CLOSER.finditer(gap.auto_closed):
+        stack = gap.balance.scan(gap.auto_closed[: closer.start()]).stack
+        while (at := text.find(closer[0], at)) >= 0 and gap.balance.scan(text[:at]).stack != stack:
+            at += 1
         # Editors show a replacement only if its first line holds the replaced text.
-        if at < 0 or not contains_in_order(text, gap.auto_closed[: count + 1]):
-            return count
+        if at < 0 or not contains_in_order(text, gap.auto_closed[: closer.end()]):
+            return closer.start()
+        at += len(closer[0])
     return len(gap.auto_closed)
 
 
@@ -122,11 +126,13 @@ def _closer_of(gap: Gap, frame: Frame, source: bytes) -> bytes | None:
     """It gets a line of its own if its opener ends a line. None if it is no fixed text."""
     region, end = frame.region, line_end(source, frame.at)
     if region.markup is Markup.TAG:
-        return tag_closer(gap.language, frame, source)
-    after = source[frame.at : end].rstrip()
+        return tag_closer(gap, frame, source)
+    after, indentation = source[frame.at : end].rstrip(), _indentation(line_at(source, frame.at))
+    if region.closer:
+        return region.closer.replace(b"\n", b"\n" + indentation).replace(rb"\1", frame.name)
     if region.markup is Markup.TEXT:
-        closer = end_tag(frame, source)
-        is_last = (after.count(b"<") == 1 and after.endswith(b">")) or b">" not in after
+        closer = end_tag(frame)
+        is_last = (after.count(b"<") == 1 and after.endswith(b">")) or not _TAG_END.search(after)
     else:
         closer = re.sub(rb"\\(.)", rb"\1", frame.close or b"")
         if not (frame.close and re.fullmatch(frame.close, closer)):
@@ -135,7 +141,7 @@ def _closer_of(gap: Gap, frame: Frame, source: bytes) -> bytes | None:
             region.open and region.open.fullmatch(source, frame.at, frame.at + len(after))
         )
     is_below = is_last and end < len(source) and region.multiline
-    return (b"\n" + _indentation(line_at(source, frame.at))) * is_below + closer
+    return (b"\n" + indentation) * is_below + closer
 
 
 def _block_ends(gap: Gap, source: bytes, *, is_line_whole: bool) -> list[tuple[int, bytes]]:
@@ -186,4 +192,4 @@ def _indent_unit(gap: Gap, following: bytes, header: bytes) -> bytes:
         for outer, inner in reversed([*pairwise(lines)])
         if indent_of(inner) > indent_of(outer) and not inner.lstrip().startswith(b"*")
     )
-    return next(steps, gap.language.indent)
+    return next(steps, None) or gap.style.unit or gap.language.indent

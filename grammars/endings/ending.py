@@ -62,7 +62,7 @@ def verify(
     tries = _TRIES_IF_MUST_PARSE if demands.must_parse else _TRIES
     for proposal in source.propose(gap, generated, demands):
         text, replaces, closers = proposal
-        if not is_balanced(gap, generated, proposal):
+        if not is_balanced(gap, proposal, is_whole=generated.is_all(text)):
             refusal = Refusal.UNBALANCED if text.strip() and not parsed else refusal
             continue
         if _keeps_syntax(gap, demands, proposal):
@@ -120,12 +120,13 @@ def _whole_line(gap: Gap, generated: Generated, demands: Demands) -> Ending | Re
     return replace(ending, is_poor=_is_poor(gap, demands, ending))
 
 
-def is_balanced(gap: Gap, generated: Generated, proposal: Proposal) -> bool:
+def is_balanced(gap: Gap, proposal: Proposal, *, is_whole: bool = False) -> bool:
+    """The one check of a first answer, a longer one, and each part that may be accepted alone."""
     text, replaces, _ = proposal
-    is_whole = generated.is_finished and text == generated.text.rstrip()
-    # Prose may end on `:-(`, so there only a text that we cut must close what it opens.
-    if gap.strictness is Strictness.LOOSE and is_whole and not gap.rest.strip():
-        return not gap.balance.repeats_closer(text)
+    # Prose may hold `:-(`, and HTML an `<li>` with no end tag, but not because we cut the text.
+    is_loose = gap.strictness is Strictness.LOOSE
+    if is_loose and not is_whole and gap.balance.left_open(text, replaces):
+        return False
     # With text after the cursor, the line is as long as it will get: nothing may stay open on it.
     if (
         gap.strictness in (Strictness.FULL, Strictness.BRACKETS)

@@ -49,6 +49,10 @@ class Generated:
     # The end token's log-probability at each offset, where known.
     end_scores: Mapping[int, float] = field(default_factory=dict)
 
+    def is_all(self, text: bytes) -> bool:
+        """Whether `text` is all that the model meant to write."""
+        return self.is_finished and text.rstrip() == self.text[: self.limit].rstrip()
+
 
 @dataclass(frozen=True)
 class EndingSource:
@@ -84,8 +88,8 @@ def ending_at(gap: Gap, generated: Generated, demands: Demands, offset: int) -> 
     if not is_whole_characters(text) or is_misplaced_closer(gap, text):
         return
     text = text if generated.committed else text[surplus_indent(gap, text) :]
-    may_replace, opens_line = demands.may_replace, demands.places_cursor
-    for each in close(gap, text, following, may_replace=may_replace, opens_line=opens_line):
+    replaceable, opens_line = len(gap.auto_closed) * demands.may_replace, demands.places_cursor
+    for each in close(gap, text, following, replaceable=replaceable, opens_line=opens_line):
         if first_of(demands.stop_texts, each.text) is None:
             yield each
 

@@ -7,14 +7,16 @@ from enum import Enum, StrEnum, auto
 from ghostfill.grammars.automaton import in_code
 from ghostfill.grammars.gap import Gap
 from ghostfill.grammars.language import CLOSERS
-from ghostfill.grammars.text import indent_of, line_end, line_start
+from ghostfill.grammars.text import first_filled_line, indent_of, line_end, line_start
 
 # Repeating this many non-blank bytes of the suffix means that the model has run into it.
 _JOIN_BYTES = 12
 _LONGEST_JOIN_BYTES = 60
 # At the end of the first line, this many are enough.
 _REST_BYTES = 3
+_BLOCK_END_BYTES = 500
 _FENCE = re.compile(rb"[ \t]*```")
+_FIRST_WORD = re.compile(rb"\s*+(?:\w++\W|[^\w\s])")
 _SAME_LINES = re.compile(rb"\n((?:.*\n){1,6}?)\1{2}\Z")
 # These two are matched with every digit replaced by 0. The first group is the part to keep.
 _SIMILAR_LINES = re.compile(rb"\n((.+\n)\2\2)\2{4}\Z")
@@ -52,12 +54,13 @@ class Stop:
 def find_stop(gap: Gap, extent: Extent, text: bytes, checked: int) -> Stop | None:
     """Look for a boundary in `text`, of which the first `checked` bytes are known to hold none."""
     return (
-        _fence(gap, text)
+        _region_end(gap, text, checked)
+        or _fence(gap, text)
         or (_auto_closed(gap, text, checked) if extent is Extent.PAIR else None)
         or _rest_of_line(gap, text, checked)
         or _line_end(gap, extent, text, checked)
-        or _join(gap, text)
-        or _scope_end(gap, text)
+        or _join(gap, text, checked)
+        or _scope_end(gap, text, checked)
         or _loop(text)
     )
 
@@ -121,7 +124,7 @@ def _block_line_end(gap: Gap, extent: Extent, text: bytes, depth: int) -> Stop |
     return Stop(Boundary.LINE_END, len(text)) if is_last else None
 
 
-def _join(gap: Gap, text: bytes) -> Stop | None:
+def _join(gap: Gap, text: bytes, checked: int) -> Stop | None:
     target = join_target(gap)
     size = line_end(target, 1) + 1
     while size < len(target) and len(b"".join(target[:size].split())) < _JOIN_BYTES:
@@ -129,10 +132,18 @@ def _join(gap: Gap, text: bytes) -> Stop | None:
     repeated = target[:size]
     if len(b"".join(repeated.split())) < _JOIN_BYTES:
         return None
-    offset = text.rfind(repeated)
+    offset = text.rfind(repeated, max(checked - len(repeated), 0))
     if offset >= 0 and gap.fits(text[:offset]):
         return Stop(Boundary.JOINED_SUFFIX, offset)
     return None
+
+
+def _region_end(gap: Gap, text: bytes, checked: int) -> Stop | None:
+    if gap.region_end is None:
+        return None
+    lead, start = b"\n" * (not gap.line.strip()), max(line_start(text, checked) - 1, 0)
+    found = gap.region_end.search(lead + text, start)
+    return Stop(Boundary.FENCE, max(found.start() - len(lead), 0)) if found else None
 
 
 def _fence(gap: Gap, text: bytes) -> Stop | None:
@@ -141,27 +152,30 @@ def _fence(gap: Gap, text: bytes) -> Stop | None:
         return None
     if not _FENCE.match(text, start):
         return None
-    if gap.is_in_fence if gap.language.is_prose else in_code(gap.balance.scan(text[:start]).stack):
+    if not gap.language.is_prose and in_code(gap.balance.scan(text[:start]).stack):
         return Stop(Boundary.FENCE, max(start - 1, 0))
     return None
 
 
-def _scope_end(gap: Gap, text: bytes) -> Stop | None:
+def _scope_end(gap: Gap, text: bytes, checked: int) -> Stop | None:
     """Stop at a new statement that is outside the scope or follows a finished top-level block."""
     start = line_start(text, len(text))
     line = text[start:]
     continuation = gap.language.continuation
     # Wait for the byte after the first word, which may still turn out to be `else`.
-    if start == 0 or not re.match(rb"\s*(?:\w+\W|[^\w\s])", line):
+    first_word = _FIRST_WORD.match(text, start)
+    if start == 0 or not first_word or first_word.end() <= checked:
         return None
     if line.lstrip().startswith(CLOSERS) or (continuation and continuation.match(line.lstrip())):
         return None
-    written = [each for each in (gap.line + text[:start]).split(b"\n") if each.strip()]
+    written = gap.line + text[:start]
     if gap.function_indent is not None:
         has_left = indent_of(line) <= gap.function_indent
-    elif written:
-        level = min(indent_of(written[0]), indent_of(gap.next_line))
-        was_deeper = any(indent_of(each) > level for each in written)
+    elif first := first_filled_line(written):
+        level = min(indent_of(first), indent_of(gap.next_line))
+        # Only the lines that end a block can stand between its body and this line.
+        recent = written[-_BLOCK_END_BYTES:].split(b"\n")[len(written) > _BLOCK_END_BYTES :]
+        was_deeper = any(indent_of(each) > level for each in recent if each.strip())
         has_left = indent_of(line) < level or (indent_of(line) == level and was_deeper)
     else:
         has_left = False
@@ -174,17 +188,18 @@ def _scope_end(gap: Gap, text: bytes) -> Stop | None:
 
 
 def _loop(text: bytes) -> Stop | None:
-    normalised = text.translate(_DIGITS_TO_ZERO)
     is_line_end = text.endswith(b"\n")
+    start = max(len(text) - (1000 if is_line_end else 320), 0)
+    normalised = text[start:].translate(_DIGITS_TO_ZERO)
     searches = (
-        [(_SAME_LINES, text), (_SIMILAR_LINES, normalised)]
+        [(_SAME_LINES, text[start:]), (_SIMILAR_LINES, normalised)]
         if is_line_end
         else [(_SIMILAR_ITEMS, normalised)]
     )
     for pattern, searched in searches:
-        match = pattern.search(searched, max(len(text) - (1000 if is_line_end else 320), 0))
+        match = pattern.search(searched)
         if match and re.search(rb"[A-Za-z\n]", match.group(1)):
             # Text that repeats from its very start has nothing worth keeping.
-            is_all = not is_line_end and not text[: match.start()].strip()
-            return Stop(Boundary.LOOP, 0 if is_all else match.end(1))
+            is_all = not is_line_end and not text[: start + match.start()].strip()
+            return Stop(Boundary.LOOP, 0 if is_all else start + match.end(1))
     return None

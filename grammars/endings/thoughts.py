@@ -22,6 +22,7 @@ _ACCESS = re.compile(rb"\.|::|->|<\w")
 _OPEN_GENERIC = re.compile(rb"\w<[^<>=()]*\Z")
 _CLOSED_OR_OPENED = re.compile(rb"""[)\]}"'`;(\[{]\Z|\w>+\Z""")
 _DANGLING = re.compile(rb"(?:(?<!import)\s[-+*/%&|^<>=?:!~]+|(?<!\.)\.|[\\=])\Z")
+_IN_END_TAG = re.compile(rb"</[\w.:-]*\Z")
 _LINE_END = re.compile(rb"[ \t]*\n")
 
 
@@ -30,6 +31,8 @@ def ends_thought(gap: Gap, text: bytes, following: bytes) -> bool:
     whole = gap.line + text
     line = whole[line_start(whole, len(whole)) :]
     if not text.strip() or _repeats_next_line(gap, text, line) or _splits_quotes(text, following):
+        return False
+    if _IN_END_TAG.search(line[-100:]) or (line.endswith(b"<") and following.startswith(b"/")):
         return False
     is_line_end, stack = bool(_LINE_END.match(following)), gap.balance.scan(text).stack
     name = _LAST_NAME.search(line[-200:])

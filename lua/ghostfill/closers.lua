@@ -1,36 +1,19 @@
--- Lets typing pass over the closers that an accept has left after the cursor, as an editor's own do.
+-- Tracks the closers that an accept has left after the cursor, so that typing or Tab passes over them.
+local text = require('ghostfill.text')
+
 local api = vim.api
 local namespace = api.nvim_create_namespace('ghostfill.closers')
 local OPENERS = { [')'] = '(', [']'] = '[', ['}'] = '{' }
+local TOKENS = { '^"""', "^'''", '^```+', '^</[^>]*>', '^{/%w+}', '^[/?]>', '^%*/', '^%-%->', '^%a+', '^%S' }
 
 local M = {}
 
--- Innermost last. Each has its `text`, a `mark` at its start, and one where typing `began` inside it.
+-- Innermost last. Each has its `text`, a `mark` on it, and one where typing `began` inside it.
 local pending, buffer = {}, nil
 
-local function cursor()
-  local row, column = unpack(api.nvim_win_get_cursor(0))
-  return row - 1, column
-end
-
--- It stays before what is typed there.
-local function mark_at(row, column)
-  return api.nvim_buf_set_extmark(0, namespace, row, column, { right_gravity = false })
-end
-
 local function place_of(mark)
-  return unpack(api.nvim_buf_get_extmark_by_id(0, namespace, mark, {}))
-end
-
--- Nil if the second place is before the first.
-local function between(row, column, end_row, end_column)
-  if row and end_row and (row < end_row or (row == end_row and column <= end_column)) then
-    return table.concat(api.nvim_buf_get_text(0, row, column, end_row, end_column, {}), '\n')
-  end
-end
-
-local function count(text, wanted)
-  return select(2, text:gsub('\\.', ''):gsub(vim.pesc(wanted), ''))
+  local row, column, details = unpack(api.nvim_buf_get_extmark_by_id(0, namespace, mark, { details = true }))
+  return row and not details.invalid and { row = row, column = column } or nil
 end
 
 function M.forget()
@@ -40,71 +23,134 @@ function M.forget()
   pending, buffer = {}, nil
 end
 
+local function token_at(line, at)
+  for _, pattern in ipairs(TOKENS) do
+    if line:find(pattern, at) then
+      return line:match(pattern, at)
+    end
+  end
+end
+
 --- Notes the `closers` that end at the cursor.
 function M.note(closers)
   if buffer ~= api.nvim_get_current_buf() then
     M.forget()
   end
   buffer = api.nvim_get_current_buf()
-  local lines = vim.split(closers, '\n')
-  local row, column = cursor()
-  row = row - #lines + 1
-  column = (#lines == 1 and column or #api.nvim_buf_get_lines(0, row, row + 1, true)[1]) - #lines[1]
-  local began = mark_at(row, column)
+  local lines, here = vim.split(closers, '\n'), text.cursor()
+  local row = here.row - #lines + 1
+  local column = (#lines == 1 and here.column or #text.line(row)) - #lines[1]
+  local began = api.nvim_buf_set_extmark(0, namespace, row, column, { right_gravity = false })
   local found = {}
   for number, line in ipairs(lines) do
     local at = line:find('%S')
     while at do
-      local text = line:match('^"""', at) or line:match("^'''", at) or line:match('^[%)%]}"\'`;:]', at)
-      if not text then
-        break
-      end
-      local mark = api.nvim_buf_set_extmark(0, namespace, row + number - 1, (number == 1 and column or 0) + at - 1, {})
-      table.insert(found, 1, { text = text, mark = mark, began = began })
-      at = line:find('%S', at + #text)
+      local token, start = token_at(line, at), (number == 1 and column or 0) + at - 1
+      local span = { end_col = start + #token, invalidate = true }
+      local mark = api.nvim_buf_set_extmark(0, namespace, row + number - 1, start, span)
+      table.insert(found, 1, { text = token, mark = mark, began = began })
+      at = line:find('%S', at + #token)
     end
   end
   vim.list_extend(pending, found)
 end
 
--- The text from the cursor to the end of the innermost closer, if only white space is in between.
+-- The innermost closer, the white space before it and its place; nothing if other text comes first.
 local function next_closer()
   while #pending > 0 and buffer == api.nvim_get_current_buf() do
-    local closer, row, column = pending[#pending], cursor()
-    local closer_row, closer_column = place_of(closer.mark)
-    local gap = between(row, column, closer_row, closer_column)
-    local line = gap and api.nvim_buf_get_lines(0, closer_row, closer_row + 1, true)[1]
-    if line and vim.startswith(line:sub(closer_column + 1), closer.text) then
-      return not gap:find('%S') and closer, gap
+    local closer = pending[#pending]
+    local place = place_of(closer.mark)
+    local gap = place and text.between(text.cursor(), place)
+    if gap and vim.startswith(text.line(place.row):sub(place.column + 1), closer.text) then
+      return not gap:find('%S') and closer or nil, gap, place
     end
     -- It was deleted, or the cursor has gone past it.
     table.remove(pending)
   end
 end
 
---- If `character` finishes the next closer, returns how many characters to delete after it.
+-- The closer that follows the innermost one directly.
+local function adjacent(place)
+  local inner, outer = pending[#pending], pending[#pending - 1]
+  local after = { row = place.row, column = place.column + #inner.text }
+  return outer and vim.deep_equal(place_of(outer.mark), after) and outer.text or ''
+end
+
+-- Whether `typed` leaves an `opener` of the user's own open. Both are patterns.
+local function has_open(typed, opener, closer)
+  local depth = 0
+  for mark in typed:gsub('[\1\2]', ''):gsub(closer, '\2'):gsub(opener, '\1'):gmatch('[\1\2]') do
+    depth = mark == '\1' and depth + 1 or math.max(depth - 1, 0)
+  end
+  return depth > 0
+end
+
+-- Whether `closer`, typed after `typed`, is for something that the user opened.
+local function is_users_own(closer, typed)
+  local name = closer:match('^</(.*)>$')
+  if OPENERS[closer] then
+    return has_open(typed, '%' .. OPENERS[closer], '%' .. closer)
+  elseif name then
+    return has_open(typed, '<' .. vim.pesc(name) .. '[%s>]', vim.pesc(closer))
+  elseif closer:find('^["\'`]') then
+    return vim.endswith(typed, '\\') or select(2, typed:gsub(closer, '')) % 2 == 1
+  elseif closer:find('^{/') then
+    return has_open(typed, '{#' .. closer:sub(3, -2), closer)
+  end
+  local is_in_string = select(2, typed:gsub('"', '')) % 2 == 1
+  return is_in_string or has_open(typed, '[%(%[{]', '[%)%]}]')
+end
+
+--- If `character` finishes the next closer, returns the text to delete after it.
 function M.passed_by(character)
-  local closer, gap = next_closer()
-  if not closer then
+  local closer, gap, place = next_closer()
+  local began = closer and not closer.text:find('^%a') and place_of(closer.began)
+  if not began then
     return nil
   end
-  local row, column = place_of(closer.began)
-  local typed = (between(row, column, cursor()) or ''):gsub('^%s*', ''):sub((closer.skipped or 0) + 1) .. character
-  local opener = OPENERS[closer.text]
-  local closed = count(typed, closer.text)
-  -- A closer that is typed for an opener of the user's own is not this one.
-  local is_ours = opener and closed > count(typed, opener)
-    or not opener and (closer.text:find('[;:]') or closed % 2 == 1)
-  -- Only a bracket may be pulled up from its own line, and only onto a line of its own.
-  local is_in_place = gap == '' or opener and (not gap:find('\n') or api.nvim_get_current_line():find('^%s*$'))
-  if is_ours and is_in_place and vim.endswith(typed, closer.text) then
-    table.remove(pending)
-    -- What was typed inside this pair says nothing about the next, and neither does this character.
-    if pending[#pending] then
-      pending[#pending].began, pending[#pending].skipped = mark_at(cursor()), #character
-    end
-    return vim.fn.strchars(gap .. closer.text)
+  local typed = ((text.between(began, text.cursor()) or '') .. character):gsub('\\[\\"\'`]', '')
+  if not vim.endswith(typed, closer.text) or is_users_own(closer.text, typed:sub(1, -#closer.text - 1)) then
+    return nil
   end
+  -- A tag that the user closes with `/>` needs no end tag.
+  local end_tag = closer.text == '>' and vim.endswith(typed, '/>') and adjacent(place):match('^</.*') or ''
+  table.remove(pending)
+  return gap .. closer.text .. end_tag
+end
+
+--- Whether the next closer is a keyword, such as `end`.
+function M.awaits_keyword()
+  local closer = next_closer()
+  return closer ~= nil and closer.text:find('^%a') ~= nil
+end
+
+--- If the cursor's line is that keyword at its own indentation, returns the text to delete.
+function M.passed_by_line()
+  local closer, gap, place = next_closer()
+  if closer and text.before_cursor() == text.line(place.row):sub(1, place.column + #closer.text) then
+    table.remove(pending)
+    return gap .. closer.text
+  end
+end
+
+--- Where Tab would go: past the next closer, and a `;` or `:` after it. In the indentation, nowhere.
+function M.past_next()
+  local closer, _, place = next_closer()
+  if closer and text.before_cursor():find('%S') then
+    return { row = place.row, column = place.column + #closer.text + #adjacent(place):match('^[;:]?') }
+  end
+end
+
+--- Moves there. Returns false if there is no such place.
+function M.step_past()
+  local place, here = M.past_next(), text.cursor()
+  if place and place.row == here.row then
+    -- These keys keep the insertion in one piece for `.` and undo.
+    api.nvim_feedkeys(vim.keycode(('<C-g>U<Right>'):rep(place.column - here.column)), 'in', false)
+  elseif place then
+    api.nvim_win_set_cursor(0, { place.row + 1, place.column })
+  end
+  return place ~= nil
 end
 
 return M

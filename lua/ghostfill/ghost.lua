@@ -3,17 +3,19 @@
 -- Neovim draws it, but asks only after 200 ms and keeps the old suggestion live until then, so a
 -- quick accept would corrupt the line. This module intercepts its requests: it asks at once, and
 -- after each keystroke gives Neovim only what is left of the suggestion.
+local closers = require('ghostfill.closers')
+local cursor = require('ghostfill.cursor')
 local members = require('ghostfill.members')
 local menus = require('ghostfill.menus')
+local suggestions = require('ghostfill.suggestion')
 local typing = require('ghostfill.typing')
 
 local api = vim.api
+local remainder = suggestions.remainder
 local METHOD = 'textDocument/inlineCompletion'
 local INVOKED, AUTOMATIC = 1, 2
 -- Lets an auto-pairs plug-in, or a burst of keys, finish first.
 local SETTLE_MS = 10
--- `\>` also ends a word where the script changes, as between Chinese and Latin letters.
-local WORD = vim.regex([[^\%(\k\{-1,}\>\|\S\)]])
 
 local M = {}
 
@@ -33,36 +35,6 @@ local function place()
   return { row = row - 1, column = column, tick = vim.b.changedtick }
 end
 
-local function contains_in_order(text, wanted)
-  local at = 0
-  for byte in wanted:gmatch('.') do
-    at = text:find(byte, at + 1, true)
-    if not at then
-      return false
-    end
-  end
-  return true
-end
-
--- The text still to insert at the cursor and the bytes that it replaces; nil if it is stale.
-local function remainder(suggestion)
-  local here, line = place(), api.nvim_get_current_line()
-  local before, after = line:sub(1, here.column), line:sub(here.column + 1)
-  local whole, tail = suggestion.before .. suggestion.text, suggestion.tail
-  local is_on_course = here.row == suggestion.row
-    and #before >= #suggestion.before
-    and vim.startswith(whole, before)
-    and vim.endswith(after, tail)
-  if not is_on_course then
-    return nil
-  end
-  local text, replaced = whole:sub(#before + 1), after:sub(1, #after - #tail)
-  local is_new = text:match('%S') and text ~= replaced and #text > #suggestion.closers
-  if is_new and contains_in_order(text:match('[^\n]*'), replaced) then
-    return text, #replaced
-  end
-end
-
 local function draw(state)
   local here, line = place(), api.nvim_get_current_line()
   local function position(column)
@@ -71,9 +43,9 @@ local function draw(state)
   local items = {}
   state.suggestions = vim.tbl_filter(remainder, state.suggestions)
   for _, suggestion in ipairs(menus.is_open() and {} or state.suggestions) do
-    local text, replaces = remainder(suggestion)
-    local range = { start = position(here.column), ['end'] = position(here.column + replaces) }
-    table.insert(items, { insertText = text, range = range, command = suggestion.command })
+    local edit = remainder(suggestion)
+    local range = { start = position(here.column), ['end'] = position(here.column + #edit.replaces) }
+    table.insert(items, { insertText = edit.text, range = range, command = suggestion.command })
   end
   state.draw(nil, { items = items }, { client_id = state.client.id })
   if #items > 1 then
@@ -85,19 +57,24 @@ local function draw(state)
 end
 
 local function receive(state, items)
-  local line, encoding = api.nvim_get_current_line(), state.client.offset_encoding
   state.index = 1
   state.suggestions = vim.tbl_map(function(item)
-    return {
-      row = item.range.start.line,
-      before = line:sub(1, vim.str_byteindex(line, encoding, item.range.start.character, false)),
-      tail = line:sub(vim.str_byteindex(line, encoding, item.range['end'].character, false) + 1),
-      text = item.insertText,
-      command = item.command,
-      closers = item.command.arguments[2] or '',
-    }
+    return suggestions.from_item(item, state.client.offset_encoding)
   end, items)
   draw(state)
+  if #items == 0 then
+    cursor.report_later(state.client, closers.past_next())
+  end
+end
+
+-- The server follows it in a file that shows no indentation of its own.
+local function send_indentation(state)
+  local is_tab = not vim.bo.expandtab and vim.fn.shiftwidth() % vim.bo.tabstop == 0
+  local sent = { uri = vim.uri_from_bufnr(0), unit = is_tab and '\t' or (' '):rep(vim.fn.shiftwidth()) }
+  if not vim.deep_equal(sent, state.indentation) then
+    state.indentation = sent
+    state.client:notify('ghostfill/indentation', sent)
+  end
 end
 
 local function ask(state, kind, is_refresh)
@@ -118,6 +95,7 @@ local function ask(state, kind, is_refresh)
     return
   end
   state.asked = here
+  send_indentation(state)
   local params = vim.lsp.util.make_position_params(0, state.client.offset_encoding)
   params.context = { triggerKind = kind }
   local function is_fresh()
@@ -244,40 +222,17 @@ function M.attach(client, buffer)
   end, SETTLE_MS)
 end
 
-local function part_of(text, amount)
-  if amount == 'word' then
-    local space = text:match('^%s*')
-    return text:sub(1, #space + select(2, WORD:match_str(text:sub(#space + 1))))
-  end
-  return amount == 'line' and text:match('^%s*[^\n]*') or text
-end
-
 --- Insert the suggestion, or its next 'word' or 'line'. Returns false if there is none.
 function M.accept(amount)
   local state, suggestion = current(), visible()
   if not suggestion then
     return false
   end
-  local text, replaces = remainder(suggestion)
-  local part, here = part_of(text, amount), place()
-  -- Closers alone are not left as a suggestion.
-  local written = text:sub(1, #text - #suggestion.closers)
-  if not written:find('%S', #part + 1) then
-    part = text
-  end
-  local replaced = api.nvim_get_current_line():sub(here.column + 1, here.column + replaces)
-  -- A partial accept overwrites only the closers that the remaining text would not write again.
-  local rest, taken = text:sub(#part + 1), 0
-  while not contains_in_order(rest:match('[^\n]*'), replaced:sub(taken + 1)) do
-    taken = taken + 1
-  end
-  typing.insert(part, replaced:sub(1, taken), rest == '' and suggestion.closers or '')
-  if rest == '' then
+  local edit = suggestions.accepted(suggestion, amount)
+  typing.insert(edit.text, edit.replaces, edit.closers)
+  if not edit.is_part then
     state.client:exec_cmd(suggestion.command, { bufnr = 0 })
   end
-  here = place()
-  suggestion.row, suggestion.text = here.row, rest
-  suggestion.before = api.nvim_get_current_line():sub(1, here.column)
   state.suggestions, state.index = { suggestion }, 1
   return true
 end

@@ -1,4 +1,5 @@
 -- The plug-in's keys. With nothing showing, each does what it did before.
+local closers = require('ghostfill.closers')
 local ghost = require('ghostfill.ghost')
 local menus = require('ghostfill.menus')
 local next_edit = require('ghostfill.next_edit')
@@ -8,7 +9,7 @@ local FALLBACK = '<Plug>(ghostfill-fallback)'
 local M = {}
 
 local function accept()
-  return ghost.accept() or (not menus.is_open() and next_edit.advance())
+  return ghost.accept() or (not menus.is_open() and (closers.step_past() or next_edit.advance()))
 end
 
 --- Dismisses the ghost text, or else the next edit.

@@ -1,6 +1,7 @@
 -- Asks for the next edit in pauses. One key jumps to it, and then applies it.
 local diff = require('ghostfill.diff')
 local ghost = require('ghostfill.ghost')
+local text = require('ghostfill.text')
 local typing = require('ghostfill.typing')
 
 local api = vim.api
@@ -15,18 +16,14 @@ local M = {}
 -- For each buffer: the client, a count of its changes, and the edit that is showing.
 local states = {}
 
-local function line_at(row)
-  return api.nvim_buf_get_lines(0, row, row + 1, false)[1] or ''
-end
-
 local function to_bytes(state, position)
-  local column = vim.str_byteindex(line_at(position.line), state.client.offset_encoding, position.character, false)
+  local column = vim.str_byteindex(text.line(position.line), state.client.offset_encoding, position.character, false)
   return { row = position.line, column = column }
 end
 
 local function errors(state)
   local function position(row, column)
-    return { line = row, character = vim.str_utfindex(line_at(row), state.client.offset_encoding, column, false) }
+    return { line = row, character = vim.str_utfindex(text.line(row), state.client.offset_encoding, column, false) }
   end
   local found = vim.diagnostic.get(0, { severity = vim.diagnostic.severity.ERROR })
   return vim.tbl_map(function(each)
@@ -120,7 +117,7 @@ function M.advance()
     return false
   end
   local is_there = row >= math.min(edit.from.row, vim.fn.line('$') - 1) and row <= edit.to.row
-  local is_indenting = vim.startswith(api.nvim_get_mode().mode, 'i') and not line_at(row):find('%S')
+  local is_indenting = vim.startswith(api.nvim_get_mode().mode, 'i') and not text.before_cursor():find('%S')
   if is_indenting and state.moved_at ~= state.changes then
     return false
   end

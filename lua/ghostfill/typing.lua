@@ -1,4 +1,5 @@
 -- Inserts text as if it were typed: `.` and macros repeat it, and it is an undo step of its own.
+local buffer_text = require('ghostfill.text')
 local closers = require('ghostfill.closers')
 
 local api = vim.api
@@ -9,6 +10,8 @@ local M = {}
 -- While a macro is recorded: the last key, and each accept as it is recorded and as it should be.
 local last_key, accepts = '', {}
 local is_echo = false
+-- The keyword that typing has just passed over.
+local keyword
 
 local function feed(keys, mode)
   api.nvim_feedkeys(vim.keycode(keys), mode or 'in', false)
@@ -24,26 +27,46 @@ local function keys_back_over(first_line, lines)
   return ('<Up>'):rep(lines) .. (lines > 0 and '<End>' or '') .. back
 end
 
-local function after_cursor()
-  return api.nvim_get_current_line():sub(vim.fn.col('.'))
+local function keys_to_delete(deleted)
+  return ('<Del>'):rep(vim.fn.strchars(deleted, true))
 end
 
--- An auto-pairs plug-in does this by itself, and no character is inserted then.
-local function type_over_closer()
-  local count = closers.passed_by(vim.v.char)
-  if count then
-    feed(('<Del>'):rep(count))
-  end
+local function paste(text, replaced, closing)
+  -- A paste is repeated by `.`, and is safe from auto-indent, auto-pairs and abbreviations.
+  api.nvim_paste(text, false, -1)
+  closers.note(closing)
+  local first, lines = closing:match('[^\n]*'), select(2, closing:gsub('\n', ''))
+  return keys_to_delete(buffer_text.follows_cursor(replaced) and replaced or '') .. keys_back_over(first, lines)
 end
 
 local function put(text, replaced, closing)
   M.end_undo_step()
-  -- A paste is repeated by `.`, and is safe from auto-indent, auto-pairs and abbreviations.
-  api.nvim_paste(text, false, -1)
-  replaced = vim.startswith(after_cursor(), replaced) and replaced or ''
-  closers.note(closing)
-  local first, lines = closing:match('[^\n]*'), select(2, closing:gsub('\n', ''))
-  feed(('<Del>'):rep(vim.fn.strchars(replaced, true)) .. keys_back_over(first, lines) .. '<C-g>u')
+  feed(paste(text, replaced, closing) .. '<C-g>u')
+end
+
+-- An auto-pairs plug-in may pass over a closer by itself, and no character is inserted then.
+local function type_over_closer()
+  local deleted = closers.passed_by(vim.v.char)
+  if deleted then
+    feed(keys_to_delete(deleted))
+  elseif keyword and vim.deep_equal(keyword.place, buffer_text.cursor()) and vim.v.char:find('[%w_]') then
+    feed(MODULE .. '_restore_keyword()<CR>')
+  elseif closers.awaits_keyword() then
+    -- Only after the key has Neovim indented the line, which tells whose `end` this is.
+    feed(MODULE .. '_type_over_keyword()<CR>')
+  end
+end
+
+function M._type_over_keyword()
+  local deleted = closers.passed_by_line()
+  keyword = deleted and { text = deleted, place = buffer_text.cursor() }
+  feed(keys_to_delete(deleted or ''))
+end
+
+--- The word has turned out to be another, such as `endpoint`.
+function M._restore_keyword()
+  feed(paste(keyword.text, '', keyword.text))
+  keyword = nil
 end
 
 --- `text` takes the place of `replaced`, right of the cursor. The cursor stays before `closing`.
@@ -91,7 +114,13 @@ function M.watch(group)
   api.nvim_create_autocmd('ModeChanged', {
     group = group,
     pattern = 'i*:[^i]*',
-    callback = closers.forget,
+    callback = function()
+      keyword = nil
+      -- After Ctrl-O, the user is still typing.
+      if not vim.startswith(vim.v.event.new_mode, 'ni') then
+        closers.forget()
+      end
+    end,
   })
   local namespace = api.nvim_create_namespace('ghostfill.typing')
   api.nvim_create_autocmd('RecordingEnter', {

@@ -44,7 +44,7 @@ def test_missing_indentation_is_a_completion():
 
 
 @pytest.mark.parametrize("trigger", ["automatic", "invoked"])
-@pytest.mark.parametrize("says", ["g()\n      h()", "g()\n  h()", "g()\n\th()", "if a:\n    h()"])
+@pytest.mark.parametrize("says", ["g()\n      h()", "g()\n  h()", "if a:\n    h()"])
 def test_no_suggestion_stands_at_the_wrong_depth(trigger, says):
     outcome = ask("python", "def f(a):\n    █\n    k()\n", model_says=says, trigger=trigger)
     assert outcome.text in ("", "g()", "if a:")

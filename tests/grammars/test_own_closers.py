@@ -88,7 +88,7 @@ def test_a_cut_tag_gets_its_end_tag_unless_it_is_void(says, expected):
         ("vue", VUE.format("█"), "count.value++;\n}\n</script>\n", "count.value++;"),
         ("elisp", "(defun cube (x)\n  (* █\n   ))\n", "x x x))\n", "x x x"),
         ("groovy", "run(first,\n  █\n)\n", "second)\n", "second"),
-        ("html", '<nav>\n<a href="/ab█"></a>\n</nav>\n', 'out">About</a>\n', "out"),
+        ("html", '<nav>\n<a href="/ab█"></a>\n</nav>\n', "out", "out"),
         ("xml", "<a>\n  <b>█\n</a>\n", "first</b>\n</a>\n", "first</b>"),
         ("markdown", "```sh\nmake █\n```\n", "all\n```\n\nThen run it.\n", "all"),
         ("markdown", "1) First\n█\n", "2) It's second", "2) It's second"),
@@ -97,6 +97,16 @@ def test_a_cut_tag_gets_its_end_tag_unless_it_is_void(says, expected):
 def test_a_closer_that_the_suffix_has_is_not_written(language, marked, says, expected, trigger):
     result = suggest(language, marked, says, trigger=trigger)
     assert result == marked.replace("█", expected + "█")
+
+
+@pytest.mark.parametrize("trigger", ["automatic", "invoked"])
+@pytest.mark.parametrize(
+    ("is_editor", "expected"), [(True, '/about">About</a>█'), (False, '/about█"></a>')]
+)
+def test_the_rest_of_a_tag_is_not_repeated(trigger, is_editor, expected):
+    nav, says = '<nav>\n<a href="{}\n</nav>\n', 'out">About</a>\n'
+    result = suggest("html", nav.format('/ab█"></a>'), says, trigger=trigger, may_replace=is_editor)
+    assert result == nav.format(expected)
 
 
 def test_outside_a_fenced_block_a_fence_may_be_written():

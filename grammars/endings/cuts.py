@@ -1,0 +1,41 @@
+"""Where a partial accept may stop, and which closers must then follow the cursor."""
+
+from typing import NamedTuple
+
+from ghostfill.grammars.endings.closers import Proposal, close
+from ghostfill.grammars.endings.ending import Ending, is_balanced
+from ghostfill.grammars.gap import Gap
+from ghostfill.grammars.text import WORD
+
+# Each costs a check, and nobody takes more words than this one by one. Later cuts end lines.
+_MOST_WORDS = 80
+
+
+class Cut(NamedTuple):
+    # How many characters of the suggestion follow it, with LF line ends.
+    remaining: int
+    # What takes their place. It holds what is left of the text that the suggestion replaces.
+    right: str
+
+
+def cuts_of(gap: Gap, ending: Ending) -> tuple[Cut, ...]:
+    """Each word's end but the last, where the text can be closed as a whole suggestion is."""
+    text, replaced = ending.text.encode(), gap.rest[: ending.replaces]
+    own = len(text[: len(text) - len(ending.closers.encode())].rstrip())
+    inside, cuts = gap.balance.inside_delimiters(text), []
+    for count, word in enumerate(WORD.finditer(text, 0, own)):
+        start, following = text[: word.end()], text[word.end() :]
+        if word.end() in inside or word.end() == own:
+            continue
+        if count >= _MOST_WORDS and not following.startswith(b"\n"):
+            continue
+        closed = [*close(gap, start, following, replaceable=len(replaced), opens_line=False)]
+        # A terminator belongs here only if the suggestion has it there too.
+        closed.sort(key=lambda e: -len(e.closers) if text.endswith(e.closers) else len(e.closers))
+        if found := next((each for each in closed if is_balanced(gap, each)), None):
+            cuts.append(Cut(len(following.decode()), _right(found, replaced)))
+    return tuple(cuts)
+
+
+def _right(proposal: Proposal, replaced: bytes) -> str:
+    return (proposal.closers + replaced[proposal.replaces :]).decode()
