@@ -21,6 +21,7 @@ from ghostfill.grammars.windows.window import Window
 _CHECKPOINT_BYTES = 256
 # Without a grammar, a file is not narrowed to an excerpt, so only this much below is read.
 _LOOSE_BYTES = 200_000
+_QUOTE_OR_TAG_END = re.compile(rb"""["'`]| ?/?>""")
 _CLOSING = re.compile(rb"[ \t]*+(?:[)\]}]|/>|</[\w.:-]{0,80}>)[)\]};,]*+")
 
 
@@ -90,7 +91,7 @@ class Balance:
     def fits(self, text: bytes, replaces: int = 0) -> bool:
         """Return whether `text`, replacing `replaces` bytes, leaves the balance no worse."""
         after = self._pairing(text, replaces)
-        if self._takes_opener_from_suffix(text, replaces):
+        if self._ends_block_early(text, replaces) or self._turns_closer_into_text(text, replaces):
             return False
         is_no_worse = (
             not kinds_of(self.left_open(text, replaces))
@@ -148,7 +149,7 @@ class Balance:
         alone = (c for c, at in after.line.strays if start <= at < end and at in after.line.free)
         return after.strays - Counter(each for each in alone if not following.startswith(each))
 
-    def _takes_opener_from_suffix(self, text: bytes, replaces: int) -> bool:
+    def _ends_block_early(self, text: bytes, replaces: int) -> bool:
         """Return whether `text` ends a block that goes on below, by the indentation there.
 
         Counting cannot tell that in a buffer that is broken elsewhere, or in a window.
@@ -165,6 +166,17 @@ class Balance:
             return False
         is_written = 0 <= len(written) - len(last.lstrip()) < len(text)
         return is_written and len(self.scan(written).stack) < len(self.scan(above).stack)
+
+    def _turns_closer_into_text(self, text: bytes, replaces: int) -> bool:
+        """Free text can hide a doubled closer from the count, as in `<a href="b">c"></a>`."""
+        closer = _QUOTE_OR_TAG_END.match(self._rest, replaces)
+        if not (closer and self._language.has_free_text) or self._before.faults:
+            return False
+        was_text, is_text = (
+            self.scan(lead + closer[0]).stack == self.scan(lead).stack
+            for lead in (self._rest[:replaces], text)
+        )
+        return is_text and not was_text
 
     def _count_hidden_openers(self) -> int:
         """Count blocks opened above the window, from unmatched closers left of the indentation."""
