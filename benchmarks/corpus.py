@@ -1,11 +1,13 @@
 """Real source in each language, written by others. It is fetched into the cache on first use."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tarfile
 import tempfile
 import zipfile
+import zlib
 from pathlib import Path
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ghostfill/corpus"
@@ -38,20 +40,101 @@ SOURCES = {
     "kotlin": [("npm:react-native@0.76.0", "*.kt")],
 }
 WITHOUT_GRAMMAR = {
-    "toml": [("debian:rust-src", "*.toml")],
-    "yaml": [("debian:ansible-core", "*.yml")],
-    "sql": [("debian:postgresql-15", "*.sql")],
-    "lisp": [("debian:elpa-magit", "*.el"), ("debian:cl-alexandria", "*.lisp")],
-    "html": [("debian:libjs-jquery-ui-docs", "*.html")],
-    "vue": [("npm:primevue@3.50.0", "*.vue")],
+    "yaml": [
+        ("debian:ansible-core", "*.yml"),
+        ("github:geerlingguy/ansible-for-devops", "*.yml"),
+        ("github:actions/starter-workflows", "*.yml"),
+        ("github:docker/awesome-compose", "*.yaml"),
+    ],
+    "toml": [
+        ("debian:rust-src", "*.toml"),
+        ("github:pypa/hatch", "*.toml"),
+        ("github:starship/starship", "*.toml"),
+    ],
+    "dockerfile": [
+        ("debian:rust-src", "Dockerfile"),
+        ("github:jessfraz/dockerfiles", "Dockerfile"),
+        ("github:docker-library/postgres", "Dockerfile"),
+        ("github:docker/awesome-compose", "Dockerfile"),
+    ],
+    "sql": [
+        ("debian:postgresql-15", "*.sql"),
+        ("debian:mariadb-server-core", "*.sql"),
+        ("github:dbt-labs/dbt-utils", "*.sql"),
+    ],
+    "xml": [
+        ("npm:react-native@0.76.0", "*.xml"),
+        ("debian:wayland-protocols", "*.xml"),
+        ("debian:docbook-xsl", "html/*.xsl"),
+    ],
+    "hcl": [
+        ("github:terraform-aws-modules/terraform-aws-eks", "*.tf"),
+        ("github:terraform-google-modules/terraform-google-network", "*.tf"),
+        ("github:hashicorp/terraform-aws-vault", "*.tf"),
+    ],
+    "makefile": [
+        ("debian:rust-src", "Makefile"),
+        ("debian:cdbs", "*.mk"),
+        ("debian:dpkg-dev", "*.mk"),
+        ("github:redis/redis", "Makefile"),
+    ],
+    "swift": [
+        ("npm:expo-modules-core@2.0.0", "*.swift"),
+        ("npm:@capacitor/ios@6.0.0", "*.swift"),
+        ("github:apple/swift-argument-parser", "*.swift"),
+    ],
+    "dart": [
+        ("github:dart-lang/shelf", "*.dart"),
+        ("github:rrousselGit/provider", "*.dart"),
+        ("github:petitparser/dart-petitparser", "*.dart"),
+    ],
+    "scala": [
+        ("github:com-lihaoyi/upickle", "*.scala"),
+        ("github:scalameta/munit", "*.scala"),
+        ("github:softwaremill/ox", "*.scala"),
+    ],
+    "elixir": [("github:elixir-plug/plug", "*.ex*"), ("github:rrrene/credo", "lib/**/*.ex")],
+    "zig": [("github:zigtools/zls", "*.zig"), ("github:karlseguin/http.zig", "*.zig")],
+    "haskell": [
+        ("debian:libhugs-base-bundled", "*.hs"),
+        ("github:koalaman/shellcheck", "*.hs"),
+        ("github:haskell-servant/servant", "*.hs"),
+    ],
+    "r": [
+        ("debian:r-cran-survival", "*.R"),
+        ("github:r-lib/httr", "*.[Rr]"),
+        ("github:yihui/knitr", "*.R"),
+    ],
+    "lisp": [
+        ("debian:elpa-magit", "*.el"),
+        ("debian:cl-alexandria", "*.lisp"),
+        ("debian:guile-3.0-libs", "*.scm"),
+        ("github:ring-clojure/ring", "*.clj"),
+    ],
+    "scss": [("npm:bootstrap@5.3.3", "*.scss"), ("npm:uikit@3.21.0", "*.less")],
+    "html": [
+        ("debian:libjs-jquery-ui-docs", "*.html"),
+        ("debian:python3-django", "*.html"),
+        ("npm:reveal.js@5.1.0", "*.html"),
+    ],
+    "vue": [("npm:primevue@3.50.0", "*.vue"), ("npm:element-ui@2.15.14", "*.vue")],
+    "svelte": [
+        ("npm:flowbite-svelte@1.33.1", "*.svelte"),
+        ("npm:carbon-components-svelte@0.85.0", "*.svelte"),
+    ],
+    "markdown": [
+        ("npm:fastify@5.0.0", "docs/**/*.md"),
+        ("debian:rust-src", "error_codes/*.md"),
+        ("github:docker/awesome-compose", "*.md"),
+    ],
 }
 _SMALLEST_BYTES, _LARGEST_BYTES = 500, 150_000
 # Longer lines are minified or generated.
 _LONGEST_LINE = 500
 
 
-def files_of(language: str) -> list[list[Path]]:
-    """The files of each package."""
+def files_of(language: str, half: int | None = None) -> list[list[Path]]:
+    """The files of each package. Rules are tuned on `half` 0, so that 1 can measure them."""
     found = [
         sorted(fetched(package).rglob(pattern))
         for package, pattern in (SOURCES | WITHOUT_GRAMMAR)[language]
@@ -64,6 +147,7 @@ def files_of(language: str) -> list[list[Path]]:
             and path.is_file()
             and "testdata" not in path.parts
             and _SMALLEST_BYTES <= path.stat().st_size <= _LARGEST_BYTES
+            and half in (None, zlib.crc32(path.relative_to(CACHE).as_posix().encode()) % 2)
         ]
         for paths in found
     ]
@@ -79,26 +163,35 @@ def read(path: Path) -> bytes | None:
 
 
 def fetched(package: str) -> Path:
-    folder = CACHE / package.replace(":", "-")
+    folder = CACHE / package.replace(":", "-").replace("/", "-")
     if folder.exists():
         return folder
     registry, name = package.split(":")
-    pip = [sys.executable, "-m", "pip", "download", "--no-deps", "--no-binary", name.split("=")[0]]
-    command = {"debian": ["apt-get", "download"], "npm": ["npm", "pack"], "pypi": pip}[registry]
     print(f"Fetching {package}", file=sys.stderr)
     CACHE.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=CACHE) as work:
-        subprocess.run([*command, name], cwd=work, check=True, capture_output=True)
-        (archive,) = Path(work).iterdir()
         unpacked = Path(work) / "unpacked"
-        if registry == "debian":
-            subprocess.run(["dpkg-deb", "--extract", archive, unpacked], check=True)
+        if registry == "github":
+            clone = ["git", "clone", "--quiet", "--depth=1", f"https://github.com/{name}"]
+            subprocess.run([*clone, unpacked], check=True)
+            shutil.rmtree(unpacked / ".git")
         else:
-            with tarfile.open(archive) as tar:
-                tar.extractall(unpacked, filter="data")
-        for inner in unpacked.rglob("src.zip"):
-            if not inner.is_symlink():
-                with zipfile.ZipFile(inner) as sources:
-                    sources.extractall(unpacked)
+            _unpack(registry, name, unpacked)
         unpacked.rename(folder)
     return folder
+
+
+def _unpack(registry: str, name: str, unpacked: Path) -> None:
+    pip = [sys.executable, "-m", "pip", "download", "--no-deps", "--no-binary", name.split("=")[0]]
+    command = {"debian": ["apt-get", "download"], "npm": ["npm", "pack"], "pypi": pip}[registry]
+    subprocess.run([*command, name], cwd=unpacked.parent, check=True, capture_output=True)
+    (archive,) = unpacked.parent.iterdir()
+    if registry == "debian":
+        subprocess.run(["dpkg-deb", "--extract", archive, unpacked], check=True)
+    else:
+        with tarfile.open(archive) as tar:
+            tar.extractall(unpacked, filter="data")
+    for inner in unpacked.rglob("src.zip"):
+        if not inner.is_symlink():
+            with zipfile.ZipFile(inner) as sources:
+                sources.extractall(unpacked)
