@@ -1,82 +1,92 @@
 """Run as `python -m benchmarks.accepts [LANGUAGE]...`. Prints a Markdown table.
 
-A scripted model says the true text of real files, and turns unsure at a random word. The engine is
-asked as our editors ask, with auto-pairs on and off, and each suggestion is taken whole.
+An author retypes blocks of real files in a real editor, and a judge checks each accept.
 """
 
 import argparse
-import asyncio
+import importlib
 import random
 import sys
+import tempfile
 from collections import Counter
-from collections.abc import Iterable
-
-from pygments.lexers import find_lexer_class_for_filename
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 
 from benchmarks import corpus
-from benchmarks.accepts.author import Accept, accept_in, blocks_of
-from benchmarks.accepts.judge import lex
-from ghostfill.engine.pipeline.pipeline import Pipeline
-from tests.support.model import ScriptedModel
+from benchmarks.accepts import daemon
+from benchmarks.accepts.author import Author, Verdict
+from benchmarks.accepts.blocks import Block, block_of
+from benchmarks.accepts.editor import Editor
 
-FAULTS = ("stray", "missing", "misplaced")
-_LARGEST, _BLOCKS_OF_A_FILE = 15_000, 8
-_SOURCES = corpus.SOURCES | corpus.WITHOUT_GRAMMAR
-
-
-async def accepts_in(path: str, text: str, chance: random.Random, count: int) -> list[Accept]:
-    lexer = find_lexer_class_for_filename(path)
-    if not (lexed := lexer and lex(text, lexer())):
-        return []
-    generator = await (model := ScriptedModel()).generator()
-    try:
-        return [
-            await accept_in(model, Pipeline(generator), path, text, lexed, block, chance)
-            for block in blocks_of(text, lexed, chance, count)
-        ]
-    finally:
-        await generator.close()
+_LARGEST_BYTES = 12_000
+_COLUMNS = {
+    "accept": ("Accepts", "Broke the text"),
+    "closer": ("Closers passed", "Went wrong"),
+    "block": ("Blocks finished", "Differ"),
+}
 
 
-def measure(name: str, wanted: int, seed: int, is_verbose: bool) -> Counter[str]:
-    chance, counts = random.Random(f"{seed} {name}"), Counter[str]()
-    packages = [
-        [e for e in each if e.suffix and e.stat().st_size <= _LARGEST]
-        for each in corpus.files_of(name)
-    ]
-    while counts.total() < wanted:
-        path = chance.choice(chance.choice([each for each in packages if each]))
-        source = corpus.read(path) or b""
-        # Its own generator keeps the later files the same, whatever is suggested in this one.
-        own = random.Random(chance.random())
-        found = (
-            asyncio.run(accepts_in(path.name, source.decode(), own, _BLOCKS_OF_A_FILE))
-            if source.strip()
-            else []
-        )
-        counts.update(each.verdict for each in found)
-        for each in (each for each in found if is_verbose and each.verdict in FAULTS):
-            print(each.verdict, path.name, repr(each.before), repr(each.after), file=sys.stderr)
-    return counts
+def blocks_in(language: str, half: int, seed: int) -> Iterator[Block]:
+    chance, packages = random.Random(f"{seed} {language}"), corpus.files_of(language, half)
+    small = [[e for e in each if e.stat().st_size <= _LARGEST_BYTES] for each in packages]
+    while True:
+        path = chance.choice(chance.choice([each for each in small if each]))
+        name = path.name + ".sh" * (language == "bash" and path.suffix != ".sh")
+        text = (corpus.read(path) or b"").decode()
+        if text.endswith("\n") and (block := block_of(name, text, chance)):
+            yield block
 
 
-def row(name: str, cells: Iterable[object]) -> str:
-    return "| " + " | ".join(map(str, (name, *cells))) + " |"
+def retype(editor: Editor, setup: daemon.Setup, block: Block, seed: object) -> list[Verdict]:
+    chance = random.Random(f"{seed} {block.start}")
+    setup.script(block.text, block.start, block.end, chance)
+    return Author(editor, block, chance).retype(Path(tempfile.mkdtemp(dir=setup.home)))
+
+
+def is_fault(verdict: Verdict) -> bool:
+    return verdict.outcome not in ("right", "unjudged")
+
+
+def row(name: str, verdicts: list[Verdict]) -> str:
+    judged = [each for each in verdicts if each.outcome != "unjudged"]
+    counts, faults = (
+        Counter(e.about for e in judged),
+        Counter(e.about for e in judged if is_fault(e)),
+    )
+    cells = (each[about] for about in _COLUMNS for each in (counts, faults))
+    return _line((name, *cells, len(verdicts) - len(judged)))
+
+
+def _line(cells: Iterable[object]) -> str:
+    return "| " + " | ".join(map(str, cells)) + " |"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("languages", nargs="*", default=list(_SOURCES))
-    parser.add_argument("--cursors", type=int, default=100, help="for each language")
+    parser.add_argument("languages", nargs="*", default=[*corpus.SOURCES, *corpus.WITHOUT_GRAMMAR])
+    parser.add_argument("--accepts", type=int, default=30, help="at least, for each language")
+    parser.add_argument("--editor", choices=("neovim", "vscode"), default="neovim")
+    parser.add_argument("--real-model", action="store_true")
+    parser.add_argument("--checkout", type=Path, default=daemon.HERE, help="another, set up")
+    parser.add_argument("--half", type=int, default=1, help="of the files; 0 is for tuning")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--verbose", action="store_true", help="show each fault")
-    options, total = parser.parse_args(), Counter[str]()
-    columns = ("right", *FAULTS, "silent", "unjudged")
-    print(row("Language", map(str.capitalize, columns)) + "\n" + "|---" * 7 + "|")
-    for name in options.languages:
-        total += (counts := measure(name, options.cursors, options.seed, options.verbose))
-        print(row(name, (counts[each] for each in columns)), flush=True)
-    print(row("All", (total[each] for each in columns)))
+    options, total = parser.parse_args(), []
+    driver = importlib.import_module(f"benchmarks.accepts.{options.editor}")
+    names = ["Language", *(name for pair in _COLUMNS.values() for name in pair), "Not judged"]
+    print(_line(names) + "\n" + "|---" * len(names) + "|")
+    with (
+        daemon.running(options.checkout.resolve(), is_real=options.real_model) as setup,
+        driver.running(setup) as editor,
+    ):
+        for language in options.languages:
+            blocks, verdicts = blocks_in(language, options.half, options.seed), []
+            while sum(each.about == "accept" for each in verdicts) < options.accepts:
+                verdicts += (found := retype(editor, setup, block := next(blocks), options.seed))
+                for each in filter(is_fault, found):
+                    print(block.name, *each, sep=" | ", file=sys.stderr)
+            print(row(language, verdicts), flush=True)
+            total += verdicts
+    print(row("All", total))
 
 
 if __name__ == "__main__":

@@ -27,7 +27,7 @@ async def test_the_first_line_comes_at_once_and_the_rest_in_the_pause(service, m
         await until(lambda: client.heard("ghostfill/extended") == [{"uri": URI}])
         (longer,) = await client.items()
         assert longer["insertText"] == BLOCK
-    assert longer["command"]["arguments"][0] == first["command"]["arguments"][0]
+        assert longer["command"]["arguments"][0] == first["command"]["arguments"][0]
         await client.accept(longer)
         (select,) = await until(lambda: events(home, "select"))
     assert select["characters"] == events(home, "extend")[0]["characters"] == len(BLOCK)

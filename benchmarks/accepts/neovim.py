@@ -1,0 +1,81 @@
+"""Real Neovim without a screen, as the author's editor."""
+
+import contextlib
+import os
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import pynvim
+
+from benchmarks.accepts.daemon import Setup
+from benchmarks.accepts.editor import Key
+from benchmarks.corpus import CACHE
+
+_KEYS = {
+    "enter": "<CR>",
+    "backspace": "<BS>",
+    "delete": "<Del>",
+    "tab": "<Tab>",
+    "line": "<M-Down>",
+    "word": "<M-Right>",
+    "undo": "<C-o>u",
+}
+# The plug-in asks 10 ms after a key. Neovim lets it ask in a new buffer only after 200 ms.
+_ASKING_S, _FIRST_ASKING_S = 0.015, 0.22
+
+
+class Neovim:
+    def __init__(self, nvim: pynvim.Nvim, growth_s: float) -> None:
+        self._nvim, self._growth_s = nvim, growth_s
+
+    def open(self, path: Path, cursor: int, *, has_pairs: bool) -> None:
+        self._send("<Esc>")
+        if not self._nvim.lua.Author.open(str(path), has_pairs):
+            raise TimeoutError("Ghostfill did not get ready in Neovim.")
+        self._send("i")
+        self.move_to(cursor)
+        time.sleep(_FIRST_ASKING_S)
+
+    def state(self) -> tuple[str, int]:
+        text, offset = self._nvim.lua.Author.state()
+        return text, len(text.encode()[:offset].decode())
+
+    def type(self, character: str) -> None:
+        self._send({"<": "<lt>", "\t": "<C-v><Tab>"}.get(character, character))
+
+    def press(self, key: Key) -> None:
+        self._send(_KEYS[key])
+
+    def move_to(self, offset: int) -> None:
+        lines = self.state()[0][:offset].split("\n")
+        self._send(f"<Cmd>call cursor({len(lines)}, {len(lines[-1].encode()) + 1})<CR>")
+
+    def ghost(self, *, waits_for_more: bool = False) -> str:
+        time.sleep(self._growth_s if waits_for_more else _ASKING_S)
+        while self._nvim.lua.Author.is_waiting():
+            time.sleep(0.003)
+        return self._nvim.lua.Author.ghost()
+
+    def _send(self, keys: str) -> None:
+        self._nvim.input(keys)
+        # Neovim answers only once it has read the keys.
+        if error := self._nvim.vvars["errmsg"]:
+            raise RuntimeError(error)
+
+
+@contextlib.contextmanager
+def running(setup: Setup) -> Iterator[Neovim]:
+    folders = {f"XDG_{each}_HOME": setup.home / each for each in ("CONFIG", "DATA", "STATE")}
+    variables = [f"{name}={value}" for name, value in (folders | setup.variables).items()]
+    program = os.fspath(CACHE.parent / "editors/bin/nvim")
+    command = ["env", *variables, program, "--embed", "--headless", "--clean", "-n"]
+    nvim = pynvim.attach("child", argv=command)
+    try:
+        script = Path(__file__).with_suffix(".lua").read_text()
+        nvim.exec_lua(script, str(setup.checkout), str(setup.program))
+        yield Neovim(nvim, setup.growth_s)
+    finally:
+        with contextlib.suppress(EOFError):
+            nvim.command("qa!")
+        nvim.close()
