@@ -8,9 +8,10 @@ them may be left without a partner than before.
 import re
 from collections import Counter
 from dataclasses import replace
+from functools import cached_property, lru_cache
 
 from ghostfill.grammars.automaton import Frame, Scan, Stack, Step, in_code, scan, scan_lines
-from ghostfill.grammars.language import CLOSERS, Language, Markup
+from ghostfill.grammars.language import CLOSERS, Kind, Language, Markup
 from ghostfill.grammars.pairing import Pairing, kinds_of, pair
 from ghostfill.grammars.state import State, advance, at_line_start
 from ghostfill.grammars.text import first_filled_line, indent_of, line_at, line_end, line_start
@@ -73,16 +74,9 @@ class Balance:
         """Return the frames that `text` itself opens and leaves open."""
         return tuple(filter(self._is_own, self.scan(text).stack))
 
-    def inside_delimiters(self, text: bytes) -> set[int]:
+    def inside_delimiters(self, text: bytes) -> frozenset[int]:
         """Return the offsets in `text` that split a delimiter, or a tag from its name."""
-        steps: list[Step] = []
-        scan(self._language, self._line_stack, self._line + text, steps=steps)
-        found = {at for step in steps for at in range(step.start + 1, step.end)}
-        for frame in (e.frame for e in steps if e.frame and e.frame.region.markup is Markup.TAG):
-            found.update(
-                range(frame.at + 1, frame.at + 1 + len(frame.name)) if frame.at >= 0 else ()
-            )
-        return {at - len(self._line) for at in found}
+        return _inside_delimiters(self._language, self._line_stack, self._line, text)
 
     def allows(self, state: State) -> bool:
         """Return whether an insertion may begin with the text that has led to `state`."""
@@ -92,6 +86,8 @@ class Balance:
         """Return whether `text`, replacing `replaces` bytes, leaves the balance no worse."""
         after = self._pairing(text, replaces)
         if self._ends_block_early(text, replaces) or self._turns_closer_into_text(text, replaces):
+            return False
+        if self._is_in_closed_comment and after.line.stack[-1:] != self.stack[-1:]:
             return False
         is_no_worse = (
             not kinds_of(self.left_open(text, replaces))
@@ -152,9 +148,10 @@ class Balance:
     def _ends_block_early(self, text: bytes, replaces: int) -> bool:
         """Return whether `text` ends a block that goes on below, by the indentation there.
 
-        Counting cannot tell that in a buffer that is broken elsewhere, or in a window.
+        Counting cannot tell that in a buffer that is broken elsewhere, in a window, or in `#else`.
         """
-        if not (self.faults_after(text, replaces) or self.window.may_be_cut_above):
+        is_count_sure = not (self.window.may_be_cut_above or self._language.has_preprocessor)
+        if is_count_sure and not self.faults_after(text, replaces):
             return False
         written = (text + self._rest[replaces:]).rstrip()
         above, line_break, last = written.rpartition(b"\n")
@@ -178,6 +175,19 @@ class Balance:
         )
         return is_text and not was_text
 
+    @cached_property
+    def _is_in_closed_comment(self) -> bool:
+        """Whether the lines below go on with the cursor's comment, and end it."""
+        frame = self.stack[-1] if self.stack else None
+        if not (frame and frame.region.kind is Kind.COMMENT and frame.region.open and frame.close):
+            return False
+        end = (
+            re.search(frame.close, self._below)
+            if self._before.line.stack[-1:] == (frame,)
+            else None
+        )
+        return bool(end and not frame.region.open.search(self._below, 0, end.start()))
+
     def _count_hidden_openers(self) -> int:
         """Count blocks opened above the window, from unmatched closers left of the indentation."""
         if not (self._strays and self.window.is_cut_above):
@@ -199,3 +209,15 @@ class Balance:
         if is_stray_quote or (indent_of(following) <= indent and not is_end):
             required += kinds_of(line.stack) - kinds_of(self._line_stack)
         return required
+
+
+@lru_cache(maxsize=4)
+def _inside_delimiters(
+    language: Language, stack: Stack, line: bytes, text: bytes
+) -> frozenset[int]:
+    steps: list[Step] = []
+    scan(language, stack, line + text, steps=steps)
+    spans = [(step.start, step.end) for step in steps]
+    tags = (e.frame for e in steps if e.frame and e.frame.region.markup is Markup.TAG)
+    spans += [(tag.at, tag.at + 1 + len(tag.name)) for tag in tags if tag.at >= len(line) - 1]
+    return frozenset(at - len(line) for start, end in spans for at in range(start + 1, end))

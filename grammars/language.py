@@ -179,7 +179,8 @@ def _regions(table: _Table, tables: dict[str, _Table]) -> dict[str, Region]:
         fields = _with_like(each, described)
         inner = tables[fields["embeds"]] if "embeds" in fields else table
         region = _region(fields, table.get("patterns", {}))
-        regions[name] = replace(region, has_free_text=inner.get("free_text", False))
+        is_free = (table if inner is table else fields).get("free_text", False)
+        regions[name] = replace(region, has_free_text=is_free)
         if inner is not table:
             regions |= _embedded(name, regions[name], _encoded(fields.get("exit")), inner, tables)
     return regions
@@ -205,7 +206,10 @@ def _embedded(
         )
 
     copies = _regions(table, tables).items()
-    found = {f"{name}/{key}": replace(linked(each), exit=exit_at) for key, each in copies}
+    found = {
+        f"{name}/{key}": replace(linked(each), exit=exit_at, has_free_text=host.has_free_text)
+        for key, each in copies
+    }
     return found | {name: linked(host)}
 
 

@@ -50,8 +50,9 @@ class Author:
             for _ in range(_MOST_STEPS):
                 if squashed(self._left) == self._true:
                     break
-                if not self._take_suggestion():
-                    self._type_some(chance.choice((1, 2, 4, 8)))
+                # Now and then he types on without a look, and so meets the closers.
+                if chance.random() < 0.12 or not self._take_suggestion():
+                    self._type_some(chance.choice((1, 2, 4, 30 if self._right else 8)))
             self._judge_block()
         except _StopError:
             pass
@@ -94,7 +95,7 @@ class Author:
 
     def _take_suggestion(self) -> bool:
         chance, editor = self._chance, self._editor
-        if not editor.ghost() or chance.random() < 0.15:
+        if not editor.ghost() or chance.random() < 0.1:
             return False
         if chance.random() < 0.15 and not editor.ghost(waits_for_more=True):
             return False
@@ -108,6 +109,7 @@ class Author:
         else:
             self._note("accept", self._judge_true_text(), f"{key} {shown}")
             if chance.random() > 0.05:
+                self._note_supplied_closers()
                 return True
         self._undo(before)
         return False
@@ -124,6 +126,13 @@ class Author:
         needed = [each for each in opened if each not in self._owed and each.start <= at]
         fault = fault_in(right, rest, opened, needed, is_code=block.lexed.is_code(at))
         return fault or "right"
+
+    def _note_supplied_closers(self) -> None:
+        """A suggestion that he has typed along may close what he opened."""
+        for pair in self._opened:
+            closers = (e.closer for e in self._opened if e == pair or e not in self._owed)
+            if is_subsequence("".join(closers), self._right):
+                self._owed.discard(pair)
 
     def _judge_guess(self, before: tuple[str, str], opened: list[Pair]) -> str:
         block, owed = self._block, [each for each in opened if each in self._owed]

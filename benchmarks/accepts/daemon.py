@@ -16,7 +16,7 @@ from benchmarks import servers
 
 HERE = Path(__file__).parents[2]
 # The scripted model turns unsure about once in this many bytes.
-_SURE_BYTES = 30
+_SURE_BYTES = 20
 _START_S = 120
 
 

@@ -130,9 +130,12 @@ def lex(text: str, lexer: Lexer) -> Lexed:
 
 
 def _class_of(kind: _TokenType, value: str, has_tags: bool) -> str:
-    if kind in Name.Tag:
-        return "t" if has_tags else "s" if value.startswith('"') else "c"
-    if kind in Comment:
+    if kind in Name.Tag and has_tags:
+        return "t"
+    # Some lexers take a quoted key or label for a name.
+    if kind in Name and len(value) > 1 and value[0] == value[-1] == '"':
+        return "s"
+    if kind in Comment and kind not in Comment.Preproc:
         return "#"
     is_code = kind in String.Interpol or (kind in String.Symbol and '"' not in value)
     return "s" if kind in String and not is_code else "e" if kind in Error else "c"

@@ -1,7 +1,7 @@
 -- The author's Neovim: Ghostfill's plug-in, and auto-pairs that work as the common plug-ins' do.
 local checkout, program = ...
 local api = vim.api
-vim.cmd('filetype indent off | syntax off')
+vim.cmd('filetype indent off | syntax off | set noshowmode')
 vim.opt.runtimepath:prepend(checkout)
 require('ghostfill').setup({ cmd = { program, 'lsp' }, next_edit = false })
 

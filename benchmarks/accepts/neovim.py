@@ -19,7 +19,7 @@ _KEYS = {
     "tab": "<Tab>",
     "line": "<M-Down>",
     "word": "<M-Right>",
-    "undo": "<C-o>u",
+    "undo": "<C-o><Cmd>silent undo<CR>",
 }
 # The plug-in asks 10 ms after a key. Neovim lets it ask in a new buffer only after 200 ms.
 _ASKING_S, _FIRST_ASKING_S = 0.015, 0.22
@@ -27,18 +27,19 @@ _ASKING_S, _FIRST_ASKING_S = 0.015, 0.22
 
 class Neovim:
     def __init__(self, nvim: pynvim.Nvim, growth_s: float) -> None:
-        self._nvim, self._growth_s = nvim, growth_s
+        self.nvim, self._growth_s = nvim, growth_s
+        self._is_new = False
 
     def open(self, path: Path, cursor: int, *, has_pairs: bool) -> None:
         self._send("<Esc>")
-        if not self._nvim.lua.Author.open(str(path), has_pairs):
+        if not self.nvim.lua.Author.open(str(path), has_pairs):
             raise TimeoutError("Ghostfill did not get ready in Neovim.")
         self._send("i")
         self.move_to(cursor)
-        time.sleep(_FIRST_ASKING_S)
+        self._is_new = True
 
     def state(self) -> tuple[str, int]:
-        text, offset = self._nvim.lua.Author.state()
+        text, offset = self.nvim.lua.Author.state()
         return text, len(text.encode()[:offset].decode())
 
     def type(self, character: str) -> None:
@@ -52,15 +53,16 @@ class Neovim:
         self._send(f"<Cmd>call cursor({len(lines)}, {len(lines[-1].encode()) + 1})<CR>")
 
     def ghost(self, *, waits_for_more: bool = False) -> str:
-        time.sleep(self._growth_s if waits_for_more else _ASKING_S)
-        while self._nvim.lua.Author.is_waiting():
+        time.sleep(self._growth_s if waits_for_more else _ASKING_S + _FIRST_ASKING_S * self._is_new)
+        self._is_new = False
+        while self.nvim.lua.Author.is_waiting():
             time.sleep(0.003)
-        return self._nvim.lua.Author.ghost()
+        return self.nvim.lua.Author.ghost()
 
     def _send(self, keys: str) -> None:
-        self._nvim.input(keys)
+        self.nvim.input(keys)
         # Neovim answers only once it has read the keys.
-        if error := self._nvim.vvars["errmsg"]:
+        if error := self.nvim.vvars["errmsg"]:
             raise RuntimeError(error)
 
 

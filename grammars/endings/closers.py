@@ -19,6 +19,10 @@ _UNTERMINATED = re.compile(rb"[ \t]*(?:[,{]|->|\n[ \t]*[^\s.])")
 _CONDITION = re.compile(rb"[\s}]*(?:if|else|for|foreach|while|switch|match)\b")
 _CLOSER = re.compile(rb"</[^>]*>|/>|\"{3}|'{3}|.")
 _TAG_END = re.compile(rb"(?<!=)>")
+_DECLARATION = re.compile(rb"\s*+(?!(?:return|throw|new|await|yield|echo)\b)[^\s(]++\s++[^\s(]")
+# A capital may start a constructor.
+_INDENTED_NAME = re.compile(rb"\s++[a-z_$]")
+_ASSIGNMENT = re.compile(rb"[^(]*? = ")
 _CALL_STATEMENT = re.compile(rb"\)(;?)\n")
 
 
@@ -28,10 +32,18 @@ class Proposal(NamedTuple):
     replaces: int = 0
     # The end of `text` that the model did not write. The cursor belongs before it.
     closers: bytes = b""
+    # It is checked as if this followed it.
+    assumed: bytes = b""
 
 
 def close(
-    gap: Gap, text: bytes, following: bytes, *, replaceable: int, opens_line: bool
+    gap: Gap,
+    text: bytes,
+    following: bytes,
+    *,
+    replaceable: int,
+    opens_line: bool = False,
+    must_parse: bool = False,
 ) -> Iterator[Proposal]:
     """`text` with what closes it, best first. `following` is what the model wrote after it.
 
@@ -55,13 +67,24 @@ def close(
     # Text that goes on below `{` must not leave the auto-closed `}` at the end of its last line.
     is_in_pair = not replaces and PAIRS.get(gap.line.rstrip()[-1:]) == gap.auto_closed[:1]
     line_break = b"\n" + _indentation(gap.line) if is_in_pair and text.startswith(b"\n") else b""
-    endings = _terminated(gap, first_line, closers, replaces, has_own_line=bool(line_break))
+    plain, terminator = (
+        Proposal(text + closers + line_break, replaces, closers + line_break),
+        gap.language.terminator,
+    )
     # No statement ends inside a list or an interpolation that the user has yet to close.
     around = gap.balance.scan(text + closers).stack[-1:]
     is_in_list = any(e.region.kind is Kind.CODE or e.close in (rb"\)", rb"\]") for e in around)
     is_unterminated = is_in_list or (not closers and _UNTERMINATED.match(following))
-    for ending in [closers] if is_unterminated else endings:
-        yield Proposal(text + ending + line_break, replaces, ending + line_break)
+    is_followed = gap.auto_closed[replaces:] and not line_break
+    is_condition = terminator == b";" and _CONDITION.match(first_line)
+    if not terminator or is_unterminated or is_followed or is_condition:
+        yield plain
+    elif terminator == b";" and not (must_parse or _is_statement(gap, first_line, closers)):
+        yield from (plain, Proposal(plain.text, replaces, plain.closers, terminator))
+    else:
+        ending = closers + terminator + line_break
+        both = plain, Proposal(text + ending, replaces, ending)
+        yield from both[::-1] if _is_terminator_usual(gap, closers) else both
 
 
 def unclosed_brackets(gap: Gap, text: bytes) -> bytes:
@@ -165,18 +188,18 @@ def _block_ends(gap: Gap, source: bytes, *, is_line_whole: bool) -> list[tuple[i
     return headers[1:] if deeper > 0 or (deeper == 0 and continues) else headers
 
 
-def _terminated(
-    gap: Gap, statement: bytes, closers: bytes, replaces: int, *, has_own_line: bool
-) -> list[bytes]:
-    """The closers alone and with the language's terminator. The syntax check chooses."""
-    terminator = gap.language.terminator
-    is_condition = terminator == b";" and _CONDITION.match(statement)
-    if not terminator or is_condition or (gap.auto_closed[replaces:] and not has_own_line):
-        return [closers]
-    # Where a semicolon is optional, follow the file.
+def _is_statement(gap: Gap, first_line: bytes, closers: bytes) -> bool:
+    """Anything else that parses with a `;` may be a header, whose body is still to come."""
+    is_in_body = gap.function_indent is not None or _INDENTED_NAME.match(first_line)
+    is_call = is_in_body and not _DECLARATION.match(first_line)
+    is_likely = b"\n" in closers or is_call or _ASSIGNMENT.match(first_line)
+    return bool(closers and is_likely)
+
+
+def _is_terminator_usual(gap: Gap, closers: bytes) -> bool:
+    """Where a semicolon is optional, follow the file."""
     calls = _CALL_STATEMENT.findall(gap.prefix[-_NEARBY_BYTES:])
-    is_usual = b"\n" in closers and closers.endswith(b")") and 2 * calls.count(b";") > len(calls)
-    return [closers + terminator, closers] if is_usual else [closers, closers + terminator]
+    return b"\n" in closers and closers.endswith(b")") and 2 * calls.count(b";") > len(calls)
 
 
 def _indentation(line: bytes) -> bytes:

@@ -29,7 +29,7 @@ def cuts_of(gap: Gap, ending: Ending) -> tuple[Cut, ...]:
             continue
         if count >= _MOST_WORDS and not following.startswith(b"\n"):
             continue
-        closed = [*close(gap, start, following, replaceable=len(replaced), opens_line=False)]
+        closed = [*close(gap, start, following, replaceable=len(replaced))]
         # A terminator belongs here only if the suggestion has it there too.
         closed.sort(key=lambda e: -len(e.closers) if text.endswith(e.closers) else len(e.closers))
         if found := next((each for each in closed if is_balanced(gap, each)), None):

@@ -61,7 +61,7 @@ def verify(
     refusal, parsed = Refusal.NOTHING_TO_ADD, set[Proposal]()
     tries = _TRIES_IF_MUST_PARSE if demands.must_parse else _TRIES
     for proposal in source.propose(gap, generated, demands):
-        text, replaces, closers = proposal
+        text, replaces, closers, _ = proposal
         if not is_balanced(gap, proposal, is_whole=generated.is_all(text)):
             refusal = Refusal.UNBALANCED if text.strip() and not parsed else refusal
             continue
@@ -80,23 +80,27 @@ def verify(
 
 
 def _keeps_syntax(gap: Gap, demands: Demands, proposal: Proposal) -> bool:
-    text, replaces, closers = proposal
+    text, replaces, closers, assumed = proposal
     if gap.syntax is None:
         return True
-    # A terminator that we add alone must finish a statement.
-    is_final = demands.must_parse or closers == (gap.language.terminator or None)
+    if assumed:
+        end = len(text) - (len(closers) - len(closers.rstrip()))
+        ending = text[:end] + assumed + text[end:]
+        return gap.syntax.judge(ending, replaces) >= Verdict.UNFINISHED
+    # A terminator that we add must finish a statement.
+    terminator = gap.language.terminator
+    is_terminated = closers.rstrip().endswith(b";") or closers == (terminator or None)
+    is_final = demands.must_parse or is_terminated
     least = Verdict.BROKEN_ELSEWHERE if is_final else Verdict.UNFINISHED
     if gap.syntax.judge(text, replaces) >= least:
         return True
     # Asked for, a text must write the body of its own header, but not of one that is there.
     if is_final and not gap.rest[replaces:].strip():
         return False
-    # A header with no body yet is unfinished, not broken, if its closers and any body mend it.
+    # A text is unfinished, not broken, if closers, a terminator or a body for its header mend it.
     line = text + gap.rest[replaces:].rstrip()
     closed = line if is_final else line + unclosed_brackets(gap, line)
-    for mended in dict.fromkeys(
-        (line, closed, closed + gap.language.terminator * (closed != line))
-    ):
+    for mended in dict.fromkeys((line, closed, closed + terminator * (closed != line))):
         header = (gap.line + mended).rpartition(b"\n")[2]
         bodies = (body for pattern, body in gap.language.placeholders if pattern.search(header))
         mended += next(bodies, b"").replace(b"\n", b"\n" + header[: indent_of(header)])
@@ -122,7 +126,7 @@ def _whole_line(gap: Gap, generated: Generated, demands: Demands) -> Ending | Re
 
 def is_balanced(gap: Gap, proposal: Proposal, *, is_whole: bool = False) -> bool:
     """The one check of a first answer, a longer one, and each part that may be accepted alone."""
-    text, replaces, _ = proposal
+    text, replaces = proposal.text, proposal.replaces
     # Prose may hold `:-(`, and HTML an `<li>` with no end tag, but not because we cut the text.
     is_loose = gap.strictness is Strictness.LOOSE
     if is_loose and not is_whole and gap.balance.left_open(text, replaces):

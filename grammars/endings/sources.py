@@ -85,11 +85,20 @@ def ending_at(gap: Gap, generated: Generated, demands: Demands, offset: int) -> 
         following = following if b"\n" in following else b"\n"
     if offset < generated.committed or not ends_thought(gap, text, following):
         return
+    if offset in gap.balance.inside_delimiters(generated.text):
+        return
     if not is_whole_characters(text) or is_misplaced_closer(gap, text):
         return
     text = text if generated.committed else text[surplus_indent(gap, text) :]
     replaceable, opens_line = len(gap.auto_closed) * demands.may_replace, demands.places_cursor
-    for each in close(gap, text, following, replaceable=replaceable, opens_line=opens_line):
+    for each in close(
+        gap,
+        text,
+        following,
+        replaceable=replaceable,
+        opens_line=opens_line,
+        must_parse=demands.must_parse,
+    ):
         if first_of(demands.stop_texts, each.text) is None:
             yield each
 

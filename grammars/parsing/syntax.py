@@ -34,6 +34,8 @@ from ghostfill.grammars.text import (
 # A window's two edges explain two errors. With more, its parse tree is unreliable.
 _MOST_EDGE_ERRORS = 2
 _MOST_ERRORS_ABOVE = 8
+# A wrong header shows as an error only so many lines into the block that follows it.
+_NEAR_LINES = 3
 _AHEAD_BYTES = 8000
 _CONDITIONAL = re.compile(rb"(?m)^[ \t]*+#[ \t]*+(if|endif)")
 # For all the texts that are tried in one gap. After that, bracket balance alone decides.
@@ -81,7 +83,7 @@ class SyntaxCheck:
         if after is None:
             return None
         end = cursor + len(text)
-        if self._unpairs_directives(after, text):
+        if after.language.has_preprocessor and self._unpairs_directives(after, text):
             return Verdict.UNFINISHED
         verdict = self._grammars_verdict(after, text, replaces)
         # A window may hide the loop or the function that a statement needs.
@@ -99,22 +101,26 @@ class SyntaxCheck:
         return verdict if verdict >= least or not self._is_beyond_grammar(after, end) else None
 
     def _unpairs_directives(self, after: Parsed, text: bytes) -> bool:
-        # A window may hide either half of a pair, and nothing in it shows that.
-        is_whole_file = not self._balance.window.may_be_cut_above
-        if not (is_whole_file and after.language.has_preprocessor and b"#" in text):
+        window = self._balance.window
+        if window.is_cut(text):
             return False
         was_paired, is_paired = (
             2 * (found := _CONDITIONAL.findall(each.source)).count(b"if") == len(found)
             for each in (self._before, after)
         )
-        return was_paired and not is_paired
+        # A window may hide either half of a pair, and is then unpaired whatever the text.
+        must_mend = self._must_parse and not window.may_be_cut_above
+        return not is_paired and (was_paired or must_mend)
 
     def _is_beyond_grammar(self, after: Parsed, end: int) -> bool:
         """Return whether the errors may come from syntax that the grammar lacks."""
         source = after.source
         # With its brackets balanced, a text cannot be to blame for an error that is far from it.
         is_blameless = after.language.has_braces and self._errors and after.tree.root_node.has_error
-        if is_blameless and after.is_well_read(*with_neighbours(source, self._cursor, end)):
+        near = self._cursor, end
+        for _ in range(_NEAR_LINES):
+            near = with_neighbours(source, self._cursor, near[1])
+        if is_blameless and after.is_well_read(*near):
             return True
         top, bottom = enclosing_block(after, self._cursor, end)
         errors = [each for each in after.errors() if each[0] <= bottom and each[1] >= top]
@@ -151,6 +157,7 @@ class SyntaxCheck:
         if (
             verdict < Verdict.BROKEN_ELSEWHERE
             and still_broken
+            and not _leaves_block_open(after.source, end)
             and is_block_clean(after, self._cursor, end)
         ):
             return Verdict.BROKEN_ELSEWHERE
@@ -307,3 +314,11 @@ def _is_near_unjudged(parsed: Parsed, start: int, end: int) -> bool:
     """Whether these lines or their neighbours hold syntax that the grammar lacks."""
     pattern, source = parsed.language.unjudged, parsed.source
     return bool(pattern and pattern.search(source, *with_neighbours(source, start, end)))
+
+
+def _leaves_block_open(source: bytes, end: int) -> bool:
+    """Whether an indented `}` at `end` is the last before the top level goes on."""
+    line, following = line_at(source, end), first_filled_line(source, line_end(source, end))
+    return (
+        line.strip() == b"}" and indent_of(line) > 0 and not re.match(rb"[\s}#)]|\w+:", following)
+    )

@@ -97,7 +97,7 @@ local function is_users_own(closer, typed)
   elseif closer:find('^{/') then
     return has_open(typed, '{#' .. closer:sub(3, -2), closer)
   end
-  local is_in_string = select(2, typed:gsub('"', '')) % 2 == 1
+  local is_in_string = select(2, text.before_cursor():gsub('\\.', ''):gsub('"', '')) % 2 == 1
   return is_in_string or has_open(typed, '[%(%[{]', '[%)%]}]')
 end
 

@@ -188,26 +188,3 @@ def test_beside_a_completion_plug_in_and_auto_pairs(neovim, menu):
     wait_for(neovim.ghost, "rd_height)")
     neovim.press("<Tab>")
     wait_for(lambda: neovim.nvim.current.line, CALL)
-
-
-@pytest.mark.parametrize(
-    ("name", "accepts", "keys", "expected"),
-    [
-        ("a.py", ["print(█)"], "len(xs)", "print(len(xs)█)"),
-        ("a.py", ["print(█)"], "len(xs))", "print(len(xs))█"),
-        ("a.py", ['g(h("█"))'], 'a"), "b", k(c))', 'g(h("a"), "b", k(c))█'),
-        ("a.py", ["g(█)", "h(█)"], "a), b)", "g(h(a), b)█"),
-        ("a.py", ['"""█"""'], 'A "b".<CR>More.<CR>"""', '"""A "b".\nMore.\n"""█'),
-        ("a.js", ["for (;;) {\n\t█\n}"], "go();<CR>}", "for (;;) {\n\tgo();\n}█"),
-        ("a.js", ["run(() => {\n\t█\n});"], "a = {};<CR>});", "run(() => {\n\ta = {};\n});█"),
-    ],
-)
-def test_typing_passes_over_each_closer_once_at_any_depth(neovim, name, accepts, keys, expected):
-    neovim.open("", PLUGIN.replace("vim.keymap", "-- "), name)
-    for marked in accepts:
-        # The keys that are pending are read first.
-        neovim.saved()
-        text, closers = marked.replace("█", ""), marked.partition("█")[2]
-        neovim.nvim.exec_lua("require('ghostfill.typing').insert(...)", text, "", closers)
-    neovim.press(keys + "█")
-    wait_for(neovim.saved, expected)

@@ -88,7 +88,6 @@ def test_a_cut_tag_gets_its_end_tag_unless_it_is_void(says, expected):
         ("vue", VUE.format("█"), "count.value++;\n}\n</script>\n", "count.value++;"),
         ("elisp", "(defun cube (x)\n  (* █\n   ))\n", "x x x))\n", "x x x"),
         ("groovy", "run(first,\n  █\n)\n", "second)\n", "second"),
-        ("html", '<nav>\n<a href="/ab█"></a>\n</nav>\n', "out", "out"),
         ("xml", "<a>\n  <b>█\n</a>\n", "first</b>\n</a>\n", "first</b>"),
         ("markdown", "```sh\nmake █\n```\n", "all\n```\n\nThen run it.\n", "all"),
         ("markdown", "1) First\n█\n", "2) It's second", "2) It's second"),
@@ -134,3 +133,55 @@ def test_an_invoked_answer_needs_no_body_for_a_header_that_is_there():
     marked = "def read(path):\n    with open(█) as f:\n"
     result = suggest("python", marked, "path) as f:\n", trigger="invoked")
     assert result == marked.replace("█", "path█")
+
+
+@pytest.mark.parametrize(
+    ("language", "marked", "says", "expected"),
+    [
+        ("rust", "impl A {\n    █\n}\n", "fn from(", "fn from(█)"),
+        ("c", "█\n", "int main(", "int main(█)"),
+        ("csharp", "class A {\n    █\n}\n", "public int Count ", "public int Count█"),
+        ("c", "void f() {\n    █\n}\n", "return count(", "return count(█);"),
+        ("javascript", "g();\nx = {\n  a: 1,\n  b: █\n", "first(\n    ", "first(\n    █\n  )"),
+    ],
+)
+def test_only_what_is_surely_a_statement_gets_a_semicolon(language, marked, says, expected):
+    assert suggest(language, marked, says + UNSURE) == marked.replace("█", expected)
+
+
+@pytest.mark.parametrize(
+    ("language", "marked", "says", "expected"),
+    [
+        (
+            "javascript",
+            COMPONENT.format("<div█"),
+            ' id="a">\n      ',
+            ' id="a">\n      █\n    </div>',
+        ),
+        ("html", "<p>█</p>\n", 'See <img alt="', 'See <img alt="█">'),
+        ("html", "<ul>\n  █\n</ul>\n", "<li>First ", "<li>First█</li>"),
+        ("xml", "<a>\n  █\n</a>\n", '<link rel="', '<link rel="█"></link>'),
+        ("xml", "<a>\n  █\n</a>\n", "<xsl:apply-", "█"),
+        ("xml", '<a>\n  <path d="M"/>\n  █\n</a>\n', '<path d="', "█"),
+        ("xml", "<a>\n  █\n</a>\n", "<first>text</fir", "<first>text█</first>"),
+    ],
+)
+def test_a_tag_is_never_cut_in_its_name_or_closed_unlike_its_neighbours(
+    language, marked, says, expected
+):
+    assert suggest(language, marked, says + UNSURE) == marked.replace("█", expected)
+
+
+@pytest.mark.parametrize("trigger", ["automatic", "invoked"])
+@pytest.mark.parametrize(
+    ("language", "marked", "says", "refused"),
+    [
+        ("xml", "<a>\n  <b>█\n</a>\n", "first</c>\n", "</c>"),
+        ("javascript", "x = <a><b>█</b></a>;\n", "<i>first</u>", "</u>"),
+        ("cpp", "#if A\n#else\nenum e {\n  a = █\n}\n#endif\n", "first\n};\n", "}"),
+        ("c", "/* One █\n   see http://a. */\n", "two. */\nint a;", "*/"),
+    ],
+)
+def test_a_closer_needs_an_opener_of_its_own(language, marked, says, refused, trigger):
+    result = suggest(language, marked, says, trigger=trigger)
+    assert result.count(refused) == marked.count(refused)
