@@ -10,7 +10,8 @@ from benchmarks.accepts.editor import Editor, Key
 from benchmarks.accepts.judge import fault_in, is_no_worse, is_subsequence, parses, squashed
 from benchmarks.accepts.lexing import Pair
 
-_TOKEN = re.compile(r"\w+|\S")
+_TOKEN = re.compile(r"\w+|\*/|-->|\S")
+_TAG_NAME = re.compile(r"[\w.:-]*")
 _MOST_STEPS = 2000
 
 
@@ -118,10 +119,13 @@ class Author:
         block, at, opened = self._block, self._at, self._opened
         right, rest = self._right, block.text[at : block.end]
         # An open tag gets `>` and its end tag, although it may turn out to close itself.
-        for tag in (each for each in opened if each.closer == ">"):
-            is_empty = block.text[tag.end - 1] == "/"
-            right = re.sub(r">\s*</[^<>]*>", ">", right, count=1) if is_empty else right
-            opened = opened + [each for each in block.lexed.pairs if each.start == tag.end + 1]
+        for tag in [each for each in opened if each.closer == ">"]:
+            if block.text[tag.end - 1] == "/":
+                name = re.escape(_TAG_NAME.match(block.text, tag.start - 1)[0])
+                right = re.sub(rf"(?<!/)></{name}>", ">", right, count=1)
+            opened += [
+                e for e in block.lexed.pairs if e.start == tag.end + 1 and e.closer[0] == "<"
+            ]
         opened.sort(key=lambda each: each.end)
         needed = [each for each in opened if each not in self._owed and each.start <= at]
         fault = fault_in(right, rest, opened, needed, is_code=block.lexed.is_code(at))
@@ -225,7 +229,7 @@ class Author:
             line = block.text[block.text.rfind("\n", 0, at) : token.end()]
             return token[0] if self._right.startswith(line) else None
         is_last = not is_subsequence(self._right, block.text[token.end() : block.end])
-        return token[0] if is_last or token[0] in ";:" else None
+        return token[0] if is_last or token[0] in (";", ":", "*/", "-->") else None
 
     def _pass(self, closer: str, space: str) -> None:
         """By typing it, by Tab, or by moving the cursor."""
@@ -243,6 +247,11 @@ class Author:
             pair or closer.isalpha()
         )
         way = self._chance.choice(("type", "tab", "move")) if is_ours else "move"
+        if closer == ">" and self._left.endswith("/") and self._right.startswith("></"):
+            # Only typing `/>` takes the end tag away.
+            if not is_ours:
+                raise _StopError
+            way, whole = "type", squashed(self._left + ">" + self._right.split(">", 2)[2])
         if way == "tab" and (self._editor.ghost() or not self._left.rpartition("\n")[2].strip()):
             way = "type"
         if way == "move":

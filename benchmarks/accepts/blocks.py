@@ -37,6 +37,8 @@ def block_of(name: str, text: str, chance: random.Random) -> Block | None:
         ]
         is_closed = all(start < each.start and each.end < end for each in inside)
         is_read = lexed.is_code(start) and not any(start <= at <= end for at in lexed.faults)
+        # Pygments misses some fences.
+        is_read &= all(lexed.classes[at] != "c" for at in range(start, end) if text[at] == "`")
         is_ended = lexed.classes[end : end + 2] not in ("ss", "##")
         if (
             inside

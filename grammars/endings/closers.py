@@ -62,7 +62,10 @@ def close(
     last_line = line_at(source, len(source))
     is_empty_block = closers.startswith(b"\n") and max(found)[0] >= line_start(source, len(source))
     if opens_line and is_empty_block:
-        text += b"\n" + _indentation(last_line) + _indent_unit(gap, following, last_line)
+        # A fenced block is not indented.
+        is_flat = opened and opened[-1].region.closer
+        unit = b"" if is_flat else _indent_unit(gap, following, last_line)
+        text += b"\n" + _indentation(last_line) + unit
     first_line = line_at(source, min(found)[0]) if found else last_line
     # Text that goes on below `{` must not leave the auto-closed `}` at the end of its last line.
     is_in_pair = not replaces and PAIRS.get(gap.line.rstrip()[-1:]) == gap.auto_closed[:1]
@@ -136,7 +139,11 @@ def _passed(gap: Gap, text: bytes) -> int:
     at = 0
     for closer in _CLOSER.finditer(gap.auto_closed):
         stack = gap.balance.scan(gap.auto_closed[: closer.start()]).stack
-        while (at := text.find(closer[0], at)) >= 0 and gap.balance.scan(text[:at]).stack != stack:
+        while (at := text.find(closer[0], at)) >= 0:
+            around = gap.balance.scan(text[:at]).stack
+            # A `;` also follows the closers of brackets that the user has opened since.
+            if around == (stack[: len(around)] if closer[0] in b";:," else stack):
+                break
             at += 1
         # Editors show a replacement only if its first line holds the replaced text.
         if at < 0 or not contains_in_order(text, gap.auto_closed[: closer.end()]):
