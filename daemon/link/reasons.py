@@ -14,7 +14,7 @@ EXPLANATIONS = {
     "auto_closed": f"{_NOTHING_MORE} the closing bracket or quote.",
     "scope_end": f"{_NOTHING_MORE} the end of the block.",
     "joined_suffix": f"{_NOTHING_MORE} the code that follows.",
-    "fence": f"{_NOTHING_MORE} the end of the code fence.",
+    "fence": f"{_NOTHING_MORE} the end of the fenced block, script or style.",
     "stop_text": f"{_NOTHING_MORE} one of the client's `stop` texts.",
     "unbalanced": "The text would have left a bracket or a quote unbalanced.",
     "breaks_syntax": "The text would have broken the syntax.",

@@ -95,6 +95,10 @@ def _holds(parsed: Parsed, node: Node, properties: dict[str, str | None]) -> boo
 def _is_declared_twice(parsed: Parsed, query: Query, pattern: int, captures: _Captures) -> bool:
     name, scope = captures["error"][0], captures["declaration"][0].parent
     others = [each for each in _matches_in(scope, query, pattern) if each != name] if scope else []
+    # A function's body shares its scope with the parameters.
+    parameters = scope and scope.parent and scope.parent.child_by_field_name("parameters")
+    for each in parameters.named_children if parameters else ():
+        others.append(each.child_by_field_name("pattern") or each)
     spelling = parsed.source[name.start_byte : name.end_byte]
     return any(parsed.source[each.start_byte : each.end_byte] == spelling for each in others)
 

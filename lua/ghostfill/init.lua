@@ -1,5 +1,6 @@
 -- Ghost text from `ghostfill lsp`, on the inline completion built into Neovim 0.12.
 local buffers = require('ghostfill.buffers')
+local closers = require('ghostfill.closers')
 local cursor = require('ghostfill.cursor')
 local ghost = require('ghostfill.ghost')
 local install = require('ghostfill.install')
@@ -12,6 +13,7 @@ local M = {
   accept = ghost.accept,
   cycle = ghost.cycle,
   trigger = ghost.trigger,
+  step_past = closers.step_past,
   next_edit = next_edit.advance,
   dismiss = keys.dismiss,
   is_visible = ghost.is_visible,

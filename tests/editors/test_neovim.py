@@ -153,6 +153,13 @@ def test_tab_alone_finishes_a_rename_and_one_undo_takes_one_edit_back(neovim, mo
     wait_for(neovim.saved, cases.price(renamed=3))
 
 
+def test_before_a_lines_code_tab_indents_although_a_next_edit_shows(neovim):
+    neovim.begin_rename()
+    wait_for(neovim.next_edit, [(4, "amount")])
+    neovim.press("<Esc>4GI<Tab>")
+    wait_for(lambda: neovim.nvim.current.line, " " * 12 + "total += item.price")
+
+
 def test_escape_dismisses_a_next_edit(neovim):
     neovim.begin_rename()
     neovim.press("<Esc>")

@@ -71,6 +71,9 @@ def test_a_file_that_allows_trailing_commas_is_known_by_its_name():
         ("javascript", JS % "█\n  const b = 1;", "const {b} = a;"),
         ("rust", "fn f() {\n    █\n}\n", "let fn = 1;"),
         ("rust", "fn f() {}\n█\n", "let a = 1;"),
+        ("rust", "impl A {\n    fn f() {}\n    █\n}\n", "/// Does nothing."),
+        ("javascript", JS % "█", "const a = 2;"),
+        ("typescript", "function f(a: number) {\n  █\n}\n", "const a = 2;"),
         ("go", "package p\n\n█\n", "x := 1"),
     ],
 )
@@ -111,6 +114,22 @@ def test_a_comment_that_goes_on_below_is_not_ended_beside_a_macro():
 def test_in_an_editor_directives_stay_paired():
     found = completion_for("c", "#ifdef A\n█\n#endif\n", "#endif\nint a;", trigger="invoked")
     assert "#endif" not in found.text
+
+
+def test_over_http_a_whole_files_directives_stay_paired():
+    assert ask("c", "int a;\n█\n", model_says="#ifndef A\nint b;").text == ""
+
+
+@pytest.mark.parametrize(
+    ("marked", "says"),
+    [
+        ("pub struct█\n    panic!(a)\n}\n", " A;\n\nimpl A {"),
+        ("█\n    #[inline]\n    pub fn f() {\n        g();\n    }\n}\n", "enum A {\n    B,"),
+        ("impl A {\n    fn f() {\n        █\n", "g()\n    }"),
+    ],
+)
+def test_an_invoked_answer_must_fit_the_blocks_around_it(marked, says):
+    assert ask("rust", marked, model_says=says).text != says
 
 
 def test_while_typing_a_block_may_still_lack_its_body():

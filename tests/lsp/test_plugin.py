@@ -65,6 +65,34 @@ async def test_the_command_names_the_closers(service, model, newline):
     assert (item["insertText"], item["command"]["arguments"][1]) == ("if (ready) {\n  \n}", "\n}")
 
 
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+async def test_a_part_with_its_closers_counts_as_that_suggestion(service, model, home, newline):
+    model.wishes = wishes_for("go()\n", f"if a then\n  go(one, {UNSURE}")
+    async with editor(options=PLUGIN) as client:
+        client.open("lua", f"go(){newline}█{newline}")
+        await client.items()
+        await until(lambda: client.heard("ghostfill/extended"))
+        (item,) = await client.items()
+        cuts = item["command"]["arguments"][2]
+        assert cuts[2:] == [
+            [" then", "\nend"],
+            ["\n  go", "\nend"],
+            ["(", ")\nend"],
+            ["one", ")\nend"],
+        ]
+        client.insert("if a then", closer=f"{newline}end")
+        (select,) = await until(lambda: events(home, "select"))
+    assert (select["kind"], select["characters"]) == ("line", len("if a then"))
+
+
+@pytest.mark.parametrize(("unit", "expected"), [("\t", "\t"), ("   ", "   "), ("x\n", "  ")])
+async def test_the_editors_indentation_is_used_if_it_is_one(client, model, unit, expected):
+    model.wishes = ["if (a) {\n  go();\n}"]
+    client.open("javascript", "█\n")
+    client.notify("ghostfill/indentation", {"uri": URI, "unit": unit})
+    assert await client.suggestions() == [f"if (a) {{\n{expected}go();\n}}"]
+
+
 async def test_the_editors_members_steer_only_the_dot_that_they_are_for(client, model):
     says = [("size", 0.9), ("length", 0.1)]
     model.wishes = wishes_for("n = names.", says)
