@@ -52,6 +52,8 @@ class Region:
     starts_below: bool = False
     may_stay_open: bool = False
     window_start: re.Pattern[bytes] | None = None
+    # Whether its text is often no deeper than its opener, so that a window may end inside it.
+    is_flush: bool = False
     markup: Markup | None = None
     has_void_tags: bool = False
     closer: bytes | None = None
@@ -265,6 +267,7 @@ def _region(table: _Table, patterns: dict[str, str]) -> Region:
         multiline=table.get("multiline", False),
         starts_below=table.get("starts_below", False),
         window_start=_compiled(table.get("window_start")),
+        is_flush=table.get("flush", False),
         may_stay_open=table.get("may_stay_open", "close" not in table),
         markup=Markup(table["markup"]) if "markup" in table else None,
         has_void_tags=table.get("void_tags", False),

@@ -100,11 +100,25 @@ class Layout:
         return PAIRS[self._byte(opener)] == self._byte(closer)
 
     def _is_aligned(self, opener: int | None, closer: int | None) -> bool:
+        if self._skeleton.language.is_aligned:
+            return self._is_in_one_form(opener, closer)
         if opener is None:
             return closer is not None and self._may_be_opened_above(closer)
         if closer is None:
             return self._may_be_closed_below(opener)
         return self._may_be_pair(opener, closer)
+
+    def _is_in_one_form(self, opener: int | None, closer: int | None) -> bool:
+        """Where lines line up by column, only an unindented one is sure to be outside brackets."""
+        first = -1 if opener is None else self._skeleton.line_of(opener)
+        last = len(self._lines) if closer is None else self._skeleton.line_of(closer)
+        if opener is None or closer is None:
+            is_paired = self._edges.above if opener is None else self._edges.below
+        else:
+            is_paired = self._are_same_kind(opener, closer)
+        # The window may start inside a string, and a closer may have a line of its own.
+        body = self._lines[first + 1 : last + 1]
+        return is_paired and all(e.indent or e.code.startswith((b'"', *CLOSERS)) for e in body)
 
     def _may_be_pair(self, opener: int, closer: int) -> bool:
         if not self._are_same_kind(opener, closer):

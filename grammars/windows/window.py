@@ -28,7 +28,7 @@ class Window:
     def __init__(self, language: Language, prefix: bytes, suffix: bytes, edges: Edges) -> None:
         self._language = language
         self._prefix, self._suffix = prefix, suffix
-        is_small = len(prefix) + len(suffix) <= _LARGEST_BYTES and language.is_known
+        is_small = len(prefix) + len(suffix) <= _LARGEST_BYTES and not language.has_free_text
         self.may_be_cut_above = is_small and edges.above
         self._may_be_cut_below = is_small and edges.below and suffix.count(b"\n") in _LINES_BELOW
         opening = (prefix[:_START_BYTES] + suffix[:_START_BYTES])[:_START_BYTES]
@@ -137,7 +137,7 @@ class Window:
         if not self._may_be_cut_below:
             return False
         top = line_start(source, len(self._prefix))
-        if frame.region.kind is Kind.BRACKET or frame.at < top:
+        if frame.region.kind is Kind.BRACKET or frame.region.is_flush or frame.at < top:
             return True
         if frame.at >= end:
             # A string left open by the insertion is closed by the next string's opening quote.
