@@ -7,19 +7,33 @@ import argparse
 import random
 import sys
 from collections import Counter
+from pathlib import Path
+
+from pygments.lexers import get_lexer_by_name
 
 from benchmarks import corpus
-from benchmarks.spans import Cutter, Span, mutated
+from benchmarks.spans import Cutter, Reading, Span, mutated, read_tokens, read_tree
 from ghostfill.grammars.constraint import Constraint
 from ghostfill.grammars.endings.sources import Demands
 from ghostfill.grammars.endings.stops import Extent
 from ghostfill.grammars.gap import Gap, read_gap
-from ghostfill.grammars.language import detect_language
+from ghostfill.grammars.language import Language, detect_language
 from ghostfill.grammars.parsing.syntax import Verdict
 from ghostfill.grammars.parsing.trees import parse
 
 _MODES = ("whole", "auto_closed", "windowed")
 _SPANS_PER_FILE = 2
+# By a file's extension or its language, where Pygments has no lexer of that name that will do.
+_LEXERS = {
+    ".clj": "clojure",
+    ".el": "emacs-lisp",
+    ".less": "less",
+    ".scm": "scheme",
+    "hcl": "terraform",
+    "sql": "postgresql",
+    "svelte": "html",
+    "vue": "html",
+}
 
 
 def refusal(gap: Gap, text: bytes, replaces: int) -> str | None:
@@ -34,9 +48,20 @@ def refusal(gap: Gap, text: bytes, replaces: int) -> str | None:
     return None
 
 
-def measure(name: str, wanted: int, rng: random.Random, is_verbose: bool) -> Counter[str]:
+def reading_of(name: str, language: Language, path: Path) -> Reading | None:
+    if not (source := corpus.read(path)):
+        return None
+    if name in corpus.SOURCES:
+        parsed = parse(language, source)
+        return parsed and read_tree(parsed)
+    return read_tokens(source, get_lexer_by_name(_LEXERS.get(path.suffix, _LEXERS.get(name, name))))
+
+
+def measure(
+    name: str, wanted: int, rng: random.Random, half: int | None, is_verbose: bool
+) -> Counter[str]:
     counts: Counter[str] = Counter()
-    packages = corpus.files_of(name)
+    packages = [each for each in corpus.files_of(name, half) if each]
 
     def explain(what: str, span: Span, text: bytes) -> None:
         if is_verbose:
@@ -45,14 +70,11 @@ def measure(name: str, wanted: int, rng: random.Random, is_verbose: bool) -> Cou
 
     while min(counts[mode] for mode in _MODES) < wanted:
         path = rng.choice(rng.choice(packages))
-        language = detect_language(name, str(path))
-        source = corpus.read(path)
-        parsed = parse(language, source) if source else None
-        if parsed is None:
+        language = detect_language(name if name in corpus.SOURCES else None, str(path))
+        if (reading := reading_of(name, language, path)) is None:
             continue
-        is_read = not parsed.errors()
-        counts.update(files=1, unread=not is_read)
-        cutter = Cutter(parsed, rng)
+        counts.update(files=1, unread=not reading.is_clean)
+        cutter = Cutter(reading, rng)
         for mode in _MODES * _SPANS_PER_FILE:
             span = next(filter(None, (getattr(cutter, mode)() for _ in range(10))), None)
             if span is None or counts[mode] >= wanted:
@@ -64,8 +86,7 @@ def measure(name: str, wanted: int, rng: random.Random, is_verbose: bool) -> Cou
                 explain(f"REFUSED {mode} by {why}", span, span.text)
             is_judged = gap.syntax and gap.syntax.can_judge(span.text, span.replaces)
             counts["unjudged"] += not is_judged
-            # Only a file that the grammar reads can say which of its brackets are code.
-            if is_read and (wrong := mutated(span, b'"', rng)) is not None:
+            if reading.is_clean and (wrong := mutated(span, b'"', rng)) is not None:
                 kind = "windowed " if mode == "windowed" else ""
                 counts[f"{kind}mutations"] += 1
                 if refusal(gap, wrong, span.replaces):
@@ -90,9 +111,10 @@ def row(name: str, counts: Counter[str]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("languages", nargs="*", default=list(corpus.SOURCES))
+    parser.add_argument("languages", nargs="*", default=[*corpus.SOURCES, *corpus.WITHOUT_GRAMMAR])
     parser.add_argument("--spans", type=int, default=100, help="for each language and mode")
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--half", type=int, choices=(0, 1), help="0 to tune on, 1 to measure on")
     parser.add_argument("--verbose", action="store_true", help="show each miss")
     options = parser.parse_args()
     print(
@@ -102,7 +124,8 @@ def main() -> None:
     print(" The same in windows | Files with parse errors | Unjudged |\n" + "|---" * 7 + "|")
     total: Counter[str] = Counter()
     for name in options.languages:
-        counts = measure(name, options.spans, random.Random(options.seed), options.verbose)
+        rng = random.Random(options.seed)
+        counts = measure(name, options.spans, rng, options.half, options.verbose)
         print(row(name, counts), flush=True)
         total += counts
     print(row("All", total))

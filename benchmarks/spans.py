@@ -1,12 +1,22 @@
-"""Cutting spans out of real files. tree-sitter, not our automaton, says where the brackets are."""
+"""Cutting spans out of real files. tree-sitter or Pygments, never our automaton, reads them."""
 
 import random
+import re
+from collections import defaultdict
 from dataclasses import dataclass
+from itertools import groupby
+
+from pygments.lexer import Lexer
+from pygments.token import Comment, Generic, Literal, Name, Other, Punctuation, String, Text
 
 from ghostfill.grammars.parsing.trees import Parsed
 
 _CLOSERS = {b"(": b")", b"[": b"]", b"{": b"}"}
 _QUOTES = (b'"', b"'", b"`")
+_PUNCTUATION = re.compile(rb"[()\[\]{},=;]")
+_PROSE_LEXERS = ("HTML", "XML", "Markdown")
+_TAG = re.compile(rb"""<(/?)([A-Za-z][\w.:-]*+)(?:=>|"[^"]*+"|[^<>"])*+>""")
+_FENCED = re.compile(rb"(?ms)^ *```.*?^ *```")
 _LONGEST_SPAN = 160
 # The lines that tabby-agent and llama.vim send, above and below the cursor.
 _WINDOWS = ((20, 20), (256, 64))
@@ -23,32 +33,100 @@ class Span:
     tokens: list[int]
 
 
+@dataclass(frozen=True)
+class Reading:
+    """Offsets in a file. A pair is the first byte of an opener and the last of its closer."""
+
+    source: bytes
+    # Only a file that is read without errors can say which of its brackets are code.
+    is_clean: bool
+    marks: list[int]
+    tokens: list[int]
+    pairs: list[tuple[int, int]]
+
+
+def read_tree(parsed: Parsed) -> Reading:
+    source, marks, tokens, pairs, opened = parsed.written, [], [], [], []
+    pending = [parsed.tree.root_node]
+    while pending:
+        node = pending.pop()
+        pending += reversed(node.children)
+        start, end = node.byte_range
+        text, is_token = source[start:end], not node.children and not node.is_named
+        if any(kind in node.type for kind in ("comment", "string", "heredoc", "jsx_element")):
+            pairs.append((start, end - 1))
+        if not is_token or not text:
+            continue
+        if text in _QUOTES and node.parent.type not in ("lifetime", "label"):
+            marks.append(start)
+        elif text[-1:] in _CLOSERS:
+            opened.append(end - 1)
+            # Without its brace, `${a}` is a string's own text, and no fault.
+            marks += [end - 1] * (text not in (b"${", b"#{", b"#["))
+        elif text[:1] in _CLOSERS.values() and opened and node.parent.type != "case_item":
+            pairs.append((opened.pop(), start))
+            marks.append(start)
+        elif text in (b",", b"=", b";") and node.parent.type != "expansion":
+            tokens.append(end)
+    return Reading(source, not parsed.errors(), marks, tokens, pairs)
+
+
+def read_tokens(source: bytes, lexer: Lexer) -> Reading:
+    """Any bracket outside a string or a comment pairs up, but only those in code are marks."""
+    marks, tokens, pairs, opened, is_clean = [], [], [], [], True
+    has_prose, end = lexer.name in _PROSE_LEXERS, 0
+    # Latin-1 keeps every offset. Some lexers miscount them in embedded code, so lengths are summed.
+    lexed = lexer.get_tokens_unprocessed(source.decode("latin-1"))
+    for role, run in groupby(lexed, lambda each: _role(each[1], has_prose)):
+        start, end = end, end + sum(len(value) for _, _, value in run)
+        text = source[start:end]
+        if role in (String, Comment):
+            pairs.append((start, start + len(text.rstrip()) - 1))
+            if role is String and text[:1] in _QUOTES and text[1:].endswith(text[:1]):
+                marks += [start, end - 1]
+            continue
+        for found in _PUNCTUATION.finditer(source, start, end):
+            at, is_code = found.start(), role is Punctuation
+            if found[0] in _CLOSERS:
+                opened.append(at)
+            elif found[0] not in _CLOSERS.values():
+                tokens += [at + 1] * is_code
+            elif opened and _CLOSERS[source[opened[-1] : opened[-1] + 1]] == found[0]:
+                pairs.append((opened.pop(), at))
+                marks += pairs[-1] * is_code
+            else:
+                is_clean = False
+    pairs += _elements(source) if has_prose else []
+    return Reading(source, is_clean and not opened and end == len(source), marks, tokens, pairs)
+
+
+def _role(kind: tuple[str, ...], has_prose: bool) -> tuple[str, ...]:
+    """`Punctuation` stands for all code, and `Text` for prose and for YAML's plain values."""
+    if kind in String.Interpol or kind in Comment.Preproc:
+        return Text
+    if kind in String or kind in Comment:
+        return String if kind in String else Comment
+    is_prose = has_prose and (kind in Text or kind in Generic or kind in Other)
+    return Text if is_prose or kind in Literal.Scalar or kind in Name.Constant else Punctuation
+
+
+def _elements(source: bytes) -> list[tuple[int, int]]:
+    """Tags, the elements that they make, and Markdown's fenced blocks."""
+    pairs = [(each.start(), each.end() - 1) for each in _FENCED.finditer(source)]
+    opened = defaultdict(list)
+    for tag in _TAG.finditer(source):
+        pairs.append((tag.start(), tag.end() - 1))
+        if tag[1] and opened[tag[2]]:
+            pairs.append((opened[tag[2]].pop(), tag.end() - 1))
+        elif not tag[1] and not tag[0].endswith(b"/>"):
+            opened[tag[2]].append(tag.start())
+    return pairs
+
+
 class Cutter:
-    def __init__(self, parsed: Parsed, rng: random.Random) -> None:
-        self._source, self._rng = parsed.written, rng
-        self._tokens, self._marks, self._pairs = [], [], []
-        opened = []
-        pending = [parsed.tree.root_node]
-        while pending:
-            node = pending.pop()
-            pending += reversed(node.children)
-            start, end = node.byte_range
-            text, is_token = self._source[start:end], not node.children and not node.is_named
-            if any(kind in node.type for kind in ("comment", "string", "heredoc", "jsx_element")):
-                self._pairs.append((start, end - 1))
-            if not is_token or not text:
-                continue
-            if text in _QUOTES and node.parent.type not in ("lifetime", "label"):
-                self._marks.append(start)
-            elif text[-1:] in _CLOSERS:
-                opened.append(end - 1)
-                # Without its brace, `${a}` is a string's own text, and no fault.
-                self._marks += [end - 1] * (text not in (b"${", b"#{", b"#["))
-            elif text[:1] in _CLOSERS.values() and opened and node.parent.type != "case_item":
-                self._pairs.append((opened.pop(), start))
-                self._marks.append(start)
-            elif text in (b",", b"=", b";") and node.parent.type != "expansion":
-                self._tokens.append(end)
+    def __init__(self, reading: Reading, rng: random.Random) -> None:
+        self._source, self._rng = reading.source, rng
+        self._tokens, self._marks, self._pairs = reading.tokens, reading.marks, reading.pairs
 
     def whole(self) -> Span:
         start = self._boundary(self._rng.randrange(len(self._source)))
