@@ -137,7 +137,7 @@ def test_brackets_in_the_completions_own_strings_do_not_count(language):
 
 
 def test_an_unknown_language_is_loosened_and_gets_no_invented_closers():
-    outcome = ask("haskell", "face = █\n", model_says="smile :-) a")
+    outcome = ask("ocaml", "face = █\n", model_says="smile :-) a")
     assert (outcome.text, outcome.record["constraint"]) == ("smile :-) a", "loose")
 
 

@@ -120,7 +120,10 @@ def test_a_closer_of_the_completions_own_block_is_kept(language):
         ("typescript", "a.tsx", "", "tsx"),
         ("plaintext", "run", "#!/usr/bin/env -S python3.11 -u\n", "python"),
         (None, None, "#!/bin/sh\n", "bash"),
-        ("haskell", "a.c", "", "unknown"),
+        ("ocaml", "a.c", "", "unknown"),
+        ("terraform", None, "", "hcl"),
+        (None, "plot.R", "", "r"),
+        ("less", None, "", "scss"),
     ],
 )
 def test_detection_by_id_then_name_then_shebang(language_id, path, start, name):

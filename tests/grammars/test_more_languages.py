@@ -1,0 +1,98 @@
+"""The languages that are described by their strings and comments."""
+
+import pytest
+
+from ghostfill.grammars.automaton import scan
+from ghostfill.grammars.language import detect_language
+from tests.support.accepting import UNSURE, suggest
+
+# Each line holds a bracket or a quote that is only text.
+ODD_LITERALS = {
+    "a.yaml": "a: 'it''s [\\'\nb: \"[\n  c\"\nc:\n- d: |\n    e: 'tis\n  f: [g] # [\n",
+    "a.toml": "a = 'C:\\'\nb = \"\"\"\n[\"\"\"\"\nc = '''\n[''' # [\n",
+    "Dockerfile": "RUN echo \"$(a \"(\")\" '( \\\n  b' \\(\nCOPY <<EOF /a\n(it's\nEOF\n",
+    "a.mk": "a:\n\tcase $$b in c) d;; esac\n",
+    "Makefile": "A = $(subst \",,$(B)) # (\na:\n\t@echo '$$(' \"$(A) (\" it's\n",
+    "a.sql": "SELECT '(\n', E'\\')', '\\', 'it\\'s', $a$it's ($a$ {# ( #}; -- (\n# it's\n",
+    "a.tf": 'a = "$${ ${b("(")}" // (\nc = <<-END\n  (it"s ${d}\n  END\n',
+    "a.swift": 'let a = #"\\("("#, b = "\\(c("("))", d = /[(]/ /* /* ( */ ( */\nf("""\n"(\n""")\n',
+    "a.dart": "var a = r'${\\', b = '${c('(')}', d = '''\n'(\n'''; // (\n",
+    "a.scala": 'val a = (\'(\', \'b, "${", s"$${ ${c("(")}", \'{ d }, """(\\"""")\n',
+    "a.ex": 'a = {?(, b?(c), ~r/[(]"/, ~w[( \'], "#{d("(")}"}\n@doc ~S"""\n#{ "(\n"""\n',
+    "a.zig": "const a = '(';\nconst b =\n    \\\\(\"\n; // (\n",
+    "a.hs": "f' = ('(', a --> (\n  b), \"(\\\n  \\\", [q|(\"|], [x|x<-c]) {- {- ( -} ( -}\n",
+    "a.R": "a <- c(r\"-()\")-\", '(\n', `(`, b %(% c) # (\n",
+    "a.el": '(a ?( ?\\[ "(\n") ; (\n',
+    "a.clj": '(a \\( #"(" [?]) ; (\n',
+    "a.scm": '(a #\\( "(\n" #;(b\n) #| #| ( |# ( |#) ; (\n',
+    "a.scss": "a { b: url(//c/it's.png); d: \"#{e(\"(\")}\"; } // it's (\n",
+}
+
+
+@pytest.mark.parametrize("path", ODD_LITERALS)
+def test_only_brackets_in_code_count(path):
+    found = scan(detect_language(None, path), (), f"{ODD_LITERALS[path]}x: [(\n".encode())
+    assert [each.close for each in found.stack] == [rb"\]", rb"\)"]
+    assert not found.strays and all(each.region.is_closer_optional for each in found.abandoned)
+
+
+@pytest.mark.parametrize(
+    ("language", "typed", "says", "closers"),
+    [
+        ("yaml", "msg:", " \"{{ names | join('and", "')}}\""),
+        ("yaml", "key:", " '${{ hashFiles(lock", ")}}'"),
+        ("yaml", "run: |\n  echo", ' "$(basename "one', '")"'),
+        ("toml", "paths =", " [{ root = '''one", "'''}]"),
+        ("dockerfile", "RUN echo", ' "$(dirname "${HOME', '}")"'),
+        ("makefile", "all:\n\techo", ' "$(dir ${OUT', '})"'),
+        ("sql", "SELECT", " lower($q$it's one", "$q$)"),
+        ("terraform", "name =", ' upper("${join("and', '")}")'),
+        ("swift", "let a =", ' f("\\(g(#"one', '"#))")'),
+        ("dart", "var a =", " f('${g(r'one", "')}')"),
+        ("scala", "val a =", ' f(s"${g("""one', '""")}")'),
+        ("elixir", "a =", ' f("#{g(~r/one', '/)}")'),
+        ("zig", "const a =", " f('(', .{\"one", '"})'),
+        ("haskell", "a =", " foldl' (f '(' [text|one", "|])"),
+        ("r", "a <-", ' c(r"(one', ')")'),
+        ("clojure", "(def a 1)\n", '(str \\( ["one', '"])'),
+        ("scss", "$a:", ' f("#{g(one', ')}")'),
+    ],
+)
+def test_what_the_model_leaves_open_is_closed_once(language, typed, says, closers):
+    assert suggest(language, f"{typed}█\n", f"{says} {UNSURE}") == f"{typed}{says}█{closers}\n"
+
+
+@pytest.mark.parametrize(
+    ("language", "marked"),
+    [
+        ("yaml", "a: [\n  \"b\n  c]\", █\n]\n"),
+        ("toml", "a = [\n  'C:\\', █\n]\n"),
+        ("dockerfile", 'RUN a "$( \\\n  b █\n)"\n'),
+        ("makefile", 'A = $(subst ",, \\\n  █\n)\n'),
+        ("sql", "SELECT f(\n  $$)$$, █\n)\n"),
+        ("terraform", "a = [\n  # ]\n  █\n]\n"),
+        ("swift", "f(\n  // )\n  █\n)\n"),
+        ("dart", "f(\n  // )\n  █\n)\n"),
+        ("scala", "f(\n  // )\n  █\n)\n"),
+        ("elixir", "f(\n  ?), █\n)\n"),
+        ("zig", "f(\n  \\\\)\n  , █\n)\n"),
+        ("haskell", "a = [\n  -- ]\n  █\n  ]\n"),
+        ("r", "f(\n  # )\n  █\n)\n"),
+        ("scheme", "(f #;(a\n  ) █\n  )\n"),
+        ("scss", "$a: (\n  // )\n  █\n)\n"),
+    ],
+)
+def test_a_closer_that_the_suffix_has_is_not_written(language, marked):
+    closer = marked.partition("█")[2].strip()
+    assert suggest(language, marked, f"last{closer}\n") == marked.replace("█", "last█")
+
+
+@pytest.mark.parametrize(
+    ("language", "typed", "says", "expected"),
+    [
+        ("elixir", "def", " run(job) do\n  ", "def run(job) do\n  █\nend"),
+        ("elixir", "start =", " fn job ->\n  run(", "start = fn job ->\n  run(█)\nend"),
+    ],
+)
+def test_a_block_gets_the_keyword_that_ends_it(language, typed, says, expected):
+    assert suggest(language, f"{typed}█\n", says + UNSURE) == f"{expected}\n"
