@@ -21,7 +21,7 @@ _GENERATED = re.compile(
 )
 _LONGEST_MEAN_LINE = 200
 # Data formats define no names that code uses.
-_DATA_LANGUAGES = ("json",)
+_DATA_LANGUAGES = ("hcl", "json", "toml")
 
 Stamp = tuple[int, int]  # modification time in nanoseconds, and size
 

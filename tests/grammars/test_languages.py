@@ -28,6 +28,9 @@ TRICKY = {
     "json": '{"a": "(\\"[", "b": [█]}\n',
     "css": "/* ( */\na { b: url(it.png); c: '('; d: calc(█); }\n",
     "kotlin": 'val a = """(${b[0]}" """ /* /* ( */ \' */\nval `it\'s` = g(█)\n',
+    "toml": "a = 'C:\\' # [\nb = '''\n[it's\n'''\nc = [█]\n",
+    "terraform": 'a = "$${(${b[0]}" # (\nc = <<-END\n  (it"s\n  END\nd = g(█)\n',
+    "zig": "const a = '(';\nconst b =\n    \\\\(it's\n;\nconst c = g(█);\n",
 }
 # Where one statement of a body goes, and a statement for it.
 BODIES = {
@@ -63,6 +66,9 @@ BODIES = {
     "json": ('{\n  █\n  "area": 2\n}\n', '"width": 1,', '\n  "area": 2'),
     "css": ("a {\n  █\n  color: red;\n}\n", "width: 1px;", "\n  color: red;"),
     "kotlin": ("fun f(): Int {\n  █\n  return area\n}\n", "val area = 2", "\n  return area"),
+    "toml": ('[a]\n█\narea = "very large"\n', "width = 1", '\narea = "very large"'),
+    "terraform": ("locals {\n  █\n  area = var.size\n}\n", "width = 1", "\n  area = var.size"),
+    "zig": ("fn f() u8 {\n    █\n    return area;\n}\n", "const area = 2;", "\n    return area;"),
 }
 
 every_body = pytest.mark.parametrize("language", BODIES)
@@ -72,7 +78,7 @@ every_body = pytest.mark.parametrize("language", BODIES)
 @pytest.mark.parametrize("language", TRICKY)
 def test_only_brackets_in_code_count(language, trigger):
     marked = TRICKY[language]
-    closer, wrong = ("]", ")") if language == "json" else (")", "]")
+    closer, wrong = ("]", ")") if language in ("json", "toml") else (")", "]")
     outcome = ask(language, marked, model_says=["1" + wrong, "1" + closer], trigger=trigger)
     assert (outcome.text, outcome.record["constraint"]) == ("1", "full")
     assert outcome.record["rejected"][0] == wrong

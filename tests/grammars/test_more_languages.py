@@ -1,8 +1,11 @@
-"""The languages that are described by their strings and comments."""
+"""The odd literals of configuration files and of less common languages."""
 
 import pytest
 
+from ghostfill.daemon.privacy.exclusions import Exclusions
+from ghostfill.daemon.workspace.tree import Tree
 from ghostfill.grammars.automaton import scan
+from ghostfill.grammars.gap import read_gap
 from ghostfill.grammars.language import detect_language
 from tests.support.accepting import UNSURE, suggest
 
@@ -84,7 +87,7 @@ def test_what_the_model_leaves_open_is_closed_once(language, typed, says, closer
 )
 def test_a_closer_that_the_suffix_has_is_not_written(language, marked):
     closer = marked.partition("█")[2].strip()
-    assert suggest(language, marked, f"last{closer}\n") == marked.replace("█", "last█")
+    assert suggest(language, marked, f"true{closer}\n") == marked.replace("█", "true█")
 
 
 @pytest.mark.parametrize(
@@ -96,3 +99,20 @@ def test_a_closer_that_the_suffix_has_is_not_written(language, marked):
 )
 def test_a_block_gets_the_keyword_that_ends_it(language, typed, says, expected):
     assert suggest(language, f"{typed}█\n", says + UNSURE) == f"{expected}\n"
+
+
+@pytest.mark.parametrize(
+    ("language", "marked", "says"),
+    [
+        ("toml", "[package]\n█\n", "edition"),
+        ("terraform", "locals {\n  █\n}\n", "region"),
+        ("zig", "const A = struct {\n    █\n    b: u8,\n};\n", "size: usize"),
+    ],
+)
+def test_a_name_without_its_value_is_offered(language, marked, says):
+    assert suggest(language, marked, f"{says} {UNSURE}") == marked.replace("█", says + "█")
+
+
+def test_data_is_not_indexed_although_it_has_a_grammar(tmp_path):
+    tree = Tree(tmp_path, Exclusions())
+    assert [each for each in ("a.toml", "a.tf", "a.zig") if tree.language_of(each)] == ["a.zig"]

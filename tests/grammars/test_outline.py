@@ -35,6 +35,7 @@ SAMPLES = {
         "// Doc.\nfunc (a A) F() { type local int; call() }\n",
         "X I I.M A.F",
     ),
+    "hcl": ('variable "a" {\n  b = 1\n}\n', ""),
     "java": (
         "enum E { X; int y, z; E() { class Local {} } }\nrecord R() {}",
         "E E.X E.y E.z E.E R",
@@ -66,8 +67,14 @@ SAMPLES = {
         "mod m { const X: u8 = 1; enum E { Y } impl<T> I for A<T> { fn f() { fn local() {} } } }",
         "m X E E.Y A A.f",
     ),
+    "toml": ("[a]\nb = 1\n", ""),
     "tsx": _TYPESCRIPT,
     "typescript": _TYPESCRIPT,
+    "zig": (
+        "const A = struct { x: u8, const E = enum { y }; fn m() void { const local = 1; } };\n"
+        'var v: T = w;\ntest "a" { const local = 1; }',
+        "A A.x A.E E.y A.m v",
+    ),
 }
 
 
