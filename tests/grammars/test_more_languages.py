@@ -13,7 +13,7 @@ from tests.support.accepting import UNSURE, suggest
 ODD_LITERALS = {
     "a.yaml": "a: 'it''s [\\'\nb: \"[\n  c\"\nc:\n- d: |\n    e: 'tis\n  f: [g] # [\n",
     "a.toml": "a = 'C:\\'\nb = \"\"\"\n[\"\"\"\"\nc = '''\n[''' # [\n",
-    "Dockerfile": "RUN echo \"$(a \"(\")\" '( \\\n  b' \\(\nCOPY <<EOF /a\n(it's\nEOF\n",
+    "Dockerfile": 'RUN echo "$(a "(")" \'( \\\n  b\' \\(\nCOPY <<EOF /a\n(it\'s\nEOF\n',
     "a.mk": "a:\n\tcase $$b in c) d;; esac\n",
     "Makefile": "A = $(subst \",,$(B)) # (\na:\n\t@echo '$$(' \"$(A) (\" it's\n",
     "a.sql": "SELECT '(\n', E'\\')', '\\', 'it\\'s', $a$it's ($a$ {# ( #}; -- (\n# it's\n",
@@ -24,11 +24,11 @@ ODD_LITERALS = {
     "a.ex": 'a = {?(, b?(c), ~r/[(]"/, ~w[( \'], "#{d("(")}"}\n@doc ~S"""\n#{ "(\n"""\n',
     "a.zig": "const a = '(';\nconst b =\n    \\\\(\"\n; // (\n",
     "a.hs": "f' = ('(', a --> (\n  b), \"(\\\n  \\\", [q|(\"|], [x|x<-c]) {- {- ( -} ( -}\n",
-    "a.R": "a <- c(r\"-()\")-\", '(\n', `(`, b %(% c) # (\n",
+    "a.R": 'a <- c(r"-()")-", \'(\n\', `(`, b %(% c) # (\n',
     "a.el": '(a ?( ?\\[ "(\n") ; (\n',
     "a.clj": '(a \\( #"(" [?]) ; (\n',
     "a.scm": '(a #\\( "(\n" #;(b\n) #| #| ( |# ( |#) ; (\n',
-    "a.scss": "a { b: url(//c/it's.png); d: \"#{e(\"(\")}\"; } // it's (\n",
+    "a.scss": 'a { b: url(//c/it\'s.png); d: "#{e("(")}"; } // it\'s (\n',
 }
 
 
@@ -45,7 +45,7 @@ def test_only_brackets_in_code_count(path):
         ("yaml", "msg:", " \"{{ names | join('and", "')}}\""),
         ("yaml", "key:", " '${{ hashFiles(lock", ")}}'"),
         ("yaml", "run: |\n  echo", ' "$(basename "one', '")"'),
-        ("toml", "paths =", " [{ root = '''one", "'''}]"),
+        ("toml", "paths =", " ['C:\\', { root = '''one", "'''}]"),
         ("dockerfile", "RUN echo", ' "$(dirname "${HOME', '}")"'),
         ("makefile", "all:\n\techo", ' "$(dir ${OUT', '})"'),
         ("sql", "SELECT", " lower($q$it's one", "$q$)"),
@@ -68,21 +68,21 @@ def test_what_the_model_leaves_open_is_closed_once(language, typed, says, closer
 @pytest.mark.parametrize(
     ("language", "marked"),
     [
-        ("yaml", "a: [\n  \"b\n  c]\", █\n]\n"),
+        ("yaml", 'a: [\n  "b\n  c]", █\n]\n'),
         ("toml", "a = [\n  'C:\\', █\n]\n"),
-        ("dockerfile", 'RUN a "$( \\\n  b █\n)"\n'),
-        ("makefile", 'A = $(subst ",, \\\n  █\n)\n'),
-        ("sql", "SELECT f(\n  $$)$$, █\n)\n"),
-        ("terraform", "a = [\n  # ]\n  █\n]\n"),
-        ("swift", "f(\n  // )\n  █\n)\n"),
-        ("dart", "f(\n  // )\n  █\n)\n"),
-        ("scala", "f(\n  // )\n  █\n)\n"),
-        ("elixir", "f(\n  ?), █\n)\n"),
-        ("zig", "f(\n  \\\\)\n  , █\n)\n"),
-        ("haskell", "a = [\n  -- ]\n  █\n  ]\n"),
-        ("r", "f(\n  # )\n  █\n)\n"),
-        ("scheme", "(f #;(a\n  ) █\n  )\n"),
-        ("scss", "$a: (\n  // )\n  █\n)\n"),
+        ("dockerfile", "RUN a \\( $( \\\n  b █\n)\n"),
+        ("makefile", "A = \\( $(b \\\n  █\n)\n"),
+        ("sql", "SELECT f(\n  $$($$, █\n)\n"),
+        ("terraform", "a = [\n  # [\n  █\n]\n"),
+        ("swift", "f(\n  // (\n  █\n)\n"),
+        ("dart", "f(\n  // (\n  █\n)\n"),
+        ("scala", "f(\n  // (\n  █\n)\n"),
+        ("elixir", "f(\n  ?(, █\n)\n"),
+        ("zig", "const a = f(\n  \\\\(\n  , █\n)\n"),
+        ("haskell", "a = [\n  -- [\n  █\n  ]\n"),
+        ("r", "f(\n  # (\n  █\n)\n"),
+        ("scheme", "(f #| #| |# ( |#\n  █\n  )\n"),
+        ("scss", "$a: (\n  // (\n  █\n)\n"),
     ],
 )
 def test_a_closer_that_the_suffix_has_is_not_written(language, marked):
@@ -116,3 +116,27 @@ def test_a_name_without_its_value_is_offered(language, marked, says):
 def test_data_is_not_indexed_although_it_has_a_grammar(tmp_path):
     tree = Tree(tmp_path, Exclusions())
     assert [each for each in ("a.toml", "a.tf", "a.zig") if tree.language_of(each)] == ["a.zig"]
+
+
+def fits_window(language, prefix, text, suffix):
+    return read_gap(detect_language(language, None), prefix.encode(), suffix.encode()).fits(
+        text.encode()
+    )
+
+
+@pytest.mark.parametrize(
+    ("language", "prefix", "text", "suffix"),
+    [
+        ("swift", "func ", "run() {", "\n  step()" * 20),
+        ("lisp", "(setq a 1)\n", "(defun run ()\n  (let ((a", " 1))" + "\n    (step))\n  (" * 9),
+        ("elixir", "  def a, do: 1\n\n", '  @doc """', "\n  Some text." * 20),
+        ("elixir", '  The end.\n  """\n  def a, do: 1\n', '  @doc """\n  A', '\n  """\n'),
+        ("haskell", "a = 1\n", "{- Notes", "\nSome text." * 20),
+    ],
+)
+def test_what_ends_outside_a_window_needs_no_closer(language, prefix, text, suffix):
+    assert fits_window(language, prefix, text, suffix)
+
+
+def test_a_form_ends_before_the_next_unindented_line_of_a_window():
+    assert not fits_window("lisp", "(setq a 1)\n", "(setq b 2", "\n(setq c 3)" * 20)
