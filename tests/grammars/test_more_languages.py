@@ -131,6 +131,7 @@ def fits_window(language, prefix, text, suffix):
         ("lisp", "(setq a 1)\n", "(defun run ()\n  (let ((a", " 1))" + "\n    (step))\n  (" * 9),
         ("elixir", "  def a, do: 1\n\n", '  @doc """', "\n  Some text." * 20),
         ("elixir", '  The end.\n  """\n  def a, do: 1\n', '  @doc """\n  A', '\n  """\n'),
+        ("sql", "  RETURN 1;\n", "END\n$$;", "\n"),
         ("haskell", "a = 1\n", "{- Notes", "\nSome text." * 20),
     ],
 )
