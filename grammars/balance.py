@@ -14,7 +14,14 @@ from ghostfill.grammars.automaton import Frame, Scan, Stack, Step, in_code, scan
 from ghostfill.grammars.language import CLOSERS, Kind, Language, Markup
 from ghostfill.grammars.pairing import Pairing, kinds_of, pair
 from ghostfill.grammars.state import State, advance, at_line_start
-from ghostfill.grammars.text import first_filled_line, indent_of, line_at, line_end, line_start
+from ghostfill.grammars.text import (
+    first_filled_line,
+    indent_of,
+    line_at,
+    line_end,
+    line_start,
+    next_non_blank,
+)
 from ghostfill.grammars.windows.layout import Edges
 from ghostfill.grammars.windows.window import Window
 
@@ -34,6 +41,7 @@ class Balance:
         self._below = suffix[end + 1 :]
         if not language.is_known:
             self._below = self._below[: line_end(self._below, _LOOSE_BYTES) + 1]
+        self._next_line = first_filled_line(self._below)
         self.window = Window(language, prefix, suffix, edges)
         above, _ = scan_lines(language, self.window.first, prefix[:start])
         # Offsets count from the start of the cursor's line.
@@ -95,8 +103,11 @@ class Balance:
             and self._real_strays(after, text) <= self._strays
             and after.strays.total() >= self._hidden_openers
         )
-        is_allowed = self.allows(self.state(text))
-        return is_allowed and (is_no_worse or self.window.explains(text, replaces))
+        return self.allows(self.state(text)) and (
+            is_no_worse
+            or self.window.explains(text, replaces)
+            or self._fits_window_of_free_text(text, replaces)
+        )
 
     def left_open(self, text: bytes, replaces: int = 0) -> Stack:
         """Return the frames that `text` opens, and that neither it nor the suffix closes."""
@@ -105,6 +116,11 @@ class Balance:
         old = self.at_cursor.scan.abandoned
         own = (frame for frame in unclosed if frame.at < end and self._is_own(frame))
         return tuple(frame for frame in own if all(frame.at != each.at for each in old))
+
+    def lacks(self, closer: bytes) -> bool:
+        """Return whether an opener around the cursor is missing this closer."""
+        unclosed = (frame for frame in self._before.unclosed if frame in self.stack)
+        return any(e.is_closed_by(closer) and not e.region.is_closer_optional for e in unclosed)
 
     def faults_after(self, text: bytes, replaces: int = 0) -> int:
         return self._pairing(text, replaces).faults
@@ -137,13 +153,47 @@ class Balance:
         return self._pairings[written]
 
     def _real_strays(self, after: Pairing, text: bytes) -> Counter[bytes]:
-        """In free text a closer may stand alone, unless the suffix starts with one like it."""
-        if not after.line.free:
+        """In free text a closer may stand alone, unless `text` has doubled it."""
+        if not self._language.has_free_text:
             return after.strays
-        start, end = len(self._line), len(self._line) + len(text)
-        following = self._rest.strip() or first_filled_line(self._below).strip()
-        alone = (c for c, at in after.line.strays if start <= at < end and at in after.line.free)
-        return after.strays - Counter(each for each in alone if not following.startswith(each))
+        # A stray in the suffix is to blame on a text that has closed an earlier bracket like it.
+        scanned = self.scan(text)
+        closed = Counter(self.stack) - Counter(scanned.stack + scanned.abandoned)
+        end, following = len(self._line) + len(text), self._rest.strip() or self._next_line.strip()
+
+        def is_alone(closer: bytes, is_own: bool) -> bool:
+            if is_own:
+                return not following.startswith(closer)
+            return not any(frame.is_closed_by(closer) for frame in closed)
+
+        near = (c for c, at in after.line.strays if at in after.line.free and is_alone(c, at < end))
+        free = set(after.free_below)
+        below = (c for c, at in after.strays_below if at in free and is_alone(c, False))
+        return after.strays - Counter([*near, *below])
+
+    def _fits_window_of_free_text(self, text: bytes, replaces: int) -> bool:
+        """Its indentation tells too little to pair what lies farther than the next line."""
+        if not self.window.may_cut_free_text(has_strays=bool(self._strays)):
+            return False
+        after, first = (
+            self._pairing(text, replaces),
+            line_end(self._below, next_non_blank(self._below)),
+        )
+        end = len(self._line) + len(text)
+        was_near, is_near = (
+            Counter(c for c, at in each.line.strays if at >= since)
+            + Counter(c for c, at in each.strays_below if at < first)
+            for each, since in ((self._before, len(self._line)), (after, end))
+        )
+        following = self._rest.strip() or self._next_line.strip()
+        is_doubled = any(
+            following.startswith(c) for c, at in after.line.strays if len(self._line) <= at < end
+        )
+        left_open = (e for e in self.left_open(text, replaces) if not e.region.is_closer_optional)
+        may_end_below = all(
+            e not in after.line.abandoned and e.region.kind is not Kind.STRING for e in left_open
+        )
+        return may_end_below and not (is_doubled and self._rest.strip()) and is_near <= was_near
 
     def _ends_block_early(self, text: bytes, replaces: int) -> bool:
         """Return whether `text` ends a block that goes on below, by the indentation there.
@@ -156,7 +206,7 @@ class Balance:
         written = (text + self._rest[replaces:]).rstrip()
         above, line_break, last = written.rpartition(b"\n")
         last = last if line_break else self._line + last
-        following = first_filled_line(self._below)
+        following = self._next_line
         # The next line is in the same block, or ends it.
         depth = indent_of(following) + bool(_CLOSING.match(following))
         if not _CLOSING.fullmatch(last) or indent_of(last) >= depth or self.opened_by(above):
@@ -201,7 +251,7 @@ class Balance:
         """Return the frames opened on the cursor's line that the next line does not continue."""
         line = self._before.line
         required = kinds_of(line.abandoned)
-        following = first_filled_line(self._below)
+        following = self._next_line
         indent = indent_of(self._line)
         is_end = following.lstrip().startswith(CLOSERS) and indent_of(following) == indent
         # An indented body may follow an open bracket, but not a newly opened quote.

@@ -17,6 +17,8 @@ class Pairing:
     line: Scan
     # With their offsets in the lines below.
     strays_below: tuple[tuple[bytes, int], ...]
+    # The offsets there of those that may be plain text.
+    free_below: tuple[int, ...]
 
     @property
     def faults(self) -> int:
@@ -39,7 +41,7 @@ def pair(language: Language, line: Scan, below: bytes) -> Pairing:
     ]
     strays = tuple(each for each in found.strays if not close_outer(outer, each[0], unclosed))
     left_open = (e for e in (*line.abandoned, *unclosed, *outer) if not e.region.may_stay_open)
-    return Pairing(tuple(left_open), line, strays)
+    return Pairing(tuple(left_open), line, strays, found.free)
 
 
 def kinds_of(frames: Stack) -> Counter[Frame]:

@@ -19,7 +19,7 @@ _UNTERMINATED = re.compile(rb"[ \t]*(?:[,{]|->|\n[ \t]*[^\s.])")
 _CONDITION = re.compile(rb"[\s}]*(?:if|else|for|foreach|while|switch|match)\b")
 _CLOSER = re.compile(rb"</[^>]*>|/>|\"{3}|'{3}|.")
 _TAG_END = re.compile(rb"(?<!=)>")
-_DECLARATION = re.compile(rb"\s*+(?!(?:return|throw|new|await|yield|echo)\b)[^\s(]++\s++[^\s(]")
+_DECLARATION = re.compile(rb"\s*+(?!(?:return|throw|new|await|yield|echo)\b)[^\s(]++\s++[\w*&]")
 # A capital may start a constructor.
 _INDENTED_NAME = re.compile(rb"\s++[a-z_$]")
 _ASSIGNMENT = re.compile(rb"[^(]*? = ")
@@ -51,6 +51,9 @@ def close(
     With `opens_line`, an empty block gets an indented line for the cursor.
     """
     replaces = min(_passed(gap, text), replaceable) if replaceable else 0
+    # Where an outer opener lacks its closer, it is unclear whose the auto-closed one is.
+    if any(map(gap.balance.lacks, re.findall(rb"[)\]]", gap.auto_closed[:replaces]))):
+        return
     source = gap.line + text
     opened = _left_open(gap, text, replaces, source + following)
     found = [(each.at, _closer_of(gap, each, source + following)) for each in opened]
@@ -82,7 +85,7 @@ def close(
     is_condition = terminator == b";" and _CONDITION.match(first_line)
     if not terminator or is_unterminated or is_followed or is_condition:
         yield plain
-    elif terminator == b";" and not (must_parse or _is_statement(gap, first_line, closers)):
+    elif terminator == b";" and not must_parse and _may_be_header(gap, first_line, closers):
         yield from (plain, Proposal(plain.text, replaces, plain.closers, terminator))
     else:
         ending = closers + terminator + line_break
@@ -167,6 +170,9 @@ def _closer_of(gap: Gap, frame: Frame, source: bytes) -> bytes | None:
         closer = re.sub(rb"\\(.)", rb"\1", frame.close or b"")
         if not (frame.close and re.fullmatch(frame.close, closer)):
             return None
+        # The user has typed the opener's first half, as of `{{`, and the editor has closed that.
+        if frame.at < len(gap.line) and len(closer) > 1 and gap.auto_closed[:1] == closer[-1:]:
+            return closer[:-1]
         is_last = bool(
             region.open and region.open.fullmatch(source, frame.at, frame.at + len(after))
         )
@@ -195,12 +201,14 @@ def _block_ends(gap: Gap, source: bytes, *, is_line_whole: bool) -> list[tuple[i
     return headers[1:] if deeper > 0 or (deeper == 0 and continues) else headers
 
 
-def _is_statement(gap: Gap, first_line: bytes, closers: bytes) -> bool:
-    """Anything else that parses with a `;` may be a header, whose body is still to come."""
-    is_in_body = gap.function_indent is not None or _INDENTED_NAME.match(first_line)
-    is_call = is_in_body and not _DECLARATION.match(first_line)
-    is_likely = b"\n" in closers or is_call or _ASSIGNMENT.match(first_line)
-    return bool(closers and is_likely)
+def _may_be_header(gap: Gap, first_line: bytes, closers: bytes) -> bool:
+    """Such a line parses with a `;` too, but its body may be still to come."""
+    if b"\n" in closers or _ASSIGNMENT.match(first_line):
+        return False
+    is_outside = gap.function_indent is None
+    if _DECLARATION.match(first_line):
+        return is_outside or bool(closers)
+    return is_outside and bool(closers) and not _INDENTED_NAME.match(first_line)
 
 
 def _is_terminator_usual(gap: Gap, closers: bytes) -> bool:

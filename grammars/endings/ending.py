@@ -86,7 +86,7 @@ def _keeps_syntax(gap: Gap, demands: Demands, proposal: Proposal) -> bool:
     if assumed:
         end = len(text) - (len(closers) - len(closers.rstrip()))
         ending = text[:end] + assumed + text[end:]
-        return gap.syntax.judge(ending, replaces) >= Verdict.UNFINISHED
+        return gap.syntax.judge(ending, replaces) >= Verdict.BROKEN_ELSEWHERE
     # A terminator that we add must finish a statement.
     terminator = gap.language.terminator
     is_terminated = closers.rstrip().endswith(b";") or closers == (terminator or None)

@@ -31,6 +31,7 @@ class Window:
         is_small = len(prefix) + len(suffix) <= _LARGEST_BYTES and not language.has_free_text
         self.may_be_cut_above = is_small and edges.above
         self._may_be_cut_below = is_small and edges.below and suffix.count(b"\n") in _LINES_BELOW
+        self._edges = edges
         opening = (prefix[:_START_BYTES] + suffix[:_START_BYTES])[:_START_BYTES]
         # The automaton's initial stack: not empty if the text starts in a string or comment.
         self.first = _stack_at_start(language, opening) if edges.above else ()
@@ -64,6 +65,12 @@ class Window:
             for line in lines
         )
         return bool(above.scan.abandoned) or is_odd or _has_inverted_strings(above, self._prefix, 0)
+
+    def may_cut_free_text(self, *, has_strays: bool) -> bool:
+        """Return whether this may be a window of markup or prose, which `explains` cannot read."""
+        is_cut_below = self._edges.below and self._suffix.count(b"\n") in _LINES_BELOW
+        is_cut_below = is_cut_below and _ends_abruptly(self._suffix)
+        return self._language.has_free_text and (is_cut_below or (self._edges.above and has_strays))
 
     def readable_prefix(self) -> bytes | None:
         """Return the prefix for a parser, with any comment or string that it starts in blanked.

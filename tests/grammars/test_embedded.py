@@ -21,6 +21,8 @@ PAGE = "<div>\n  █\n</div>\n"
         ("html", PAGE, "{{ url_for('", "{{ url_for('█')}}"),
         ("vue", PAGE, '<b :class="{ on: has(', '<b :class="{ on: has(█)}"></b>'),
         ("vue", PAGE, "{{ format(", "{{ format(█)}}"),
+        ("vue", "<b>{█}</b>\n", "{ format(", "{ format(█)}"),
+        ("html", "<b hidden{█}></b>\n", "% endif ", "% endif█%"),
         ("svelte", PAGE, "<b on:click={() => start(", "<b on:click={() => start(█)}></b>"),
         ("svelte", PAGE, "{#if ready}\n    ", "{#if ready}\n    █\n  {/if}"),
         ("markdown", FENCE.format("python"), "print('#(', '", "print('#(', '█')"),

@@ -25,6 +25,7 @@ CLOSES = "#ifdef __cplusplus\n}\n#endif\n"
         ("cpp", f"{OPENS}█\n{CLOSES}", "extern int c(int x) __THROW;"),
         ("c", f"{OPENS}█\n{CLOSES}", "ZEXTERN int ZEXPORT end OF((z_streamp strm));"),
         ("css", "a {\n  background: █\n}\n", "url(../img/b.png);"),
+        ("javascript", JS % "█", 'return <label class={a} for="b" in={c} />;'),
         ("css", "a {\n  fill: █\n}\n", "url(#grad);"),
         ("css", "█\n", "@media (width >= 400px) {\n  a { color: red; }\n}"),
         ("jsonc", '{\n  // note\n  "a": [█],\n}\n', "1, 2"),

@@ -57,6 +57,7 @@ VUE = "<script setup>\nconst count = ref(0);\nfunction inc() {{\n  {}\n}}\n</scr
         ("bash", "if █\n", "[[ -n a ]] && [[", "if [[ -n a ]] && [[█]]\n"),
         ("php", "<?php\nreturn f(g(█;\n", "first));\n", "<?php\nreturn f(g(first));█\n"),
         ("markdown", "Run:\n\n█\n", "```sh\n", "Run:\n\n```sh\n█\n```\n"),
+        ("python", "f(one,\n  g(█)\n", "first) + ", "f(one,\n  g(first█)\n"),
         ("groovy", "names =█\n", " ['", "names = ['█']\n"),
         ("lisp", "(setq a█)\n", " '(first ", "(setq a '(first█))\n"),
     ],

@@ -83,6 +83,10 @@ OTHERS = [
     Sample("sql", "a.sql", "SELECT 1;\n@\n", ("ALTER ROLE a PASSWORD '§';", "-- §")),
     Sample("lisp", "a.el", "(require 'a)\n@\n", ('(setq v "§")', "; §")),
     Sample("xml", "a.xml", "<a>\n@\n</a>\n", ("<v>§</v>", '<v b="§"/>')),
+    *(
+        Sample(each, f"a.{each}", "<script>\n@\n</script>\n", (STRING,))
+        for each in ("html", "vue", "svelte")
+    ),
     Sample("makefile", "Makefile", "all:\n@\n", ("\tlogin -p §",)),
     Sample("ini", "a.ini", "[db]\n@\nport = 1\n", ("v = §",)),
     Sample("dockerfile", "Dockerfile", "FROM a\n@\n", ("ENV V §",)),
@@ -99,5 +103,5 @@ OTHERS = [
     Sample("elixir", "a.ex", "import A\n@\n", (STRING, "v = ~s(§)")),
     Sample("haskell", "a.hs", "import A\n@\n", (STRING, "{- ¶ -}")),
     Sample("r", "a.R", "library(a)\n@\n", (STRING, "# §")),
-    Sample("zig", "a.zig", 'const std = @import("std");\n@\n'.replace("@i", "i"), (STRING, "// §")),
+    Sample("zig", "a.zig", 'const std = import("std");\n@\n', (STRING, "// §")),
 ]
