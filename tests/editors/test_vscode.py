@@ -7,7 +7,7 @@ import pytest
 from ghostfill.daemon.link.runtime import RuntimeFiles
 from tests.editors import cases
 from tests.editors.cases import accepts_in, wait_for
-from tests.editors.vscode import running_vscode
+from tests.editors.vscode import ScriptedServer, running_vscode
 from tests.support.process import run
 from tests.support.serving import completions_in
 
@@ -20,6 +20,7 @@ def window(installed, granite, tmp_path_factory):
     (root / "home/config.toml").write_text(f'model = "{granite}"\nport = 0\n')
     # If a workspace could choose the program, nothing below would work.
     settings = {"ghostfill.path": "/bin/false", "editor.quickSuggestions": {"other": "off"}}
+    settings["[c]"] = {"editor.autoClosingBrackets": "never", "editor.autoClosingQuotes": "never"}
     snippet = {"prefix": "call", "body": cases.CALL_TYPED + "$1) + ${2:one} + end"}
     (root / "user/User/snippets").mkdir(parents=True)
     (root / "user/User/snippets/python.json").write_text(json.dumps({"call": snippet}))
@@ -87,6 +88,24 @@ def test_a_line(code):
     wait_for(code.accepts, ["part"])
     first_line = cases.BLOCK_REST.partition("\n")[0]
     wait_for(lambda: code.saved().rstrip(), f"{cases.LOADERS}{cases.BLOCK_TYPED}\n    {first_line}")
+
+
+def test_a_header_accepted_by_line_is_closed_and_its_body_stays_on_offer(code):
+    above = "".join(
+        f"export function {name}(xs: number[]): number {{\n  const n = xs.length;\n"
+        f"  return {name}Of(xs, n);\n}}\n\n"
+        for name in ("sum", "mean", "median")
+    )
+    header = "export function product(xs: number[]): number {"
+    code.open("product.ts", above + "export function product")
+    code.type("(")
+    wait_for(lambda: "const n = xs.length;" in code.ghost(), True)
+    code.press("Control+ArrowDown")
+    wait_for(code.cursor, (16, len(header) + 1))
+    wait_for(lambda: code.ghost().startswith("\n  const n = xs.length;"), True)
+    wait_for(code.saved, f"{above}{header}\n}}")
+    code.press("Control+ArrowDown")
+    wait_for(code.saved, f"{above}{header}\n  const n = xs.length;\n}}")
 
 
 def test_a_closed_block_leaves_the_cursor_inside(code):
@@ -259,6 +278,13 @@ def test_escape_dismisses_a_next_edit(code):
     wait_for(code.saved, cases.price(renamed=1))
 
 
+def test_tab_indents_left_of_code_although_a_next_edit_shows(code):
+    begin_rename(code, "indented.py")
+    for key in ("ArrowDown", "Home", "Tab"):
+        code.press(key)
+    wait_for(code.saved, cases.price(renamed=1).replace("    for", "        for"))
+
+
 def test_the_commands(code):
     code.open("commands.py", cases.ICONS + cases.ICON_TYPED)
     code.run("Ghostfill: Pause or Resume")
@@ -282,6 +308,136 @@ def test_the_commands(code):
     code.page.get_by_text("owner/repo").first.wait_for()
     code.type("/no/such.gguf\n")
     wait_for(lambda: "/no/such.gguf does not exist" in code.status(), True)
+
+
+@pytest.fixture(scope="module")
+def server(window):
+    """The cases from here on choose their suggestions, since they are about the keys."""
+    scripted = ScriptedServer(window.home.parent)
+    window.run("Ghostfill: Restart")
+    wait_for(lambda: len(scripted.heard("initialized")), 1)
+    return scripted
+
+
+def show(code, server, name, marked, *items, replaces=""):
+    """Each item is its cuts. They are offered only at the mark."""
+    before, after = marked.split("█")
+    for cuts in items:
+        server.offer(name, before, cuts, replaces)
+    code.open(name, before + after)
+    press(code, *["ArrowLeft"] * len(after.replace("\r", "")), "Alt+\\")
+    wait_for(lambda: bool(code.ghost()), True)
+
+
+def press(code, *keys):
+    for key in keys:
+        code.press(key)
+
+
+def expect(code, marked):
+    # Saving ends an undo step, so it waits for the cursor.
+    lines = marked.partition("█")[0].split("\n")
+    wait_for(code.cursor, (len(lines), len(lines[-1]) + 1))
+    wait_for(code.saved, marked.replace("█", ""))
+
+
+WORD, LINE = "Control+ArrowRight", "Control+ArrowDown"
+FUNCTION = [(")", ""), (":", ""), (" number", ""), (" {", "\n}")]
+FUNCTION += [(each, "\n}") for each in ("\n  let", " a", " =", " f")]
+FUNCTION += [("(", ")\n}"), ("1", ")\n}"), (")", "\n}"), (";", "\n}"), ("\n}", "")]
+
+
+def test_each_part_is_balanced_and_one_undo_step_also_with_quick_keys_and_crlf(code, server):
+    show(code, server, "parts.ts", "\r\nfunction g(█)", FUNCTION, replaces=")")
+    code.press(LINE)
+    expect(code, "\nfunction g(): number {█\n}")
+    wait_for(code.ghost, "\n  let a = f(1);")
+    press(code, *[WORD] * 5)
+    expect(code, "\nfunction g(): number {\n  let a = f(█)\n}")
+    press(code, *["Control+Z"] * 6)
+    expect(code, "\nfunction g(█)")
+
+    code.press("Alt+\\")
+    wait_for(lambda: "number" in code.ghost(), True)
+    code.press(LINE)
+    wait_for(code.cursor, (2, 23))
+    press(code, WORD, "Tab")
+    expect(code, "\nfunction g(): number {\n  let a = f(1);\n}█")
+    assert code.file.read_bytes().count(b"\r\n") == 3
+    accepted = {"command": "ghostfill.accepted", "arguments": ["parts.ts"]}
+    wait_for(lambda: server.heard("workspace/executeCommand"), [accepted])
+
+
+def test_a_word_is_taken_from_the_alternative_that_shows_and_at_each_cursor(code, server):
+    for name in ("one", "two"):
+        cuts = [("f", ""), ("(", ")"), (name, ")"), (")", "")]
+        server.offer("others.py", "a = ", cuts)
+    code.open("others.py", "a = \n\n\nb = ")
+    code.page.locator('.monaco-editor[data-uri$="others.py"] .view-line').first.click()
+    last = code.page.locator('.monaco-editor[data-uri$="others.py"] .view-line').last
+    last.click(modifiers=["Alt"])
+    code.press("Alt+\\")
+    wait_for(code.ghost, "f(one)" * 2)
+    code.press("Alt+]")
+    wait_for(code.ghost, "f(two)" * 2)
+    press(code, WORD, WORD)
+    wait_for(code.saved, "a = f()\n\n\nb = f()")
+    wait_for(code.ghost, "two" * 2)
+    code.type("g(x))!")
+    wait_for(code.saved, "a = f(g(x))!\n\n\nb = f(g(x))!")
+
+
+@pytest.mark.parametrize(
+    ("name", "accepted", "keys", "expected"),
+    [
+        ("nested.py", 'g(h("█"))', 'a)", k(c)), len(xs)', 'g(h("a)", k(c)), len(xs)█)'),
+        ("unpaired.c", "g(h(█));", 'k(")")), m(c));', 'g(h(k(")")), m(c));█'),
+        ("long.py", '"""█"""', 'A "b".\nMore.\n"""', '"""A "b".\nMore.\n"""█'),
+        ("below.js", "f(() => {\n  █\n});", "a = {};\n});", "f(() => {\n  a = {};\n});█"),
+        ("tag.html", "<p█></p>", ' id="a">b</p>', '<p id="a">b</p>█'),
+        ("word.sh", "if a; then\n█\nfi", "file b\nfi", "if a; then\nfile b\nfi█"),
+    ],
+)
+def test_typing_passes_over_each_closer_once(code, server, name, accepted, keys, expected):
+    show(code, server, name, "█", [tuple(accepted.split("█"))])
+    code.press("Tab")
+    expect(code, accepted)
+    code.type(keys)
+    expect(code, expected)
+
+
+def test_tab_steps_past_closers_to_a_suggestion_that_has_been_prepared(code, server):
+    server.offer("steps.js", "if (a) {\n    go(b);\n}", [(" else", "")])
+    show(code, server, "steps.js", "█", [("if (a) {\n  ", "\n}")])
+    code.press("Tab")
+    expect(code, "if (a) {\n  █\n}")
+    code.press("Tab")
+    expect(code, "if (a) {\n    █\n}")
+    server.offer("steps.js", "if (a) {\n    g", [("o(b", ");")])
+    code.type("g")
+    wait_for(code.ghost, "o(b);")
+    press(code, "Tab", "Tab")
+    expect(code, "if (a) {\n    go(b);█\n}")
+    past = {"line": 2, "character": 1}
+    wait_for(lambda: server.heard("ghostfill/cursor")[-1]["position"], past)
+    code.press("Tab")
+    wait_for(code.ghost, " else")
+    expect(code, "if (a) {\n    go(b);\n}█")
+
+
+def test_the_indentation_is_sent_first_and_when_it_changes_and_after_a_restart(code, server):
+    def units():
+        sent = server.heard("ghostfill/indentation")
+        return [each["unit"] for each in sent if each["uri"].endswith("units.py")]
+
+    show(code, server, "units.py", "if a:\n  b = █", [("c", "")])
+    assert units() == ["  "]
+    code.run("Convert Indentation to Tabs")
+    wait_for(units, ["  ", "\t"])
+    code.run("Ghostfill: Restart")
+    wait_for(lambda: len(server.heard("initialized")), 2)
+    code.type("d")
+    wait_for(units, ["  ", "\t", "\t"])
 
 
 def test_a_missing_program_is_told_with_the_way_to_install_it(code):

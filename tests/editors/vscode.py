@@ -3,8 +3,10 @@
 import json
 import os
 import re
+import shlex
 import signal
 import subprocess
+import sys
 from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import quote
@@ -14,6 +16,7 @@ from playwright.sync_api import sync_playwright
 from tests.support.process import GHOSTFILL
 
 VSIX = Path(__file__).parents[2] / "vscode-client/dist/ghostfill.vsix"
+_SCRIPTED_SERVER = VSIX.parents[1] / "test/scripted_server.py"
 _SETTINGS = {
     "workbench.startupEditor": "none",
     "workbench.secondarySideBar.defaultVisibility": "hidden",
@@ -94,8 +97,44 @@ class VsCode:
         return self.page.locator('[id="ghostfill.ghostfill.status"]').get_attribute("aria-label")
 
 
+class ScriptedServer:
+    """Takes the place of the program that `running_vscode` has installed, from the next restart."""
+
+    def __init__(self, root):
+        self._root, self._answers = root, []
+        self._write_answers()
+        (root / "heard.jsonl").touch()
+        command = shlex.join([sys.executable, str(_SCRIPTED_SERVER), str(root)])
+        program = root / ".local/bin/ghostfill"
+        program.unlink()
+        program.write_text(f'#!/bin/sh\nexec {command} "$@"\n')
+        program.chmod(0o755)
+
+    def offer(self, name, before, cuts, replaces=""):
+        """Offers these cuts in the file `name`, at the place that the text `before` ends at."""
+        start = {"line": before.count("\n"), "character": len(before.rpartition("\n")[2])}
+        end = start | {"character": start["character"] + len(replaces)}
+        text, closers = "".join(piece for piece, _ in cuts), cuts[-1][1]
+        command = {"title": "", "command": "ghostfill.accepted", "arguments": [name, closers, cuts]}
+        item = {"insertText": text + closers, "range": {"start": start, "end": end}}
+        self._answers.append((name, item | {"command": command}))
+        self._write_answers()
+
+    def heard(self, method):
+        lines = (self._root / "heard.jsonl").read_text().split("\n")[:-1]
+        return [each["params"] for each in map(json.loads, lines) if each["method"] == method]
+
+    def _write_answers(self):
+        # The server may be reading.
+        (new := self._root / "answers.new").write_text(json.dumps(self._answers))
+        new.replace(self._root / "answers.json")
+
+
 @contextmanager
-def running_vscode(installed, root, workspace_settings, package=VSIX):
+def running_vscode(
+    installed, root, workspace_settings, package=VSIX, *, program=None, others=(), variables=None
+):
+    """`others` are further extensions. A release's `package` needs no `program`."""
     server, folder = installed("code-server"), root / "project"
     for path, settings in (
         (root / "user/User", _SETTINGS),
@@ -103,21 +142,19 @@ def running_vscode(installed, root, workspace_settings, package=VSIX):
     ):
         path.mkdir(parents=True, exist_ok=True)
         (path / "settings.json").write_text(json.dumps(settings))
-    if package == VSIX:
+    if program or package == VSIX:
         # Where `scripts/ghostfill install` puts it. A login shell may reset the PATH.
         (root / ".local/bin").mkdir(parents=True)
-        (root / ".local/bin/ghostfill").symlink_to(GHOSTFILL)
-    others = (each for each in os.get_exec_path() if not Path(each, "ghostfill").exists())
-    path = os.pathsep.join([str(server.parent), *others])
+        (root / ".local/bin/ghostfill").symlink_to(program or GHOSTFILL)
+    searched = (each for each in os.get_exec_path() if not Path(each, "ghostfill").exists())
+    path = os.pathsep.join([str(server.parent), *searched])
     folders = {f"XDG_{kind}_HOME": str(root / kind) for kind in ("CONFIG", "DATA")}
-    environment = (
-        os.environ | folders | {"HOME": str(root), "PATH": path, "EXTENSIONS_GALLERY": "{}"}
-    )
+    environment = os.environ | folders | (variables or {})
+    environment |= {"HOME": str(root), "PATH": path, "EXTENSIONS_GALLERY": "{}"}
     command = [server, "--user-data-dir", root / "user", "--extensions-dir", root / "extensions"]
     command += ["--disable-telemetry", "--disable-update-check"]
-    subprocess.run(
-        [*command, "--install-extension", installed(package)], env=environment, check=True
-    )
+    packages = [f"--install-extension={each}" for each in (installed(package), *others)]
+    subprocess.run([*command, *packages], env=environment, check=True, stdout=subprocess.DEVNULL)
     command += ["--auth", "none", "--bind-addr", "127.0.0.1:0"]
     command += ["--disable-workspace-trust", "--disable-proxy"]
     with subprocess.Popen(

@@ -2,8 +2,10 @@ import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import * as vscode from "vscode";
 import { NextEdit } from "./nextEdit";
+import { ENTERED } from "./offers";
 import { Server } from "./server";
 import { StatusBar } from "./statusBar";
+import { Steps } from "./steps";
 
 interface Command {
   command: string;
@@ -17,7 +19,16 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
   const statusBar = new StatusBar("ghostfill.menu");
   const server = (running = new Server(statusBar, log));
   const nextEdit = new NextEdit(server);
+  const { suggestions } = server;
+  const { accepts, offers } = suggestions;
+  const steps = new Steps(suggestions, nextEdit);
   const commands: Record<string, () => unknown> = {
+    acceptWord: () => accepts.part("word"),
+    acceptLine: () => accepts.part("line"),
+    showNext: () => offers.cycle("showNext"),
+    showPrevious: () => offers.cycle("showPrevious"),
+    acceptRest: async () => (await accepts.rest()) || steps.tab(),
+    stepPastCloser: () => steps.tab(),
     menu: () => showMenu(context.extension.packageJSON.contributes.commands as Command[]),
     toggle: () => toggle("paused"),
     toggleNextEdit: () => toggle("nextEdit"),
@@ -32,20 +43,20 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     log,
     statusBar,
     nextEdit,
-    server.suggestions.closers,
+    suggestions,
+    steps,
+    vscode.commands.registerCommand(ENTERED, accepts.noteEntered, accepts),
     ...Object.entries(commands).map(([name, run]) => vscode.commands.registerCommand(`ghostfill.${name}`, run)),
     vscode.workspace.onDidChangeConfiguration(async (change) => {
       if (!change.affectsConfiguration("ghostfill")) return;
       statusBar.update();
       nextEdit.clear();
+      offers.started = undefined;
       server.sendSettings();
       if (change.affectsConfiguration("ghostfill.path")) await server.stop().then(() => server.start());
     }),
-    // Report cursor moves, so that the daemon can prefetch before the first keystroke.
     vscode.window.onDidChangeTextEditorSelection(({ textEditor, selections: [selection] }) => {
-      if (!selection?.isEmpty) return;
-      const position = { line: selection.active.line, character: selection.active.character };
-      server.notify("ghostfill/cursor", { uri: textEditor.document.uri.toString(), position });
+      if (selection?.isEmpty) suggestions.prepareAt(textEditor, selection.active);
     }),
   );
   await server.start();

@@ -1,7 +1,9 @@
 import * as vscode from "vscode";
 import type { Command, Range } from "vscode-languageclient/node";
+import { ContextKey } from "./contextKey";
 import { DiffView, isOnScreen, type ProposedEdit } from "./diffView";
 import type { Server } from "./server";
+import { isInIndentation } from "./text";
 
 interface Reply {
   edits: { text: string; range: Range; command: Command }[];
@@ -23,7 +25,7 @@ export class NextEdit implements vscode.Disposable {
   /** Set from an accept until the next reply, so that a quick Tab is not typed instead. */
   private isAwaited = false;
   private keys: Promise<unknown> = Promise.resolve();
-  private context = "";
+  private readonly context = new ContextKey<string>("nextEdit", "");
 
   constructor(private readonly server: Server) {
     this.listeners = [
@@ -98,7 +100,9 @@ export class NextEdit implements vscode.Disposable {
 
   private async jumpOrApply(): Promise<unknown> {
     const shown = this.shown;
-    if (!shown || shown.version !== shown.editor.document.version) return vscode.commands.executeCommand("tab");
+    if (!shown || shown.version !== shown.editor.document.version || this.isIndenting(shown.editor)) {
+      return vscode.commands.executeCommand("tab");
+    }
     const { editor, edit } = shown;
     const { line } = editor.selection.active;
     if (line < edit.range.start.line || line > edit.range.end.line || !isOnScreen(editor, edit)) {
@@ -129,13 +133,15 @@ export class NextEdit implements vscode.Disposable {
     let context = this.isAwaited ? "tab" : "";
     if (this.shown) {
       const { editor, edit } = this.shown;
-      const { document, selection } = editor;
       this.view.draw(editor, edit);
-      const isIndenting = document.lineAt(selection.active).isEmptyOrWhitespace;
-      context = isIndenting && !this.server.suggestions.isHeld(document, selection.active) ? "shown" : "tab";
+      context = this.isIndenting(editor) ? "shown" : "tab";
     }
-    if (context !== this.context) void vscode.commands.executeCommand("setContext", "ghostfill.nextEdit", context);
-    this.context = context;
+    this.context.set(context);
+  }
+
+  /** With only white space left of the cursor, Tab indents, unless a jump has put the cursor there. */
+  private isIndenting({ document, selection }: vscode.TextEditor): boolean {
+    return isInIndentation(document, selection.active) && !this.server.suggestions.isHeld(document, selection.active);
   }
 }
 

@@ -1,7 +1,7 @@
 import { execFile } from "node:child_process";
 import { homedir } from "node:os";
 import * as vscode from "vscode";
-import { LanguageClient, RevealOutputChannelOn } from "vscode-languageclient/node";
+import { LanguageClient, RevealOutputChannelOn, State } from "vscode-languageclient/node";
 import { Download } from "./download";
 import { findExecutable } from "./executable";
 import type { Status, StatusBar } from "./statusBar";
@@ -41,6 +41,9 @@ export class Server {
         this.download.update(status);
       });
       client.onNotification("ghostfill/extended", ({ uri }: { uri: string }) => suggestions.showExtended(uri));
+      client.onDidChangeState(({ newState }) => {
+        if (newState === State.Running) suggestions.indentation.forget();
+      });
       this.client = client;
       await client.start();
     } catch (error) {

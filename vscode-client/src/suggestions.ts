@@ -1,19 +1,29 @@
 import * as vscode from "vscode";
 import type { ApplyWorkspaceEditParams, Middleware } from "vscode-languageclient/node";
+import { Accepts } from "./accepts";
 import { Closers } from "./closers";
+import { Indentation } from "./indentation";
 import { Members } from "./members";
+import { Offers } from "./offers";
 
-const ACCEPTED = "ghostfill.accepted";
+// Without a provider, VS Code would not ask again where only the cursor has moved.
+const AS_TYPING = { explicit: false, providerId: "ghostfill.ghostfill:*" };
 
-/** What the protocol leaves to the editor: longer suggestions, the cursor, and imports. */
-export class Suggestions {
+/** What the protocol leaves to the editor: longer suggestions, accepts in parts, the cursor, and imports. */
+export class Suggestions implements vscode.Disposable {
+  readonly offers = new Offers();
   readonly closers = new Closers();
+  readonly accepts = new Accepts(this.offers, this.closers, () => this.ask());
+  readonly indentation: Indentation;
+  private readonly answered = new vscode.EventEmitter<void>();
+  readonly onDidAnswer = this.answered.event;
   private isRefreshing = false;
   private held = "";
   private readonly members: Members;
 
-  constructor(notify: (method: string, params: object) => void) {
+  constructor(private readonly notify: (method: string, params: object) => void) {
     this.members = new Members(notify);
+    this.indentation = new Indentation(notify);
   }
 
   readonly middleware: Middleware = {
@@ -21,16 +31,43 @@ export class Suggestions {
       const { Automatic } = vscode.InlineCompletionTriggerKind;
       const triggerKind = this.isRefreshing ? Automatic : context.triggerKind;
       this.isRefreshing = false;
+      const { version } = document;
+      const isStale = () => token.isCancellationRequested || document.version !== version;
+      await this.accepts.settled;
+      if (isStale()) return [];
       if (triggerKind === Automatic && this.isHeld(document, position)) return [];
+      const rest = triggerKind === Automatic && !context.selectedCompletionInfo && this.offers.restAt(document, position);
+      if (rest) {
+        this.answered.fire();
+        return [rest];
+      }
+      this.indentation.send(document);
       await this.members.send(document, position);
-      return next(document, position, { ...context, triggerKind }, token);
+      const answer = await next(document, position, { ...context, triggerKind }, token);
+      if (isStale()) return [];
+      const items = Array.isArray(answer) ? answer : (answer?.items ?? []);
+      this.offers.note(document, items);
+      this.answered.fire();
+      return items;
     },
-    executeCommand: (command, args, next) => {
-      if (command === ACCEPTED && this.closers.moveBefore(String(args[1] ?? ""))) void this.askAsTyping("trigger");
-      return next(command, args);
+    workspace: {
+      handleApplyEdit: async (params) => {
+        await this.accepts.settled;
+        return { applied: await joinLastUndoStep(params) };
+      },
     },
-    workspace: { handleApplyEdit: async (params) => ({ applied: await joinLastUndoStep(params) }) },
   };
+
+  /** Asks at the cursor, as typing does. */
+  ask(): Promise<void> {
+    return this.askAsTyping("trigger", AS_TYPING);
+  }
+
+  /** Lets the server start on a place before the first keystroke there. */
+  prepareAt({ document }: vscode.TextEditor, { line, character }: vscode.Position): void {
+    this.indentation.send(document);
+    this.notify("ghostfill/cursor", { uri: document.uri.toString(), position: { line, character } });
+  }
 
   /** Show nothing at this place until the user types. */
   hold(document: vscode.TextDocument, position: vscode.Position): void {
@@ -46,11 +83,15 @@ export class Suggestions {
     if (uri === vscode.window.activeTextEditor?.document.uri.toString()) await this.askAsTyping("showNext");
   }
 
+  dispose(): void {
+    for (const each of [this.offers, this.closers, this.indentation, this.answered]) each.dispose();
+  }
+
   /** Runs one of VS Code's commands, which would otherwise ask as if the user had. */
-  private async askAsTyping(command: "trigger" | "showNext"): Promise<void> {
+  private async askAsTyping(command: "trigger" | "showNext", ...args: object[]): Promise<void> {
     this.isRefreshing = true;
     try {
-      await vscode.commands.executeCommand(`editor.action.inlineSuggest.${command}`);
+      await vscode.commands.executeCommand(`editor.action.inlineSuggest.${command}`, ...args);
     } finally {
       this.isRefreshing = false;
     }
