@@ -24,10 +24,12 @@ _KEYS = {
     "word": "Control+ArrowRight",
     "undo": "Control+Z",
 }
+_NO_MENU = {"editor.quickSuggestions": {"other": "off", "comments": "off", "strings": "off"}}
 _SETTINGS = {
     "ghostfill.nextEdit": False,
-    # A menu would take Tab and Enter.
-    "editor.quickSuggestions": {"other": "off", "comments": "off", "strings": "off"},
+    # A menu would take Tab and Enter. Some languages have defaults of their own.
+    **_NO_MENU,
+    **{f"[{each}]": _NO_MENU for each in ("json", "jsonc", "yaml", "dockerfile", "dockercompose")},
     "editor.suggestOnTriggerCharacters": False,
     "editor.parameterHints.enabled": False,
     # These write some time after the key, when the author has read the text already.

@@ -26,6 +26,10 @@ _SETTINGS = {
     "telemetry.telemetryLevel": "off",
     "extensions.autoCheckUpdates": False,
     "extensions.autoUpdate": False,
+    # The built-in extensions would fetch what a file names, and not through the browser.
+    "json.schemaDownload.enable": False,
+    "npm.fetchOnlinePackageInfo": False,
+    "typescript.disableAutomaticTypeAcquisition": True,
 }
 _QUIET_BROWSER = [
     "--disable-gpu",
