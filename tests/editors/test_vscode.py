@@ -394,7 +394,7 @@ def test_a_word_is_taken_from_the_alternative_that_shows_and_at_each_cursor(code
         ("unpaired.c", "g(h(█));", 'k(")")), m(c));', 'g(h(k(")")), m(c));█'),
         ("long.py", '"""█"""', 'A "b".\nMore.\n"""', '"""A "b".\nMore.\n"""█'),
         ("below.js", "f(() => {\n  █\n});", "a = {};\n});", "f(() => {\n  a = {};\n});█"),
-        ("tag.html", "<p█></p>", ' id="a">b</p>', '<p id="a">b</p>█'),
+        ("tag.html", "<p {% █%}></p>", "a %}>b</p>", "<p {% a %}>b</p>█"),
         ("word.sh", "if a; then\n█\nfi", "file b\nfi", "if a; then\nfile b\nfi█"),
     ],
 )

@@ -1,4 +1,4 @@
-const CLOSER = /\s*("""|'''|<\/[\w.:-]*>|\/>|\*\/|-->|[)\]}>"'`;:,]|[a-z]+\b)/gy;
+const CLOSER = /\s*("""|'''|<\/[\w.:-]*>|[/?%]>|[%#]\}|\*\/|-->|\w+|\S)/g;
 const OPENERS: Record<string, string> = { ")": "(", "]": "[", "}": "{" };
 // The lines that open what a keyword closes.
 const BLOCKS: Record<string, RegExp> = {
@@ -13,7 +13,7 @@ const OPEN_STRING = /["`]|(?<![\w&<])'/;
 const LONE_APOSTROPHES = new Set(["clojure", "commonlisp", "haskell", "lisp", "ocaml", "racket", "rust", "scheme"]);
 const COMMENT = /(?:^|\s)(?:\/\/|\/\*|#|--|;;)/;
 
-/** The closers that `text` starts with, and where each is. */
+/** The closers in `text`, which holds nothing else, and where each is. */
 export function closersIn(text: string): { text: string; at: number }[] {
   return [...text.matchAll(CLOSER)].map((each) => ({ text: each[1]!, at: each.index + each[0].length - each[1]!.length }));
 }
@@ -32,7 +32,8 @@ export function isInPlace(closer: string, line: string, gap: string): boolean {
 
 /** Whether `inner`, the text inside a pair, ends with that pair's closer, and not with one for an opener of its own. */
 export function closes(closer: string, inner: string, language: string): boolean {
-  const text = inner.replaceAll(/\\[^(]/g, "_");
+  // In Haskell, a backslash before a bracket starts a function.
+  const text = inner.replaceAll(language === "haskell" ? /\\[^(]/g : /\\./g, "_");
   if (!text.endsWith(closer)) return false;
   if (/^["'`]/.test(closer)) return count(text, closer) % 2 === 1;
   if (closer.startsWith("</")) return count(text, closer) > startTags(text, closer.slice(2, -1));
@@ -43,7 +44,7 @@ export function closes(closer: string, inner: string, language: string): boolean
   if (OPEN_STRING.test(LONE_APOSTROPHES.has(language) ? line.replaceAll("'", "") : line)) return false;
   if (isKeyword(closer)) return closesBlock(closer, code);
   const depth = (bracket: string) => count(code, OPENERS[bracket]!) - count(code, bracket);
-  if (closer in OPENERS) return depth(closer) < 0;
+  if (closer.at(-1)! in OPENERS) return depth(closer.at(-1)!) < 0;
   if (Object.keys(OPENERS).some((each) => depth(each) > 0)) return false;
   if (!closer.endsWith(">")) return true;
   // Arrows, and comparisons in an attribute's braces, are no angle brackets.
