@@ -390,9 +390,8 @@ def test_a_word_is_taken_from_the_alternative_that_shows_and_at_each_cursor(code
 @pytest.mark.parametrize(
     ("name", "accepted", "keys", "expected"),
     [
-        ("nested.py", 'g(h("█"))', 'a)", k(c)), len(xs)', 'g(h("a)", k(c)), len(xs)█)'),
-        ("unpaired.c", "g(h(█));", 'k(")")), m(c));', 'g(h(k(")")), m(c));█'),
-        ("long.py", '"""█"""', 'A "b".\nMore.\n"""', '"""A "b".\nMore.\n"""█'),
+        ("unpaired.c", 'g(h("█"));', 'a)", k(")")), m(c)', 'g(h("a)", k(")")), m(c)█);'),
+        ("long.py", '"""█\n"""', 'A "b".\n"""', '"""A "b".\n"""█'),
         ("below.js", "f(() => {\n  █\n});", "a = {};\n});", "f(() => {\n  a = {};\n});█"),
         ("tag.html", "<p {% █%}></p>", "a %}>b</p>", "<p {% a %}>b</p>█"),
         ("word.sh", "if a; then\n█\nfi", "file b\nfi", "if a; then\nfile b\nfi█"),
