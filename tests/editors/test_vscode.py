@@ -394,7 +394,7 @@ def test_a_word_is_taken_from_the_alternative_that_shows_and_at_each_cursor(code
         ("long.py", '"""█\n"""', 'A "b".\n"""', '"""A "b".\n"""█'),
         ("below.js", "f(() => {\n  █\n});", "a = {};\n});", "f(() => {\n  a = {};\n});█"),
         ("tag.html", "<p {% █%}></p>", "a %}>b</p>", "<p {% a %}>b</p>█"),
-        ("word.sh", "if a; then\n█\nfi", "file b\nfi", "if a; then\nfile b\nfi█"),
+        ("word.sh", "if a; then\n█\nfi", "file b\nfi", "if a; then\nfile b\nfi█\n"),
     ],
 )
 def test_typing_passes_over_each_closer_once(code, server, name, accepted, keys, expected):

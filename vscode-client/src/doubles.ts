@@ -30,9 +30,14 @@ export class Doubles {
 
   /** `onBack` is for a keyword, and is told its span if it has to be put back. */
   add(from: number, to: number, onBack?: (from: number, to: number) => void): void {
-    if (onBack) this.keyword = { at: from, text: this.textWithout(from, to), isWanted: false, onBack };
+    const { document } = this.editor;
+    if (onBack) {
+      this.keyword = { at: from, text: this.textWithout(from, to), isWanted: false, onBack };
+      // At the document's end a line break stays, since putting the keyword back needs a character after the cursor.
+      if (!between(document, to, to + 2)) from += between(document, from, to).indexOf("\n") + 1;
+    }
     this.spans = this.spans.filter((each) => each.to <= from || each.from >= to);
-    this.spans.push({ from, to, text: between(this.editor.document, from, to).trim() });
+    this.spans.push({ from, to, text: between(document, from, to).trim() });
     this.spans.sort((one, other) => one.from - other.from);
   }
 
