@@ -32,6 +32,8 @@ _SETTINGS = {
     **{f"[{each}]": _NO_MENU for each in ("json", "jsonc", "yaml", "dockerfile", "dockercompose")},
     "editor.suggestOnTriggerCharacters": False,
     "editor.parameterHints.enabled": False,
+    # Otherwise Enter continues a comment with a `*` that the author has not typed.
+    "editor.autoIndent": "brackets",
     # These write some time after the key, when the author has read the text already.
     "html.autoClosingTags": False,
     "html.autoCreateQuotes": False,
