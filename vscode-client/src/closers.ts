@@ -1,7 +1,7 @@
 import * as vscode from "vscode";
 import { closersIn, closes, isInPlace, isKeyword } from "./closerRules";
 import { Doubles } from "./doubles";
-import { between, type Change, moved, withEol } from "./text";
+import { between, type Change, isInIndentation, moved, withEol } from "./text";
 
 interface Closer {
   text: string;
@@ -115,7 +115,9 @@ export class Closers implements vscode.Disposable {
     const { document } = doubles.editor;
     const cursor = document.positionAt(end);
     const line = document.lineAt(cursor).text.slice(0, cursor.character);
-    const inner = between(document, closer.inner, end);
+    // After other code on its line, `if` is a modifier, and opens no block.
+    const lead = isInIndentation(document, document.positionAt(closer.inner)) ? "" : ". ";
+    const inner = lead + between(document, closer.inner, end);
     if (!isInPlace(closer.text, line, doubles.textWithout(end, closer.at))) return;
     if (!closes(closer.text, inner, document.languageId)) return;
 
