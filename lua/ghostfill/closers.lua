@@ -108,6 +108,11 @@ function M.passed_by(character)
   if not began then
     return nil
   end
+  -- A comment may hold any closer, and must not swallow the one below it.
+  local comment = vim.bo.commentstring:match('^%s*(%S+)%s*%%s')
+  if gap:find('\n') and comment and text.before_cursor():find(comment, 1, true) then
+    return nil
+  end
   local typed = ((text.between(began, text.cursor()) or '') .. character):gsub('\\[\\"\'`]', '')
   if not vim.endswith(typed, closer.text) or is_users_own(closer.text, typed:sub(1, -#closer.text - 1)) then
     return nil
