@@ -187,23 +187,15 @@ class Author:
         self._editor.type(self._block.text[at])
         self._read()
         opens = {each for each in pairs if each.start == at + 1}
-        if len(added := squashed(self._right).removesuffix(right)) and len(
-            squashed(self._right)
-        ) > len(right):
+        if len(squashed(self._right)) > len(right):
+            added = squashed(self._right).removesuffix(right)
             if {each.closer for each in opens} == {added}:
                 self._auto_closed |= opens
                 return
             # Auto-pairs also close what is no pair, such as an apostrophe.
             for _ in added:
                 self._press("delete")
-        # The end tag comes with the `>`, if that was ours.
-        self._owed |= {
-            each
-            for each in opens
-            if not self._right.lstrip().startswith(each.closer)
-            or each.closer[0] != "<"
-            or self._is_needed_already(each)
-        }
+        self._owed |= {each for each in opens if not self._has_end_tag(each)}
         needed = "".join(each.closer for each in self._opened if each not in self._owed)
         if not (self._is_on_course and is_subsequence(needed, self._right)):
             # The editor's own auto-pairs pass over any closer that comes next.
@@ -211,10 +203,12 @@ class Author:
             self._note("closer", "unjudged" if is_editors else "swallowed", shown)
             raise _StopError
 
-    def _is_needed_already(self, element: Pair) -> bool:
-        """Whether the end tags right of the cursor all belong to outer elements."""
-        outer = [e for e in self._opened if e.closer == element.closer and e not in self._owed]
-        return self._right.count(element.closer) < len(outer)
+    def _has_end_tag(self, pair: Pair) -> bool:
+        """An element that he starts by typing over a suggestion's `>` has one already."""
+        if pair.closer[0] != "<" or not self._right.lstrip().startswith(pair.closer):
+            return False
+        supplied = [e for e in self._opened if e.closer == pair.closer and e not in self._owed]
+        return self._right.count(pair.closer) >= len(supplied)
 
     def _pending_closer(self, token: re.Match[str]) -> str | None:
         """The next true text, if it is right of the cursor already."""
@@ -235,17 +229,9 @@ class Author:
         """By typing it, by Tab, or by moving the cursor."""
         shown, whole = self._shown(), squashed(self._left + self._right)
         wanted = squashed(self._left) + closer
-        pair = next(
-            (
-                each
-                for each in self._opened
-                if each.end == self._ends[len(wanted) - len(closer) + 1] - 1
-            ),
-            None,
-        )
-        is_ours = not (pair in self._auto_closed or self._has_undone) and bool(
-            pair or closer.isalpha()
-        )
+        at = self._ends[len(squashed(self._left)) + 1] - 1
+        pair = next((each for each in self._opened if each.end == at), None)
+        is_ours = (pair or closer.isalpha()) and not (pair in self._auto_closed or self._has_undone)
         way = self._chance.choice(("type", "tab", "move")) if is_ours else "move"
         if closer == ">" and self._left.endswith("/") and self._right.startswith("></"):
             # Only typing `/>` takes the end tag away.
