@@ -4,10 +4,11 @@ import re
 
 from ghostfill.grammars.insertions import Insertions
 from ghostfill.grammars.language import Kind
-from ghostfill.grammars.text import indent_of
+from ghostfill.grammars.text import indent_of, is_only_closers
 
 _CLOSING = re.compile(rb"[ \t]*+(?:[)\]}]|/>|</[\w.:-]{0,80}>)[)\]};,]*+")
-_QUOTE_OR_TAG_END = re.compile(rb"""["'`]| ?/?>""")
+_CLOSER = re.compile(rb"""\s*+([)\]}"'`]|%\}|/?>)""")
+_MOST_CLOSERS = 4
 
 
 def ends_block_early(site: Insertions, text: bytes, replaces: int) -> bool:
@@ -24,15 +25,39 @@ def ends_block_early(site: Insertions, text: bytes, replaces: int) -> bool:
 
 
 def turns_closer_into_text(site: Insertions, text: bytes, replaces: int) -> bool:
-    """As in `<a href="b">c"></a>`."""
-    closer = _QUOTE_OR_TAG_END.match(site.rest, replaces)
-    if not (closer and site.language.has_free_text) or site.before.faults:
+    """Return whether `text` closes something, and leaves the closer after the cursor as text.
+
+    An example is `<a href="b">c"></a>`.
+    """
+    rest = site.rest[replaces:]
+    if site.before.faults and not (site.language.has_free_text and is_only_closers(rest)):
         return False
-    was_text, is_text = (
-        site.scan(lead + closer[0]).stack == site.scan(lead).stack
-        for lead in (site.rest[:replaces], text)
-    )
-    return is_text and not was_text
+    if site.scan(text).stack[: len(site.stack)] == site.stack:
+        return False
+    following, at = rest if rest.strip() else b"\n" + site.next_line, 0
+    for _ in range(_MOST_CLOSERS):
+        if (closer := _CLOSER.match(following, at)) is None:
+            break
+        lead, at = following[: closer.start(1)], closer.end()
+        was_text = _is_text(site, site.rest[:replaces] + lead, closer[1])
+        if _is_text(site, text + lead, closer[1]) and not was_text:
+            return True
+    return False
+
+
+def _is_text(site: Insertions, lead: bytes, closer: bytes) -> bool:
+    stack = site.scan(lead).stack
+    # An editor pairs the `{` of `{%` with a plain `}`.
+    is_its_end = any((each.close or b"").endswith(b"\\" + closer) for each in stack[-1:])
+    return site.scan(lead + closer).stack == stack and not is_its_end
+
+
+def doubles_terminator(site: Insertions, text: bytes, replaces: int) -> bool:
+    """`;;` parses, but outside the header of a `for` nobody means it."""
+    if not (text.endswith(b";") and site.rest.startswith(b";", replaces)):
+        return False
+    innermost = site.scan(text).stack[-1:]
+    return site.language.terminator == b";" and all(e.is_closed_by(b"}") for e in innermost)
 
 
 def is_in_comment_that_ends_below(site: Insertions) -> bool:

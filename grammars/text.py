@@ -7,7 +7,7 @@ from collections.abc import Sequence
 WORD = re.compile(rb"\s*(?:[\w\x80-\xff]+|\S)")
 _USUAL_DIFFERENCE = 16
 _NON_BLANK = re.compile(rb"\S")
-_ONLY_CLOSERS = re.compile(rb"""(?:[)\]}"'`,;: \t]|/?>|</[\w.:-]{0,80}+>)*+""")
+_ONLY_CLOSERS = re.compile(rb"""(?:[)\]}"'`,;: \t]|%\}|/?>|</[\w.:-]{0,80}+>)*+""")
 _WORD_BYTE = re.compile(rb"[\w\x80-\xff]")
 
 

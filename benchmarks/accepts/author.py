@@ -128,7 +128,7 @@ class Author:
             ]
         opened.sort(key=lambda each: each.end)
         needed = [each for each in opened if each not in self._owed and each.start <= at]
-        fault = fault_in(right, rest, opened, needed, is_code=block.lexed.is_code(at))
+        fault = fault_in((self._left, right), rest, opened, needed, is_code=block.lexed.is_code(at))
         return fault or "right"
 
     def _note_supplied_closers(self) -> None:

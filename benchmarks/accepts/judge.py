@@ -34,20 +34,31 @@ def is_subsequence(wanted: str, text: str) -> bool:
 
 
 def fault_in(
-    right: str, rest: str, opened: list[Pair], needed: list[Pair], *, is_code: bool
+    sides: tuple[str, str], rest: str, opened: list[Pair], needed: list[Pair], *, is_code: bool
 ) -> str | None:
-    """After an accept of true text. `right` follows the cursor, and `rest` is still to write.
+    """After an accept of true text. `sides` are around the cursor, and `rest` is still to write.
 
     Of the `opened` pairs, the `needed` must have their closers. The author opened the others.
     """
+    left, right = sides
     if not is_subsequence("".join(each.closer for each in needed), right):
         return "missing"
     allowed = "".join(each.closer for each in opened)
-    if is_code and not is_subsequence("".join(_DELIMITER.findall(right)), allowed):
+    # Pygments reads nothing inside a template or a YAML block, so a plain count must agree.
+    doubtful = (e for e in _DELIMITER.findall(right) if not _pairs_up(e, left + right))
+    if is_code and not is_subsequence("".join(doubtful), allowed):
         return "stray"
     quote = needed[0].closer if needed and needed[0].is_string else None
     is_split = quote and "\n" not in rest.partition(quote)[0] and "\n" in right.partition(quote)[0]
     return "misplaced" if is_split or not is_subsequence(right, rest) else None
+
+
+def _pairs_up(delimiter: str, text: str) -> bool:
+    if delimiter.startswith("</"):
+        openers = re.findall(rf"<{re.escape(delimiter[2:-1])}[\s>]", text)
+        return len(openers) == text.count(delimiter)
+    pair = next((each for each in ("()", "[]", "{}") if delimiter in each), None)
+    return text.count(pair[0]) == text.count(pair[1]) if pair else text.count(delimiter) % 2 == 0
 
 
 def is_no_worse(lexer: Lexer, faults: int, parts: tuple[str, str, str], owed: list[Pair]) -> bool:

@@ -36,6 +36,7 @@ _LEXERS = {
     "": "bash",
 }
 _QUOTE = re.compile(r"\s*[A-Za-z@$]{0,3}(\"\"\"|'''|```|[\"'`])")
+_COMMENT_LINE = re.compile(r"(?m)^[ \t]*(# .*)")
 _MARK = re.compile(r"</[\w.:-]+\s*>|<[\w.:-]+|(?<!=)>|[()\[\]{}\"'`]")
 # Each character's class: code, a tag's name, a string, a comment, or what the lexer gave up on.
 _RUN = re.compile("s+|[cte]+")
@@ -82,9 +83,11 @@ def lexer_for(name: str, text: str) -> Lexer:
 def lex(text: str, lexer: Lexer) -> Lexed:
     has_tags = lexer.name in ("HTML", "XML", "JSX", "TSX")
     tokens = lexer.get_tokens_unprocessed(text)
-    lexed = Lexed(
-        "".join(_class_of(kind, value, has_tags) * len(value) for _, kind, value in tokens)
-    )
+    classes = "".join(_class_of(kind, value, has_tags) * len(value) for _, kind, value in tokens)
+    # Pygments misses the comments inside a continued command, or a block of text.
+    for found in _COMMENT_LINE.finditer(text) if lexer.name in ("Docker", "YAML") else ():
+        classes = classes[: found.start(1)] + "#" * len(found[1]) + classes[found.end() :]
+    lexed = Lexed(classes)
     # Each opener's end, the closer that it needs, and the name of its tag.
     stack: list[tuple[int, str, str]] = []
 

@@ -56,6 +56,9 @@ class TrueText(ScriptedModel):
                 at = self._ends[found + len(tail) - 1] if tail else 0
                 space = self._text[at:].removesuffix(self._text[at:].lstrip())
                 typed = written[len(written.rstrip()) :]
+                # It says nothing on a line that the editor has indented wrongly.
+                if b"\n" in typed and not space.startswith(typed):
+                    return len(self._text)
                 return at + (len(typed) if space.startswith(typed) else len(space))
         return len(self._text)
 

@@ -8,16 +8,16 @@ from typing import NamedTuple
 from ghostfill.grammars.automaton import Frame, Stack
 from ghostfill.grammars.endings.tags import end_tag, tag_closer
 from ghostfill.grammars.gap import Gap
-from ghostfill.grammars.language import PAIRS, Kind, Markup
+from ghostfill.grammars.language import CLOSERS, PAIRS, Kind, Markup
 from ghostfill.grammars.text import contains_in_order, indent_of, line_at, line_end, line_start
 
 _NEARBY_BYTES = 2000
 _MOST_UNCLOSED = 4
 # If the model goes on so, or ends its line, the text is no statement that needs a terminator.
 _UNTERMINATED = re.compile(rb"[ \t]*(?:[,{]|->|\n[ \t]*[^\s.])")
-# A `;` after one of these would be its whole body.
-_CONDITION = re.compile(rb"[\s}]*(?:if|else|for|foreach|while|switch|match)\b")
-_CLOSER = re.compile(rb"</[^>]*>|/>|\"{3}|'{3}|.")
+# A `;` after one of these would be its whole body, or would follow an object's key.
+_NO_STATEMENT = re.compile(rb"""[\s}]*(?:(?:if|else|for|foreach|while|switch|match)\b|["'])""")
+_CLOSER = re.compile(rb"</[^>]*>|/>|%\}|\"{3}|'{3}|.")
 _TAG_END = re.compile(rb"(?<!=)>")
 _DECLARATION = re.compile(rb"\s*+(?!(?:return|throw|new|await|yield|echo)\b)[^\s(]++\s++[\w*&]")
 # A capital may start a constructor.
@@ -52,7 +52,7 @@ def close(
     """
     replaces = min(_passed(gap, text), replaceable) if replaceable else 0
     # Where an outer opener lacks its closer, it is unclear whose the auto-closed one is.
-    if any(map(gap.balance.lacks, re.findall(rb"[)\]]", gap.auto_closed[:replaces]))):
+    if any(map(gap.balance.lacks, re.findall(rb"[)\]}]", gap.auto_closed[:replaces]))):
         return
     source = gap.line + text
     opened = _left_open(gap, text, replaces, source + following)
@@ -82,8 +82,8 @@ def close(
     is_in_list = any(e.region.kind is Kind.CODE or e.close in (rb"\)", rb"\]") for e in around)
     is_unterminated = is_in_list or (not closers and _UNTERMINATED.match(following))
     is_followed = gap.auto_closed[replaces:] and not line_break
-    is_condition = terminator == b";" and _CONDITION.match(first_line)
-    if not terminator or is_unterminated or is_followed or is_condition:
+    is_no_statement = terminator == b";" and not _starts_statement(gap, text, first_line)
+    if not terminator or is_unterminated or is_followed or is_no_statement:
         yield plain
     elif terminator == b";" and not must_parse and _may_be_header(gap, first_line, closers):
         yield from (plain, Proposal(plain.text, replaces, plain.closers, terminator))
@@ -131,10 +131,16 @@ def _left_open(gap: Gap, text: bytes, replaces: int, source: bytes) -> Stack:
         for count in range(len(own), least - 1, -1)
     }
     for count in range(least, len(own)):
-        is_shown = is_continued or not faults[count]
+        # A stray `)` further out, such as that of a `case` pattern, is not this bracket's.
+        is_far = own[-count - 1].close == rb"\)" and not _may_follow(gap.next_line, last_line)
+        is_shown = is_continued or not (faults[count] or is_far)
         if not (is_shown and gap.balance.settles(texts[count], replaces)):
             del faults[count]
     return own[len(own) - min(faults, key=faults.__getitem__) :]
+
+
+def _may_follow(line: bytes, inside_brackets: bytes) -> bool:
+    return indent_of(line) >= indent_of(inside_brackets) or line.lstrip().startswith(CLOSERS)
 
 
 def _passed(gap: Gap, text: bytes) -> int:
@@ -201,14 +207,22 @@ def _block_ends(gap: Gap, source: bytes, *, is_line_whole: bool) -> list[tuple[i
     return headers[1:] if deeper > 0 or (deeper == 0 and continues) else headers
 
 
+def _starts_statement(gap: Gap, text: bytes, line: bytes) -> bool:
+    """`line` is one of the text's. After a comma, it may be an item of an initialiser list."""
+    above = (gap.prefix[-_NEARBY_BYTES:] + text).rpartition(line)[0] if line else b""
+    return not (_NO_STATEMENT.match(line) or above.rstrip().endswith(b","))
+
+
 def _may_be_header(gap: Gap, first_line: bytes, closers: bytes) -> bool:
     """Such a line parses with a `;` too, but its body may be still to come."""
-    if b"\n" in closers or _ASSIGNMENT.match(first_line):
+    if b"}" in closers or _ASSIGNMENT.match(first_line):
         return False
     is_outside = gap.function_indent is None
     if _DECLARATION.match(first_line):
         return is_outside or bool(closers)
-    return is_outside and bool(closers) and not _INDENTED_NAME.match(first_line)
+    # A lone word may be a return type, with the function's name on the next line.
+    may_go_on = bool(closers) or first_line.isalnum()
+    return is_outside and may_go_on and not _INDENTED_NAME.match(first_line)
 
 
 def _is_terminator_usual(gap: Gap, closers: bytes) -> bool:

@@ -118,10 +118,20 @@ def _block_line_end(gap: Gap, extent: Extent, text: bytes, depth: int) -> Stop |
     # The model has written a closer that is in the file already.
     if depth < len(gap.balance.scan(gap.auto_closed).stack) and not gap.fits(text, held):
         return Stop(Boundary.SCOPE_END, len(text))
+    above, line_break, last = text.rpartition(b"\n")
+    if line_break and last == gap.next_line and _ends_block_around(gap, above, last):
+        return Stop(Boundary.JOINED_SUFFIX, len(above))
     is_new = text.strip() not in (b"", gap.auto_closed.strip())
     # Going on below an indented blank line would leave that indentation behind.
     is_last = extent is Extent.FIRST_LINE if is_new else gap.line.isspace() and not held
     return Stop(Boundary.LINE_END, len(text)) if is_last else None
+
+
+def _ends_block_around(gap: Gap, text: bytes, line: bytes) -> bool:
+    """Whether `line` is a keyword such as `end`, for a block that holds all of `text`."""
+    inside = filter(bytes.strip, (gap.line + text).split(b"\n"))
+    is_keyword = any(line.strip() == end for _, end in gap.language.block_ends)
+    return is_keyword and all(indent_of(each) > indent_of(line) for each in inside)
 
 
 def _join(gap: Gap, text: bytes, checked: int) -> Stop | None:

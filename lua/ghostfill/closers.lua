@@ -4,7 +4,7 @@ local text = require('ghostfill.text')
 local api = vim.api
 local namespace = api.nvim_create_namespace('ghostfill.closers')
 local OPENERS = { [')'] = '(', [']'] = '[', ['}'] = '{' }
-local TOKENS = { '^"""', "^'''", '^```+', '^</[^>]*>', '^{/%w+}', '^[/?]>', '^%*/', '^%-%->', '^%a+', '^%S' }
+local TOKENS = { '^"""', "^'''", '^```+', '^</[^>]*>', '^{/%w+}', '^[/?%%]>', '^[%%#]}', '^%*/', '^%-%->', '^%a+', '^%S' }
 
 local M = {}
 

@@ -54,7 +54,12 @@ function open(at) {
 )
 def test_the_judge_of_true_text(right, rest, needed, fault):
     pairs = [Pair(0, 0, each) for each in needed]
-    assert fault_in(right, rest, pairs, pairs, is_code=True) == fault
+    assert fault_in(("f(", right), rest, pairs, pairs, is_code=True) == fault
+
+
+def test_a_pair_that_pygments_does_not_see_is_judged_by_a_count():
+    faults = [fault_in((each, '"'), 'a"', [], [], is_code=True) for each in ('say "', 'say ""')]
+    assert faults == [None, "stray"]
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.accepting import UNSURE, suggest
+from tests.support.accepting import UNSURE, completion_for, suggest
 
 COMPONENT = "function A() {{\n  return (\n    {}\n  );\n}}\n"
 VUE = "<script setup>\nconst count = ref(0);\nfunction inc() {{\n  {}\n}}\n</script>\n"
@@ -58,6 +58,12 @@ VUE = "<script setup>\nconst count = ref(0);\nfunction inc() {{\n  {}\n}}\n</scr
         ("php", "<?php\nreturn f(g(█;\n", "first));\n", "<?php\nreturn f(g(first));█\n"),
         ("markdown", "Run:\n\n█\n", "```sh\n", "Run:\n\n```sh\n█\n```\n"),
         ("python", "f(one,\n  g(█)\n", "first) + ", "f(one,\n  g(first█)\n"),
+        (
+            "bash",
+            "case $a in\n  b)\n    █\n\n  c)\n    d\n    ;;\nesac\n",
+            "e=($(first ",
+            "case $a in\n  b)\n    e=($(first█))\n\n  c)\n    d\n    ;;\nesac\n",
+        ),
         ("groovy", "names =█\n", " ['", "names = ['█']\n"),
         ("lisp", "(setq a█)\n", " '(first ", "(setq a '(first█))\n"),
     ],
@@ -144,6 +150,8 @@ def test_an_invoked_answer_needs_no_body_for_a_header_that_is_there():
     [
         ("rust", "impl A {\n    █\n}\n", "fn from(", "fn from(█)"),
         ("c", "█\n", "int main(", "int main(█)"),
+        ("cpp", "█\n", "int A::make(\n    ", "int A::make(\n    █\n)"),
+        ("javascript", "f({\n  a: {\n    █\n  }\n  b: 1,\n});\n", '"first ', "█"),
         ("csharp", "class A {\n    █\n}\n", "public int Count ", "public int Count█"),
         ("c", "void f() {\n    █\n}\n", "return count(", "return count(█);"),
         ("javascript", "g();\nx = {\n  a: 1,\n  b: █\n", "first(\n    ", "first(\n    █\n  )"),
@@ -189,3 +197,36 @@ def test_a_tag_is_never_cut_in_its_name_or_closed_unlike_its_neighbours(
 def test_a_closer_needs_an_opener_of_its_own(language, marked, says, refused, trigger):
     result = suggest(language, marked, says, trigger=trigger)
     assert result.count(refused) == marked.count(refused)
+
+
+@pytest.mark.parametrize(
+    ("language", "marked", "says", "closer"),
+    [
+        ("html", "<p>{% if first and █}</p>\n", "second %}\n", "}"),
+        ("svelte", '<a\n  b="{() => {\n    c = 1;█\n  }}"\n/>\n', '\n  }}"\n  d ', "}"),
+        ("scala", 'f(\n  """|a█"""\n)\n', '\n     |""".stripMargin ', '"""'),
+        ("javascript", "a = `${\n  first█\n}`;\n", "\n} and more ", "}"),
+        ("java", "class A { void f() {\n  int a█;\n} }\n", "\n    = first();\n", ";"),
+        (
+            "ruby",
+            "class A\n  def a\n    b do\n      fir█\n    end\n  end\n  def c\n",
+            "st\n    end\n  end\n\n  # The second ",
+            "end",
+        ),
+    ],
+)
+def test_no_closer_after_the_cursor_is_written_again(language, marked, says, closer):
+    result = suggest(language, marked, says + UNSURE)
+    assert result.count(closer) <= max(marked.count(closer), closer == "}" and marked.count("{"))
+
+
+@pytest.mark.parametrize(
+    ("marked", "says"),
+    [
+        ("#include <a.h>\n\n█\n\nint b;\n", "double\nfirst (void)\n{\n"),
+        ("A::A(int a)\n    : a_(a),\n      █\n\nint b;\n", "c_(std::move(a)) {}\n"),
+    ],
+)
+def test_no_part_of_a_header_gets_a_semicolon(marked, says):
+    cuts = completion_for("cpp", marked, says).suggestion.cuts
+    assert cuts and not any(";" in each.right for each in cuts)
