@@ -39,6 +39,7 @@ def block_of(name: str, text: str, chance: random.Random) -> Block | None:
         is_read = lexed.is_code(start) and not any(start <= at <= end for at in lexed.faults)
         # Pygments misses some fences.
         is_read &= all(lexed.classes[at] != "c" for at in range(start, end) if text[at] == "`")
+        is_read &= "```" not in text[start:end] or text.count("```", 0, start) % 2 == 0
         is_ended = lexed.classes[end : end + 2] not in ("ss", "##")
         if (
             inside

@@ -131,16 +131,21 @@ def _left_open(gap: Gap, text: bytes, replaces: int, source: bytes) -> Stack:
         for count in range(len(own), least - 1, -1)
     }
     for count in range(least, len(own)):
-        # A stray `)` further out, such as that of a `case` pattern, is not this bracket's.
-        is_far = own[-count - 1].close == rb"\)" and not _may_follow(gap.next_line, last_line)
-        is_shown = is_continued or not (faults[count] or is_far)
+        is_shown = is_continued or not faults[count]
+        is_shown = is_shown and not _needs_far_closer(gap, texts[count], replaces, last_line)
         if not (is_shown and gap.balance.settles(texts[count], replaces)):
             del faults[count]
     return own[len(own) - min(faults, key=faults.__getitem__) :]
 
 
-def _may_follow(line: bytes, inside_brackets: bytes) -> bool:
-    return indent_of(line) >= indent_of(inside_brackets) or line.lstrip().startswith(CLOSERS)
+def _needs_far_closer(gap: Gap, text: bytes, replaces: int, last_line: bytes) -> bool:
+    """A stray `)` below a shallower line, such as that of a `case` pattern, closes no new `(`."""
+    before, after = (
+        sum(frame.is_closed_by(b")") for frame in each.line.stack)
+        for each in (gap.balance.before, gap.balance.pairing(text, replaces))
+    )
+    is_outside = indent_of(gap.next_line) < indent_of(last_line)
+    return after > before and is_outside and not gap.next_line.lstrip().startswith(CLOSERS)
 
 
 def _passed(gap: Gap, text: bytes) -> int:

@@ -94,6 +94,8 @@ local function is_users_own(closer, typed)
     return has_open(typed, '<' .. vim.pesc(name) .. '[%s>]', vim.pesc(closer))
   elseif closer:find('^["\'`]') then
     return vim.endswith(typed, '\\') or select(2, typed:gsub(closer, '')) % 2 == 1
+  elseif closer:find('^[%%#]}') then
+    return has_open(typed, '{' .. vim.pesc(closer:sub(1, 1)), vim.pesc(closer))
   elseif closer:find('^{/') then
     return has_open(typed, '{#' .. closer:sub(3, -2), closer)
   end

@@ -67,7 +67,7 @@ def writer(installed):
             '<b id="a" on={() => 1}><b></b></b>█',
         ),
         ("a.jsx", ['<b id="█"></b>'], 'a" />', '<b id="a" />█'),
-        ("a.html", ["{% if█%}"], " a %}", "{% if a %}█"),
+        ("a.html", ['<a b="{% url█%}">'], " c %}", '<a b="{% url c %}█">'),
         ("a.lua", ["do\n\t█\nend"], "do<CR>end<CR><BS>end", "do\n\tdo\n\tend\nend█"),
         ("a.lua", ["do\n\t█\nend"], "<BS>endless", "do\nendless█\nend"),
     ],

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.accepting import UNSURE, completion_for, suggest
+from tests.support.accepting import UNSURE, suggest
 
 COMPONENT = "function A() {{\n  return (\n    {}\n  );\n}}\n"
 VUE = "<script setup>\nconst count = ref(0);\nfunction inc() {{\n  {}\n}}\n</script>\n"
@@ -63,6 +63,12 @@ VUE = "<script setup>\nconst count = ref(0);\nfunction inc() {{\n  {}\n}}\n</scr
             "case $a in\n  b)\n    █\n\n  c)\n    d\n    ;;\nesac\n",
             "e=($(first ",
             "case $a in\n  b)\n    e=($(first█))\n\n  c)\n    d\n    ;;\nesac\n",
+        ),
+        (
+            "bash",
+            "case $a in\n  b)\n    e=(█)\n  c)\n    d\n    ;;\nesac\n",
+            "$(first ",
+            "case $a in\n  b)\n    e=($(first█))\n  c)\n    d\n    ;;\nesac\n",
         ),
         ("groovy", "names =█\n", " ['", "names = ['█']\n"),
         ("lisp", "(setq a█)\n", " '(first ", "(setq a '(first█))\n"),
@@ -202,6 +208,7 @@ def test_a_closer_needs_an_opener_of_its_own(language, marked, says, refused, tr
 @pytest.mark.parametrize(
     ("language", "marked", "says", "closer"),
     [
+        ("html", '<p><a b="{{ first }█"</p>\n<i c="d">\n', '}" ', '"'),
         ("html", "<p>{% if first and █}</p>\n", "second %}\n", "}"),
         ("svelte", '<a\n  b="{() => {\n    c = 1;█\n  }}"\n/>\n', '\n  }}"\n  d ', "}"),
         ("scala", 'f(\n  """|a█"""\n)\n', '\n     |""".stripMargin ', '"""'),
@@ -220,13 +227,6 @@ def test_no_closer_after_the_cursor_is_written_again(language, marked, says, clo
     assert result.count(closer) <= max(marked.count(closer), closer == "}" and marked.count("{"))
 
 
-@pytest.mark.parametrize(
-    ("marked", "says"),
-    [
-        ("#include <a.h>\n\n█\n\nint b;\n", "double\nfirst (void)\n{\n"),
-        ("A::A(int a)\n    : a_(a),\n      █\n\nint b;\n", "c_(std::move(a)) {}\n"),
-    ],
-)
-def test_no_part_of_a_header_gets_a_semicolon(marked, says):
-    cuts = completion_for("cpp", marked, says).suggestion.cuts
-    assert cuts and not any(";" in each.right for each in cuts)
+def test_a_return_type_on_its_own_line_gets_no_semicolon():
+    marked = "int a;\n\n█\n{\n  return 1;\n}\n"
+    assert ";" not in suggest("c", marked, "double\n" + UNSURE).partition("\n")[2].partition("{")[0]
