@@ -42,7 +42,7 @@ def turns_closer_into_text(site: Insertions, text: bytes, replaces: int) -> bool
         was_text = _is_text(site, site.rest[:replaces] + lead, closer[1])
         # A second quote opens a string, where any other closer would be plain text.
         opens = len(site.scan(text + lead + closer[1]).stack) > len(site.scan(text + lead).stack)
-        is_repeated = opens and not lead and text.endswith(closer[1])
+        is_repeated = opens and not lead and text.rstrip().endswith(closer[1])
         if (is_repeated or _is_text(site, text + lead, closer[1])) and not was_text:
             return True
     return False

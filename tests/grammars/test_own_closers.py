@@ -156,6 +156,7 @@ def test_an_invoked_answer_needs_no_body_for_a_header_that_is_there():
     [
         ("rust", "impl A {\n    █\n}\n", "fn from(", "fn from(█)"),
         ("c", "█\n", "int main(", "int main(█)"),
+        ("c", "█\n{\n  return g ();\n}\n", "double ", "double█"),
         ("cpp", "█\n", "int A::make(\n    ", "int A::make(\n    █\n)"),
         ("javascript", "f({\n  a: {\n    █\n  }\n  b: 1,\n});\n", '"first ', "█"),
         ("csharp", "class A {\n    █\n}\n", "public int Count ", "public int Count█"),
@@ -225,8 +226,3 @@ def test_a_closer_needs_an_opener_of_its_own(language, marked, says, refused, tr
 def test_no_closer_after_the_cursor_is_written_again(language, marked, says, closer):
     result = suggest(language, marked, says + UNSURE)
     assert result.count(closer) <= max(marked.count(closer), closer == "}" and marked.count("{"))
-
-
-def test_a_return_type_on_its_own_line_gets_no_semicolon():
-    marked = "int a;\n\n█\n{\n  return 1;\n}\n"
-    assert ";" not in suggest("c", marked, "double\n" + UNSURE).partition("\n")[2].partition("{")[0]
