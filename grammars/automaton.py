@@ -146,7 +146,9 @@ def scan(
                 closed.append((ended, position))
         elif rule == "becomes" and region.becomes:
             successor, ended = language.regions[region.becomes[1]], frames.pop()
-            if not (region.has_void_tags and ended.name.lower() in VOID_TAGS):
+            # `<Link>` is a component, unlike `<link>` and `<LINK>`.
+            is_void = ended.name.lower() in VOID_TAGS and not ended.name.istitle()
+            if not (region.has_void_tags and is_void):
                 frames.append(replace(ended, region=successor, close=successor.close))
         elif rule == "directive":
             _follow_directive(frames, branches, match.group(), abandoned)

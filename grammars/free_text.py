@@ -10,15 +10,11 @@ from ghostfill.grammars.text import line_end, next_non_blank
 
 def lone_closers(site: Insertions, text: bytes, replaces: int) -> Counter[bytes]:
     """Return the strays that are plain text, as in `2)`, and that `text` has not doubled."""
-    after, scanned = site.pairing(text, replaces), site.scan(text)
-    closed = Counter(site.stack) - Counter(scanned.stack + scanned.abandoned)
+    after = site.pairing(text, replaces)
     end, following = len(site.line) + len(text), site.rest.strip() or site.next_line.strip()
 
     def is_alone(closer: bytes, is_own: bool) -> bool:
-        if is_own:
-            return not following.startswith(closer)
-        # A stray in the suffix is to blame on a text that has closed an earlier bracket like it.
-        return not any(frame.is_closed_by(closer) for frame in closed)
+        return not (following.startswith(closer) if is_own else _has_closed(site, text, closer))
 
     near = (c for c, at in after.line.strays if at in after.line.free and is_alone(c, at < end))
     free = set(after.free_below)
@@ -33,10 +29,18 @@ def fits_window(site: Insertions, text: bytes, replaces: int) -> bool:
     if any(map(site.rest.strip().startswith, own)):
         return False
     for frame in site.left_open(text, replaces):
-        may_end_below = frame not in after.line.abandoned and frame.region.kind is not Kind.STRING
-        if not (may_end_below or frame.region.is_closer_optional):
+        is_string = frame.region.kind is Kind.STRING and not frame.region.markup
+        if (frame in after.line.abandoned or is_string) and not frame.region.is_closer_optional:
             return False
-    return _near_strays(site, after, start + len(text)) <= _near_strays(site, site.before, start)
+    new = _near_strays(site, after, start + len(text)) - _near_strays(site, site.before, start)
+    return not any(_has_closed(site, text, each) for each in new)
+
+
+def _has_closed(site: Insertions, text: bytes, closer: bytes) -> bool:
+    """A stray in the suffix is to blame on a text that has closed an earlier opener like it."""
+    scanned = site.scan(text)
+    closed = Counter(site.stack) - Counter(scanned.stack + scanned.abandoned)
+    return any(frame.is_closed_by(closer) for frame in closed)
 
 
 def _near_strays(site: Insertions, pairing: Pairing, since: int) -> Counter[bytes]:

@@ -104,13 +104,14 @@ class SyntaxCheck:
         window = self._balance.window
         if window.is_cut(text):
             return False
-        was_paired, is_paired = (
-            2 * (found := _CONDITIONAL.findall(each.source)).count(b"if") == len(found)
+        was_open, is_open = (
+            2 * (found := _CONDITIONAL.findall(each.source)).count(b"if") - len(found)
             for each in (self._before, after)
         )
         # A window may hide either half of a pair, and is then unpaired whatever the text.
         must_mend = self._must_parse and not window.may_be_cut_above
-        return not is_paired and (was_paired or must_mend)
+        is_new = not (was_open or window.may_hide_directive(is_below=is_open > 0))
+        return is_open != 0 and (is_new or must_mend)
 
     def _is_beyond_grammar(self, after: Parsed, end: int) -> bool:
         """Return whether the errors may come from syntax that the grammar lacks."""

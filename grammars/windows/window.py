@@ -70,7 +70,16 @@ class Window:
         """Return whether this may be a window of markup or prose, which `explains` cannot read."""
         is_cut_below = self._edges.below and self._suffix.count(b"\n") in _LINES_BELOW
         is_cut_below = is_cut_below and _ends_abruptly(self._suffix)
-        return self._language.has_free_text and (is_cut_below or (self._edges.above and has_strays))
+        is_inside = has_strays or self.first or indent_of(first_filled_line(self._prefix)) > 0
+        is_cut_above = self._edges.above and bool(is_inside)
+        return self._language.has_free_text and (is_cut_below or is_cut_above)
+
+    def may_hide_directive(self, *, is_below: bool) -> bool:
+        """A whole C file starts with a comment, as a rule, and a header ends with `#endif`."""
+        if is_below:
+            last = line_at(self._suffix, len(self._suffix.rstrip()))
+            return self._may_be_cut_below and not last.startswith(b"#endif")
+        return self.may_be_cut_above and not self._prefix.startswith((b"/*", b"//"))
 
     def readable_prefix(self) -> bytes | None:
         """Return the prefix for a parser, with any comment or string that it starts in blanked.

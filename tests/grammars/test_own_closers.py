@@ -226,3 +226,23 @@ def test_a_closer_needs_an_opener_of_its_own(language, marked, says, refused, tr
 def test_no_closer_after_the_cursor_is_written_again(language, marked, says, closer):
     result = suggest(language, marked, says + UNSURE)
     assert result.count(closer) <= max(marked.count(closer), closer == "}" and marked.count("{"))
+
+
+def test_a_component_that_is_named_like_a_void_tag_has_an_end_tag():
+    marked = "<div>\n  █\n</div>\n"
+    assert suggest("svelte", marked, "<Link>First " + UNSURE) == marked.replace(
+        "█", "<Link>First█</Link>"
+    )
+
+
+@pytest.mark.parametrize(
+    ("language", "marked", "says"),
+    [
+        ("xml", '    <a b="1">c</a>\n    <a b="█</a>\n</list>\n', '2">d'),
+        ("markdown", "make all\n```\n\nThen:\n\n```\nmake █", "test\n```"),
+        ("c", "#define A 1\n#define B █", "2\n\n#endif"),
+    ],
+)
+def test_a_window_may_have_closers_for_what_is_above_it(language, marked, says):
+    found = suggest(language, marked, says, trigger="invoked", is_whole_file=False)
+    assert found == marked.replace("█", says + "█")
