@@ -14,6 +14,7 @@ from ghostfill.grammars.text import line_end, line_start
 _FENCE = re.compile(rb"(?m)^[ \t]*+(`{3,9}+|~{3,9}+)[ \t{.]*+([\w+#-]*+)[^`\n]*+$")
 _TAG = re.compile(rb"<!--(?s:.*?)(?:-->|\Z)|<(/?)(script|style)\b([^<>]*+)>")
 _KIND = re.compile(rb"""(?<![\w-])(?:lang|type)=["']?(?:\w+/)?(?:\w+\+)?(\w+)""")
+_TEMPLATE = re.compile(rb"\{%|\{\{ ?[\w.|]++ ?\}\}|<[%?]")
 _FARTHEST_BYTES = 200_000
 
 
@@ -58,7 +59,7 @@ def _closes(fence: re.Match[bytes], opener: re.Match[bytes]) -> bool:
 
 @cache
 def _for_fragments(language: Language) -> Language:
-    """A document's examples leave much out, so a parser cannot judge them."""
+    """A parser cannot judge an example that leaves much out, nor a template for code."""
     return replace(language, grammar=None)
 
 
@@ -72,5 +73,7 @@ def _element(prefix: bytes, suffix: bytes) -> Embedded | None:
     name = kind[1].decode() if (kind := _KIND.search(opener[3])) else ""
     usual = "javascript" if opener[2] == b"script" else "css"
     language = detect_language(usual if name in ("", "module", "babel") else name, None)
+    if _TEMPLATE.search(prefix, opener.end()) or _TEMPLATE.search(suffix, 0, closer.start()):
+        language = _for_fragments(language)
     end = re.compile(rb"\n?[ \t]*+</" + opener[2])
     return Embedded(language, opener.end(), closer.start(), end)

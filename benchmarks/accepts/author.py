@@ -10,7 +10,7 @@ from benchmarks.accepts.editor import Editor, Key
 from benchmarks.accepts.judge import fault_in, is_no_worse, is_subsequence, parses, squashed
 from benchmarks.accepts.lexing import Pair
 
-_TOKEN = re.compile(r"\w+|\*/|-->|\S")
+_TOKEN = re.compile(r"\w+|\*/|-->|/>|%}|\{/\w+}|\S")
 _TAG_NAME = re.compile(r"[\w.:-]*")
 _MOST_STEPS = 2000
 

@@ -109,9 +109,9 @@ class SyntaxCheck:
             for each in (self._before, after)
         )
         # A window may hide either half of a pair, and is then unpaired whatever the text.
-        must_mend = self._must_parse and not window.may_be_cut_above
-        is_new = not (was_open or window.may_hide_directive(is_below=is_open > 0))
-        return is_open != 0 and (is_new or must_mend)
+        if not is_open or window.may_hide_directive(is_below=is_open > 0):
+            return False
+        return not was_open or (self._must_parse and (is_open > 0 or not window.may_be_cut_above))
 
     def _is_beyond_grammar(self, after: Parsed, end: int) -> bool:
         """Return whether the errors may come from syntax that the grammar lacks."""

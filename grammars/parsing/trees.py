@@ -48,7 +48,8 @@ class Parsed:
             inner = [e for e in node.children if e.start_byte <= end and e.end_byte >= start]
             # Recovery leaves the tokens that it could not place directly in the error's node.
             has_loose = node.is_error and any(not (e.child_count or e.is_extra) for e in inner)
-            if has_loose or (node.has_error and not node.child_count):
+            has_edge_here = node.is_error and any(start <= at <= end for at in node.byte_range)
+            if has_loose or has_edge_here or (node.has_error and not node.child_count):
                 return False
             if node.has_error and not node.is_error and not any(e.has_error for e in node.children):
                 return False

@@ -18,6 +18,7 @@ _LINES_BELOW = range(12, 200)
 _LARGEST_BYTES = 100_000
 _START_BYTES = 8192
 _CODE_LINE = re.compile(rb"(?m)^([ \t]*)[^\s#]")
+_C_FILE_START = re.compile(rb"/[*/]|#ifndef (\w+)\n#define \1(?: 1)?\n")
 _JOINS = (b",", b":", b"=", b"&&", b"||")
 _SHORT_QUOTES = (b"'", b'"', b"`")
 _BEFORE_STRING = re.compile(rb"[\s(\[{,=.$]")
@@ -75,11 +76,11 @@ class Window:
         return self._language.has_free_text and (is_cut_below or is_cut_above)
 
     def may_hide_directive(self, *, is_below: bool) -> bool:
-        """A whole C file starts with a comment, as a rule, and a header ends with `#endif`."""
+        """A whole C file starts with a comment or an include guard. A header ends with `#endif`."""
         if is_below:
             last = line_at(self._suffix, len(self._suffix.rstrip()))
             return self._may_be_cut_below and not last.startswith(b"#endif")
-        return self.may_be_cut_above and not self._prefix.startswith((b"/*", b"//"))
+        return self.may_be_cut_above and not _C_FILE_START.match(self._prefix)
 
     def readable_prefix(self) -> bytes | None:
         """Return the prefix for a parser, with any comment or string that it starts in blanked.
@@ -104,7 +105,7 @@ class Window:
         if not self.explains(text, replaces):
             return False
         found = _skeleton(self._language, self.first, self._with(text, replaces)).scan
-        return bool(found.stack or found.strays)
+        return bool(found.strays) or not all(each.region.may_stay_open for each in found.stack)
 
     def explains(self, text: bytes, replaces: int = 0) -> bool:
         """Return whether the window's edges explain every imbalance once `text` is inserted."""
@@ -136,6 +137,10 @@ class Window:
             return False
         # Only a bracket can have been opened above the window.
         if any(at >= start and (at < end or each not in CLOSERS) for each, at in found.strays):
+            return False
+        # Nor can it close while a block that started in the window, such as a `case`, is open.
+        blocks = [each.at for each in found.stack if each.region.may_stay_open]
+        if any(at >= max(start, each) for each in blocks for _, at in found.strays):
             return False
         if _has_inverted_strings(skeleton, source, line_start(source, start)):
             return False

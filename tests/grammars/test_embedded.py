@@ -71,3 +71,9 @@ def test_a_script_has_the_syntax_check_and_a_documents_fragment_has_none():
 def test_prose_keeps_lone_brackets_and_apostrophes(language, says):
     marked = "Either █ here.\n\nMore (text).\n"
     assert suggest(language, marked, says, trigger="invoked") == marked.replace("█", says + "█")
+
+
+def test_a_script_that_is_a_template_is_not_parsed():
+    marked = "<script>\nconst a = [\n  █\n];\n{% if b %}\nstart();\n{% endif %}\n</script>\n"
+    says = "{% for c in d %}{{ c }},{% endfor %}"
+    assert completion_for("html", marked, says + "\n]", "invoked").suggestion.text == says

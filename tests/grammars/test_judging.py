@@ -135,3 +135,20 @@ def test_an_invoked_answer_must_fit_the_blocks_around_it(marked, says):
 
 def test_while_typing_a_block_may_still_lack_its_body():
     assert completion_for("shellscript", "█\n", "if ready; then").text.endswith("\nfi")
+
+
+FILLER = "  echo a\n" * 12
+
+
+@pytest.mark.parametrize(
+    ("language", "marked", "says"),
+    [
+        ("shellscript", f"f() {{\n  █\n{FILLER}}}\n", "case $a in\n  -h) usage"),
+        ("shellscript", f"█\n{FILLER}}}\n", "b=1"),
+        ("shellscript", "if a; then\n  █\n  [[ $b == *= ]] && c\nfi\n", "case $b in\n  -h)"),
+        ("c", "#ifndef A_H\n#define A_H\n█\nint b;\n#endif\n", "int a;\n#endif"),
+        ("c", "/* A. */\n#ifndef A_H\n#define A_H\n█\n", "int a;"),
+    ],
+)
+def test_text_that_was_asked_for_leaves_no_block_unpaired(language, marked, says):
+    assert ask(language, marked, model_says=says).text != says

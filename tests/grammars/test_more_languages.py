@@ -141,3 +141,8 @@ def test_what_ends_outside_a_window_needs_no_closer(language, prefix, text, suff
 
 def test_a_form_ends_before_the_next_unindented_line_of_a_window():
     assert not fits_window("lisp", "(setq a 1)\n", "(setq b 2", "\n(setq c 3)" * 20)
+
+
+@pytest.mark.parametrize("header", ["def run(job)\n    when is_map(job)", "def run(a,\n        b)"])
+def test_the_last_line_of_a_long_header_gets_no_end_at_its_own_depth(header):
+    assert " end" not in suggest("elixir", f"{header}█\n", " do\n  " + UNSURE)
