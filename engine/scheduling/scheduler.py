@@ -122,7 +122,8 @@ class Scheduler:
         for job in self._jobs:
             if (reason := job.cancellation.reason) and not job.is_blocked:
                 job.abort(reason)
-        turn = _next_turn(self._unfinished(), backend.profile.jobs_in_batch)
+        self._jobs = self._unfinished()
+        turn = _next_turn(self._jobs, backend.profile.jobs_in_batch)
         self._is_idle_turn = bool(turn) and turn[0].is_idle
         if self._is_idle_turn and (held_s := self._idle_from - time.perf_counter()) > 0:
             return held_s

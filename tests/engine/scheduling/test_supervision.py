@@ -6,7 +6,10 @@ import threading
 import pytest
 
 from ghostfill.daemon.models import host
+from ghostfill.engine.core.cancellation import CancellationToken
 from ghostfill.engine.model.backend import DeviceError
+from ghostfill.engine.scheduling.jobs import Job
+from ghostfill.engine.scheduling.scheduler import Scheduler
 from ghostfill.grammars.parsing.syntax import SyntaxCheck
 from tests.support.model import Gate, ScriptedModel
 from tests.support.serving import body, complete, serving, until
@@ -94,3 +97,20 @@ async def test_a_gpu_that_fails_while_serving_is_opened_again(tmp_path):
         assert "Insufficient Memory" in told
         await until(lambda: len(model.threads) == 2)
         assert await complete(client, "python", "a = █") == "1"
+
+
+async def test_a_job_that_is_cancelled_while_idle_work_is_held_back_ends_once():
+    scheduler = Scheduler(ScriptedModel().load)
+    await scheduler.until_loaded()
+    scheduler.delay_idle_jobs(3600)
+    held, *cancelled = (
+        Job("", lambda _: iter(()), CancellationToken(), is_idle=True) for _ in "abc"
+    )
+    scheduler.submit(held)
+    for job in cancelled:
+        job.cancellation.cancel()
+        scheduler.submit(job)
+        await asyncio.wrap_future(job.done)
+    assert [(job.aborted, job.error) for job in cancelled] == [("cancelled", None)] * 2
+    assert not held.done.done()
+    await scheduler.close()
