@@ -18,13 +18,12 @@ from benchmarks import servers
 from benchmarks.author.cases import Case, draw, names_in, workspace_of
 from benchmarks.author.keys import Ask, Tally, write
 from ghostfill.daemon.privacy.exclusions import Exclusions
-from ghostfill.daemon.workspace.process import Context, Workspace
-from ghostfill.engine.core.calibration import Calibration
+from ghostfill.daemon.workspace.process import Workspace
 from ghostfill.engine.core.gate import ConfidenceGate
 from ghostfill.engine.core.members import Members
 from ghostfill.engine.core.policy import Trigger, choose_policy
-from ghostfill.engine.core.request import CompletionRequest
-from ghostfill.engine.documents.document import Document
+from ghostfill.engine.core.request import ClientAbilities, CompletionRequest, RepositoryContext
+from ghostfill.engine.documents.identity import FileIdentity
 from ghostfill.engine.local.generator import LocalGenerator, PromptOptions
 from ghostfill.engine.model.llama import LlamaBackend
 from ghostfill.engine.model.threads import usable_threads
@@ -45,6 +44,10 @@ class Variant:
     patched: Callable = nullcontext
 
 
+def _with_context(**fields: object) -> Variant:
+    return Variant(lambda request: replace(request, context=replace(request.context, **fields)))
+
+
 def _with_policy(**changes) -> Variant:
     return Variant(lambda request: replace(request, policy=replace(request.policy, **changes)))
 
@@ -62,8 +65,8 @@ VARIANTS = {
     "One line at a time": _with_policy(extent=Extent.FIRST_LINE),
     "A fixed threshold": _with_policy(gate=ConfidenceGate(_THRESHOLD), stop_below=_THRESHOLD),
     "No n-gram cache": _with_policy(uses_ngram_cache=False),
-    "No lists of members": Variant(lambda request: replace(request, members=Members())),
-    "No snippets": Variant(lambda request: replace(request, context=())),
+    "No lists of members": _with_context(members=Members()),
+    "No snippets": _with_context(snippets=()),
 }
 
 
@@ -98,33 +101,31 @@ def _loaded(runner: asyncio.Runner) -> Iterator[LocalGenerator]:
             runner.run(generator.close())
 
 
-async def _context_at_start(case: Case) -> Context:
+async def _context_at_start(case: Case) -> RepositoryContext:
     with workspace_of(case) as root:
         workspace = Workspace(root.resolve(), Exclusions(), watches=False)
         workspace.note_buffer(case.path, case.above + case.below)
-        request = CompletionRequest("", case.above, case.below, case.language)
+        request = CompletionRequest("", case.above, case.below, FileIdentity.of(case.language))
         try:
-            return await workspace.context(case.path, request, waits=True)
+            await workspace.until_indexed()
+            return await workspace.context(case.path, request)
         finally:
             await workspace.close()
 
 
 def _asking(
-    runner: asyncio.Runner, pipeline: Pipeline, case: Case, context: Context, variant: Variant
+    runner: asyncio.Runner,
+    pipeline: Pipeline,
+    case: Case,
+    context: RepositoryContext,
+    variant: Variant,
 ) -> Ask:
-    policy = choose_policy(Trigger.AUTOMATIC).calibrated(Calibration.of(servers.MODEL))
-    request = CompletionRequest(
-        caller="",
-        prefix="",
-        language=case.language,
-        relative_path=case.path,
-        snapshot=Document().snapshot(),
-        policy=replace(policy, patience_s=math.inf, prefetches=False),
-        context=context.snippets,
-        members=context.members,
-        may_replace=True,
-        is_whole_file=True,
+    policy = replace(
+        choose_policy(Trigger.AUTOMATIC, servers.MODEL), patience_s=math.inf, prefetches=False
     )
+    file = replace(FileIdentity.of(case.language), relative_path=case.path)
+    client = ClientAbilities(may_replace=True, is_whole_file=True)
+    request = CompletionRequest("", "", "", file, policy, client, context)
 
     def ask(prefix: str, suffix: str) -> tuple[str, float]:
         asked = variant.change(replace(request, prefix=prefix, suffix=suffix))

@@ -14,7 +14,7 @@ from pygments.lexers import get_lexer_by_name
 from benchmarks import corpus
 from benchmarks.spans import Cutter, Reading, Span, mutated, read_tokens, read_tree
 from ghostfill.grammars.constraint import Constraint
-from ghostfill.grammars.endings.sources import Demands
+from ghostfill.grammars.endings.sources import EndingOptions
 from ghostfill.grammars.endings.stops import Extent
 from ghostfill.grammars.gap import Gap, read_gap
 from ghostfill.grammars.language import Language, detect_language
@@ -38,10 +38,10 @@ _LEXERS = {
 
 def refusal(gap: Gap, text: bytes, replaces: int) -> str | None:
     """Which part refuses `text` as the answer to an invoked request, whatever its tokens."""
-    constraint = Constraint(gap, Extent.SCOPE, Demands(must_parse=True))
+    constraint = Constraint(gap, Extent.SCOPE, EndingOptions(must_parse=True))
     if not all(constraint.allows(text[: size + 1]) for size in range(len(text))):
         return "sampling"
-    if not gap.fits(text, replaces):
+    if not gap.is_no_worse(text, replaces):
         return "balance"
     if gap.syntax and gap.syntax.judge(text, replaces) < Verdict.BROKEN_ELSEWHERE:
         return "syntax"

@@ -22,7 +22,8 @@ from ghostfill.daemon.config.settings import Settings
 from ghostfill.daemon.models.loaders import make_loader
 from ghostfill.daemon.privacy.exclusions import Exclusions
 from ghostfill.daemon.workspace.process import Workspace
-from ghostfill.engine.core.request import CompletionRequest
+from ghostfill.engine.core.request import ClientAbilities, CompletionRequest, RepositoryContext
+from ghostfill.engine.documents.identity import FileIdentity
 from ghostfill.engine.pipeline.pipeline import Pipeline
 
 # Each repository's language, package, folder and files.
@@ -111,17 +112,22 @@ async def measure(options: argparse.Namespace) -> None:
     pipeline, total = Pipeline(source.generator), Counter()
     for repository in options.repositories:
         workspace, counts = Workspace(root_of(repository), Exclusions(), watches=False), Counter()
+        await workspace.until_indexed()
         chosen = cursors(repository, options.kind, random.Random(options.seed))
         for _ in range(options.cursors):
             cursor = next(chosen)
-            request = CompletionRequest(
-                "", cursor.prefix, cursor.suffix, filepath=str(cursor.path), is_whole_file=True
+            file, client = (
+                FileIdentity.of(None, str(cursor.path)),
+                ClientAbilities(is_whole_file=True),
             )
+            request = CompletionRequest("", cursor.prefix, cursor.suffix, file, client=client)
             # A stop at the line's end, with a limit, leaves one greedy try at the line.
             request = replace(request, stop=("\n",), max_tokens=_LINE_TOKENS)
-            context = await workspace.context(workspace.path_of(cursor.path), request, waits=True)
+            context = await workspace.context(workspace.path_of(cursor.path), request)
             for name, snippets in (("without", ()), ("with", context.snippets)):
-                completion = await pipeline.complete(replace(request, context=snippets))
+                completion = await pipeline.complete(
+                    replace(request, context=RepositoryContext(snippets))
+                )
                 counts[name] += completion.text.strip() == cursor.wanted.strip()
                 if options.verbose:
                     is_shown = cursor.wanted.strip() in completion.prompt

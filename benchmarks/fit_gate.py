@@ -39,13 +39,11 @@ def _is_whole(completion: dict) -> bool:
     return bool(completion["generated"]) and MASK not in completion["generated"]
 
 
-def logistic_regression(
-    features: np.ndarray, labels: np.ndarray, prior: np.ndarray, offsets: np.ndarray | float = 0.0
-) -> np.ndarray:
-    """By Newton's method. `offsets` are added to the logits."""
+def logistic_regression(features: np.ndarray, labels: np.ndarray, prior: np.ndarray) -> np.ndarray:
+    """By Newton's method."""
     weights = prior
     for _ in range(25):
-        chances = _chances(features, weights, offsets)
+        chances = _chances(features, weights)
         slope = features.T @ (labels - chances) - _PRIOR_PRECISION * (weights - prior)
         curvature = (features.T * chances * (1 - chances)) @ features
         step = np.linalg.solve(curvature + _PRIOR_PRECISION * np.eye(len(weights)), slope)
@@ -63,10 +61,8 @@ def loss(features: np.ndarray, labels: np.ndarray, weights: Features) -> float:
     return float(-np.log(np.where(labels, chances, 1 - chances)).mean())
 
 
-def _chances(
-    features: np.ndarray, weights: np.ndarray, offsets: np.ndarray | float = 0.0
-) -> np.ndarray:
-    return 1 / (1 + np.exp(-features @ weights - offsets))
+def _chances(features: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(-features @ weights))
 
 
 def main() -> None:

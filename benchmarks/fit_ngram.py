@@ -22,7 +22,7 @@ from ghostfill.engine.model.backend import Span
 from ghostfill.engine.model.fim import detect_fim
 from ghostfill.engine.model.llama import LlamaBackend
 from ghostfill.engine.model.threads import usable_threads
-from ghostfill.engine.prompts.planner import Layout, Planner, PromptInput
+from ghostfill.engine.prompts.planner import Planner, PromptInput, PromptLayout
 
 _LENGTHS = list(ngram_cache._WEIGHTS)
 _SHIPPED = np.array([*ngram_cache._WEIGHTS.values(), ngram_cache._SUPPORT])
@@ -47,12 +47,12 @@ class Sample:
 
 def collect(backend: LlamaBackend, case: Case) -> Iterator[Sample]:
     vocabulary = backend.vocabulary
-    planner = Planner(vocabulary, detect_fim(vocabulary), Layout.AUTO, heals=False)
+    planner = Planner(vocabulary, detect_fim(vocabulary), PromptLayout.AUTO, heals=False)
     source = PromptInput("", Document(), case.above.encode(), case.below.encode(), PromptContext())
     true = tuple(vocabulary.encode(case.block.encode()))[:_BLOCK_TOKENS]
     for window, size in enumerate(backend.profile.windows[:_WINDOWS]):
         prompt = planner.plan(source, size)
-        cache = ngram_cache.NgramCaches(vocabulary).outside(prompt, source)
+        cache = ngram_cache.NgramCaches(vocabulary).for_prompt(prompt, source)
         backend.truncate(0, 0)
         # The first token is the indentation, which the editor writes.
         span = Span(0, 0, prompt.tokens + true[:-1], outputs=len(true) - 1)

@@ -14,18 +14,18 @@ import atheris
 from lsprotocol import types
 
 with atheris.instrument_imports(include=["ghostfill"]):
-    from ghostfill.daemon.config.errors import UserError
     from ghostfill.daemon.events.reader import read_records
     from ghostfill.daemon.events.replay import latest_cases
     from ghostfill.daemon.events.schema import RecordWithCode
     from ghostfill.daemon.events.stats import Stats
+    from ghostfill.daemon.link.errors import UserError
     from ghostfill.daemon.protocols.marked import read_header, split_marked
     from ghostfill.engine.model.fim import FAMILIES
     from ghostfill.grammars.automaton import scan
     from ghostfill.grammars.balance import Balance
     from ghostfill.grammars.language import all_languages
     from ghostfill.grammars.windows.layout import Edges
-    from ghostfill.lsp.buffer import Buffer
+    from ghostfill.lsp.buffer import EditorBuffer
 
 # The fuzzer cannot see inside a regular expression, so it is handed the pieces that matter.
 _DELIMITERS = r"""
@@ -66,9 +66,9 @@ def automaton(data: atheris.FuzzedDataProvider) -> None:
     language = data.PickValueInList(sorted(all_languages().values(), key=lambda each: each.name))
     prefix, text, suffix = (_pieces(data, _CODE, most).encode() for most in (24, 8, 24))
     balance = Balance(language, prefix, suffix, Edges(data.ConsumeBool(), data.ConsumeBool()))
-    assert balance.allows(balance.at_cursor)
-    assert not balance.fits(text) or balance.allows(balance.state(text))
-    balance.settles(text)
+    assert balance.is_valid_prefix(balance.at_cursor)
+    assert not balance.is_no_worse(text) or balance.is_valid_prefix(balance.state(text))
+    balance.closes_line(text)
     balance.is_whole(text)
     balance.window.is_cut(text)
     above = scan(language, (), prefix + b"\n")
@@ -110,10 +110,10 @@ def log(data: atheris.FuzzedDataProvider) -> None:
 
 
 def edits(data: atheris.FuzzedDataProvider) -> None:
-    """The server's buffer and the daemon's copy stay equal, and so do their lines."""
+    """The server's buffer and the daemon's copy stay equal."""
     encoding = data.PickValueInList(["utf-8", "utf-16", "utf-32"])
-    buffer = Buffer("", _pieces(data, _TEXT, 12), encoding)
-    copy = buffer.text
+    buffer = EditorBuffer("", _pieces(data, _TEXT, 12), encoding)
+    copy = buffer.text.string
     for _ in range(data.ConsumeIntInRange(1, 6)):
         start, end = (
             types.Position(data.ConsumeIntInRange(0, 6), data.ConsumeIntInRange(0, 9)) for _ in "12"
@@ -121,9 +121,9 @@ def edits(data: atheris.FuzzedDataProvider) -> None:
         change = types.TextDocumentContentChangePartial(
             types.Range(start, end), _pieces(data, _TEXT, 4)
         )
-        copy = buffer.apply(change).apply(copy)
-        assert buffer.text == copy
-        assert buffer.offset(end) == Buffer("", copy, encoding).offset(end)
+        copy = buffer.apply([change])[0].apply(copy)
+        assert buffer.text.string == copy
+        assert buffer.offset(buffer.position(len(copy))) == len(copy)
 
 
 if __name__ == "__main__":

@@ -12,7 +12,7 @@ from ghostfill.engine.prompts.planner import Planner
 from ghostfill.grammars import constraint
 from ghostfill.grammars.endings.ending import Ending
 
-STAGES = ("plain", "anchor", "healing", "constraint", "end")
+STAGES = ("plain", "anchor", "healing", "constraint", "end", "reranker")
 
 
 def take_out_all_after(stage: str) -> None:
@@ -23,10 +23,11 @@ def take_out_all_after(stage: str) -> None:
         Planner._take_back = lambda _, tokens: (tokens, ())
     if "constraint" in missing:
         os.environ["GHOSTFILL_CONSTRAINT"] = "0"
+    if "reranker" in missing:
+        reranker.Reranker.best = _first_candidate
     if "end" in missing:
         # The text runs to the end token or the limit, and is returned as it is.
-        reranker.Reranker.best = _first_candidate
-        candidate.Demands = lambda **_: constraint.Demands()
+        candidate.EndingOptions = lambda **_: constraint.EndingOptions()
         constraint.find_stop = lambda *_: None
         constraint.choose_ending = lambda gap, generated, _: Ending(
             _before_auto_closed(gap, generated)

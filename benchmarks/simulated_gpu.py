@@ -29,7 +29,7 @@ from ghostfill.engine.model.speed import Speed, measure_costs
 from ghostfill.engine.model.vocabulary import Vocabulary
 from ghostfill.engine.scheduling.scheduler import Scheduler
 from tests.support.serving import completions_in, serving
-from tests.support.vocabulary import load_vocabulary
+from tests.support.tokenizers import load_vocabulary
 
 _STEP_S, _PROMPT_TOKEN_S = 0.0015, 1 / 20_000
 _PAUSE_S, _FIRST_PAUSE_S = 0.15, 1.5

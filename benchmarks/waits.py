@@ -19,7 +19,7 @@ from benchmarks import servers
 from benchmarks.parts import run_parts
 from benchmarks.typist.keys import Tally, retype
 from benchmarks.typist.passages import Passage, find_passages
-from ghostfill.grammars.text import shared_start
+from ghostfill.grammars.text.edit import shared_start
 from tests.support.editor import Editor, editor
 
 _SITES, _TYPISTS, _REST_S = 12, 3, 1.0

@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ghostfill.grammars.language import PAIRS, VOID_TAGS, Kind, Language, Markup, Region
-from ghostfill.grammars.text import line_end
+from ghostfill.grammars.text.utf8 import line_end
 
 _ANY_CLOSER = b"[" + re.escape(b"".join(PAIRS.values())) + b"]"
 LOOKBEHIND_BYTES = 80

@@ -12,8 +12,8 @@ from ghostfill.grammars.automaton import Frame, in_code
 from ghostfill.grammars.insertions import Insertions
 from ghostfill.grammars.language import CLOSERS, Language
 from ghostfill.grammars.pairing import kinds_of
-from ghostfill.grammars.state import State
-from ghostfill.grammars.text import indent_of, line_at
+from ghostfill.grammars.state import ScanState
+from ghostfill.grammars.text.utf8 import indent_of, line_at
 from ghostfill.grammars.windows.layout import Edges
 from ghostfill.grammars.windows.window import Window
 
@@ -32,25 +32,27 @@ class Balance(Insertions):
         """This is true if the cursor's line is known to start outside all brackets and strings."""
         return not (self.line_stack or self.window.is_cut_above)
 
-    def allows(self, state: State) -> bool:
+    def is_valid_prefix(self, state: ScanState) -> bool:
         """Return whether an insertion may begin with the text that has led to `state`."""
         return not self.language.is_known or state.scan.faults <= self.at_cursor.scan.faults
 
-    def fits(self, text: bytes, replaces: int = 0) -> bool:
+    def is_no_worse(self, text: bytes, replaces: int = 0) -> bool:
         """Return whether `text`, replacing `replaces` bytes, leaves the balance no worse."""
-        if not self.allows(self.state(text)) or self._doubles_closer(text, replaces):
+        if not self.is_valid_prefix(self.state(text)) or self._doubles_closer(text, replaces):
             return False
-        if self._is_no_worse(text, replaces) or self.window.explains(text, replaces):
+        if self._pairs_no_worse(text, replaces) or self.window.explains(text, replaces):
             return True
         is_window = self.window.may_cut_free_text(has_strays=bool(self._strays))
         return is_window and free_text.fits_window(self, text, replaces)
 
-    def settles(self, text: bytes, replaces: int = 0) -> bool:
+    def closes_line(self, text: bytes, replaces: int = 0) -> bool:
         """Return whether `text` fits and also closes what the cursor's line has left open."""
         if not self.language.is_known:
             return True
         is_settled = kinds_of(self.pairing(text, replaces).unclosed) <= self._tolerated
-        return self.fits(text, replaces) and (is_settled or self.window.explains(text, replaces))
+        return self.is_no_worse(text, replaces) and (
+            is_settled or self.window.explains(text, replaces)
+        )
 
     def is_whole(self, text: bytes, replaces: int = 0) -> bool:
         """Return whether everything is balanced after the insertion, allowing for window edges."""
@@ -58,10 +60,10 @@ class Balance(Insertions):
             return True
         # If the scan began in the wrong state, only the cursor's line can be checked.
         if self.window.is_misread:
-            return self.settles(text, replaces)
+            return self.closes_line(text, replaces)
         return not (self.faults_after(text, replaces) or self.window.is_cut(text, replaces))
 
-    def _is_no_worse(self, text: bytes, replaces: int) -> bool:
+    def _pairs_no_worse(self, text: bytes, replaces: int) -> bool:
         after = self.pairing(text, replaces)
         strays = after.strays
         if strays and self.language.has_free_text:

@@ -5,16 +5,17 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
-from ghostfill.grammars.endings.closers import Proposal
+from ghostfill.grammars.endings.closers import CandidateEnding
 from ghostfill.grammars.endings.ending import Ending, Refusal, choose_ending, is_balanced, verify
 from ghostfill.grammars.endings.join_checks import surplus_indent
-from ghostfill.grammars.endings.sources import AS_WRITTEN, Demands, Generated, ending_at
+from ghostfill.grammars.endings.sources import AS_WRITTEN, EndingOptions, GeneratedText, ending_at
 from ghostfill.grammars.endings.stops import Boundary, Extent, Stop, find_stop, join_target
 from ghostfill.grammars.gap import Gap, Strictness
-from ghostfill.grammars.indentation import Change, changed, moved, reindent
+from ghostfill.grammars.indentation import changed, moved, reindent
 from ghostfill.grammars.parsing.syntax import Verdict
 from ghostfill.grammars.state import advance
-from ghostfill.grammars.text import first_of, indent_of, is_whole_characters, undecided_from
+from ghostfill.grammars.text.edit import Edit
+from ghostfill.grammars.text.utf8 import first_of, indent_of, is_whole_characters, undecided_from
 
 # In a text to avoid, this byte stands for the end token. No completion holds it.
 END = b"\0"
@@ -34,7 +35,7 @@ class Constraint:
         self,
         gap: Gap,
         extent: Extent,
-        demands: Demands,
+        options: EndingOptions,
         on_commit: Callable[[str], None] | None = None,
         avoid: tuple[bytes, ...] = (),
     ) -> None:
@@ -47,15 +48,15 @@ class Constraint:
         # Whether the last piece ended a line that `commit` should look at.
         self.has_line_to_commit = False
         self._extent = extent
-        self._demands = demands
+        self._demands = options
         self._on_commit = on_commit
         self._avoid = tuple(map(_unspaced, avoid))
         self._avoid_bytes = 2 * max(map(len, avoid), default=0) + 8
         # Bytes that may yet turn out to be the cursor marker.
         self._withheld = b""
         self._state = gap.balance.at_cursor
-        self._longest_stop = max(map(len, demands.stop_texts), default=0)
-        self._reindented: tuple[bytes, list[Change]] = b"", []
+        self._longest_stop = max(map(len, options.stop_texts), default=0)
+        self._reindented: tuple[bytes, list[Edit[bytes]]] = b"", []
 
     def allows(self, piece: bytes) -> bool:
         new = self._withheld + piece
@@ -67,7 +68,7 @@ class Constraint:
             return False
         if self.gap.strictness in (Strictness.OFF, Strictness.LOOSE):
             return True
-        return self.gap.balance.allows(advance(self._state, new))
+        return self.gap.balance.is_valid_prefix(advance(self._state, new))
 
     @property
     def parses_at_end(self) -> bool:
@@ -79,15 +80,15 @@ class Constraint:
             return False
         if self.parses_at_end:
             generated = self._styled(
-                Generated(self.text, self.committed, len(self.text), is_finished=True)
+                GeneratedText(self.text, self.committed, len(self.text), is_finished=True)
             )
             ending = verify(self.gap, generated, self._demands, AS_WRITTEN)
             return isinstance(ending, Ending) or ending is Refusal.NOTHING_TO_ADD
-        if self.gap.strictness is Strictness.OFF or self.gap.balance.settles(self.text):
+        if self.gap.strictness is Strictness.OFF or self.gap.balance.closes_line(self.text):
             return True
         # The model does not see auto-closed text, so it ends after writing that text itself.
         held = len(self.gap.auto_closed)
-        return held > 0 and self.gap.fits(self.text, held)
+        return held > 0 and self.gap.is_no_worse(self.text, held)
 
     def append(self, piece: bytes) -> None:
         # The marker's first byte alone is not withheld, since code is full of it.
@@ -124,14 +125,14 @@ class Constraint:
         generated = self._generated(has_ended, None)
         return len(self.text[: generated.limit].rstrip()) if generated.is_finished else None
 
-    def proposal_at(self, offset: int, *, has_ended: bool) -> Proposal | None:
+    def proposal_at(self, offset: int, *, has_ended: bool) -> CandidateEnding | None:
         """What a suggestion that ends at `offset` would be, if one may. It runs no parser."""
         gap, generated = self.gap, self._generated(has_ended, None)
         if offset > generated.limit:
             return None
         generated, offset = self._styled(generated), moved(offset, self._changes())
         if gap.is_before_code:
-            return Proposal(generated.text[:offset])
+            return CandidateEnding(generated.text[:offset])
         found = next(ending_at(gap, generated, self._demands, offset), None)
         is_new = found and found.text != gap.auto_closed[: found.replaces]
         is_right = (
@@ -150,22 +151,24 @@ class Constraint:
         may_be_stop = undecided_from(self._demands.stop_texts, self.text) < len(text)
         if len(text) <= self.committed or may_be_suffix or may_be_stop:
             return
-        styled = self._styled(Generated(self.text, self.committed, len(text), is_finished=False))
+        styled = self._styled(
+            GeneratedText(self.text, self.committed, len(text), is_finished=False)
+        )
         shown = styled.text[: styled.limit]
-        if surplus_indent(self.gap, shown) or not self.gap.fits(shown):
+        if surplus_indent(self.gap, shown) or not self.gap.is_no_worse(shown):
             return
         if self.gap.syntax is None or self.gap.syntax.judge(shown) >= Verdict.BROKEN_ELSEWHERE:
             self._on_commit(shown[styled.committed :].decode())
             self.committed = len(text)
 
-    def _changes(self) -> list[Change]:
+    def _changes(self) -> list[Edit[bytes]]:
         gap, text = self.gap, self.text
         is_free = gap.strictness is not Strictness.OFF and not gap.language.is_aligned
         if is_free and self._reindented[0] != text and b"\n" in text:
             self._reindented = text, reindent(gap.style, gap.balance, gap.line, text)
         return self._reindented[1]
 
-    def _styled(self, generated: Generated) -> Generated:
+    def _styled(self, generated: GeneratedText) -> GeneratedText:
         """With its later lines indented in the file's style."""
         if not (changes := self._changes()):
             return generated
@@ -177,7 +180,7 @@ class Constraint:
             end_scores={moved(at, changes): each for at, each in generated.end_scores.items()},
         )
 
-    def _generated(self, has_ended: bool, limit: int | None) -> Generated:
+    def _generated(self, has_ended: bool, limit: int | None) -> GeneratedText:
         stop = self.stop
         end = stop.offset if stop else len(self.text)
         # A gate's limit is a word's end, but the space after it leads up to the code that follows.
@@ -185,7 +188,7 @@ class Constraint:
             limit += indent_of(self.text[limit:])
         is_whole = limit is None or limit >= end
         boundary = stop.boundary if stop and is_whole else None
-        return Generated(
+        return GeneratedText(
             self.text,
             self.committed,
             limit=end if limit is None else min(limit, end),
@@ -201,7 +204,7 @@ def _unspaced(text: bytes) -> bytes:
 
 
 def _last_character(text: bytes) -> bytes:
-    """It may be unfinished."""
+    """The bytes of the last character, which may be incomplete."""
     return text[-4:].lstrip(_CONTINUATION_BYTES)
 
 

@@ -4,7 +4,7 @@ import re
 
 from ghostfill.grammars.insertions import Insertions
 from ghostfill.grammars.language import Kind
-from ghostfill.grammars.text import indent_of, is_only_closers
+from ghostfill.grammars.text.utf8 import indent_of, is_only_closers
 
 _CLOSING = re.compile(rb"[ \t]*+(?:[)\]}]|/>|</[\w.:-]{0,80}>)[)\]};,]*+")
 _CLOSER = re.compile(rb"""\s*+([)\]}"'`]|%\}|/?>)""")
@@ -64,7 +64,7 @@ def doubles_terminator(site: Insertions, text: bytes, replaces: int) -> bool:
 
 
 def is_in_comment_that_ends_below(site: Insertions) -> bool:
-    """If a text ended it, the rest of it would be code, where a `//` can hide its end."""
+    """Such a comment must stay open: its rest would become code, and might still parse."""
     frame = site.stack[-1] if site.stack else None
     if not (frame and frame.region.kind is Kind.COMMENT and frame.region.open and frame.close):
         return False

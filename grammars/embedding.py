@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 from ghostfill.grammars.language import Language, detect_language
-from ghostfill.grammars.text import line_end, line_start
+from ghostfill.grammars.text.utf8 import line_end, line_start
 
 _FENCE = re.compile(rb"(?m)^[ \t]*+(`{3,9}+|~{3,9}+)[ \t{.]*+([\w+#-]*+)[^`\n]*+$")
 _TAG = re.compile(rb"<!--(?s:.*?)(?:-->|\Z)|<(/?)(script|style)\b([^<>]*+)>")

@@ -5,7 +5,7 @@ from itertools import dropwhile
 
 from ghostfill.grammars.automaton import Stack, in_code, is_balanced, scan, scan_lines
 from ghostfill.grammars.language import Language
-from ghostfill.grammars.text import line_end, line_start
+from ghostfill.grammars.text.utf8 import line_end, line_start
 
 _SHORT_FILE_BYTES = 4000
 _STATEMENT = re.compile(rb"\n\n(?=[A-Za-z_@])")

@@ -5,7 +5,7 @@ from collections import Counter
 from ghostfill.grammars.insertions import Insertions
 from ghostfill.grammars.language import Kind
 from ghostfill.grammars.pairing import Pairing
-from ghostfill.grammars.text import line_end, next_non_blank
+from ghostfill.grammars.text.utf8 import line_end, next_non_blank
 
 
 def lone_closers(site: Insertions, text: bytes, replaces: int) -> Counter[bytes]:
@@ -37,7 +37,7 @@ def fits_window(site: Insertions, text: bytes, replaces: int) -> bool:
 
 
 def _has_closed(site: Insertions, text: bytes, closer: bytes) -> bool:
-    """A stray in the suffix is to blame on a text that has closed an earlier opener like it."""
+    """Whether `text` closes an earlier opener, and so leaves the suffix's closer a stray."""
     scanned = site.scan(text)
     closed = Counter(site.stack) - Counter(scanned.stack + scanned.abandoned)
     return any(frame.is_closed_by(closer) for frame in closed)

@@ -12,7 +12,7 @@ from ghostfill.grammars.indentation import Style, style_of
 from ghostfill.grammars.language import Language
 from ghostfill.grammars.parsing.syntax import SyntaxCheck
 from ghostfill.grammars.parsing.trees import Parsed, parse
-from ghostfill.grammars.text import (
+from ghostfill.grammars.text.utf8 import (
     first_filled_line,
     indent_of,
     is_only_closers,
@@ -84,8 +84,8 @@ class Gap:
         is_in_pair = bool(self.auto_closed) and self.rest.lstrip()[:1] not in b"}</>"
         return not self.line.strip() and bool(self.rest.strip()) and not is_in_pair
 
-    def fits(self, text: bytes, replaces: int = 0) -> bool:
-        return self.strictness is Strictness.OFF or self.balance.fits(text, replaces)
+    def is_no_worse(self, text: bytes, replaces: int = 0) -> bool:
+        return self.strictness is Strictness.OFF or self.balance.is_no_worse(text, replaces)
 
 
 def read_gap(

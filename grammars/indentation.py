@@ -4,11 +4,11 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
 
 from ghostfill.grammars.balance import Balance
 from ghostfill.grammars.language import CLOSERS, Kind
-from ghostfill.grammars.text import indent_of
+from ghostfill.grammars.text.edit import Edit
+from ghostfill.grammars.text.utf8 import indent_of
 
 _NEARBY_BYTES = 3000
 # A block comment's stars are one column deeper, whatever the style.
@@ -17,12 +17,6 @@ _LATER_LINE = re.compile(rb"\n([ \t]*+)(\S.*)")
 # After `(` or an operator, two levels or any column may be the style.
 _OPENS_BLOCK = re.compile(rb"(?:[{:>|]|\b(?:then|do|else)|\bfunction\b.*\))[ \t]*\Z")
 _TAB_WIDTHS = (2, 3, 4, 8)
-
-
-class Change(NamedTuple):
-    start: int
-    end: int
-    text: bytes
 
 
 @dataclass(frozen=True)
@@ -45,7 +39,7 @@ def style_of(prefix: bytes, suffix: bytes, editors_unit: bytes) -> Style:
     return Style(steps.most_common(1)[0][0] if steps else editors_unit, frozenset(steps))
 
 
-def reindent(style: Style, balance: Balance, line: bytes, text: bytes) -> list[Change]:
+def reindent(style: Style, balance: Balance, line: bytes, text: bytes) -> list[Edit[bytes]]:
     """`line` is left of the cursor. A line's change depends on no later line, so it can stream."""
     if not style.unit:
         return []
@@ -72,22 +66,21 @@ def reindent(style: Style, balance: Balance, line: bytes, text: bytes) -> list[C
         if wanted != lead and _is_in_string(balance, text[: found.start(1)]):
             continue
         levels.append((lead, wanted))
-        changes += [Change(*found.span(1), wanted)] * (wanted != lead)
+        changes += [Edit(found.start(1), lead, wanted)] * (wanted != lead)
         previous = found[2]
     return changes
 
 
-def changed(text: bytes, changes: list[Change]) -> bytes:
-    for start, end, new in reversed(changes):
-        text = text[:start] + new + text[end:]
+def changed(text: bytes, changes: list[Edit[bytes]]) -> bytes:
+    for each in reversed(changes):
+        text = each.apply(text)
     return text
 
 
-def moved(offset: int, changes: list[Change]) -> int:
+def moved(offset: int, changes: list[Edit[bytes]]) -> int:
     """Where `offset` is after the changes. One inside a change goes to its end."""
-    return offset + sum(
-        len(new) - (min(end, offset) - at) for at, end, new in changes if at < offset
-    )
+    above = (each for each in changes if each.start < offset)
+    return offset + sum(each.new_end - min(each.end, offset) for each in above)
 
 
 def _converted(lead: bytes, unit: bytes, likely_depth: int) -> bytes:

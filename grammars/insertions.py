@@ -6,10 +6,10 @@ from functools import lru_cache
 from ghostfill.grammars.automaton import Frame, Scan, Stack, Step, scan, scan_lines
 from ghostfill.grammars.language import Language, Markup
 from ghostfill.grammars.pairing import Pairing, pair
-from ghostfill.grammars.state import State, advance, at_line_start
-from ghostfill.grammars.text import first_filled_line, line_end, line_start
+from ghostfill.grammars.state import ScanState, advance, at_line_start
+from ghostfill.grammars.text.utf8 import first_filled_line, line_end, line_start
 
-# The state is kept after each so many bytes of an insertion, and after any shorter one.
+# The automaton's state is cached at this interval, so no scan starts from the beginning.
 _CHECKPOINT_BYTES = 256
 # Without a grammar, a file is not narrowed to an excerpt, so only this much below is read.
 _LOOSE_BYTES = 200_000
@@ -36,7 +36,7 @@ class Insertions:
         self._pairings: dict[bytes, Pairing] = {}
         self.before = self.pairing(b"")
 
-    def state(self, text: bytes) -> State:
+    def state(self, text: bytes) -> ScanState:
         """Return the automaton's state after inserting `text`."""
         states = self._states
         if (found := states.get(text)) is not None:

@@ -112,6 +112,11 @@ class Language:
     magic: re.Pattern[bytes] | None = None
 
     @property
+    def family(self) -> str:
+        """The same for languages that share their imports and definitions, such as C and C++."""
+        return self.base or self.name
+
+    @property
     def is_known(self) -> bool:
         """A known language has a grammar. Any other is only held to its balance."""
         return self.grammar is not None

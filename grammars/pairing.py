@@ -45,7 +45,7 @@ def pair(language: Language, line: Scan, below: bytes) -> Pairing:
 
 
 def kinds_of(frames: Stack) -> Counter[Frame]:
-    """Those that need a closer, for comparing where it is unclear which opener lacks its own."""
+    """Counts the frames that need a closer, by kind, for when their identity is unclear."""
     return Counter(Frame(e.region, e.close) for e in frames if not e.region.is_closer_optional)
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from ghostfill.grammars.automaton import LOOKBEHIND_BYTES, Scan, Stack, scan
 from ghostfill.grammars.language import Language
-from ghostfill.grammars.text import line_start
+from ghostfill.grammars.text.utf8 import line_start
 
 # How a delimiter reads may depend on this much of the line after it.
 _LOOKAHEAD_BYTES = 200
@@ -12,7 +12,7 @@ _LONGEST_PENDING = _LOOKAHEAD_BYTES + 50
 
 
 @dataclass(frozen=True)
-class State:
+class ScanState:
     language: Language
     # All the text so far. Its offsets count from the start of the text.
     scan: Scan
@@ -24,11 +24,11 @@ class State:
     origin: int = 0
 
 
-def at_line_start(language: Language, stack: Stack) -> State:
-    return State(language, empty := Scan(stack, (), ()), empty)
+def at_line_start(language: Language, stack: Stack) -> ScanState:
+    return ScanState(language, empty := Scan(stack, (), ()), empty)
 
 
-def advance(state: State, data: bytes) -> State:
+def advance(state: ScanState, data: bytes) -> ScanState:
     language, settled, start, origin = state.language, state.settled, state.start, state.origin
     text = state.recent + data
 
@@ -51,7 +51,7 @@ def advance(state: State, data: bytes) -> State:
                 found.end - dropped,
                 origin + dropped,
             )
-    return State(language, read(text, len(text) + 1), settled, text, start, origin)
+    return ScanState(language, read(text, len(text) + 1), settled, text, start, origin)
 
 
 def _joined(first: Scan, then: Scan) -> Scan:

@@ -42,7 +42,7 @@ class Connection:
         self._on_notice = on_notice
         self._task: asyncio.Task[None] | None = None
         self._outbox: asyncio.Queue[Message] | None = None
-        self._waiting: dict[Ask | AskNextEdit, asyncio.Future[Reply]] = {}
+        self._waiting: dict[int, tuple[Ask | AskNextEdit, asyncio.Future[Reply]]] = {}
         self._held: list[Message] = []
         self._retry_at = 0.0
         self._losses: deque[float] = deque(maxlen=_CRASHES)
@@ -67,7 +67,7 @@ class Connection:
         self.abandon(ask.uri, type(ask))
         if self._task is None:
             return Reply(ask.id, silence="no_daemon")
-        reply = self._waiting[ask] = asyncio.Future[Reply]()
+        _, reply = self._waiting[ask.id] = ask, asyncio.Future[Reply]()
         self.send(ask)
         try:
             return await reply
@@ -75,24 +75,25 @@ class Connection:
             self.send(Cancel(ask.id))
             raise
         finally:
-            self._waiting.pop(ask, None)
+            self._waiting.pop(ask.id, None)
 
     def abandon(self, uri: str, kind: type = object) -> None:
         """Resolve the pending requests for `uri` with an empty reply, since they are stale."""
-        for ask in [each for each in self._waiting if each.uri == uri and isinstance(each, kind)]:
-            self._resolve(Reply(ask.id, silence="superseded"))
+        for ask, _ in list(self._waiting.values()):
+            if ask.uri == uri and isinstance(ask, kind):
+                self._resolve(Reply(ask.id, silence="superseded"))
 
     def _resolve(self, reply: Reply) -> None:
-        for ask in [each for each in self._waiting if each.id == reply.id]:
-            if not (waiter := self._waiting.pop(ask)).done():
-                waiter.set_result(reply)
+        if (waiting := self._waiting.pop(reply.id, None)) and not waiting[1].done():
+            waiting[1].set_result(reply)
 
     async def _run(self) -> None:
         # Import in a thread: it is slow, and would delay replies to the editor.
         await asyncio.to_thread(importlib.import_module, "ghostfill.daemon.link.remote")
         import aiohttp
 
-        from ghostfill.daemon.link.client import DaemonClient, LinkError
+        from ghostfill.daemon.link.client import DaemonClient
+        from ghostfill.daemon.link.errors import UserError
         from ghostfill.daemon.link.remote import find_remote
 
         started_at = time.time()
@@ -106,17 +107,17 @@ class Connection:
             else:
                 crash = local.files.crashes.latest(started_at)
                 self._note_loss(f"The daemon keeps ending. Its log is {local.files.log}", crash)
-        except LinkError as error:
+        except UserError as error:
             self._retry_at = time.monotonic() + _RETRY_S
             self._on_notice(Status(State.FAILED, problem=str(error)))
         finally:
             self._task = self._outbox = None
-            for ask in list(self._waiting):
-                self._resolve(Reply(ask.id, silence="no_daemon"))
+            for number in list(self._waiting):
+                self._resolve(Reply(number, silence="no_daemon"))
 
     async def _exchange_messages(self, socket: "ClientWebSocketResponse") -> None:
         outbox = self._outbox = asyncio.Queue()
-        for message in (*self._snapshot(), *self._held, *self._waiting):
+        for message in (*self._snapshot(), *self._held, *(e for e, _ in self._waiting.values())):
             outbox.put_nowait(message)
         self._held.clear()
         sending = asyncio.create_task(send_all(outbox, socket.send_str))

@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence
 from lsprotocol import types
 
 from ghostfill.daemon.link import messages
-from ghostfill.daemon.link.messages import Cells, Change, Close, Imports, Indentation, Message, Open
-from ghostfill.lsp.buffer import Buffer
+from ghostfill.daemon.link.messages import Cells, Change, Close, Indentation, Message, Open
+from ghostfill.lsp.buffer import EditorBuffer
 from ghostfill.lsp.connection import Connection
 
 
 class Documents:
     def __init__(self, connection: Connection, encoding: str) -> None:
-        self.buffers: dict[str, Buffer] = {}
-        # Those that the daemon has. The others are too large.
+        self.buffers: dict[str, EditorBuffer] = {}
+        # The URIs that the daemon has. The other buffers are too large.
         self.mirrored: set[str] = set()
         self._notebooks: dict[str, list[str]] = {}
         self._indentations: dict[str, Indentation] = {}
@@ -23,14 +23,14 @@ class Documents:
     def snapshot(self) -> Iterator[Message]:
         for uri, buffer in self.buffers.items():
             if uri in self.mirrored:
-                yield Open(uri, buffer.language, buffer.text)
+                yield Open(uri, buffer.language, buffer.text.string)
         yield from self._indentations.values()
         for uri, cells in self._notebooks.items():
             yield Cells(uri, tuple(cells))
 
     def open(self, item: types.TextDocumentItem) -> None:
         language = str(getattr(item.language_id, "value", item.language_id))
-        self.buffers[item.uri] = Buffer(language, item.text, self._encoding, item.version)
+        self.buffers[item.uri] = EditorBuffer(language, item.text, self._encoding, item.version)
         self._send_whole(item.uri)
 
     def change(
@@ -41,8 +41,10 @@ class Documents:
         if buffer := self.buffers.get(uri := document.uri):
             buffer.version = document.version
             self._connection.abandon(uri)
-            edits = tuple(map(buffer.apply, changes))
-            is_small = sum(len(each.text) for each in edits) <= messages.LARGEST_DOCUMENT
+            edits = buffer.apply(changes)
+            is_small = (
+                sum(len(each.old) + len(each.new) for each in edits) <= messages.LARGEST_DOCUMENT
+            )
             if uri in self.mirrored and is_small and self._fits(uri):
                 self._connection.send(Change(uri, edits))
             else:
@@ -59,17 +61,6 @@ class Documents:
         if uri in self.buffers:
             self._indentations[uri] = Indentation(uri, unit)
             self._connection.send(self._indentations[uri])
-
-    def workspace_edit(self, imports: Imports) -> types.WorkspaceEdit | None:
-        """None if the text that they were made for has changed meanwhile."""
-        buffer = self.buffers.get(imports.uri)
-        if buffer is None or not buffer.text.startswith(imports.above):
-            return None
-        edits = [
-            types.TextEdit(types.Range(*map(buffer.position, (each.start, each.end))), each.text)
-            for each in imports.edits
-        ]
-        return types.WorkspaceEdit(changes={imports.uri: edits})
 
     def open_notebook(self, params: types.DidOpenNotebookDocumentParams) -> None:
         for item in params.cell_text_documents:
@@ -100,14 +91,16 @@ class Documents:
     def _send_whole(self, uri: str) -> None:
         if self._fits(uri):
             self.mirrored.add(uri)
-            self._connection.send(Open(uri, self.buffers[uri].language, self.buffers[uri].text))
+            self._connection.send(
+                Open(uri, self.buffers[uri].language, self.buffers[uri].text.string)
+            )
         elif uri in self.mirrored:
             self.mirrored.remove(uri)
             self._connection.send(Close(uri))
 
     def _fits(self, uri: str) -> bool:
-        total = sum(self.buffers[each].size for each in self.mirrored | {uri})
-        is_small = self.buffers[uri].size <= messages.LARGEST_DOCUMENT
+        total = sum(len(self.buffers[each].text.string) for each in self.mirrored | {uri})
+        is_small = len(self.buffers[uri].text.string) <= messages.LARGEST_DOCUMENT
         return is_small and total <= messages.ALL_DOCUMENTS
 
     def _set_cells(self, notebook: str, cells: list[str]) -> None:

@@ -3,7 +3,6 @@
 import textwrap
 import uuid
 from collections.abc import Callable
-from dataclasses import asdict
 
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
@@ -99,7 +98,7 @@ class Notices:
 
     def _send_status(self) -> None:
         if self._wants_status:
-            self._server.protocol.notify(STATUS, asdict(self._status) | self._last_answer)
+            self._server.protocol.notify(STATUS, self._status.report() | self._last_answer)
 
     def _show_progress(self) -> None:
         window = self._server.client_capabilities.window
@@ -127,7 +126,7 @@ class Notices:
 
 
 def _is_first_time(offer: ModelOffer) -> bool:
-    """On this machine, so that no start of an editor asks again. `status` keeps showing it."""
+    """An offer is shown once on each machine. After that, only `status` shows it."""
     # Slow to import, and the connection has done so by now.
     from ghostfill.daemon.link.runtime import RuntimeFiles
 

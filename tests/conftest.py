@@ -18,6 +18,15 @@ from tests.support.serving import loader_of, until
 # Read before any test replaces the folders, so that the model is fetched once for all runs.
 _USER_MODELS = find_folders().models
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ghostfill"
+# These need a model, an editor or another process, or try very many inputs.
+_SLOW_FIXTURES = {"granite", "installed", "hub", "service"}
+_SLOW_PATHS = (
+    *("benchmarks/", "editors/", "faults/", "quality/", "release/", "team/"),
+    *("daemon/cli/", "daemon/dashboard/", "daemon/events/", "daemon/models/", "daemon/server/"),
+    *("daemon/test_formats", "daemon/workspace/test_context", "daemon/workspace/test_watcher"),
+    *("daemon/protocols/", "daemon/upstream/"),
+    *("engine/model/", "grammars/test_linear_work", "grammars/test_properties"),
+)
 _FROM_THE_SYSTEM = ("chromium", "haproxy", "openssl")
 
 
@@ -56,6 +65,12 @@ def hub(monkeypatch):
 @pytest.fixture
 def model():
     return ScriptedModel()
+
+
+@pytest.fixture
+def no_idle_work(monkeypatch):
+    """For a test that counts tokens, or needs a fixed prompt window. Ask for it first."""
+    monkeypatch.setattr(ScriptedModel, "works_when_idle", False)
 
 
 @pytest.fixture
@@ -102,6 +117,21 @@ def installed(pytestconfig):
         return Path(found)
 
     return find
+
+
+@pytest.fixture(scope="session")
+def real_vocabulary(installed):
+    # Imported here, so that other tests run without llama.cpp.
+    from tests.support.tokenizers import load_vocabulary
+
+    return lambda name: load_vocabulary(installed(CACHE / f"vocabularies/ggml-vocab-{name}.gguf"))
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        path = item.path.relative_to(Path(__file__).parent).as_posix()
+        if path.startswith(_SLOW_PATHS) or not _SLOW_FIXTURES.isdisjoint(item.fixturenames):
+            item.add_marker(pytest.mark.slow)
 
 
 def pytest_addoption(parser):

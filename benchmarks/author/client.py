@@ -11,7 +11,7 @@ from pygls.lsp.client import LanguageClient
 
 from benchmarks.author.cases import Case
 from benchmarks.author.keys import Ask
-from ghostfill.grammars.text import shared_start
+from ghostfill.grammars.text.edit import shared_start
 
 # To index the workspace, as while the user reads the file.
 _READING_S = 3.0

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from benchmarks.author.cases import Case
-from ghostfill.grammars.text import shared_start
+from ghostfill.grammars.text.edit import shared_start
 
 PAUSE_S = 0.15
 _WORD = re.compile(r"\s*(?:\w+|\S)")

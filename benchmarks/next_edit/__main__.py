@@ -1,4 +1,4 @@
-"""What each source of next edits adds, with and without the model, on real commits.
+"""What each source of next edits adds on real commits.
 
 Run as `python -m benchmarks.next_edit CLONE...`. After each edit of a commit, the proposal is right
 if the commit makes it too. After the last, only silence is.
@@ -11,30 +11,29 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from benchmarks.next_edit.cases import Moment
-from benchmarks.next_edit.engine import all_moments, loaded_model, parse_options, request_for
-from ghostfill.engine.core.generator import Generator
-from ghostfill.engine.next_edit.layout import Layout
+from benchmarks.next_edit.engine import all_moments, parse_options, request_for
+from ghostfill.engine.core.suggestion import Proposal
+from ghostfill.engine.next_edit.edited_file import EditSource
 from ghostfill.engine.next_edit.predictor import predict
-from ghostfill.engine.next_edit.request import Proposal
-from ghostfill.grammars.edits.model import Source
+from ghostfill.grammars.text.lines import hunk_of
 
 
 @dataclass
 class Tally:
-    shown: Counter[Source] = field(default_factory=Counter)
-    right: Counter[Source] = field(default_factory=Counter)
+    shown: Counter[EditSource] = field(default_factory=Counter)
+    right: Counter[EditSource] = field(default_factory=Counter)
     # By whether the commit was finished.
     moments: Counter[bool] = field(default_factory=Counter)
     silent: Counter[bool] = field(default_factory=Counter)
     waits_ms: list[float] = field(default_factory=list)
 
-    async def ask(self, moment: Moment, model: Generator | None) -> None:
+    async def ask(self, moment: Moment) -> None:
         started = time.perf_counter()
-        found = await predict(request_for(moment.path, moment.snapshot), model)
+        found = await predict(request_for(moment.path, moment.snapshot))
         self.waits_ms.append((time.perf_counter() - started) * 1000)
         self.moments[moment.is_finished] += 1
         if isinstance(found, Proposal):
-            edit = Layout(moment.snapshot.text).line_edit(found.edit)
+            edit = hunk_of(moment.snapshot.text, found.edit)
             self.shown[found.source] += 1
             self.right[found.source] += moment.is_right(edit)
         else:
@@ -42,7 +41,7 @@ class Tally:
 
     def figures(self) -> dict[str, str]:
         right, waits = self.right.total(), statistics.quantiles(self.waits_ms, n=20)
-        return {f"`{each}`": f"{self.right[each]} of {self.shown[each]}" for each in Source} | {
+        return {f"`{each}`": f"{self.right[each]} of {self.shown[each]}" for each in EditSource} | {
             "Moments with more to do": f"{self.moments[False]:,}",
             "Recall": f"{right / self.moments[False]:.3f}",
             "Precision": f"{right / max(self.shown.total(), 1):.3f}",
@@ -52,16 +51,12 @@ class Tally:
 
 
 async def main() -> None:
-    options, alone, helped = parse_options(__doc__, cases=100), Tally(), Tally()
-    async with loaded_model() as model:
-        for moment in all_moments(options):
-            await alone.ask(moment, None)
-            await helped.ask(moment, model)
-    print("| Right, of those shown | Rules alone | With the model |\n|---|---|---|")
-    for (name, first), second in zip(
-        alone.figures().items(), helped.figures().values(), strict=True
-    ):
-        print(f"| {name} | {first} | {second} |")
+    tally = Tally()
+    for moment in all_moments(parse_options(__doc__, cases=100)):
+        await tally.ask(moment)
+    print("| Source | Right, of those shown |\n|---|---|")
+    for name, figure in tally.figures().items():
+        print(f"| {name} | {figure} |")
 
 
 if __name__ == "__main__":

@@ -13,9 +13,8 @@ from pathlib import Path
 
 from benchmarks.author.cases import git
 from ghostfill.engine.documents.document import Document, Snapshot
-from ghostfill.engine.documents.edits import TextEdit
-from ghostfill.grammars.edits.model import LineEdit, Lines
-from ghostfill.grammars.edits.tokens import differences, tokenize
+from ghostfill.grammars.text.edit import Edit, Hunk, Lines
+from ghostfill.grammars.text.tokens import differences, tokenize
 
 _PATTERNS = ("*.py", "*.js", "*.ts", "*.go", "*.rs")
 _HEADER = re.compile(r"(?m)^\+\+\+ b/(.*)$|^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
@@ -33,7 +32,7 @@ class Order(StrEnum):
 class Case:
     path: str
     before: Lines
-    hunks: tuple[LineEdit, ...]
+    hunks: tuple[Hunk, ...]
 
 
 @dataclass(frozen=True)
@@ -47,9 +46,9 @@ class Moment:
     def is_finished(self) -> bool:
         return self.lines == self.final
 
-    def is_right(self, edit: LineEdit) -> bool:
+    def is_right(self, edit: Hunk) -> bool:
         """Whether the commit makes the edit too, at that place."""
-        is_wanted = _changes(self.lines[edit.start : edit.end], edit.lines) <= self._left
+        is_wanted = _changes(edit.old, edit.new) <= self._left
         return (
             is_wanted and _changes(edit.apply(self.lines), self.final).total() < self._left.total()
         )
@@ -73,13 +72,13 @@ def moments(case: Case, order: Order) -> Iterator[Moment]:
         steps = [part for each in steps for part in _by_lines(each)]
         first = rng.randrange(len(steps))
         steps = steps[first:] + steps[:first]
-        steps[:0] = _first_word_of(steps[0], case.before)
-    document, made = Document("\n".join(case.before)), dict[tuple[int, int], LineEdit]()
+        steps[:0] = _first_word_of(steps[0])
+    document, made = Document("\n".join(case.before)), dict[tuple[int, int], Hunk]()
     final = _applied(case.before, list(case.hunks))
     for step in steps:
         made[step.start, step.end] = step
         lines = _applied(case.before, list(made.values()))
-        document.apply(TextEdit(0, len(document.text), "\n".join(lines)))
+        document.apply(Edit(0, document.text, "\n".join(lines)))
         yield Moment(case.path, document.snapshot(), lines, final)
 
 
@@ -103,7 +102,9 @@ def _case(repository: Path, commit: str, rng: random.Random) -> Case | None:
     if not (old + new).isascii() or b"\r" in old + new or old.count(b"\n") > _LONGEST_FILE:
         return None
     before, after = (tuple(each.decode().split("\n")) for each in (old, new))
-    edits = [LineEdit(a.start, a.stop, after[b.start : b.stop]) for a, b in spans[path]]
+    edits = [
+        Edit(a.start, before[a.start : a.stop], after[b.start : b.stop]) for a, b in spans[path]
+    ]
     is_sound = _applied(before, edits) == after and old.split() != new.split()
     return Case(path, before, tuple(edits)) if is_sound else None
 
@@ -119,31 +120,31 @@ def _lines(first: str, count: str | None) -> range:
     return range(start := int(first) - bool(size), start + size)
 
 
-def _applied(lines: Lines, edits: list[LineEdit]) -> Lines:
+def _applied(lines: Lines, edits: list[Hunk]) -> Lines:
     for each in sorted(edits, key=lambda each: -each.start):
         lines = each.apply(lines)
     return lines
 
 
-def _by_lines(hunk: LineEdit) -> list[LineEdit]:
-    if len(hunk.lines) != hunk.end - hunk.start:
+def _by_lines(hunk: Hunk) -> list[Hunk]:
+    if len(hunk.new) != len(hunk.old):
         return [hunk]
-    return [LineEdit(at, at + 1, (line,)) for at, line in enumerate(hunk.lines, hunk.start)]
+    return [Edit(hunk.start + at, (old,), (hunk.new[at],)) for at, old in enumerate(hunk.old)]
 
 
-def _first_word_of(step: LineEdit, lines: Lines) -> list[LineEdit]:
+def _first_word_of(step: Hunk) -> list[Hunk]:
     """If the step replaces a word several times in a line: one that replaces only the first."""
-    old, new = tokenize("".join(lines[step.start : step.end])), tokenize("".join(step.lines))
+    old, new = tokenize("".join(step.old)), tokenize("".join(step.new))
     found = differences(old, new)
     kinds = {(old[each.start : each.end], new[each.new_start : each.new_end]) for each in found}
-    if len(found) < 2 or len(kinds) > 1 or not len(step.lines) == step.end - step.start == 1:
+    if len(found) < 2 or len(kinds) > 1 or not len(step.new) == len(step.old) == 1:
         return []
-    return [replace(step, lines=("".join(new[: found[0].new_end] + old[found[0].end :]),))]
+    return [replace(step, new=("".join(new[: found[0].new_end] + old[found[0].end :]),))]
 
 
 def _changes(old: Lines, new: Lines) -> Counter[tuple[bool, str]]:
-    edit = LineEdit.between(old, new)
-    old, new, found = old[edit.start : edit.end], edit.lines, Counter[tuple[bool, str]]()
+    edit = Edit(0, old, new).narrowed()
+    old, new, found = edit.old, edit.new, Counter[tuple[bool, str]]()
     for tag, i, j, k, m in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
         if tag != "equal":
             found.update([(False, each) for each in old[i:j]] + [(True, each) for each in new[k:m]])

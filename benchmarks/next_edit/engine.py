@@ -12,10 +12,10 @@ from ghostfill.daemon.config.settings import Settings
 from ghostfill.daemon.models.loaders import make_loader
 from ghostfill.daemon.workspace.imports import import_edits
 from ghostfill.engine.core.generator import Generator
+from ghostfill.engine.core.next_edit import NextEditRequest
 from ghostfill.engine.documents.document import Snapshot
-from ghostfill.engine.documents.edits import TextEdit
-from ghostfill.engine.next_edit.request import NextEditRequest, Problem
-from ghostfill.grammars.language import detect_language
+from ghostfill.engine.documents.identity import FileIdentity
+from ghostfill.grammars.text.edit import Edit
 
 
 def parse_options(description: str | None, cases: int) -> argparse.Namespace:
@@ -33,18 +33,15 @@ def all_moments(options: argparse.Namespace) -> Iterator[Moment]:
             yield from moments(case, list(Order)[number % len(Order)])
 
 
-def request_for(
-    path: str, snapshot: Snapshot, cursor: int | None = None, problems: tuple[Problem, ...] = ()
-) -> NextEditRequest:
-    language = detect_language(None, path, "")
+def request_for(path: str, snapshot: Snapshot, cursor: int | None = None) -> NextEditRequest:
+    file = FileIdentity.of(None, path)
 
-    async def find_imports(start: int, end: int) -> list[TextEdit]:
-        found = import_edits(None, Path(path).name, language.name, snapshot.text, start, end)
-        return [TextEdit(*each) for each in found]
+    async def find_imports(start: int, end: int) -> list[Edit[str]]:
+        return import_edits(None, Path(path).name, file.language.name, snapshot.text, start, end)
 
     if cursor is None:
-        cursor = snapshot.changes[-1].end if snapshot.changes else 0
-    return NextEditRequest("", snapshot, language, path, cursor, problems, (), find_imports)
+        cursor = snapshot.edits[-1].new_end if snapshot.edits else 0
+    return NextEditRequest("", file, snapshot, cursor, find_imports=find_imports)
 
 
 @asynccontextmanager

@@ -15,16 +15,15 @@ from statistics import fmean, harmonic_mean
 
 from benchmarks.author.cases import git
 from benchmarks.next_edit.engine import loaded_model, request_for
-from ghostfill.engine.core.generator import Generator
 from ghostfill.engine.core.policy import Trigger, choose_policy
-from ghostfill.engine.core.request import CompletionRequest
+from ghostfill.engine.core.request import ClientAbilities, CompletionRequest
+from ghostfill.engine.core.suggestion import Proposal
 from ghostfill.engine.documents.document import Document
-from ghostfill.engine.documents.edits import TextEdit
-from ghostfill.engine.next_edit.layout import Layout
+from ghostfill.engine.documents.identity import FileIdentity
 from ghostfill.engine.next_edit.predictor import predict
-from ghostfill.engine.next_edit.request import Proposal
 from ghostfill.engine.pipeline.pipeline import Pipeline
-from ghostfill.grammars.edits.model import LineEdit
+from ghostfill.grammars.text.edit import Edit
+from ghostfill.grammars.text.lines import Text, lines_of
 
 _COMMIT, _FOLDER = "b9f9b0a", "server/eval/scenarios/"
 _HISTORY = re.compile(r"(?s)<\|old\|>\n(.*?)<\|new\|>\n(.*?)(?=<\|file\|>|\Z)")
@@ -50,7 +49,7 @@ class Scenario:
             if not new or new not in text:
                 text += f"\n{new}"
             at = text.rindex(new)
-            edits.append(TextEdit(at, at + len(old), new))
+            edits.append(Edit(at, old, new))
             text = text[:at] + old + text[at + len(new) :]
         document = Document(text)
         for each in reversed(edits):
@@ -69,7 +68,7 @@ def read_scenarios(archive: str) -> Iterator[Scenario]:
 
     def offset(row: str, column: str) -> int:
         line = text.split("\n")[int(row) - 1]
-        return Layout(text).offset(int(row) - 1, min(int(column), len(line)))
+        return Text(lines_of(text)).offset(int(row) - 1, min(int(column), len(line)))
 
     others = re.findall(r"(\d+):(\d+)", fields.get("cursor-positions", ""))
     for row, column in [(fields["row"], fields["col"]), *others]:
@@ -92,15 +91,13 @@ def chrf(candidate: str, reference: str) -> float:
 
 
 def _changed_lines(before: str, after: str) -> str:
-    return "\n".join(LineEdit.between(*(e.rstrip("\n").split("\n") for e in (before, after))).lines)
+    return "\n".join(Edit(0, *(lines_of(e.rstrip("\n")) for e in (before, after))).narrowed().new)
 
 
-async def _offer(
-    scenario: Scenario, model: Generator | None, pipeline: Pipeline | None
-) -> TextEdit | None:
+async def _offer(scenario: Scenario, pipeline: Pipeline | None) -> Edit | None:
     """With a pipeline, ghost text comes where there is no next edit."""
     snapshot, text, gap = scenario.document().snapshot(), scenario.text, scenario.gap
-    found = await predict(request_for(scenario.path, snapshot, scenario.cursor), model)
+    found = await predict(request_for(scenario.path, snapshot, scenario.cursor))
     if isinstance(found, Proposal) and found.edit.end <= len(text):
         return found.edit
     if pipeline is None:
@@ -109,21 +106,18 @@ async def _offer(
         str(snapshot.document.id),
         text[:gap],
         text[gap:],
-        filepath=scenario.path,
-        policy=choose_policy(Trigger.AUTOMATIC),
-        may_replace=True,
-        is_whole_file=True,
+        FileIdentity.of(None, scenario.path),
+        choose_policy(Trigger.AUTOMATIC),
+        ClientAbilities(may_replace=True, is_whole_file=True),
     )
     ghost = (await pipeline.complete(request)).suggestion
-    return TextEdit(gap, gap + ghost.replaces, ghost.text) if ghost.text else None
+    return Edit(gap, text[gap : gap + ghost.replaces], ghost.text) if ghost.text else None
 
 
-async def _figures(
-    scenarios: list[Scenario], model: Generator | None, pipeline: Pipeline | None
-) -> str:
+async def _figures(scenarios: list[Scenario], pipeline: Pipeline | None) -> str:
     qualities, shown, quiet = [], [], []
     for each in scenarios:
-        edit = await _offer(each, model, pipeline)
+        edit = await _offer(each, pipeline)
         if each.expected is None:
             quiet.append(edit is None)
         else:
@@ -144,12 +138,8 @@ async def main() -> None:
     scenarios = [each for archive in archives for each in read_scenarios(archive.decode())]
     print(f"| {len(scenarios)} cases | Score | Shown | Quiet |\n|---|---|---|---|")
     async with loaded_model() as model:
-        for name, *parts in (
-            ("Rules alone", None, None),
-            ("With the model", model, None),
-            ("With the model, and else ghost text", model, Pipeline(model)),
-        ):
-            print(f"| {name} | {await _figures(scenarios, *parts)} |")
+        for name, pipeline in (("Next edits", None), ("Or else ghost text", Pipeline(model))):
+            print(f"| {name} | {await _figures(scenarios, pipeline)} |")
 
 
 if __name__ == "__main__":

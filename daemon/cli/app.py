@@ -21,8 +21,7 @@ from ghostfill.daemon.cli import (
     serve,
     stats,
 )
-from ghostfill.daemon.config.errors import UserError
-from ghostfill.daemon.link.client import LinkError
+from ghostfill.daemon.link.errors import UserError
 from ghostfill.engine.model.backend import ModelError
 
 # Rich's tracebacks would print local variables, and so the user's code. Its help would say that
@@ -63,7 +62,7 @@ def run(language_server: Callable[[], None]) -> None:
     log.setLevel(logging.INFO)
     try:
         app(prog_name="ghostfill")
-    except (UserError, ModelError, LinkError) as error:
+    except (UserError, ModelError) as error:
         sys.exit(f"Error: {error}")
 
 

@@ -14,18 +14,19 @@ import typer
 from ghostfill.daemon.cli import options
 from ghostfill.daemon.cli.cursor import split_at
 from ghostfill.daemon.cli.progress import ProgressDisplay
-from ghostfill.daemon.config.errors import UserError
 from ghostfill.daemon.config.folders import find_folders
 from ghostfill.daemon.config.settings import Settings, load_settings
-from ghostfill.daemon.editors.documents import OWNER
+from ghostfill.daemon.editors.editor import OWNER
 from ghostfill.daemon.events.records import Origin
+from ghostfill.daemon.link.errors import UserError
 from ghostfill.daemon.link.reasons import explain
 from ghostfill.daemon.server import lifecycle
 from ghostfill.daemon.service.switches import exclusions_of
 from ghostfill.daemon.workspace.process import Workspace
 from ghostfill.engine.core.completion import Completion
 from ghostfill.engine.core.policy import Trigger
-from ghostfill.engine.core.request import CompletionRequest
+from ghostfill.engine.core.request import ClientAbilities, CompletionRequest
+from ghostfill.engine.documents.identity import FileIdentity
 
 _log = logging.getLogger(__name__)
 
@@ -53,17 +54,10 @@ def complete(
     # This is a single request, so low_power turns off the prefetching for later ones.
     config = find_folders().config_file
     settings = load_settings(config, model=model, device=device, threads=threads, low_power=True)
-    request = CompletionRequest(
-        OWNER,
-        prefix,
-        suffix,
-        language,
-        os.path.abspath(path),
-        policy=settings.policy(trigger),
-        max_tokens=max_tokens,
-        is_whole_file=True,
-    )
-    completion = asyncio.run(_complete_once(request, root, settings))
+    file = FileIdentity.of(language, os.path.abspath(path), prefix)
+    client = ClientAbilities(is_whole_file=True)
+    request = CompletionRequest(OWNER, prefix, suffix, file, client=client, max_tokens=max_tokens)
+    completion = asyncio.run(_complete_once(request, trigger, root, settings))
     if completion.error:
         raise UserError(f"The completion failed: {completion.error}")
     if not completion.text:
@@ -74,7 +68,7 @@ def complete(
 
 
 async def _complete_once(
-    request: CompletionRequest, root: Path | None, settings: Settings
+    request: CompletionRequest, trigger: Trigger, root: Path | None, settings: Settings
 ) -> Completion:
     async with contextlib.AsyncExitStack() as stack:
         if workspace := root and Workspace(root, exclusions_of(settings), watches=False):
@@ -84,11 +78,12 @@ async def _complete_once(
         with ProgressDisplay() as progress:
             progress.follow(service)
             await lifecycle.load_or_fail(service)
+        request = replace(request, policy=settings.policy(trigger, service.host.name, request.file))
         if workspace:
-            file = Path(request.filepath or "")
-            path = workspace.path_of(file)
-            found = await workspace.context(path or "", request, waits=True)
+            path = workspace.path_of(Path(request.file.path or ""))
+            await workspace.until_indexed()
+            context = await workspace.context(path or "", request.normalised()[0])
             request = replace(
-                request, relative_path=path, context=found.snippets, members=found.members
+                request, file=replace(request.file, relative_path=path), context=context
             )
-        return (await service.complete(request, Origin("cli"))).completion
+        return (await service.answer(request, Origin("cli"))).completion

@@ -7,7 +7,6 @@ import json
 import os
 import sys
 import webbrowser
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -15,11 +14,11 @@ import aiohttp
 import typer
 
 from ghostfill.daemon.cli import options
-from ghostfill.daemon.config.errors import UserError
 from ghostfill.daemon.config.folders import find_folders
 from ghostfill.daemon.config.settings import load_settings
 from ghostfill.daemon.dashboard.routes import DASHBOARD_ROUTE
-from ghostfill.daemon.link.client import DaemonClient, LinkError, is_older
+from ghostfill.daemon.link.client import DaemonClient, is_older
+from ghostfill.daemon.link.errors import UserError
 from ghostfill.daemon.link.files import open_owner_only
 from ghostfill.daemon.link.messages import ModelOffer
 from ghostfill.daemon.link.reasons import explain
@@ -78,7 +77,7 @@ async def _find_or_start() -> Address:
     async with aiohttp.ClientSession() as http:
         try:
             return await DaemonClient(http).find_or_start()
-        except (LinkError, OSError) as error:
+        except (UserError, OSError) as error:
             raise UserError(f"Cannot start the daemon: {str(error) or 'it timed out'}") from error
 
 
@@ -94,7 +93,7 @@ async def _report() -> dict[str, Any] | None:
         client = DaemonClient(http)
         try:
             if remote := find_remote():
-                return asdict(await remote.status(http)) | {"url": remote.url, "is_remote": True}
+                return (await remote.status(http)).report() | {"url": remote.url, "is_remote": True}
             if (address := await client.find()) is None:
                 return None
             report = await client.status(address)

@@ -4,11 +4,11 @@ import os
 import re
 from pathlib import Path
 
-from ghostfill.daemon.config.errors import UserError
-from ghostfill.daemon.config.text_files import read_text
+from ghostfill.daemon.link.errors import UserError
+from ghostfill.daemon.link.text_files import read_text
+from ghostfill.grammars.text.newlines import NEWLINE
 
 _PLACE = re.compile(r"(.+):(\d{1,9}):(\d{1,9})", re.DOTALL)
-_LINE_END = re.compile(r"\r\n|\r|\n")
 
 
 def split_at(place: str, workspace: Path | None = None) -> tuple[Path, str, str]:
@@ -19,14 +19,13 @@ def split_at(place: str, workspace: Path | None = None) -> tuple[Path, str, str]
     path, line, column = Path(os.path.expanduser(match[1])), int(match[2]), int(match[3])
     if workspace and not os.path.exists(path):
         path = workspace / path
-    text = read_text(path)
-    ends = list(_LINE_END.finditer(text))
-    if not 1 <= line <= len(ends) + 1:
-        raise UserError(f"{path} has no line {line}: its lines run from 1 to {len(ends) + 1}.")
-    start = ends[line - 2].end() if line > 1 else 0
-    length = (ends[line - 1].start() if line <= len(ends) else len(text)) - start
-    if not 1 <= column <= length + 1:
+    # Each line is followed by its own line end, which the completion will copy.
+    parts = NEWLINE.split(read_text(path))
+    if not 1 <= line <= (count := len(parts) // 2 + 1):
+        raise UserError(f"{path} has no line {line}: its lines run from 1 to {count}.")
+    above, own, below = parts[: 2 * line - 2], parts[2 * line - 2], parts[2 * line - 1 :]
+    if not 1 <= column <= (last := len(own) + 1):
         raise UserError(
-            f"Line {line} of {path} has no column {column}: its columns run from 1 to {length + 1}."
+            f"Line {line} of {path} has no column {column}: its columns run from 1 to {last}."
         )
-    return path, text[: start + column - 1], text[start + column - 1 :]
+    return path, "".join(above) + own[: column - 1], own[column - 1 :] + "".join(below)

@@ -18,12 +18,12 @@ from pathlib import Path
 
 import aiohttp
 
-from ghostfill.daemon.config.errors import UserError
 from ghostfill.daemon.config.folders import Folders, find_folders
 from ghostfill.daemon.config.settings import Settings, load_settings
 from ghostfill.daemon.http.keys import KeyStore
 from ghostfill.daemon.http.sockets import listen
-from ghostfill.daemon.link.client import DaemonClient, LinkError
+from ghostfill.daemon.link.client import DaemonClient
+from ghostfill.daemon.link.errors import UserError
 from ghostfill.daemon.link.reasons import explain
 from ghostfill.daemon.link.remote import find_remote
 from ghostfill.daemon.models.defaults import stored_default, wanted_default
@@ -42,7 +42,7 @@ _SLOW_MS = 3000
 _REBUILD = how_to_get(Device.CPU)
 
 
-class Verdict(StrEnum):
+class Severity(StrEnum):
     OK = "ok"
     WARN = "warn"
     FAIL = "FAIL"
@@ -50,7 +50,7 @@ class Verdict(StrEnum):
 
 @dataclass(frozen=True)
 class Finding:
-    verdict: Verdict
+    severity: Severity
     subject: str
     text: str
     # Empty if nothing is wrong, or if `text` already gives the fix.
@@ -75,7 +75,7 @@ def examine(**flags: str | None) -> Iterator[Finding]:
             yield from pool.submit(_engine, settings, folders).result()
         except BrokenProcessPool:
             crash = "llama.cpp crashed. It may be built for another processor."
-            yield Finding(Verdict.FAIL, "backend", crash, _REBUILD)
+            yield Finding(Severity.FAIL, "backend", crash, _REBUILD)
 
 
 def _install() -> Finding:
@@ -86,8 +86,8 @@ def _install() -> Finding:
     about += f", {platform.system()} {platform.machine()}"
     if broken:
         text = f"{about}. These grammars do not load: {', '.join(broken)}."
-        return Finding(Verdict.WARN, "install", text, "Reinstall Ghostfill, which pins them.")
-    return Finding(Verdict.OK, "install", f"{about}, {len(languages)} grammars")
+        return Finding(Severity.WARN, "install", text, "Reinstall Ghostfill, which pins them.")
+    return Finding(Severity.OK, "install", f"{about}, {len(languages)} grammars")
 
 
 def _config(path: Path, flags: dict[str, str | None]) -> tuple[Settings | None, list[Finding]]:
@@ -96,14 +96,14 @@ def _config(path: Path, flags: dict[str, str | None]) -> tuple[Settings | None, 
         try:
             settings = load_settings(path, **flags)
         except UserError as error:
-            return None, [Finding(Verdict.FAIL, "config", str(error), fix)]
-    findings = [Finding(Verdict.WARN, "config", each.getMessage(), fix) for each in warnings]
+            return None, [Finding(Severity.FAIL, "config", str(error), fix)]
+    findings = [Finding(Severity.WARN, "config", each.getMessage(), fix) for each in warnings]
     has_keys = settings.api_key or settings.remote_key or settings.upstream_key
     if has_keys and os.name == "posix" and path.exists() and path.stat().st_mode & 0o044:
         text = f"Others can read {path}, which may hold a key."
-        findings.append(Finding(Verdict.WARN, "config", text, f"chmod 600 {path}"))
+        findings.append(Finding(Severity.WARN, "config", text, f"chmod 600 {path}"))
     state = "is valid" if path.exists() else "does not exist, so the defaults apply"
-    return settings, findings or [Finding(Verdict.OK, "config", f"{path} {state}")]
+    return settings, findings or [Finding(Severity.OK, "config", f"{path} {state}")]
 
 
 def _log_folder(folder: Path) -> Finding:
@@ -114,26 +114,26 @@ def _log_folder(folder: Path) -> Finding:
         free, mode = shutil.disk_usage(folder).free, folder.stat().st_mode
     except OSError as error:
         text = f"Cannot write in {folder}: {error.strerror}."
-        return Finding(Verdict.FAIL, "log", text, "Make it writable, or set GHOSTFILL_HOME.")
+        return Finding(Severity.FAIL, "log", text, "Make it writable, or set GHOSTFILL_HOME.")
     if os.name == "posix" and mode & 0o077:
-        return Finding(Verdict.WARN, "log", f"Others can enter {folder}.", f"chmod 700 {folder}")
+        return Finding(Severity.WARN, "log", f"Others can enter {folder}.", f"chmod 700 {folder}")
     if free < _MIN_FREE_BYTES:
         text = f"The disk of {folder} has {free // 10**6} MB left."
-        return Finding(Verdict.WARN, "log", text, "Free some space, or lower log_megabytes.")
-    return Finding(Verdict.OK, "log", f"{folder} is writable and private")
+        return Finding(Severity.WARN, "log", text, "Free some space, or lower log_megabytes.")
+    return Finding(Severity.OK, "log", f"{folder} is writable and private")
 
 
 async def _port(settings: Settings, folders: Folders) -> Finding:
     async with aiohttp.ClientSession() as http:
         running = await DaemonClient(http).find()
     if running and running.url.endswith(f":{settings.port}"):
-        return Finding(Verdict.OK, "port", f"Ghostfill's own daemon holds {settings.port}")
+        return Finding(Severity.OK, "port", f"Ghostfill's own daemon holds {settings.port}")
     has_keys = KeyStore(folders.keys_file).is_in_use
     try:
         listen(settings, takes_any_port=False, has_named_keys=has_keys).close()
     except UserError as error:
-        return Finding(Verdict.FAIL, "port", str(error).replace(settings.host, "this host"))
-    return Finding(Verdict.OK, "port", f"{settings.port} is free")
+        return Finding(Severity.FAIL, "port", str(error).replace(settings.host, "this host"))
+    return Finding(Severity.OK, "port", f"{settings.port} is free")
 
 
 async def _remote() -> Finding:
@@ -141,10 +141,10 @@ async def _remote() -> Finding:
         async with aiohttp.ClientSession() as http:
             if remote := find_remote():
                 await remote.status(http)
-    except LinkError as error:
+    except UserError as error:
         text = str(error).partition(" host ")[0]
-        return Finding(Verdict.FAIL, "remote", text, "Check remote and remote_key.")
-    return Finding(Verdict.OK, "remote", "The remote daemon takes the key")
+        return Finding(Severity.FAIL, "remote", text, "Check remote and remote_key.")
+    return Finding(Severity.OK, "remote", "The remote daemon takes the key")
 
 
 def _engine(settings: Settings, folders: Folders) -> list[Finding]:
@@ -154,7 +154,9 @@ def _engine(settings: Settings, folders: Folders) -> list[Finding]:
         try:
             device = find_device(settings.device)
         except (ImportError, OSError, RuntimeError, ModelError) as error:
-            return [Finding(Verdict.FAIL, "backend", f"llama.cpp does not load: {error}", _REBUILD)]
+            return [
+                Finding(Severity.FAIL, "backend", f"llama.cpp does not load: {error}", _REBUILD)
+            ]
         findings = [_backend(settings.device, device), *_unused_backends(settings.device)]
         store = ModelStore(folders.models)
         name = settings.model or stored_default(store, device)
@@ -162,10 +164,10 @@ def _engine(settings: Settings, folders: Folders) -> list[Finding]:
         try:
             path = store.find(name)
         except UserError as error:
-            return [*findings, Finding(Verdict.FAIL, "model", str(error), "Correct `model`.")]
+            return [*findings, Finding(Severity.FAIL, "model", str(error), "Correct `model`.")]
         if path is None:
             fix = f"ghostfill models pull {name}"
-            return [*findings, Finding(Verdict.FAIL, "model", "It is not on disk yet.", fix)]
+            return [*findings, Finding(Severity.FAIL, "model", "It is not on disk yet.", fix)]
         chosen = settings.model_copy(update={"model": name, "self_check": True})
         return findings + asyncio.run(_completion(chosen, folders))
 
@@ -173,17 +175,19 @@ def _engine(settings: Settings, folders: Folders) -> list[Finding]:
 def _backend(requested: Device, found: str) -> Finding:
     if requested is not Device.AUTO and not satisfies(found, requested):
         text = f"This llama.cpp finds no {requested} device, so it uses the CPU."
-        return Finding(Verdict.WARN, "backend", text, how_to_get(requested))
+        return Finding(Severity.WARN, "backend", text, how_to_get(requested))
     if (requested, found) == (Device.AUTO, Device.CPU) and shutil.which("nvidia-smi"):
         text = "There is an NVIDIA driver, but this llama.cpp can use only the CPU."
-        return Finding(Verdict.WARN, "backend", text, how_to_get(Device.CUDA))
+        return Finding(Severity.WARN, "backend", text, how_to_get(Device.CUDA))
     build = build_of_runtime().replace(" = 1", "").replace(" |", "")
-    return Finding(Verdict.OK, "backend", f"{found}; {build}")
+    return Finding(Severity.OK, "backend", f"{found}; {build}")
 
 
 def _unused_backends(requested: Device) -> list[Finding]:
     unused = {} if requested is Device.CPU else unused_backends()
-    return [Finding(Verdict.OK, "gpu", f"{name} is skipped: {why}") for name, why in unused.items()]
+    return [
+        Finding(Severity.OK, "gpu", f"{name} is skipped: {why}") for name, why in unused.items()
+    ]
 
 
 async def _completion(settings: Settings, folders: Folders) -> list[Finding]:
@@ -192,19 +196,19 @@ async def _completion(settings: Settings, folders: Folders) -> list[Finding]:
         host.load()
         await host.until_loaded()
         if host.problem:
-            return [Finding(Verdict.FAIL, "model", host.problem)]
+            return [Finding(Severity.FAIL, "model", host.problem)]
         completion, ms = await run_probe(service, "doctor")
-    findings = [Finding(Verdict.WARN, "model", each) for each in host.warnings]
-    findings = findings or [Finding(Verdict.OK, "model", f"{host.name} on {host.device} is sound")]
+    findings = [Finding(Severity.WARN, "model", each) for each in host.warnings]
+    findings = findings or [Finding(Severity.OK, "model", f"{host.name} on {host.device} is sound")]
     findings += _profile(host.speed) if host.speed else []
     if not completion.text:
         text = f"No suggestion. {completion.error or explain(completion.silence)}"
         fix = "Try another model." if completion.usage.prompt_tokens else ""
-        return [*findings, Finding(Verdict.FAIL, "completion", text, fix)]
+        return [*findings, Finding(Severity.FAIL, "completion", text, fix)]
     text = describe_probe(completion.text, ms)
     if ms > _SLOW_MS:
-        return [*findings, Finding(Verdict.WARN, "completion", text, "Choose a smaller model.")]
-    return [*findings, Finding(Verdict.OK, "completion", text)]
+        return [*findings, Finding(Severity.WARN, "completion", text, "Choose a smaller model.")]
+    return [*findings, Finding(Severity.OK, "completion", text)]
 
 
 def _profile(speed: Speed) -> list[Finding]:
@@ -218,7 +222,7 @@ def _profile(speed: Speed) -> list[Finding]:
         "latency": f"expect {speed.shown_s * 1000:.0f} ms for a suggestion while you type, "
         f"and {speed.first_s * 1000:.0f} ms straight after a jump",
     }
-    return [Finding(Verdict.OK, subject, text) for subject, text in texts.items()]
+    return [Finding(Severity.OK, subject, text) for subject, text in texts.items()]
 
 
 @contextlib.contextmanager

@@ -13,10 +13,10 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from ghostfill.daemon.config.errors import UserError
 from ghostfill.daemon.config.folders import find_folders
 from ghostfill.daemon.events.reader import find_files, read_records
 from ghostfill.daemon.events.schema import Record
+from ghostfill.daemon.link.errors import UserError
 
 Since = Annotated[str | None, typer.Option(help="Such as 12h, 7d, 2w or 2026-01-31.")]
 Events = Annotated[Path | None, typer.Option(help="Another log's folder or file, such as Tabby's.")]

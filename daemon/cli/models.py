@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 from ghostfill.daemon.cli.progress import ProgressDisplay
-from ghostfill.daemon.config.errors import UserError
 from ghostfill.daemon.config.folders import find_folders
+from ghostfill.daemon.link.errors import UserError
 from ghostfill.daemon.models.catalogue import CATALOGUE, LICENCES
 from ghostfill.daemon.models.gguf_names import size_of
 from ghostfill.daemon.models.store import ModelStore

@@ -14,11 +14,11 @@ from rich.text import Text
 from ghostfill.daemon.cli.logs import Events, Since, chosen_records, plain, table
 from ghostfill.daemon.cli.options import AsJson
 from ghostfill.daemon.cli.progress import ProgressDisplay
-from ghostfill.daemon.config.errors import UserError
 from ghostfill.daemon.config.folders import find_folders
 from ghostfill.daemon.config.settings import Settings, load_settings, unknown_setting
 from ghostfill.daemon.events.replay import Case, Prediction, latest_cases, right_characters, score
 from ghostfill.daemon.events.schema import RecordWithCode
+from ghostfill.daemon.link.errors import UserError
 from ghostfill.daemon.models.loaders import make_loader
 from ghostfill.engine.core.completion import ABORTED
 from ghostfill.engine.documents.store import DocumentStore
@@ -102,7 +102,10 @@ async def _run(cases: list[Case], settings: Settings) -> tuple[str, list[Predict
         try:
             for case in cases:
                 started = time.perf_counter()
-                request = replace(case.request, policy=settings.policy(case.request.policy.trigger))
+                policy = settings.policy(
+                    case.request.policy.trigger, source.name, case.request.file
+                )
+                request = replace(case.request, policy=policy)
                 completion = await pipeline.complete(request.recognised_in(documents))
                 if completion.stop in ABORTED:
                     raise UserError(f"The replay failed: {completion.error}")

@@ -3,11 +3,11 @@
 from collections import Counter
 
 from ghostfill.daemon.cli.logs import Events, chosen_files
-from ghostfill.daemon.config.errors import UserError
 from ghostfill.daemon.config.folders import find_folders
 from ghostfill.daemon.config.settings import load_settings
 from ghostfill.daemon.events.rewrite import scrub_file
 from ghostfill.daemon.events.scrub import Scrubber
+from ghostfill.daemon.link.errors import UserError
 
 _TAKEN = {
     True: "secrets",

@@ -3,7 +3,6 @@
 import difflib
 import logging
 import os
-import tomllib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Annotated, Any
@@ -20,7 +19,6 @@ from pydantic import (
 from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
 from yarl import URL
 
-from ghostfill.daemon.config.errors import UserError, describe
 from ghostfill.daemon.config.near_misses import (
     fail_closed,
     flattened,
@@ -28,11 +26,15 @@ from ghostfill.daemon.config.near_misses import (
     split_names,
 )
 from ghostfill.daemon.config.retention import LogCode, Retention
-from ghostfill.daemon.config.text_files import read_text
+from ghostfill.daemon.config.validation import describe
+from ghostfill.daemon.link.errors import UserError
+from ghostfill.daemon.link.text_files import read_toml
 from ghostfill.engine.core.policy import Policy, Trigger, choose_policy
+from ghostfill.engine.documents.identity import FileIdentity
 from ghostfill.engine.model.devices import Device
-from ghostfill.engine.next_edit.formats import FormatName, format_for
-from ghostfill.engine.prompts.planner import Layout
+from ghostfill.engine.next_edit.sources.formats import FormatName, format_for
+from ghostfill.engine.prompts.planner import PromptLayout
+from ghostfill.grammars.endings.stops import Extent
 
 _log = logging.getLogger(__name__)
 
@@ -52,7 +54,7 @@ class Settings(BaseSettings):
     api_key: SecretStr | None = Field(default=None, min_length=1)
     trigger: Trigger | None = None
     min_confidence: float | None = Field(default=None, ge=0, le=1)
-    layout: Layout = Layout.AUTO
+    layout: PromptLayout = PromptLayout.AUTO
     constraint: bool = True
     paused: bool = False
     manual_only: bool = False
@@ -95,9 +97,15 @@ class Settings(BaseSettings):
     def retention(self) -> Retention:
         return Retention(self.log_code, self.log_days, self.log_megabytes)
 
-    def policy(self, trigger: Trigger) -> Policy:
+    def policy(
+        self, trigger: Trigger, model: str | None, file: FileIdentity, extent: Extent = Extent.BLOCK
+    ) -> Policy:
+        """`extent` is how far a suggestion may go while the user types."""
         return choose_policy(
             trigger,
+            model or "",
+            typing_extent=extent,
+            is_commit_message=file.is_commit_message,
             min_confidence=self.min_confidence,
             is_constrained=self.constraint,
             low_power=self.low_power,
@@ -178,12 +186,7 @@ def unknown_setting(name: str) -> str:
 
 
 def _read_config(path: Path) -> dict[str, Any]:
-    try:
-        table = tomllib.loads(read_text(path)) if os.path.lexists(path) else {}
-    except tomllib.TOMLDecodeError as error:
-        is_path = "\\" in str(error) or "hex value" in str(error)
-        hint = ". Put a Windows path in 'single quotes'" if is_path else ""
-        raise UserError(f"{path} is not valid TOML: {error}{hint}") from error
+    table = read_toml(path)
     # Resolve files against the config's folder, since the daemon's working folder varies.
     for name in ("model", "next_edit_model", "chat_template"):
         if isinstance(file := table.get(name), str) and os.path.isfile(path.parent / file):

@@ -24,7 +24,7 @@ class StaleError(Exception):
 
 
 @dataclass(slots=True)
-class _File:
+class _LogFile:
     path: Path
     size: int = 0
     read_bytes: int = 0
@@ -38,16 +38,16 @@ class Row:
     path: str
     model: str
     user: str | None
-    # Only a next edit has one.
+    # Set only for a next edit.
     source: str | None
     reason: str | None
     is_steered: bool
     outcome: str
     # The file, offset and length of its own record, and then of those that follow it up.
-    records: list[tuple[_File, int, int]]
+    records: list[tuple[_LogFile, int, int]]
 
 
-class Index:
+class LogIndex:
     def __init__(
         self, folder: Path, user: str | None, since_ms: int, period_starts: Sequence[int]
     ) -> None:
@@ -60,7 +60,7 @@ class Index:
         self._folder = folder
         self._user = user
         # By day and inode, since a full file gets a new name.
-        self._files: dict[tuple[str, int], _File] = {}
+        self._files: dict[tuple[str, int], _LogFile] = {}
         self._names: dict[str, str] = {}
 
     @property
@@ -74,20 +74,20 @@ class Index:
                 return self.read_bytes / sum(each.size for each in self._files.values())
         return None
 
-    def _list_files(self) -> list[_File]:
+    def _list_files(self) -> list[_LogFile]:
         found = {}
         for path in find_files(self._folder, self.since_ms):
             with contextlib.suppress(FileNotFoundError):
                 status = path.stat()
                 key = day_of(path), status.st_ino
-                file = found[key] = self._files.get(key) or _File(path)
+                file = found[key] = self._files.get(key) or _LogFile(path)
                 file.path, file.size = path, status.st_size
         if any(key not in found or e.size < e.read_bytes for key, e in self._files.items()):
             raise StaleError
         self._files = found
         return list(found.values())
 
-    def _read(self, file: _File, deadline: float) -> bool:
+    def _read(self, file: _LogFile, deadline: float) -> bool:
         since, user, add_to_stats = self.since_ms, self._user, self.stats.add
         for number, (offset, line) in enumerate(read_lines(file.path, file.read_bytes), 1):
             if not number % _LINES_BETWEEN_CLOCKS and time.monotonic() > deadline:
@@ -104,7 +104,7 @@ class Index:
                 self._add(record, (file, offset, len(line)))
         return True
 
-    def _add(self, record: Record, place: tuple[_File, int, int]) -> None:
+    def _add(self, record: Record, place: tuple[_LogFile, int, int]) -> None:
         event = record.event
         if answered := event.completion or event.next_edit:
             if record.ts < self.oldest_ms:
@@ -120,7 +120,7 @@ class Index:
             if feedback:
                 known.outcome = _outcome_after(known.outcome, record)
 
-    def _row(self, record: Record, answered: Answered, place: tuple[_File, int, int]) -> Row:
+    def _row(self, record: Record, answered: Answered, place: tuple[_LogFile, int, int]) -> Row:
         shared = self._names.setdefault
         path = (answered.segments and answered.segments.filepath) or ""
         model = answered.model or "unknown"

@@ -32,11 +32,3 @@ class Query(Struct):
     version: str = ""
     # The row whose records are wanted, in place of the overview.
     id: str = ""
-
-
-class Job(Struct):
-    """A query, and what the daemon knows of who asks."""
-
-    query: Query
-    # If set, only this user's records may be seen.
-    user: str | None

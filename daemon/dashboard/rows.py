@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-from ghostfill.daemon.dashboard.index import Index, Row, StaleError, lines_of
+from ghostfill.daemon.dashboard.index import LogIndex, Row, StaleError, lines_of
 from ghostfill.daemon.dashboard.query import Query
 from ghostfill.daemon.events.reader import UNREADABLE, decoder_of
 from ghostfill.daemon.events.schema import ABANDONED, AnsweredWithCode, RecordWithCode
@@ -39,7 +39,7 @@ class Search:
         return self._wanted in f"{row.id}\n{row.path}\n{_line(answered)}{answered.text}".lower()
 
 
-def listed_rows(index: Index, query: Query, search: Search) -> dict[str, Any]:
+def listed_rows(index: LogIndex, query: Query, search: Search) -> dict[str, Any]:
     """Newest first."""
     last, rows, end = index.by_id.get(query.until), index.rows, len(index.rows)
     # By position in the log, since many records may share a millisecond.

@@ -1,12 +1,7 @@
-"""The process that reads the log for the dashboard, so that completions do not wait for it.
-
-It takes a `Job` on each line of its input, and answers with a line of JSON.
-"""
+"""The log as the dashboard shows it, read in a worker process."""
 
 import contextlib
 import gc
-import os
-import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,13 +10,13 @@ from typing import Any
 import msgspec
 from cachetools import LRUCache
 
-from ghostfill.daemon.config.errors import UserError
-from ghostfill.daemon.dashboard.index import Index, StaleError, lines_of
-from ghostfill.daemon.dashboard.query import Job, Query
+from ghostfill.daemon.dashboard.index import LogIndex, StaleError, lines_of
+from ghostfill.daemon.dashboard.query import Query
 from ghostfill.daemon.dashboard.rows import Search, listed_rows
 from ghostfill.daemon.events.reader import UNREADABLE
+from ghostfill.daemon.link.errors import UserError
 from ghostfill.daemon.link.reasons import explain
-from ghostfill.daemon.privacy.tracebacks import log_without_text
+from ghostfill.daemon.workers import Inbox
 
 _DAY_MS = 86_400_000
 _VIEWS = 64
@@ -29,25 +24,33 @@ _VIEWS = 64
 _READING_S = 0.5
 # For each day of a period: how long an open page still counts the records that have left it.
 _EXPIRED_MS = 60_000
-_NICENESS = 5
 
 
 @dataclass
 class _View:
-    index: Index
+    index: LogIndex
     starts: tuple[int, ...]
     search: Search
     is_read: bool = False
 
 
 class Reader:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, _inbox: Inbox) -> None:
+        # Rows hold no cycles, and the collector would walk all of them again and again.
+        gc.disable()
         self._folder = folder
         # By user and period.
         self._views = LRUCache[tuple[str | None, int], _View](_VIEWS)
 
-    def answer(self, job: Job) -> dict[str, Any]:
-        query, view = job.query, self._view_for(job)
+    def answer(self, query: Query, user: str | None) -> bytes:
+        """With `user`, only that user's records are seen."""
+        try:
+            return msgspec.json.encode(self._reply(query, user))
+        except UserError as error:
+            return msgspec.json.encode({"problem": str(error)})
+
+    def _reply(self, query: Query, user: str | None) -> dict[str, Any]:
+        view = self._view_for(query, user)
         try:
             if (progress := view.index.catch_up(time.monotonic() + _READING_S)) is not None:
                 return {"progress": progress}
@@ -58,21 +61,21 @@ class Reader:
                 view.search = Search(query.search)
             return _overview(view.index, query, view.search)
         except StaleError:
-            del self._views[job.user, query.days]
+            del self._views[user, query.days]
             return {"progress": 0}
 
-    def _view_for(self, job: Job) -> _View:
-        query, view = job.query, self._views.get(key := (job.user, job.query.days))
+    def _view_for(self, query: Query, user: str | None) -> _View:
+        view = self._views.get(key := (user, query.days))
         since = int(time.time() * 1000) - query.days * _DAY_MS
         oldest_allowed = since - _EXPIRED_MS * query.days * query.is_update
         has_expired = view and view.is_read and view.index.oldest_ms < oldest_allowed
         if view is None or has_expired or view.starts != query.starts:
-            index = Index(self._folder, job.user, since, sorted(query.starts))
+            index = LogIndex(self._folder, user, since, sorted(query.starts))
             view = self._views[key] = _View(index, query.starts, Search(""))
         return view
 
 
-def _overview(index: Index, query: Query, search: Search) -> dict[str, Any]:
+def _overview(index: LogIndex, query: Query, search: Search) -> dict[str, Any]:
     version = f"{index.since_ms}-{index.read_bytes}"
     if version == query.version:
         return {"version": version}
@@ -85,7 +88,7 @@ def _overview(index: Index, query: Query, search: Search) -> dict[str, Any]:
     }
 
 
-def _records(index: Index, row_id: str) -> dict[str, Any]:
+def _records(index: LogIndex, row_id: str) -> dict[str, Any]:
     row, records = index.by_id.get(row_id), []
     for line in lines_of(row) if row else ():
         with contextlib.suppress(*UNREADABLE):
@@ -95,24 +98,3 @@ def _records(index: Index, row_id: str) -> dict[str, Any]:
                 raise StaleError
             records.append(record)
     return {"records": records, "explanation": row and row.reason and explain(row.reason)}
-
-
-def main() -> None:
-    log_without_text()
-    if sys.platform != "win32":
-        os.nice(_NICENESS)
-    # Rows hold no cycles, and the collector would walk all of them again and again.
-    gc.disable()
-    reader = Reader(Path(sys.argv[1]))
-    with contextlib.suppress(BrokenPipeError, KeyboardInterrupt):
-        for line in sys.stdin.buffer:
-            try:
-                reply = reader.answer(msgspec.json.decode(line, type=Job))
-            except UserError as error:
-                reply = {"problem": str(error)}
-            sys.stdout.buffer.write(msgspec.json.encode(reply) + b"\n")
-            sys.stdout.buffer.flush()
-
-
-if __name__ == "__main__":
-    main()

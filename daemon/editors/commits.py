@@ -8,17 +8,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import parse_qs, unquote, urlsplit
 
-from ghostfill.daemon.editors.uris import path_of
 from ghostfill.daemon.service.switches import SCISSORS
 from ghostfill.daemon.workspace.staged import Staged, staged_for_message, staged_in
-from ghostfill.engine.core.policy import WindowChoice
+from ghostfill.daemon.workspace.uris import path_of
 from ghostfill.engine.core.request import CompletionRequest
-from ghostfill.grammars.endings.stops import Extent
 
 # Files are staged while the source-control box stays open.
 _FRESH_S = 3.0
 _WAIT_S = 1.0
-# So much of the diff goes before the message. With the commits, it fills a CPU's largest window.
+# How much of the diff goes before the message. With the commits, it fills a CPU's window.
 _LEADING_CHARACTERS = 1000
 # `git commit -v` puts the whole diff below git's comments, with that of any secret file.
 _COMMENTS = re.compile(rf"\n(?:#|diff --git |.*{SCISSORS})")
@@ -56,13 +54,9 @@ class CommitContext:
     def added_to(self, uri: str, request: CompletionRequest) -> CompletionRequest:
         staged = reading.staged if (reading := self._readings.get(uri)) else Staged()
         message = _COMMENTS.split(request.suffix, maxsplit=1)[0].rstrip()
-        # The diff needs the largest window. A further line would be the next commit's subject.
-        policy = replace(request.policy, window=WindowChoice.LARGEST, extent=Extent.LINE)
         cut = staged.diff.rfind("\n", 0, _LEADING_CHARACTERS) + 1
         prefix = _preamble(staged, staged.diff[:cut]) + request.prefix
-        return replace(
-            request, prefix=prefix, suffix=f"{message}\n\n{staged.diff[cut:]}", policy=policy
-        )
+        return replace(request, prefix=prefix, suffix=f"{message}\n\n{staged.diff[cut:]}")
 
     def _read(self, uri: str) -> Staged:
         if message := path_of(uri):

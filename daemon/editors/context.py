@@ -8,15 +8,14 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from ghostfill.daemon.editors.documents import EditorDocuments
-from ghostfill.daemon.editors.uris import path_of
-from ghostfill.daemon.link.messages import Edit, Imports, MemberList
+from ghostfill.daemon.editors.editor import Editor
+from ghostfill.daemon.link.messages import MemberList
 from ghostfill.daemon.privacy.exclusions import Exclusions
-from ghostfill.daemon.service.switches import is_commit_message
 from ghostfill.daemon.workspace.imports import import_edits
-from ghostfill.daemon.workspace.pool import Workspaces
-from ghostfill.daemon.workspace.process import Context, Workspace
-from ghostfill.engine.core.request import CompletionRequest, language_of
+from ghostfill.daemon.workspace.process import Workspace
+from ghostfill.daemon.workspace.uris import path_of
+from ghostfill.engine.core.request import CompletionRequest, RepositoryContext
+from ghostfill.grammars.text.edit import Edit
 
 _PAUSE_S = 0.1
 # A lookup takes a core from the model for a tenth of a second. So the next one is made only after
@@ -30,26 +29,19 @@ _NAME = re.compile(r"\w{1,80}", re.ASCII)
 
 
 class EditorContext:
-    def __init__(
-        self,
-        workspaces: Workspaces | None,
-        documents: EditorDocuments,
-        may_share: Callable[[str], bool],
-        on_new: Callable[[str, int], None],
-    ) -> None:
-        """`on_new` is told the document and cursor whose context has changed."""
-        self._pool = workspaces
-        self._documents = documents
-        self._may_share = may_share
-        self._on_new = on_new
+    def __init__(self, editor: Editor) -> None:
+        # Called with the document and the cursor whose context has changed.
+        self.on_new: Callable[[str, int], None] = lambda *_: None
+        self._editor = editor
+        self._documents = editor.documents
         self._roots: tuple[str, ...] = ()
         self.exclusions: Exclusions | None = None
         self._workspaces: list[Workspace] = []
-        self._known: dict[str, Context] = {}
+        self._known: dict[str, RepositoryContext] = {}
         # The editor's latest list of members: its document, the text up to the dot, and the names.
         self._listed: tuple[str, str, tuple[bytes, ...]] = "", "", ()
-        # An ordered set of the documents that have changed since the index last saw them.
-        self._unsent: dict[str, None] = {}
+        # The version of each document that the index has.
+        self._sent: dict[str, int] = {}
         self._latest: tuple[str, CompletionRequest] | None = None
         self._lookup: asyncio.Task[None] | None = None
         self._is_stale = False
@@ -66,49 +58,43 @@ class EditorContext:
         self._join_workspaces()
         self._schedule_lookup()
 
-    def note_change(self, uri: str) -> None:
-        self._unsent.pop(uri, None)
-        self._unsent[uri] = None
-
-    def note_close(self, uri: str) -> None:
+    def forget(self, uri: str) -> None:
         self._known.pop(uri, None)
+        self._sent.pop(uri, None)
         if self._latest and self._latest[0] == uri:
             self._latest = None
-        self.note_change(uri)
-        self._send_buffers(keeping=None)
+        self._send_buffer(uri)
 
     def note_members(self, listed: MemberList) -> None:
-        lead = self._documents.by_uri[listed.uri].text[: listed.offset][-_LEAD:]
+        lead = self._documents[listed.uri].text[: listed.offset][-_LEAD:]
         names = sorted(set(filter(_NAME.fullmatch, listed.names[:_MOST_LISTED])))
         self._listed = listed.uri, lead, tuple(map(str.encode, names))
 
     def added_to(self, uri: str, request: CompletionRequest) -> CompletionRequest:
-        """With what is known so far."""
-        known = self._known.get(uri, Context())
+        """The request, with the context that has been looked up so far."""
+        known = self._known.get(uri, RepositoryContext())
         listed_uri, lead, names = self._listed
         before, dot, typed = request.prefix[-2 * _LEAD :].rpartition(".")
         is_listed = (
             listed_uri == uri and (before + dot).endswith(lead) and _NAME.fullmatch(typed or "_")
         )
-        members = replace(known.members, at_cursor=names if is_listed else ())
-        path = self.path_in_workspace(uri)
-        return replace(request, relative_path=path, context=known.snippets, members=members)
+        context = replace(
+            known, members=replace(known.members, at_cursor=names if is_listed else ())
+        )
+        file = replace(request.file, relative_path=self.path_in_workspace(uri))
+        return replace(request, file=file, context=context)
 
-    async def imports_for(self, uri: str, text: str, start: int, end: int) -> Imports | None:
-        """What `text[start:end]`, which has just been accepted, needs."""
-        if uri not in self._documents.by_uri or len(text) > _LARGEST_FOR_IMPORTS:
-            return None
-        # An earlier cell may hold the import.
-        if (request := self._documents.identify(uri)).is_cell:
-            return None
-        accepted = language_of(request).name, text, start, end
-        if (place := self._place_of(uri)) and self._may_share(uri):
-            found = await place[0].import_edits(place[1], *accepted)
-        else:
-            name = Path(request.filepath or "").name
-            found = await asyncio.to_thread(import_edits, None, name, *accepted)
-        above = text[: text.rfind("\n", 0, start) + 1]
-        return Imports(uri, above, tuple(Edit(*each) for each in found)) if found else None
+    async def imports_for(self, uri: str, text: str, start: int, end: int) -> list[Edit[str]]:
+        """What `text[start:end]` needs. A notebook's cell gets none: another may hold them."""
+        documents = self._documents
+        if uri not in documents or len(text) > _LARGEST_FOR_IMPORTS or documents.cells_around(uri):
+            return []
+        file = documents.identity(uri)
+        new_code = file.language.name, text, start, end
+        place = self._place_of(uri) if self._editor.may_share(uri) else None
+        if place and (found := await place[0].import_edits(place[1], *new_code)) is not None:
+            return found
+        return await asyncio.to_thread(import_edits, None, Path(file.path or "").name, *new_code)
 
     def path_in_workspace(self, uri: str) -> str | None:
         return place[1] if (place := self._place_of(uri)) else None
@@ -118,7 +104,7 @@ class EditorContext:
         return latest is not None and (latest[0], latest[1].prefix) == (uri, request.prefix)
 
     def note_cursor(self, uri: str, request: CompletionRequest) -> None:
-        if not is_commit_message(request):
+        if not request.file.is_commit_message:
             self._latest = uri, request
             self._schedule_lookup()
 
@@ -132,7 +118,7 @@ class EditorContext:
         self.set_roots(())
 
     def _join_workspaces(self) -> None:
-        if pool := self._pool:
+        if pool := self._editor.rights.workspaces:
             earlier, joined = self._workspaces, []
             if exclusions := self.exclusions:
                 paths = filter(None, map(path_of, self._roots))
@@ -141,7 +127,7 @@ class EditorContext:
             self._workspaces = sorted(filter(None, joined), key=lambda each: -len(each.root.parts))
             for workspace in set(earlier) - set(self._workspaces):
                 pool.leave(workspace, self._schedule_lookup)
-            self._unsent = dict.fromkeys(self._documents.by_uri)
+            self._sent.clear()
 
     def _schedule_lookup(self) -> None:
         self._is_stale = True
@@ -156,29 +142,34 @@ class EditorContext:
             )
             await asyncio.sleep(_PAUSE_S if is_due else _LONG_PAUSE_S)
             if self._latest is asked:
-                (uri, request), earlier = asked, self._known.get(asked[0], Context())
+                (uri, request), earlier = asked, self._known.get(asked[0], RepositoryContext())
                 await self._look_up(uri, request)
                 if self._latest is asked and self._known.get(uri, earlier) != earlier:
-                    self._on_new(uri, len(request.prefix))
+                    self.on_new(uri, len(request.prefix))
 
     async def _look_up(self, uri: str, request: CompletionRequest) -> None:
-        if (place := self._place_of(uri)) and self._may_share(uri):
+        if (place := self._place_of(uri)) and self._editor.may_share(uri):
             # The lookup itself carries this document's text.
             self._send_buffers(keeping=uri)
             self._looked_up_at = time.monotonic()
             found = await place[0].context(place[1], request)
-            if uri in self._documents.by_uri and place[0] in self._workspaces:
+            if uri in self._documents and place[0] in self._workspaces:
                 self._known[uri] = found
 
-    def _send_buffers(self, keeping: str | None) -> None:
-        for uri in [each for each in self._unsent if each != keeping]:
-            del self._unsent[uri]
-            if (place := self._place_of(uri)) and self._may_share(uri):
-                document = self._documents.by_uri[uri]
-                changes = document.history.recent()
-                place[0].note_buffer(place[1], document.text, changes[-1].end if changes else None)
-            elif place:
-                place[0].note_buffer(place[1], None)
+    def _send_buffers(self, keeping: str) -> None:
+        """Send the index each changed buffer, in the order of their last edits."""
+        for uri, document in sorted(self._documents.items(), key=lambda each: each[1].version):
+            if uri != keeping and self._sent.get(uri) != document.version:
+                self._sent[uri] = document.version
+                self._send_buffer(uri)
+
+    def _send_buffer(self, uri: str) -> None:
+        if (place := self._place_of(uri)) and self._editor.may_share(uri):
+            snapshot = self._documents[uri].snapshot()
+            edited_at = snapshot.edits[-1].new_end if snapshot.edits else None
+            place[0].note_buffer(place[1], snapshot.text, edited_at)
+        elif place:
+            place[0].note_buffer(place[1], None)
 
     def _place_of(self, uri: str) -> tuple[Workspace, str] | None:
         if self._workspaces and (file := path_of(uri)):

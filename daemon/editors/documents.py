@@ -1,109 +1,59 @@
-"""One editor's view of the document store: its open files and notebooks, and their requests."""
+"""One editor's open files and notebooks. Two editors may hold different texts of one file."""
 
 import re
-import uuid
-from collections.abc import Mapping
-from dataclasses import replace
-from urllib.parse import unquote
+from dataclasses import dataclass
 
 from ghostfill.daemon.config import limits
-from ghostfill.daemon.editors.uris import path_of
-from ghostfill.daemon.link.messages import Edit
-from ghostfill.engine.core.policy import Policy
-from ghostfill.engine.core.request import CompletionRequest
+from ghostfill.daemon.events.cursor_text import CursorText
+from ghostfill.daemon.workspace.uris import name_of
 from ghostfill.engine.documents.document import Document
-from ghostfill.engine.documents.store import DocumentStore
+from ghostfill.engine.documents.edit_log import EditLog
+from ghostfill.engine.documents.identity import FileIdentity
+from ghostfill.grammars.text.edit import Edit
 
-OWNER = "owner"
 _INDENTATION = re.compile(r"\t| {1,16}")
-_PAIRS = ("()", "[]", "{}", '""', "''", "``")
-# A longer edit is a paste, a format or a reload, and says nothing about the cursor.
-_LONGEST_TYPED = 400
 # What an empty document counts for against the limit on open text, in characters.
 _OVERHEAD = 1000
 
 
-class EditorDocuments:
-    def __init__(self, store: DocumentStore, caller: str) -> None:
+@dataclass(eq=False)
+class OpenDocument(Document):
+    path: str = ""
+    language_id: str | None = None
+    # One level of indentation, by the editor's settings.
+    indent: str = ""
+
+
+class OpenDocuments(dict[str, OpenDocument]):
+    """By URI."""
+
+    def __init__(self) -> None:
         self.notebooks: dict[str, tuple[str, ...]] = {}
-        self._indentations: dict[str, str] = {}
-        self._store = store
-        self._caller = caller
-        self._editor_id = uuid.uuid4().hex
+        self.log = EditLog()
 
-    @property
-    def by_uri(self) -> Mapping[str, Document]:
-        return self._store.open_in(self._editor_id)
-
-    def open(self, uri: str, language: str, text: str) -> None:
-        self._store.open(self._editor_id, uri, Document(text, language or None))
-
-    def close(self, uri: str) -> None:
-        self._store.close(self._editor_id, uri)
-        self._indentations.pop(uri, None)
+    def open(self, uri: str, language_id: str, text: str) -> None:
+        self[uri] = OpenDocument(text, self.log, path=name_of(uri), language_id=language_id or None)
 
     def set_indentation(self, uri: str, unit: str) -> None:
-        self._indentations[uri] = unit if _INDENTATION.fullmatch(unit) else ""
+        self[uri].indent = unit if _INDENTATION.fullmatch(unit) else ""
 
-    def identify(self, uri: str) -> CompletionRequest:
-        """A request with just what the privacy rules look at: the path, language and first line."""
-        document, plain = self.by_uri[uri], uri.partition("#")[0].partition("?")[0]
-        path = str(path_of(plain) or unquote(plain).removeprefix("file://"))
-        is_cell = any(uri in cells for cells in self.notebooks.values())
-        start = document.text[:200].partition("\n")[0]
-        return CompletionRequest(self._caller, start, "", document.language, path, is_cell=is_cell)
+    def cells_around(self, uri: str) -> tuple[str, ...]:
+        return next((each for each in self.notebooks.values() if uri in each), ())
 
-    def at(self, uri: str, offset: int) -> CompletionRequest:
-        """For the log: the document's text on each side of `offset`."""
-        snapshot = self.by_uri[uri].snapshot()
-        prefix, suffix = snapshot.text[:offset], snapshot.text[offset:]
-        return replace(
-            self.identify(uri),
-            prefix=self._earlier_cells(uri) + prefix,
-            suffix=suffix,
-            snapshot=snapshot,
-            is_whole_file=True,
-        )
+    def identity(self, uri: str) -> FileIdentity:
+        document, is_cell = self[uri], bool(self.cells_around(uri))
+        return FileIdentity.of(document.language_id, document.path, document.text, is_cell)
 
-    def request(
-        self, uri: str, typed: Edit, policy: Policy, *, may_replace: bool
-    ) -> CompletionRequest:
-        """For the cursor after `typed`, an edit that the document does not hold yet."""
-        snapshot = self._store.snapshot(self.by_uri[uri])
-        return replace(
-            self.identify(uri),
-            prefix=self._earlier_cells(uri) + snapshot.text[: typed.start] + typed.text,
-            suffix=snapshot.text[typed.end :],
-            snapshot=snapshot,
-            policy=policy,
-            supersedes=True,
-            may_replace=may_replace,
-            indent=self._indentations.get(uri, ""),
-            is_whole_file=True,
-        )
+    def text_after(self, uri: str, typed: Edit[str]) -> CursorText:
+        """Around the cursor after an edit that is not applied yet. A cell follows earlier ones."""
+        document, cells = self[uri], self.cells_around(uri) or (uri,)
+        earlier = (self[each] for each in cells[: cells.index(uri)] if each in self)
+        texts = (e.text.rstrip() + "\n\n" for e in earlier if e.language_id == document.language_id)
+        prefix = "".join(texts) + document.text[: typed.start] + typed.new
+        suffix = document.text[typed.end :]
+        return CursorText(self.identity(uri), prefix, suffix, document.id, is_whole_file=True)
 
     def check_size(self) -> None:
-        size = sum(len(uri) + len(each.text) + _OVERHEAD for uri, each in self.by_uri.items())
+        size = sum(len(uri) + len(each.text) + _OVERHEAD for uri, each in self.items())
         if size + sum(map(len, self.notebooks.values())) * _OVERHEAD > limits.EDITOR_CHARACTERS:
             raise ValueError(f"it has over {limits.EDITOR_CHARACTERS:,} characters open")
-
-    def _earlier_cells(self, uri: str) -> str:
-        cells = next((each for each in self.notebooks.values() if uri in each), (uri,))
-        earlier = (self.by_uri.get(each) for each in cells[: cells.index(uri)])
-        language = self.by_uri[uri].language
-        return "".join(
-            f"{cell.text.rstrip()}\n\n" for cell in earlier if cell and cell.language == language
-        )
-
-
-def cursor_after(edit: Edit) -> int | None:
-    """Where typing `edit` leaves the cursor, as far as one can tell."""
-    text = edit.text
-    if max(len(text), edit.end - edit.start) > _LONGEST_TYPED:
-        return None
-    if text in _PAIRS:
-        return edit.start + 1
-    # Enter inside `{}` opens an indented line, and one more for the closer.
-    if text.isspace() and text.count("\n") == 2:
-        return edit.start + len(text[: text.rindex("\n")].removesuffix("\r"))
-    return edit.start + len(text)

@@ -1,35 +1,237 @@
-"""Turning the engine's answers into edits to an editor's document."""
+"""What becomes of ghost text and of next edits. Editors report only a full accept.
 
-from dataclasses import replace
+An offer is shown, stands while the user's edits lead towards it, and ends with an `Outcome`.
+"""
 
-from ghostfill.daemon.editors.feedback import Feedback
-from ghostfill.daemon.link.messages import Ask, Edit, Suggestion
-from ghostfill.daemon.service.service import Answer
-from ghostfill.engine.core.request import CompletionRequest
+import asyncio
+import time
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
 
+from ghostfill.daemon.editors.context import EditorContext
+from ghostfill.daemon.editors.editor import Editor
+from ghostfill.daemon.events.cursor_text import CursorText
+from ghostfill.daemon.link.messages import Imports, OfferedEdit
+from ghostfill.engine.core.suggestion import Fingerprint
+from ghostfill.grammars.text.edit import Edit
+from ghostfill.grammars.text.remainders import remainder_in
+from ghostfill.grammars.text.utf8 import is_only_closers
 
-def offer(
-    ask: Ask, request: CompletionRequest, answers: list[Answer], feedback: Feedback
-) -> tuple[Suggestion, ...]:
-    """The different suggestions. `feedback` follows them from here on."""
-    typed, different = typed_for(ask), dict[str, Suggestion]()
-    shift = typed.start + len(typed.text) - len(request.prefix)
-    for answer in answers:
-        found = answer.completion.suggestion
-        for edit in found.edits[:1]:
-            moved = Edit(edit.start + shift, edit.end + shift, edit.text)
-            different.setdefault(edit.text, Suggestion(answer.id, moved, found.closers, found.cuts))
-    text = typed.apply(request.snapshot.text)
-    offered = feedback.offer(ask.uri, text, list(different.values()), request)
-    return tuple(replace(each, edit=_joined(typed, each.edit)) for each in offered)
-
-
-def typed_for(ask: Ask) -> Edit:
-    """A suggestion continues the item selected in the editor's menu, as if that were typed."""
-    return ask.selected or Edit(ask.offset, ask.offset, "")
+# An accept of one character looks like typing it, until the editor's command arrives.
+_COMMAND_WAIT_S = 1.0
+_MOST_DISMISSED, _MOST_UNDOABLE = 200, 32
 
 
-def _joined(typed: Edit, then: Edit) -> Edit:
-    """Both edits as one. If `typed` has any text, `then` starts where that ends."""
-    growth = len(typed.text) - (typed.end - typed.start)
-    return Edit(then.start - len(typed.text), then.end - growth, typed.text + then.text)
+class Outcome(StrEnum):
+    ACCEPTED = "accepted"
+    TYPED_THROUGH = "typed_through"
+    DISMISSED = "dismissed"
+    UNDONE = "undone"
+    # The user did something else.
+    IGNORED = "ignored"
+
+
+# Ghost text is logged under Tabby's names.
+_TABBY_EVENTS = {Outcome.ACCEPTED: "select", Outcome.TYPED_THROUGH: "typed_through"}
+
+
+@dataclass
+class Offer:
+    uri: str
+    # The text that the edits were made for.
+    original: str
+    # The likeliest first. The user may have cycled to any of them.
+    choices: list[OfferedEdit]
+    # What is left of the first one, in the present text.
+    rest: Edit[str]
+    # Set only for a next edit.
+    fingerprint: Fingerprint | None = None
+    shown_at: float = field(default_factory=time.monotonic)
+
+    @property
+    def id(self) -> str:
+        return self.choices[0].id
+
+    @property
+    def entered(self) -> int:
+        """How many characters have been typed or accepted."""
+        return self.rest.start - self.choices[0].edit.start
+
+
+class Offers:
+    def __init__(self, editor: Editor, context: EditorContext) -> None:
+        self.ghost_text: Offer | None = None
+        self.next_edit: Offer | None = None
+        # Whether the latest change finished a next edit, so that the user awaits another.
+        self.has_just_finished = False
+        self._editor = editor
+        self._context = context
+        self._dismissed: deque[tuple[str, Fingerprint]] = deque(maxlen=_MOST_DISMISSED)
+        # Each accepted next edit, with a hash in place of its original text.
+        self._undoable: deque[tuple[int, Offer]] = deque(maxlen=_MOST_UNDOABLE)
+        self._typed_through: tuple[Offer, asyncio.TimerHandle] | None = None
+        self._importing: asyncio.Task[None] | None = None
+
+    def dismissed_in(self, uri: str) -> tuple[Fingerprint, ...]:
+        return tuple(each for there, each in self._dismissed if there == uri)
+
+    def show_ghost_text(
+        self, uri: str, text: str, choices: list[OfferedEdit], source: CursorText
+    ) -> list[OfferedEdit]:
+        """Returns the choices with the ids that their outcome will be logged under."""
+        if (old := self.ghost_text) and uri == old.uri and len(choices) == 1:
+            (new,) = choices
+            # The rest of a suggestion that is being typed is still that suggestion.
+            if new.edit.apply(text) == old.choices[0].edit.apply(old.original):
+                return [replace(new, id=old.id)]
+            if new.id == old.id and text == old.original:
+                old.choices, old.rest = choices, new.edit
+                self._log("extend", old, source, written=new.edit.new, characters=len(new.edit.new))
+                return choices
+        self.end(self.ghost_text, Outcome.IGNORED)
+        if choices:
+            self.ghost_text = Offer(uri, text, choices, choices[0].edit)
+            about = {"completion_id": choices[0].id, "choice_index": 0}
+            self._editor.service.events.add("view", about, self._editor.rights.user)
+        return choices
+
+    def show_next_edit(self, uri: str, text: str, edit: OfferedEdit, mark: Fingerprint) -> None:
+        self.end(self.next_edit, Outcome.IGNORED)
+        self.next_edit = Offer(uri, text, [edit], edit.edit, mark)
+
+    def follow(self, uri: str, edits: Sequence[Edit[str]]) -> int:
+        """After a change. If it accepted ghost text, returns the length of the closers in it."""
+        text, inserted = self._editor.documents[uri].text, "".join(each.new for each in edits)
+        closers = self._closers_in(inserted)
+        for edit in map(Edit[str].narrowed, edits) if self._dismissed else ():
+            for at, (there, each) in enumerate(self._dismissed):
+                if there == uri:
+                    self._dismissed[at] = (
+                        uri,
+                        each._replace(offset=edit.position_after(each.offset)),
+                    )
+        self.has_just_finished = False
+        if self._undoable and self._undoable[-1][0] == hash((uri, text)):
+            self.end(self.next_edit, Outcome.IGNORED)
+            self.end(self._undoable.pop()[1], Outcome.UNDONE)
+        for offer in self._standing_in(uri):
+            self._advance(offer, text, inserted)
+        return closers
+
+    def note_accept(self, offer_id: str) -> None:
+        offer = self.ghost_text
+        if self._typed_through and self._typed_through[0].id == offer_id:
+            self._log_typed_through(was_accepted=True)
+        # The editor's command may also arrive before its edit.
+        elif offer and (chosen := [each for each in offer.choices if each.id == offer_id]):
+            edit, entered, offer.choices = chosen[0].edit, offer.entered, chosen
+            self.end(offer, Outcome.ACCEPTED, len(edit.new) - entered)
+            self._add_imports(offer.uri, edit.apply(offer.original), edit.start, edit.new_end)
+
+    def end(self, offer: Offer | None, outcome: Outcome, characters: int | None = None) -> None:
+        if offer is None:
+            return
+        self.ghost_text = None if offer is self.ghost_text else self.ghost_text
+        self.next_edit = None if offer is self.next_edit else self.next_edit
+        if offer.fingerprint is None:
+            count = offer.entered if characters is None else characters
+            self._log(_TABBY_EVENTS.get(outcome, "dismiss"), offer, characters=count)
+            return
+        if outcome in (Outcome.DISMISSED, Outcome.UNDONE):
+            self._dismissed.append((offer.uri, offer.fingerprint))
+        self._log("next_edit_outcome", offer, kind=outcome)
+
+    def forget(self, uri: str) -> None:
+        self._log_typed_through()
+        for offer in self._standing_in(uri):
+            self.end(offer, Outcome.IGNORED)
+        self._dismissed = deque((e for e in self._dismissed if e[0] != uri), _MOST_DISMISSED)
+
+    def _standing_in(self, uri: str) -> list[Offer]:
+        return [each for each in (self.ghost_text, self.next_edit) if each and each.uri == uri]
+
+    def _advance(self, offer: Offer, text: str, inserted: str) -> None:
+        rests = {
+            each: rest
+            for each in offer.choices
+            if (
+                rest := remainder_in(
+                    text, offer.original, each.edit, _closers_by_end(each).values()
+                )
+            )
+        }
+        if not rests:
+            self.end(offer, Outcome.IGNORED)
+            return
+        # A choice that is now completely entered comes first.
+        earlier, entered = offer.rest, offer.entered
+        offer.choices = sorted(rests, key=lambda each: bool(rests[each].new))
+        offer.rest = rests[offer.choices[0]]
+        if offer.fingerprint is None:
+            self._advance_ghost_text(offer, text, offer.entered - entered, inserted)
+        elif offer.rest.old == offer.rest.new:
+            is_begun = earlier != offer.choices[0].edit
+            is_key = is_begun and max(len(earlier.old), len(earlier.new)) == 1
+            self.has_just_finished = True
+            self._undoable.append((hash((offer.uri, offer.original)), replace(offer, original="")))
+            self.end(offer, Outcome.TYPED_THROUGH if is_key else Outcome.ACCEPTED)
+
+    def _advance_ghost_text(self, offer: Offer, text: str, step: int, inserted: str) -> None:
+        # One key inserts several characters too, with a closer or the indentation.
+        is_key = step <= 1 or is_only_closers(inserted[1:].encode()) or inserted.isspace()
+        if not is_key:
+            self._add_imports(offer.uri, text, offer.choices[0].edit.start, offer.rest.start)
+        if offer.rest.new:
+            if not is_key:
+                self._log("select", offer, kind="line", characters=step, end=offer.entered)
+            return
+        self._log_typed_through()
+        if is_key:
+            timer = asyncio.get_running_loop().call_later(_COMMAND_WAIT_S, self._log_typed_through)
+            self.ghost_text, self._typed_through = None, (offer, timer)
+        else:
+            self.end(offer, Outcome.ACCEPTED, step)
+
+    def _log_typed_through(self, *, was_accepted: bool = False) -> None:
+        if self._typed_through:
+            (offer, timer), self._typed_through = self._typed_through, None
+            timer.cancel()
+            if was_accepted:
+                self.end(offer, Outcome.ACCEPTED, 1)
+            else:
+                self.end(offer, Outcome.TYPED_THROUGH)
+
+    def _closers_in(self, inserted: str) -> int:
+        for each in self.ghost_text.choices if self.ghost_text else ():
+            for end, closers in _closers_by_end(each).items():
+                own = inserted.removesuffix(closers)
+                if inserted.endswith(closers) and each.edit.new.endswith(own, 0, end):
+                    return len(closers)
+        return 0
+
+    def _add_imports(self, uri: str, text: str, start: int, end: int) -> None:
+        async def add() -> None:
+            if edits := await self._context.imports_for(uri, text, start, end):
+                self._editor.send(Imports(uri, text[: text.rfind("\n", 0, start) + 1], (*edits,)))
+
+        if self._editor.settings.applies_edits:
+            # An earlier search would add the same import again.
+            if self._importing:
+                self._importing.cancel()
+            self._importing = asyncio.create_task(add())
+
+    def _log(
+        self, event: str, offer: Offer, source: CursorText | None = None, **fields: object
+    ) -> None:
+        elapsed = round((time.monotonic() - offer.shown_at) * 1000)
+        about: dict[str, object] = {"completion_id": offer.id, "elapsed": elapsed}
+        about |= {} if offer.fingerprint else {"choice_index": 0}
+        self._editor.service.events.add(event, about | fields, self._editor.rights.user, source)
+
+
+def _closers_by_end(offered: OfferedEdit) -> dict[int, str]:
+    """For each part that may be accepted, longest first: its end, and what then follows it."""
+    cuts = (len(offered.closers), offered.closers), *reversed(offered.cuts)
+    return {len(offered.edit.new) - remaining: closers for remaining, closers in cuts}

@@ -8,7 +8,7 @@ _QUOTED = re.compile(r"(?<=['\"]).*(?=['\"])", re.DOTALL)
 
 
 class TextFilter:
-    """It is made for one cursor, and judges each text by the code around that."""
+    """A filter is made for one cursor, and judges each text by the code around it."""
 
     def __init__(self, masking: str | None = None) -> None:
         # For the record: `masked`, or the reason why no text is logged.

@@ -15,10 +15,10 @@ import orjson
 
 from ghostfill.daemon.config.retention import LogCode, Retention
 from ghostfill.daemon.events import files
+from ghostfill.daemon.events.cursor_text import CursorText
 from ghostfill.daemon.events.schema import FORMAT_VERSION
 from ghostfill.daemon.events.scrub import Scrubber
 from ghostfill.daemon.privacy.scanner import tokens_in
-from ghostfill.engine.core.request import CompletionRequest
 
 # If the disk hangs, records are dropped rather than memory filled.
 _BACKLOG = 10_000
@@ -35,12 +35,12 @@ class _Entry:
     # None if the text is only to be noted.
     record: dict[str, Any] | None
     log_code: LogCode
-    source: CompletionRequest | None
+    source: CursorText | None
     added_at: float = field(default_factory=time.monotonic)
 
     @property
     def characters(self) -> int:
-        return len(self.source.prefix) + len(self.source.suffix) if self.source else 0
+        return self.source.size if self.source else 0
 
 
 class EventLog:
@@ -48,7 +48,7 @@ class EventLog:
         self.folder = folder
         self.retention = retention
         self._backlog: queue.Queue[_Entry | None] = queue.Queue(_BACKLOG)
-        # Each is changed by one thread only.
+        # Each counter is changed by one thread only.
         self._queued_characters = self._done_characters = 0
         self._scrubber = Scrubber()
         self._is_failing = False
@@ -61,7 +61,7 @@ class EventLog:
         kind: str,
         fields: dict[str, Any],
         user: str | None = None,
-        source: CompletionRequest | None = None,
+        source: CursorText | None = None,
     ) -> None:
         """Never blocks and never raises. Any text in `fields` is at the cursor of `source`."""
         record = {
@@ -70,12 +70,12 @@ class EventLog:
             "ts": int(time.time() * 1000),
             "event": {kind: fields},
         }
-        self._put(_Entry(record, self.retention.code, source and source.detached()))
+        self._put(_Entry(record, self.retention.code, source))
 
-    def note_text(self, source: CompletionRequest) -> None:
+    def note_text(self, source: CursorText) -> None:
         """A document before an edit, which may take words out of its strings and comments."""
         if self.retention.code == "masked":
-            self._put(_Entry(None, "masked", source.detached()))
+            self._put(_Entry(None, "masked", source))
 
     def close(self) -> None:
         """Returns once every record that was added has been written."""

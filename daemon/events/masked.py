@@ -4,25 +4,23 @@ import contextlib
 import re
 from functools import cached_property, lru_cache
 
+from ghostfill.daemon.events.cursor_text import CursorText
 from ghostfill.daemon.events.filters import TextFilter
 from ghostfill.daemon.privacy.redaction import secret_spans
 from ghostfill.daemon.privacy.scanner import tokens_in
 from ghostfill.daemon.privacy.unquoted import NAME, UnquotedWords, fragments_of
-from ghostfill.engine.core.request import CompletionRequest, language_of
 from ghostfill.engine.model.fim import FAMILIES
 from ghostfill.grammars.language import detect_language
 from ghostfill.grammars.masking.blocks import MASK, hide, hide_spans
 from ghostfill.grammars.masking.literals import Doubt, DoubtError, mask_literals
 from ghostfill.grammars.masking.starts import starts_in_code
 from ghostfill.grammars.parsing.trees import is_keyword
+from ghostfill.grammars.text.newlines import normalised, normalised_sides
 
 MASKED = "masked"
-_SPELLINGS = {
-    each for family in FAMILIES for each in (*family.markers, family.repository, family.file)
-}
-_MARKERS = {each.removeprefix("▁") for each in _SPELLINGS if each}
+_SPELLINGS = (each for e in FAMILIES for each in (*e.markers, e.repository, e.file) if each)
+_MARKERS = {each.removeprefix("▁") for each in _SPELLINGS}
 _MARKER = re.compile(f"({'|'.join(map(re.escape, sorted(_MARKERS)))})")
-_LINE_END = re.compile(r"\r\n?|\n")
 _PUNCTUATION = re.compile(r"[()\[\]{},]")
 _LEFT_OUT = MASK * 3
 _LEFT_OUT_LINES = re.compile(rf"(?m)^[ \t]*{_LEFT_OUT}(?:\s+{_LEFT_OUT})+$")
@@ -31,15 +29,12 @@ _NO_DELIMITER = re.compile(r"[^\s()\[\]{}\"'`,;]")
 
 
 class MaskedText(TextFilter):
-    def __init__(self, source: CompletionRequest, unquoted: UnquotedWords) -> None:
+    def __init__(self, source: CursorText, unquoted: UnquotedWords) -> None:
         """Raises `DoubtError` if none of the source is known to be code."""
         super().__init__(MASKED)
         self._source, self._unquoted = source, unquoted
-        self._language = language_of(source)
-        self._prefix, self._suffix = (
-            _with_line_feeds(source.prefix),
-            _with_line_feeds(source.suffix),
-        )
+        self._language = source.file.language
+        self._prefix, self._suffix = source.prefix, source.suffix
         self._text, self._cursor = self._prefix + self._suffix, len(self._prefix)
         self._masked = self._mask(self._text, self._cursor)
         if not source.is_whole_file and not starts_in_code(
@@ -49,15 +44,16 @@ class MaskedText(TextFilter):
         unquoted.follow(self._text, self._masked)
 
     def sides(self, prefix: str, suffix: str) -> tuple[str, str]:
-        above, below = len(_with_line_feeds(prefix)), len(_with_line_feeds(suffix))
+        # An old record may have other line ends.
+        above, below = map(len, normalised_sides(prefix, suffix)[:2])
         shown = self._shown(self._masked, self._cursor - above, self._cursor + below)
-        return _ends_as_in(prefix, shown[:above]), _ends_as_in(suffix, shown[above:])
+        return shown[:above], shown[above:]
 
     def insertion(self, text: str, replaces: int | None = None) -> str:
-        inserted, cursor = _with_line_feeds(text), self._cursor
+        inserted, cursor = normalised(text), self._cursor
         end = cursor + len(inserted)
         if self._suffix.startswith(inserted):
-            return _ends_as_in(text, self._shown(self._masked, cursor, end))
+            return self._shown(self._masked, cursor, end)
         following = "" if replaces is None else self._suffix[replaces:]
         try:
             masked = self._mask(self._prefix + inserted + following, end)
@@ -66,10 +62,10 @@ class MaskedText(TextFilter):
         # The inserted text may finish a name.
         start = masked.rfind("\n", 0, cursor) + 1
         line = NAME.sub(self._unless_repeated, self._shown(masked, start, end))
-        return _ends_as_in(text, line[cursor - start :])
+        return line[cursor - start :]
 
     def prompt(self, text: str) -> str:
-        """Its markers, and those of its lines that are the file's own."""
+        """Keeps only the prompt's markers, and its lines that come from this file."""
         cursor = self._cursor
         start, end = max(cursor - len(text), 0), cursor + len(text)
         own, shown = self._text[start:end], self._shown(self._masked, start, end)
@@ -111,14 +107,14 @@ class MaskedText(TextFilter):
         return hide(name) if is_repeated and not is_keyword(self._language, name) else name
 
     def _is_private_in_context(self, fragment: str) -> bool:
-        is_there = any(fragment in each.text for each in self._source.context)
+        is_there = any(fragment in each.text for each in self._source.snippets)
         return is_there and fragment not in self._code_in_context
 
     @cached_property
     def _code_in_context(self) -> str:
         parts = []
-        for each in self._source.context:
-            language, text = detect_language(None, each.path), _with_line_feeds(each.text)
+        for each in self._source.snippets:
+            language, text = detect_language(None, each.path), each.text
             with contextlib.suppress(DoubtError):
                 parts.append(mask_literals(language, text, 0, is_whole_file=False))
         return "\n".join(parts)
@@ -129,15 +125,3 @@ def _without_secrets(paragraph: str) -> str:
     # Some formats of token must end at a space or a quote.
     tokens = tokens_in(_PUNCTUATION.sub(" ", paragraph))
     return hide_spans(paragraph, secret_spans(paragraph, tokens))
-
-
-def _with_line_feeds(text: str) -> str:
-    return _LINE_END.sub("\n", text) if "\r" in text else text
-
-
-def _ends_as_in(original: str, masked: str) -> str:
-    """With the original's line ends, so that the log's offsets and lengths hold."""
-    if "\r" not in original:
-        return masked
-    ends = iter(_LINE_END.findall(original))
-    return re.sub("\n", lambda _: next(ends, "\n"), masked)

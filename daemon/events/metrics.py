@@ -33,12 +33,19 @@ class Metrics:
             buckets=_SECONDS,
             registry=registry,
         )
+        self._next_edits = Histogram(
+            "ghostfill_next_edit_seconds",
+            "Time to answer a request for a next edit, as `shown` or by the reason for silence",
+            ["result"],
+            buckets=_SECONDS,
+            registry=registry,
+        )
         self.idle_failures = Counter(
             "ghostfill_idle_failures", "Failures of the work between keystrokes", registry=registry
         )
         self._tokens = Counter("ghostfill_tokens", "Tokens", ["kind"], registry=registry)
         for name, about, read in (
-            ("ghostfill_requests_in_flight", "Completions running or waiting", in_flight),
+            ("ghostfill_requests_in_flight", "Requests running or waiting", in_flight),
             ("ghostfill_model_ready", "1 while a model is loaded", is_ready),
         ):
             Gauge(name, about, registry=registry).set_function(read)
@@ -50,6 +57,9 @@ class Metrics:
         self._tokens.labels("evaluated").inc(usage.evaluated_tokens)
         self._tokens.labels("generated").inc(usage.generated_tokens)
         self._tokens.labels("rejected").inc(len(usage.rejected))
+
+    def note_next_edit(self, completion: Completion, total_ms: float) -> None:
+        self._next_edits.labels(completion.silence or "shown").observe(total_ms / 1000)
 
     def exposition(self) -> bytes:
         return generate_latest(self._registry)

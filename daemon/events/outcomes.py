@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 
 from cachetools import LRUCache
 
-from ghostfill.daemon.events.corrections import Corrections
+from ghostfill.daemon.events.cursor_text import CursorText
 from ghostfill.daemon.events.log import EventLog
-from ghostfill.engine.core.calibration import Calibration
 from ghostfill.engine.core.completion import Completion
-from ghostfill.engine.core.request import CompletionRequest
-from ghostfill.grammars.text import WORD, shared_start
+from ghostfill.engine.documents.identity import FileIdentity
+from ghostfill.grammars.text.edit import shared_start
+from ghostfill.grammars.text.utf8 import WORD
 
 # Long enough to finish a line.
 _WAIT_S = 20.0
@@ -28,18 +28,16 @@ _PENDING = 4096
 class _Pending:
     """A cursor whose outcome has yet to be read."""
 
-    document_id: int
-    request: CompletionRequest
+    document: int | str
+    file: FileIdentity
     user: str | None
     offset: int
     # The text just before the cursor, and just after it.
     lead: str
     following: str
     lines: int
-    model: str
-    # What the gate judged, shown or not, and its first word's chance before the user's correction.
+    # What the gate judged, whether or not it was shown.
     words: list[bytes]
-    uncorrected: float | None
 
 
 @dataclass(frozen=True)
@@ -50,88 +48,78 @@ class _Excerpt:
     text: str
     # The text just above the cursor's line.
     landmark: str
-    # With all of the text, by which the log tells code from literals.
-    request: CompletionRequest
+    whole: CursorText
 
 
 class Outcomes:
     """Relocates each cursor by the text before it, so it also works for stateless clients."""
 
-    def __init__(self, events: EventLog, corrections: Corrections) -> None:
-        self._corrections = corrections
+    def __init__(self, events: EventLog) -> None:
         self._events = events
-        self._excerpts = LRUCache[int, _Excerpt](_CHARACTERS, _size_of)
+        self._excerpts = LRUCache[int | str, _Excerpt](_CHARACTERS, _size_of)
         self._pending: dict[str, tuple[_Pending, asyncio.TimerHandle]] = {}
 
-    def note_text(self, request: CompletionRequest) -> None:
-        start = max(len(request.prefix) - _DRIFT, 0)
-        above = request.prefix[-_LEAD:].rpartition("\n")[0]
-        excerpt = _Excerpt(
-            start, request.prefix[start:] + request.suffix[:_DRIFT], above, request.detached()
-        )
-        earlier = self._excerpts.get(request.document.id)
+    def note_text(self, text: CursorText) -> None:
+        start = max(len(text.prefix) - _DRIFT, 0)
+        above = text.prefix[-_LEAD:].rpartition("\n")[0]
+        excerpt = _Excerpt(start, text.prefix[start:] + text.suffix[:_DRIFT], above, text)
+        earlier = self._excerpts.get(text.document)
         # The cursor has jumped away, so record pending outcomes from the earlier excerpt now.
         if earlier and earlier.landmark not in excerpt.text:
-            self.record_all(request.document.id)
-        self._excerpts[request.document.id] = excerpt
+            self.record_all(text.document)
+        self._excerpts[text.document] = excerpt
 
     def follow(
-        self, answer_id: str, request: CompletionRequest, completion: Completion, user: str | None
+        self, answer_id: str, text: CursorText, completion: Completion, user: str | None
     ) -> None:
+        self.note_text(text)
         if len(self._pending) >= _PENDING:
             self._record(next(iter(self._pending)))
-        model, words = completion.model or "", completion.suggestion.signals.words
-        judged = completion.generated.encode()[: words[-1].end] if words else b""
+        words = completion.suggestion.signals.words
         pending = _Pending(
-            request.document.id,
-            request.without_text(keeping=_LEAD),
+            text.document,
+            text.file,
             user,
-            offset=len(request.prefix),
-            lead=request.prefix[-_LEAD:],
-            following=request.suffix[:_LONGEST].replace("\r\n", "\n"),
+            offset=len(text.prefix),
+            lead=text.prefix[-_LEAD:],
+            following=text.suffix[:_LONGEST],
             lines=completion.text.count("\n") + 1,
-            model=model,
-            words=WORD.findall(judged),
-            uncorrected=next(iter(Calibration.of(model).chances(judged, words[:1])), None),
+            words=WORD.findall(completion.generated.encode()[: words[-1].end] if words else b""),
         )
         timer = asyncio.get_running_loop().call_later(_WAIT_S, self._record, answer_id)
         self._pending[answer_id] = pending, timer
 
-    def drop(self, is_private: Callable[[int, CompletionRequest], bool]) -> None:
-        """Forget outcomes by document id or request, so that later typing is not logged."""
+    def drop(self, is_private: Callable[[int | str, FileIdentity], bool]) -> None:
+        """Forget the outcomes in such files, so that later typing is not logged."""
         for answer_id, (pending, _) in list(self._pending.items()):
-            if is_private(pending.document_id, pending.request):
+            if is_private(pending.document, pending.file):
                 self._pending.pop(answer_id)[1].cancel()
 
-    def record_all(self, document_id: int | None = None) -> None:
+    def record_all(self, document: int | str | None = None) -> None:
         for answer_id, (pending, _) in list(self._pending.items()):
-            if document_id in (None, pending.document_id):
+            if document in (None, pending.document):
                 self._record(answer_id)
 
     def _record(self, answer_id: str) -> None:
         pending, timer = self._pending.pop(answer_id)
         timer.cancel()
-        latest = self._excerpts.get(pending.document_id)
+        latest = self._excerpts.get(pending.document)
         if latest is None or (cursor := _cursor_in(latest, pending)) is None:
             return
-        after = latest.text[cursor : cursor + _LONGEST].replace("\r\n", "\n")
+        after = latest.text[cursor : cursor + _LONGEST]
         if after[:_LEAD] == pending.following[:_LEAD]:
             return
         fields: dict[str, object] = {"written": _written(pending, after)}
-        if pending.uncorrected is not None:
-            right = shared_start(pending.words, WORD.findall(after.encode(errors="replace")))
-            self._corrections.note(pending.user, pending.model, pending.uncorrected, right > 0)
-            chance = round(pending.uncorrected, 4)
-            fields |= {"right_words": right, "model": pending.model, "uncorrected": chance}
-        if any(fields.values()):
-            text, at = latest.request.prefix + latest.request.suffix, latest.start + cursor
-            source = replace(latest.request, prefix=text[:at], suffix=text[at:])
+        if pending.words:
+            fields["right_words"] = shared_start(pending.words, WORD.findall(after.encode()))
+        if pending.words or fields["written"]:
+            text, at = latest.whole.prefix + latest.whole.suffix, latest.start + cursor
+            source = replace(latest.whole, prefix=text[:at], suffix=text[at:])
             self._events.add("outcome", {"completion_id": answer_id} | fields, pending.user, source)
 
 
 def _size_of(excerpt: _Excerpt) -> int:
-    size = len(excerpt.request.prefix) + len(excerpt.request.suffix)
-    return min(max(size, _CHARACTERS // _DOCUMENTS), _CHARACTERS)
+    return min(max(excerpt.whole.size, _CHARACTERS // _DOCUMENTS), _CHARACTERS)
 
 
 def _written(pending: _Pending, after: str) -> str:

@@ -10,9 +10,9 @@ from typing import TypeVar
 
 import msgspec
 
-from ghostfill.daemon.config.errors import UserError
 from ghostfill.daemon.events.files import day_of, log_files
 from ghostfill.daemon.events.schema import Record
+from ghostfill.daemon.link.errors import UserError
 
 # What a decoder raises for a line that is no record.
 UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)

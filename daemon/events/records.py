@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
+from ghostfill.daemon.events.cursor_text import CursorText
 from ghostfill.engine.core.completion import Completion
-from ghostfill.engine.core.request import CompletionRequest, Request, language_of
-from ghostfill.engine.next_edit.request import Proposal
+from ghostfill.engine.core.request import CompletionRequest, Request
 
 # Clients send whole files at every keystroke, so log only the text near the cursor.
 PREFIX_CHARACTERS = 8000
@@ -26,9 +26,9 @@ class Origin:
 def completion_record(
     completion_id: str,
     request: Request,
+    text: CursorText,
     completion: Completion,
     origin: Origin,
-    *,
     model: str | None,
     device: str | None,
     total_ms: float,
@@ -44,9 +44,9 @@ def completion_record(
     }
     return {
         "completion_id": completion_id,
-        "language": (gap.language or completion.language) if gap else "plaintext",
+        "language": (text.file.language_id or completion.language) if gap else "plaintext",
         "prompt": completion.prompt,
-        "segments": _segments(gap),
+        "segments": _segments(text),
         "choices": [{"index": 0, "text": completion.text}],
         "user_agent": origin.user_agent,
         "protocol": origin.protocol,
@@ -55,7 +55,7 @@ def completion_record(
         "trigger": gap and gap.policy.trigger,
         "max_tokens": request.max_tokens,
         "temperature": request.sampling.temperature,
-        "context": _context(gap) if gap else [],
+        "context": _context(text),
         "generated": completion.generated,
         "characters": len(completion.text),
         "replaces": completion.suggestion.replaces,
@@ -78,29 +78,24 @@ def completion_record(
 
 
 def next_edit_record(
-    proposal_id: str,
-    about: CompletionRequest,
-    found: Proposal | str,
-    origin: Origin,
-    total_ms: float,
+    answer_id: str, text: CursorText, completion: Completion, origin: Origin, total_ms: float
 ) -> dict[str, Any]:
-    """`about` has its cursor where the proposed edit starts."""
+    """`text` has its cursor where the proposed edit starts."""
     record = {
-        "completion_id": proposal_id,
-        "language": about.language or language_of(about).name,
+        "completion_id": answer_id,
+        "language": text.file.language_id or text.file.language.name,
         "user_agent": origin.user_agent,
         "timings_ms": {"total": round(total_ms, 2)},
     }
-    if not isinstance(found, Proposal):
-        return record | {"silence": found}
-    edit = found.edit
+    if (proposal := completion.proposal) is None:
+        return record | {"silence": completion.silence}
     return record | {
-        "source": found.source,
-        "probability": round(found.probability, 4),
-        "segments": _segments(about),
-        "choices": [{"index": 0, "text": edit.text}],
-        "characters": len(edit.text),
-        "replaces": edit.end - edit.start,
+        "source": proposal.source,
+        "probability": round(proposal.probability, 4),
+        "segments": _segments(text),
+        "choices": [{"index": 0, "text": proposal.edit.new}],
+        "characters": len(proposal.edit.new),
+        "replaces": len(proposal.edit.old),
     }
 
 
@@ -118,22 +113,20 @@ def _gate_fields(completion: Completion) -> dict[str, Any]:
     }
 
 
-def _segments(gap: CompletionRequest | None) -> dict[str, str]:
+def _segments(text: CursorText) -> dict[str, str]:
     """Cut at line ends: a replay needs whole lines, and redaction needs a secret's start."""
-    if gap is None:
-        return {"prefix": "", "suffix": ""}
-    prefix, suffix = gap.prefix[-PREFIX_CHARACTERS:], gap.suffix[:SUFFIX_CHARACTERS]
-    if len(prefix) < len(gap.prefix):
+    prefix, suffix = text.prefix[-PREFIX_CHARACTERS:], text.suffix[:SUFFIX_CHARACTERS]
+    if len(prefix) < len(text.prefix):
         prefix = prefix[prefix.find("\n") + 1 :]
-    if len(suffix) < len(gap.suffix):
+    if len(suffix) < len(text.suffix):
         suffix = suffix[: suffix.rfind("\n") + 1] or suffix
-    path = {"filepath": gap.filepath} if gap.filepath else {}
+    path = {"filepath": text.file.path} if text.file.path else {}
     return {"prefix": prefix, "suffix": suffix} | path
 
 
-def _context(gap: CompletionRequest) -> list[dict[str, Any]]:
+def _context(text: CursorText) -> list[dict[str, Any]]:
     kept, room = [], _CONTEXT_CHARACTERS
-    for each in gap.context:
+    for each in text.snippets:
         if room > 0:
             kept.append(
                 {"filepath": each.path, "body": each.text[:room], "characters": len(each.text)}

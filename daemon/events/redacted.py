@@ -2,27 +2,27 @@
 
 from collections import deque
 
+from ghostfill.daemon.events.cursor_text import CursorText
 from ghostfill.daemon.events.filters import TextFilter
 from ghostfill.daemon.events.records import PREFIX_CHARACTERS, SUFFIX_CHARACTERS
 from ghostfill.daemon.privacy.redaction import REDACTED, is_config_format, redact, redact_together
 from ghostfill.daemon.privacy.scanner import tokens_in
-from ghostfill.engine.core.request import CompletionRequest
 
 # How much text beside an insertion is searched with it, such as for a name like `password`.
 _BESIDE = 300
 
 
 class RedactedText(TextFilter):
-    def __init__(self, source: CompletionRequest, others: list[str], recent: deque[str]) -> None:
+    def __init__(self, source: CursorText, others: list[str], recent: deque[str]) -> None:
         """`others` are the record's further texts. `recent` has the secrets of earlier cursors."""
         super().__init__()
         prefix, suffix = source.prefix[-PREFIX_CHARACTERS:], source.suffix[:SUFFIX_CHARACTERS]
         self._lead, self._following = prefix[-_BESIDE:], suffix[:_BESIDE]
-        self._is_config = is_config_format(source.language, source.filepath)
-        bodies = [each.text for each in source.context]
+        self._is_config = is_config_format(source.file.language_id, source.file.path)
+        bodies = [each.text for each in source.snippets]
         texts = [prefix + suffix, *(self._lead + each for each in others), *bodies]
         self._known = tokens_in("\n".join(texts)) | set(recent)
-        for each in source.context:
+        for each in source.snippets:
             is_config = is_config_format(None, each.path)
             self._known |= redact_together([each.text], is_config=is_config)[1]
         self._line = self._lead.rpartition("\n")[2]
@@ -46,7 +46,7 @@ class RedactedText(TextFilter):
         return self._redacted(self._lead, text, following)[1]
 
     def prompt(self, text: str) -> str:
-        """It lacks the rest of the cursor's line, which may be what shows a secret there."""
+        """A prompt lacks the rest of the cursor's line, which may be what reveals a secret."""
         is_judged = REDACTED in self._redacted_line and self._line.strip()
         return self.unknown(text.replace(self._line, self._redacted_line) if is_judged else text)
 

@@ -10,10 +10,13 @@ from cachetools import LRUCache
 
 from ghostfill.daemon.events.schema import AnsweredWithCode, RecordWithCode
 from ghostfill.engine.core.policy import Trigger, choose_policy
-from ghostfill.engine.core.request import CompletionRequest
+from ghostfill.engine.core.request import ClientAbilities, CompletionRequest, RepositoryContext
+from ghostfill.engine.documents.identity import FileIdentity
 from ghostfill.engine.documents.windows import Snippet
 from ghostfill.grammars.masking.blocks import MASK
-from ghostfill.grammars.text import is_inside_word, shared_start
+from ghostfill.grammars.text.edit import shared_start
+from ghostfill.grammars.text.newlines import normalised
+from ghostfill.grammars.text.utf8 import is_inside_word
 
 # An outcome follows its completion within half a minute.
 _OPEN_COMPLETIONS = 2000
@@ -68,7 +71,7 @@ def latest_cases(records: Iterable[RecordWithCode], limit: int) -> Cases:
 
 def right_characters(text: str, written: str) -> int:
     """Return the length of the common prefix, cut back to a word boundary."""
-    offered, wanted = (each.replace("\r\n", "\n").encode() for each in (text, written))
+    offered, wanted = text.encode(), written.encode()
     count = shared_start(offered, wanted)
     while count and (is_inside_word(wanted, count) or is_inside_word(offered, count)):
         count -= 1
@@ -96,12 +99,11 @@ def _case(asked: AnsweredWithCode, written: str) -> Case:
         "replay",
         asked.segments.prefix,
         asked.segments.suffix or "",
-        asked.language,
-        asked.segments.filepath,
-        policy=choose_policy(Trigger.INVOKED if is_invoked else Trigger.AUTOMATIC),
-        max_tokens=asked.max_tokens,
-        context=tuple(Snippet(each.filepath, each.body) for each in asked.context),
-        may_replace=asked.protocol == "lsp",
-    )
-    logged = Prediction(asked.text, asked.timings_ms.total)
-    return Case(asked.completion_id, request, written, logged, bool(asked.masking))
+        FileIdentity.of(asked.language, asked.segments.filepath, asked.segments.prefix),
+        choose_policy(Trigger.INVOKED if is_invoked else Trigger.AUTOMATIC),
+        ClientAbilities(may_replace=asked.protocol == "lsp"),
+        RepositoryContext(tuple(Snippet(each.filepath, each.body) for each in asked.context)),
+        asked.max_tokens,
+    ).normalised()[0]
+    logged = Prediction(normalised(asked.text), asked.timings_ms.total)
+    return Case(asked.completion_id, request, normalised(written), logged, bool(asked.masking))

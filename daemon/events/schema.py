@@ -20,7 +20,7 @@ class Place(Struct, gc=False):
     filepath: str | None = None
 
 
-class Choice(Struct, gc=False):
+class LoggedChoice(Struct, gc=False):
     text: str
 
 
@@ -32,7 +32,7 @@ class Tokens(Struct, frozen=True, gc=False):
     rejected: _Count = 0
 
 
-class Timings(Struct, frozen=True, gc=False):
+class LoggedTimings(Struct, frozen=True, gc=False):
     total: _Amount | None = None
 
 
@@ -42,7 +42,7 @@ class Answered(Struct, gc=False):
     completion_id: str
     language: str = "unknown"
     segments: Place | None = None
-    choices: tuple[Choice, ...] = ()
+    choices: tuple[LoggedChoice, ...] = ()
     protocol: str = "tabby"
     model: str | None = None
     source: str | None = None
@@ -51,7 +51,7 @@ class Answered(Struct, gc=False):
     masking: str | None = None
     gate: Decided | None = None
     tokens: Tokens = Tokens()
-    timings_ms: Timings = Timings()
+    timings_ms: LoggedTimings = LoggedTimings()
 
     @property
     def text(self) -> str:
@@ -70,8 +70,6 @@ class FollowUp(Struct, gc=False):
     written: str = ""
     masking: str | None = None
     right_words: _Count = 0
-    model: str = ""
-    uncorrected: _Chance | None = None
 
 
 class Event(Struct, gc=False):
@@ -93,19 +91,19 @@ class Record(Struct, gc=False):
     user: str | None = None
 
 
-class Segments(Place):
+class LoggedSegments(Place):
     prefix: str = ""
     suffix: str | None = None
 
 
-class Excerpt(Struct):
+class LoggedSnippet(Struct):
     filepath: str
     body: str
 
 
 class AnsweredWithCode(Answered):
-    segments: Segments | None = None
-    context: tuple[Excerpt, ...] = ()
+    segments: LoggedSegments | None = None
+    context: tuple[LoggedSnippet, ...] = ()
     trigger: str | None = "automatic"
     max_tokens: _Count | None = None
     replaces: _Count = 0

@@ -2,22 +2,23 @@
 
 import contextlib
 from collections import deque
-from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
 from cachetools import LRUCache
 
 from ghostfill.daemon.config.retention import LogCode
+from ghostfill.daemon.events.cursor_text import CursorText
 from ghostfill.daemon.events.filters import TextFilter
 from ghostfill.daemon.events.masked import MaskedText
 from ghostfill.daemon.events.redacted import RedactedText
 from ghostfill.daemon.privacy.redaction import redact
 from ghostfill.daemon.privacy.secret_files import is_secret_file
 from ghostfill.daemon.privacy.unquoted import UnquotedWords
-from ghostfill.engine.core.request import CompletionRequest
+from ghostfill.engine.documents.identity import FileIdentity
 from ghostfill.engine.documents.windows import Snippet
 from ghostfill.grammars.masking.literals import DoubtError
+from ghostfill.grammars.text.newlines import normalised, normalised_sides
 
 # These name things, and hold none of a file's text.
 _LABELS = frozenset(
@@ -53,13 +54,11 @@ class Scrubber:
 
     def __init__(self, secret_files: frozenset[str] = frozenset()) -> None:
         self._secret_files = secret_files
-        self._logged = LRUCache[str | None, CompletionRequest](_REMEMBERED_COMPLETIONS)
-        self._unquoted = LRUCache[int, UnquotedWords](_DOCUMENTS)
+        self._logged = LRUCache[str | None, CursorText](_REMEMBERED_COMPLETIONS)
+        self._unquoted = LRUCache[int | str, UnquotedWords](_DOCUMENTS)
         self._recent = LRUCache[str | None, deque[str]](_USERS)
 
-    def scrub(
-        self, record: Fields, log_code: LogCode, source: CompletionRequest | None = None
-    ) -> Fields:
+    def scrub(self, record: Fields, log_code: LogCode, source: CursorText | None = None) -> Fields:
         """`source` has the whole text around the cursor. Without it, the record's own must do."""
         events = {}
         for kind, fields in record["event"].items():
@@ -71,19 +70,19 @@ class Scrubber:
             events[kind] = {name: _field(name, fields, texts) for name in fields} | marked
         return record | {"event": events}
 
-    def note_text(self, source: CompletionRequest) -> None:
+    def note_text(self, source: CursorText) -> None:
         """A state of a document that no record is about."""
         if self._unquoted_in(source).text != source.prefix + source.suffix:
             with contextlib.suppress(DoubtError):
                 MaskedText(source, self._unquoted_in(source))
 
     def _filter_for(
-        self, fields: Fields, source: CompletionRequest, log_code: LogCode, user: str | None
+        self, fields: Fields, source: CursorText, log_code: LogCode, user: str | None
     ) -> TextFilter:
         texts = [fields.get(name) or "" for name in _TEXTS]
         texts += (each["text"] for each in fields.get("choices", ()))
         has_text = any(texts) or fields.get("context") or source.prefix or source.suffix
-        is_secret = is_secret_file(source.filepath, source.language, self._secret_files)
+        is_secret = is_secret_file(source.file.path, source.file.language_id, self._secret_files)
         if log_code is False or is_secret:
             return TextFilter()
         # Masked text would not be read as the text was, and needs no second masking.
@@ -97,32 +96,30 @@ class Scrubber:
         except DoubtError as error:
             return TextFilter(error.doubt)
 
-    def _unquoted_in(self, source: CompletionRequest) -> UnquotedWords:
-        return self._unquoted.setdefault(source.document.id, UnquotedWords())
+    def _unquoted_in(self, source: CursorText) -> UnquotedWords:
+        return self._unquoted.setdefault(source.document, UnquotedWords())
 
     def _allowed(self, context: list[Fields]) -> list[Fields]:
         return [e for e in context if not is_secret_file(e["filepath"], None, self._secret_files)]
 
-    def _as_logged(self, fields: Fields) -> CompletionRequest:
+    def _as_logged(self, fields: Fields) -> CursorText:
         """The text around the cursor, as far as the event or its completion holds it."""
         if "choices" not in fields:
-            return self._logged.get(fields.get("completion_id")) or CompletionRequest("", "")
+            return self._logged.get(fields.get("completion_id")) or CursorText()
         segments = fields.get("segments") or {}
-        prefix, path = segments.get("prefix") or "", segments.get("filepath")
+        prefix, suffix, _ = normalised_sides(*(segments.get(e) or "" for e in ("prefix", "suffix")))
+        path, completion_id = segments.get("filepath"), fields.get("completion_id")
         is_from_editor = fields.get("protocol") in ("lsp", "cli") or "source" in fields
-        source = CompletionRequest(
-            "",
+        context = fields.get("context", ())
+        source = self._logged[completion_id] = CursorText(
+            FileIdentity.of(fields.get("language"), path, prefix),
             prefix,
-            segments.get("suffix") or "",
-            fields.get("language"),
-            path,
-            context=tuple(Snippet(e["filepath"], e["body"]) for e in fields.get("context", ())),
+            suffix,
+            # A file's records are versions of one document.
+            document=path or completion_id or "",
             is_whole_file=is_from_editor and len(prefix) < _UNCUT_PREFIX,
+            snippets=tuple(Snippet(e["filepath"], normalised(e["body"])) for e in context),
         )
-        # A file's records are versions of one document.
-        if path and (earlier := self._logged.get(path)):
-            source = replace(source, snapshot=earlier.snapshot)
-        self._logged[fields.get("completion_id")] = self._logged[path or ""] = source
         return source
 
 

@@ -49,7 +49,7 @@ class _Band:
 
 
 @dataclass(slots=True)
-class _Shown:
+class _OpenCompletion:
     tally: Tally
     length: int
     first_line: int
@@ -58,7 +58,7 @@ class _Shown:
     saved: int | None = None
 
 
-class _NextEdits:
+class _NextEditCounts:
     def __init__(self) -> None:
         self._silences = Counter[str]()
         self._by_source = defaultdict[str, Counter[str]](Counter)
@@ -94,9 +94,9 @@ class Stats:
         # By language, model, user and period. Each group is summed only for a report.
         self._tallies = defaultdict[tuple[str, str, str, int], Tally](Tally)
         self._languages, self._models, self._users, self._reasons = (_Names() for _ in range(4))
-        self._open = OrderedDict[int, _Shown]()
+        self._open = OrderedDict[int, _OpenCompletion]()
         self._bands = [_Band() for _ in range(_BANDS)]
-        self._next_edits = _NextEdits()
+        self._next_edits = _NextEditCounts()
 
     def add(self, record: Record) -> None:
         event = record.event
@@ -151,7 +151,7 @@ class Stats:
             tally.note(completion, None)
             line = len(completion.text.partition("\n")[0])
             predicted = completion.gate.acceptance if completion.gate else None
-            _keep_open(self._open, completion, _Shown(tally, length, line, predicted))
+            _keep_open(self._open, completion, _OpenCompletion(tally, length, line, predicted))
         else:
             tally.note(completion, self._reasons[completion.silence or "unknown"])
 
@@ -163,7 +163,7 @@ class Stats:
             band.wanted += was_wanted
 
 
-def _note_accept(shown: _Shown, select: FollowUp) -> None:
+def _note_accept(shown: _OpenCompletion, select: FollowUp) -> None:
     """Count an accept. Tabby's clients send no length, so assume the line or the whole text."""
     assumed = shown.first_line if select.kind == "line" else shown.length
     before = shown.saved or 0

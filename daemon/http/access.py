@@ -7,14 +7,14 @@ from urllib.parse import urlsplit
 
 from aiohttp import web
 
-from ghostfill.daemon.editors.documents import OWNER
+from ghostfill.daemon.editors.editor import OWNER
 from ghostfill.daemon.http.keys import KeyStore
 from ghostfill.daemon.http.replies import RequestError
 from ghostfill.daemon.link.runtime import Address, is_loopback
 from ghostfill.daemon.service.service import Service
 
 
-class Role(Enum):
+class AccessRole(Enum):
     OWNER = auto()
     # The owner's browser, which may only read the log.
     VIEWER = auto()
@@ -25,15 +25,15 @@ class Role(Enum):
 
 @dataclass(frozen=True)
 class Identity:
-    role: Role
+    role: AccessRole
     # The name of the key, if it has one.
     user: str | None = None
-    # Whether it is the shared key or the owner's token, on a daemon that also has named keys.
+    # True for the shared key or the owner's token, on a daemon that also has named keys.
     is_beside_named_keys: bool = field(default=False, compare=False)
 
     @property
     def caller(self) -> str:
-        return OWNER if self.role is Role.OWNER else f"key:{self.user or ''}"
+        return OWNER if self.role is AccessRole.OWNER else f"key:{self.user or ''}"
 
 
 IDENTITY = web.RequestKey("identity", Identity)
@@ -44,7 +44,9 @@ class Access:
         self._service = service
         self._keys = keys
         self._tokens = (
-            {Role.OWNER: address.token, Role.VIEWER: address.viewer_token} if address else {}
+            {AccessRole.OWNER: address.token, AccessRole.VIEWER: address.viewer_token}
+            if address
+            else {}
         )
 
     def identify(self, request: web.Request) -> Identity:
@@ -58,11 +60,11 @@ class Access:
             if _is_same(offered, token):
                 return Identity(role, None, self._keys.is_in_use)
         if not needs_key:
-            return Identity(Role.LOCAL)
+            return Identity(AccessRole.LOCAL)
         if user := self._keys.user_of(offered.strip()):
-            return Identity(Role.KEY_HOLDER, user)
+            return Identity(AccessRole.KEY_HOLDER, user)
         is_known = settings.api_key and _is_same(offered, settings.api_key.get_secret_value())
-        role = Role.KEY_HOLDER if is_known else Role.UNAUTHENTICATED
+        role = AccessRole.KEY_HOLDER if is_known else AccessRole.UNAUTHENTICATED
         return Identity(role, None, self._keys.is_in_use)
 
     def allowed_origin(self, request: web.Request) -> str | None:
@@ -85,9 +87,9 @@ class Access:
             )
 
 
-def require(request: web.Request, *roles: Role) -> Identity:
+def require(request: web.Request, *roles: AccessRole) -> Identity:
     identity = request[IDENTITY]
-    if identity.role is Role.UNAUTHENTICATED:
+    if identity.role is AccessRole.UNAUTHENTICATED:
         raise RequestError(401, "Send a valid API key as `Authorization: Bearer KEY`.")
     if identity.role not in roles:
         raise RequestError(403, "This route is not for you. It needs the owner's token or a key.")

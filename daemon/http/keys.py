@@ -3,6 +3,7 @@
 import hashlib
 import hmac
 import logging
+import os
 import re
 import secrets
 from collections.abc import Iterator
@@ -14,8 +15,10 @@ from typing import Literal
 import filelock
 from pydantic import BaseModel, ValidationError
 
-from ghostfill.daemon.config.errors import UserError, describe
+from ghostfill.daemon.config.validation import describe
+from ghostfill.daemon.link.errors import UserError
 from ghostfill.daemon.link.files import write_atomically
+from ghostfill.daemon.link.text_files import read_text
 
 _NAME = re.compile(r"\w[\w.@-]{0,63}")
 
@@ -86,12 +89,8 @@ class KeyStore:
 
     def _read(self) -> _Stored:
         try:
-            content = self._path.read_bytes().removeprefix(b"\xef\xbb\xbf")
-            return _Stored.model_validate_json(content)
-        except FileNotFoundError:
-            return _Stored()
-        except OSError as error:
-            raise UserError(f"Cannot read {self._path}: {error.strerror}") from error
+            is_there = os.path.lexists(self._path)
+            return _Stored.model_validate_json(read_text(self._path) if is_there else "{}")
         except ValidationError as error:
             raise UserError(f"{self._path} is damaged: {describe(error)}") from None
 

@@ -11,7 +11,7 @@ from aiohttp import web
 from pydantic import BaseModel, ValidationError
 
 from ghostfill.daemon.config import limits
-from ghostfill.daemon.config.errors import describe
+from ghostfill.daemon.config.validation import describe
 
 _Body = TypeVar("_Body", bound=BaseModel)
 

@@ -8,8 +8,8 @@ import socket
 from aiohttp import web
 
 from ghostfill.daemon.config import limits
-from ghostfill.daemon.config.errors import UserError
 from ghostfill.daemon.config.settings import Settings
+from ghostfill.daemon.link.errors import UserError
 from ghostfill.daemon.link.runtime import RuntimeFiles, is_loopback
 
 _TOO_MANY = b'{"error":{"message":"Too many connections are open.","type":"server_error"}}'
@@ -51,12 +51,12 @@ def local_url_of(listener: socket.socket) -> str:
 
 async def accept(listener: socket.socket, server: web.Server) -> asyncio.Server:
     def connect() -> asyncio.Protocol:
-        return server() if len(server.connections) < limits.CONNECTIONS else _Refusal()
+        return server() if len(server.connections) < limits.CONNECTIONS else _BusyProtocol()
 
     return await asyncio.get_running_loop().create_server(connect, sock=listener, backlog=1024)
 
 
-class _Refusal(asyncio.Protocol):
+class _BusyProtocol(asyncio.Protocol):
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         assert isinstance(transport, asyncio.Transport)
         transport.write(

@@ -15,6 +15,7 @@ import filelock
 from packaging.version import Version
 
 from ghostfill.daemon.link import messages
+from ghostfill.daemon.link.errors import UserError
 from ghostfill.daemon.link.files import open_owner_only
 from ghostfill.daemon.link.runtime import PROOF_HEADER, Address, RuntimeFiles
 
@@ -26,10 +27,6 @@ _STOP_S = 30
 _DETACHED: dict[str, Any] = {"start_new_session": True}
 if sys.platform == "win32":
     _DETACHED = {"creationflags": subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP}
-
-
-class LinkError(Exception):
-    """The daemon cannot be reached or started. The message is for the user."""
 
 
 class DaemonClient:
@@ -58,13 +55,13 @@ class DaemonClient:
         try:
             address = await self.find_or_start()
             if address.link_version != messages.LINK_VERSION:
-                raise LinkError(
+                raise UserError(
                     f"The running daemon is version {address.version} and this editor's server is "
                     f"{version('ghostfill')}. Run `ghostfill stop`, and restart your editors."
                 )
             return await open_link(self._http, address.url, address.token)
         except (aiohttp.ClientError, OSError) as error:
-            raise LinkError(f"Cannot reach the daemon: {str(error) or 'it timed out'}") from error
+            raise UserError(f"Cannot reach the daemon: {str(error) or 'it timed out'}") from error
 
     async def status(self, address: Address) -> dict[str, Any]:
         async with self._call("POST", address) as reply:
@@ -81,7 +78,7 @@ class DaemonClient:
                 while (found := self.files.read()) and found.token == address.token:
                     await asyncio.sleep(_POLL_S)
         except TimeoutError:
-            raise LinkError(f"The daemon (process {address.pid}) did not stop.") from None
+            raise UserError(f"The daemon (process {address.pid}) did not stop.") from None
 
     def _call(
         self, method: str, address: Address, route: str = messages.STATUS_ROUTE
@@ -103,7 +100,7 @@ class DaemonClient:
                 if process.returncode is not None:
                     said = self.files.log.read_text(errors="replace").strip().rpartition("\n")[2]
                     said = self.files.crashes.latest(started_at) or said.removeprefix("Error: ")
-                    raise LinkError(said or "The daemon died at its start.")
+                    raise UserError(said or "The daemon died at its start.")
                 await asyncio.sleep(_POLL_S)
             return address
 

@@ -1,4 +1,7 @@
-"""The messages between the language server and the daemon. Offsets count code points."""
+"""The messages between the language server and the daemon. Text is normalised.
+
+Offsets count code points.
+"""
 
 import asyncio
 import contextlib
@@ -6,13 +9,15 @@ import json
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import get_args
+from typing import Any
 
-import cattrs
+import msgspec
+
+from ghostfill.grammars.text.edit import Edit
 
 # Raise this with any change to a message, but for a new field that has a default. The runtime file
 # and the stop route never change.
-LINK_VERSION = 7
+LINK_VERSION = 8
 VERSION_HEADER = "Ghostfill-Link"
 # Ping remote connections: proxies drop idle ones, and a dead one is otherwise not noticed.
 HEARTBEAT_S = 20.0
@@ -26,18 +31,11 @@ LARGEST_DOCUMENT, ALL_DOCUMENTS = 10_000_000, 200_000_000
 LARGEST_MESSAGE_BYTES = 128 * 2**20
 
 
-@dataclass(frozen=True)
-class Edit:
-    start: int
-    end: int
-    text: str
-
-    def apply(self, text: str) -> str:
-        return text[: self.start] + self.text + text[self.end :]
+class _Tagged(msgspec.Struct, tag=True):
+    pass
 
 
-@dataclass(frozen=True)
-class Configure:
+class Configure(_Tagged):
     """One editor's settings. They can only narrow what the daemon's settings allow."""
 
     editor: str = ""
@@ -52,55 +50,47 @@ class Configure:
     applies_edits: bool = False
 
 
-@dataclass(frozen=True)
-class Roots:
+class Roots(_Tagged):
     """The editor's workspace folders."""
 
     uris: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class Open:
+class Open(_Tagged):
     uri: str
     language: str
     text: str
 
 
-@dataclass(frozen=True)
-class Change:
+class Change(_Tagged):
     uri: str
-    edits: tuple[Edit, ...]
+    edits: tuple[Edit[str], ...]
 
 
-@dataclass(frozen=True)
-class Close:
+class Close(_Tagged):
     uri: str
 
 
-@dataclass(frozen=True)
-class Cells:
+class Cells(_Tagged):
     """The order of a notebook's cells, each of which is a document."""
 
     notebook: str
     uris: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class Cursor:
+class Cursor(_Tagged):
     uri: str
     offset: int
 
 
-@dataclass(frozen=True)
-class Indentation:
+class Indentation(_Tagged):
     """One level of it, by the editor's settings for this document."""
 
     uri: str
     unit: str
 
 
-@dataclass(frozen=True)
-class MemberList:
+class MemberList(_Tagged):
     """What the editor's other language servers offer after the dot that ends at `offset`."""
 
     uri: str
@@ -108,92 +98,80 @@ class MemberList:
     names: tuple[str, ...]
 
 
-@dataclass(frozen=True)
-class Ask:
+class Ask(_Tagged):
     id: int
     uri: str
     offset: int
     is_invoked: bool
     # The item that is selected in the editor's suggest widget.
-    selected: Edit | None = None
+    selected: Edit[str] | None = None
 
 
-@dataclass(frozen=True)
-class AskNextEdit:
+class AskNextEdit(_Tagged):
     id: int
     uri: str
     offset: int
     is_invoked: bool = False
-    # The editor's errors, each with its message as the text.
-    problems: tuple[Edit, ...] = ()
+    # The editor's errors, each with its range and its message.
+    diagnostics: tuple[tuple[int, int, str], ...] = ()
 
 
-@dataclass(frozen=True)
-class Dismiss:
+class Dismiss(_Tagged):
     """The ghost text in this document has gone without being taken."""
 
     uri: str
 
 
-@dataclass(frozen=True)
-class DismissNextEdit:
+class DismissNextEdit(_Tagged):
     suggestion_id: str
 
 
-@dataclass(frozen=True)
-class Cancel:
+class Cancel(_Tagged):
     id: int
 
 
-@dataclass(frozen=True)
-class Accepted:
+class Accepted(_Tagged):
     suggestion_id: str
 
 
-@dataclass(frozen=True)
-class ChooseModel:
+class ChooseModel(_Tagged):
     name: str
 
 
-@dataclass(frozen=True)
-class Download:
+class Download(_Tagged):
     """Pauses the model's download, or resumes it."""
 
     is_paused: bool
 
 
 @dataclass(frozen=True)
-class Suggestion:
+class OfferedEdit:
     id: str
-    edit: Edit
+    edit: Edit[str]
     # The end of the edit's text that the cursor belongs before.
     closers: str = ""
     # Where a partial accept may stop: how many characters follow, and what takes their place.
-    # Both have LF line ends.
     cuts: tuple[tuple[int, str], ...] = ()
 
 
-@dataclass(frozen=True)
-class Reply:
+class Reply(_Tagged):
     id: int
-    suggestions: tuple[Suggestion, ...] = ()
+    suggestions: tuple[OfferedEdit, ...] = ()
     silence: str | None = None
 
 
-@dataclass(frozen=True)
-class Extended:
+class Extended(_Tagged):
     """Asking again at the same place now gives more of the suggestion."""
 
     uri: str
 
 
-@dataclass(frozen=True)
-class Imports:
+class Imports(_Tagged):
     """Edits that an accepted suggestion needs. They hold while the document starts with `above`."""
 
     uri: str
     above: str
-    edits: tuple[Edit, ...]
+    edits: tuple[Edit[str], ...]
 
 
 class State(StrEnum):
@@ -219,8 +197,7 @@ class ModelOffer:
         return f"{self.summary} Run `ghostfill models pull {self.name}`, then `ghostfill stop`."
 
 
-@dataclass(frozen=True)
-class Status:
+class Status(_Tagged):
     state: State
     model: str | None = None
     device: str | None = None
@@ -231,41 +208,25 @@ class Status:
     catalogue: tuple[str, ...] = ()
     offer: ModelOffer | None = None
 
+    def report(self) -> dict[str, Any]:
+        return {name: msgspec.to_builtins(getattr(self, name)) for name in self.__struct_fields__}
 
-ToDaemon = (
-    Configure
-    | Roots
-    | Open
-    | Change
-    | Close
-    | Cells
-    | Cursor
-    | Indentation
-    | MemberList
-    | Ask
-    | AskNextEdit
-    | Dismiss
-    | DismissNextEdit
-    | Cancel
-    | Accepted
-    | ChooseModel
-    | Download
-)
-Message = ToDaemon | Reply | Status | Extended | Imports
 
-_KINDS: dict[str, type[Message]] = {kind.__name__: kind for kind in get_args(Message)}
+_ToDaemon = Configure | Roots | Cells | ChooseModel | Download | Cancel | Accepted | DismissNextEdit
+_AboutDocument = Open | Change | Close | Cursor | Indentation | MemberList | Dismiss
+Message = _ToDaemon | _AboutDocument | Ask | AskNextEdit | Reply | Status | Extended | Imports
 
 
 def encode(message: Message) -> str:
-    return json.dumps([type(message).__name__, cattrs.unstructure(message)])
+    # Unlike msgspec's own encoder, `json` takes the lone surrogates that a path may hold.
+    return json.dumps(msgspec.to_builtins(message))
 
 
 def decode(text: str) -> Message:
     """Raises ValueError for anything but a message."""
     try:
-        name, fields = json.loads(text)
-        message: Message = cattrs.structure(fields, _KINDS[name])
-    except (KeyError, TypeError, RecursionError, cattrs.BaseValidationError) as error:
+        message: Message = msgspec.convert(json.loads(text), Message)
+    except (RecursionError, msgspec.ValidationError) as error:
         raise ValueError("not a link message") from error
     return message
 

@@ -2,15 +2,16 @@
 
 import asyncio
 import os
-import tomllib
 from dataclasses import dataclass, field
 
 import aiohttp
 from yarl import URL
 
 from ghostfill.daemon.link import messages
-from ghostfill.daemon.link.client import LinkError, open_link
+from ghostfill.daemon.link.client import open_link
+from ghostfill.daemon.link.errors import UserError
 from ghostfill.daemon.link.runtime import config_file, is_loopback
+from ghostfill.daemon.link.text_files import read_toml
 
 _CONNECT_S = 10
 _REFUSALS = {
@@ -34,7 +35,7 @@ class Remote:
             reason = _REFUSALS.get(error.status, f"it answered with HTTP {error.status}")
         except (aiohttp.ClientError, OSError, ValueError) as error:
             reason = str(error) or "it timed out"
-        raise LinkError(f"Cannot use the daemon at {self.url}: {reason}.")
+        raise UserError(f"Cannot use the daemon at {self.url}: {reason}.")
 
     async def status(self, http: aiohttp.ClientSession) -> messages.Status:
         """Connect and return the status, which is always the daemon's first message."""
@@ -42,15 +43,15 @@ class Remote:
             first = (await socket.receive(_CONNECT_S)).data
         status = messages.decode(first) if isinstance(first, str) else None
         if not isinstance(status, messages.Status):
-            raise LinkError(f"The daemon at {self.url} did not say how it stands.")
+            raise UserError(f"The daemon at {self.url} did not say how it stands.")
         return status
 
 
 def find_remote() -> Remote | None:
     """Return the configured remote, if any. The local daemon reports an unreadable config."""
     try:
-        stored = tomllib.loads(config_file().read_text(encoding="utf-8-sig"))
-    except (OSError, ValueError):
+        stored = read_toml(config_file())
+    except UserError:
         stored = {}
     address, key = (
         str(os.environ.get(f"GHOSTFILL_{name.upper()}") or stored.get(name, ""))
@@ -59,7 +60,7 @@ def find_remote() -> Remote | None:
     if not address:
         return None
     if not _is_private(address):
-        raise LinkError(
+        raise UserError(
             "The remote setting must be https://HOST, with the key in remote_key. Plain http would "
             "send your code and key in the clear, so it is only for this machine."
         )

@@ -42,8 +42,6 @@ class RuntimeFiles:
         # A home folder may be shared between machines.
         stem = f"daemon-{_machine()}"
         self._address = self.folder / f"{stem}.json"
-        # Version 0.1 named it after the host, and its daemon must be found to be replaced.
-        self._old_address = self.folder / f"daemon-{_host()}.json"
         self.log = self.folder / f"{stem}.log"
         # The daemon holds this from its start until its events are flushed.
         self.instance_lock = self.folder / f"{stem}.lock"
@@ -60,7 +58,11 @@ class RuntimeFiles:
         self.start_lock.parent.mkdir(mode=0o700, exist_ok=True)
 
     def read(self) -> Address | None:
-        return _read_address(self._address) or _read_address(self._old_address)
+        try:
+            stored = json.loads(self._address.read_bytes())
+            return Address(**{each.name: stored[each.name] for each in fields(Address)})
+        except (OSError, ValueError, KeyError, TypeError):
+            return None
 
     def publish(self, address: Address) -> None:
         write_atomically(self._address, json.dumps(asdict(address)).encode())
@@ -69,25 +71,13 @@ class RuntimeFiles:
         self._address.unlink(missing_ok=True)
 
 
-def _read_address(path: Path) -> Address | None:
-    try:
-        stored = json.loads(path.read_bytes())
-        return Address(**{each.name: stored[each.name] for each in fields(Address)})
-    except (OSError, ValueError, KeyError, TypeError):
-        return None
-
-
 @cache
 def _machine() -> str:
     """A Mac's host name changes with the network that it is on."""
     try:
         return str(machineid.hashed_id("ghostfill")[:12])
     except machineid.MachineIdNotFound:
-        return _host()
-
-
-def _host() -> str:
-    return socket.gethostname().partition(".")[0]
+        return socket.gethostname().partition(".")[0]
 
 
 def home_folder() -> Path | None:

@@ -6,8 +6,8 @@ from typing import Any
 
 import jinja2
 
-from ghostfill.daemon.config.errors import UserError
-from ghostfill.daemon.config.text_files import read_text
+from ghostfill.daemon.link.errors import UserError
+from ghostfill.daemon.link.text_files import read_text
 from ghostfill.engine.prompts.chat import Template
 from ghostfill.engine.prompts.jinja import check_syntax
 

@@ -5,7 +5,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from ghostfill.daemon.config.errors import UserError
+from ghostfill.daemon.link.errors import UserError
 from ghostfill.daemon.link.messages import ModelOffer
 from ghostfill.daemon.models.catalogue import FALLBACK, parse_hub_name
 from ghostfill.daemon.models.defaults import (
@@ -23,20 +23,22 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Choice:
+class ChosenModel:
     name: str
     path: Path
 
 
-def choose_model(store: ModelStore, named: str | None, device: str, progress: Progress) -> Choice:
+def choose_model(
+    store: ModelStore, named: str | None, device: str, progress: Progress
+) -> ChosenModel:
     if named is not None:
         if not os.path.isfile(named) and (equivalent := gguf_equivalent(named)):
             _log.info("The GGUF equivalent of Tabby's %s is %s.", named, equivalent)
             named = equivalent
         path = store.pull(named, progress)
-        return Choice(named if parse_hub_name(named) else path.stem, path)
+        return ChosenModel(named if parse_hub_name(named) else path.stem, path)
     if stored := stored_default(store, device):
-        return Choice(stored, store.pull(stored, progress))
+        return ChosenModel(stored, store.pull(stored, progress))
     wanted = _offer_of(wanted_default(store.folder, device))
     if others := store.installed():
         raise UserError(
@@ -44,11 +46,11 @@ def choose_model(store: ModelStore, named: str | None, device: str, progress: Pr
             f"`ghostfill models pull {wanted.name}`. Or set `model` to {' or '.join(others)}."
         )
     try:
-        return Choice(wanted.name, store.pull(wanted.name, progress))
+        return ChosenModel(wanted.name, store.pull(wanted.name, progress))
     except UserError as error:
         _log.warning("%s", error)
         _log.warning("The default model, %s, is unavailable. Using %s.", wanted.name, FALLBACK)
-    return Choice(FALLBACK, store.pull(FALLBACK, progress))
+    return ChosenModel(FALLBACK, store.pull(FALLBACK, progress))
 
 
 def better_default(store: ModelStore, name: str, device: str, loaded: Loaded) -> ModelOffer | None:

@@ -14,7 +14,7 @@ _TOO_SLOW_S = 0.2
 
 
 def wanted_default(models: Path, device: str) -> str:
-    """The one that suits the device, whether or not it is on disk."""
+    """The default model that suits the device, whether or not it is on disk."""
     with contextlib.suppress(OSError, ValueError):
         if size := QWEN_BYTES.get(_record(models, device).read_text()):
             return [name for name, other in DEFAULT_BYTES.items() if other <= size][-1]

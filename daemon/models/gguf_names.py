@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from ghostfill.daemon.config.errors import UserError
+from ghostfill.daemon.link.errors import UserError
 
 _PART = re.compile(r"(.+)-(\d{5})-of-(\d{5})\.gguf")
 # A projector for images, an importance matrix, or a head that drafts for another model.

@@ -8,11 +8,12 @@ import time
 from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass, field
 
-from ghostfill.daemon.config.errors import UserError
 from ghostfill.daemon.config.settings import Settings
+from ghostfill.daemon.link.errors import UserError
 from ghostfill.daemon.link.messages import DOWNLOAD_PAUSED, ModelOffer, State
 from ghostfill.daemon.models.store import Progress
 from ghostfill.engine.core.generator import Generator
+from ghostfill.engine.core.tasks import BackgroundTasks
 from ghostfill.engine.model.backend import ModelError
 from ghostfill.engine.model.speed import Speed
 from ghostfill.engine.pipeline.pipeline import Pipeline
@@ -40,7 +41,7 @@ _log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class Source:
+class OpenedModel:
     name: str
     generator: Generator
     size_bytes: int = 0
@@ -50,7 +51,7 @@ class Source:
     offer: ModelOffer | None = None
 
 
-Loader = Callable[[Settings, Progress], Awaitable[Source]]
+Loader = Callable[[Settings, Progress], Awaitable[OpenedModel]]
 
 
 @dataclass
@@ -95,7 +96,7 @@ class ModelHost:
         self._failed_at = self._crashed_at = -math.inf
         self._users = 0
         self._idle_timer: asyncio.TimerHandle | None = None
-        self._closing: set[asyncio.Task[None]] = set()
+        self._closing = BackgroundTasks()
 
     @property
     def state(self) -> State:
@@ -214,9 +215,7 @@ class ModelHost:
 
     def _replace(self, model: LoadedModel | None) -> None:
         if self.model:
-            closing = asyncio.create_task(self.model.retire())
-            self._closing.add(closing)
-            closing.add_done_callback(self._closing.discard)
+            self._closing.start(self.model.retire())
         if self._supervising:
             self._supervising.cancel()
         self._supervising = asyncio.create_task(self._supervise(model.generator)) if model else None

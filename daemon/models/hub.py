@@ -13,7 +13,7 @@ from huggingface_hub import constants
 from huggingface_hub.errors import HfHubHTTPError, OfflineModeIsEnabled
 from socksio import ProtocolError
 
-from ghostfill.daemon.config.errors import UserError
+from ghostfill.daemon.link.errors import UserError
 from ghostfill.daemon.models.contents import is_gguf, is_web_page
 
 _SHA256_DIGITS = 64

@@ -8,7 +8,7 @@ from ghostfill.daemon.config.settings import Settings
 from ghostfill.daemon.models.chat_template import read_chat_template
 from ghostfill.daemon.models.choice import better_default, choose_model
 from ghostfill.daemon.models.gguf_names import size_of
-from ghostfill.daemon.models.host import Loader, Source
+from ghostfill.daemon.models.host import Loader, OpenedModel
 from ghostfill.daemon.models.self_check_cache import SelfCheckCache
 from ghostfill.daemon.models.store import ModelStore, Progress
 from ghostfill.daemon.upstream.generator import UpstreamGenerator
@@ -21,10 +21,10 @@ from ghostfill.engine.model.self_check import Diagnosis
 def make_loader(folders: Folders, *, checks_again: bool = False) -> Loader:
     store, self_checks = ModelStore(folders.models), SelfCheckCache(folders.checks_file)
 
-    async def load(settings: Settings, progress: Progress) -> Source:
+    async def load(settings: Settings, progress: Progress) -> OpenedModel:
         if settings.upstream:
             remote = await UpstreamGenerator.connect(settings.upstream, settings)
-            return Source(remote.upstream.name, remote)
+            return OpenedModel(remote.upstream.name, remote)
         template = read_chat_template(settings.chat_template) if settings.chat_template else None
         device = await asyncio.wrap_future(run_in_thread(lambda: find_device(settings.device)))
         choose = partial(choose_model, store, settings.model, device, progress)
@@ -40,6 +40,8 @@ def make_loader(folders: Folders, *, checks_again: bool = False) -> Loader:
             self_checks.keep(choice.path, device, loaded.diagnosis)
         offer = None if settings.model else better_default(store, choice.name, device, loaded)
         size = size_of(choice.path)
-        return Source(choice.name, loaded.generator, size, loaded.warnings, loaded.speed, offer)
+        return OpenedModel(
+            choice.name, loaded.generator, size, loaded.warnings, loaded.speed, offer
+        )
 
     return load

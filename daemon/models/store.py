@@ -11,7 +11,7 @@ from pathlib import Path
 
 import filelock
 
-from ghostfill.daemon.config.errors import UserError
+from ghostfill.daemon.link.errors import UserError
 from ghostfill.daemon.models.catalogue import CATALOGUE, HubModel, parse_hub_name
 from ghostfill.daemon.models.contents import is_web_page
 from ghostfill.daemon.models.gguf_names import choose_file, models_among, parts_of, paths_of

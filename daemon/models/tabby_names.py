@@ -2,7 +2,7 @@
 
 import re
 
-from ghostfill.daemon.config.errors import UserError
+from ghostfill.daemon.link.errors import UserError
 from ghostfill.daemon.models.catalogue import CATALOGUE
 
 _FILES = {

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from ghostfill.grammars.masking.blocks import MASK, hide
-from ghostfill.grammars.text import shared_start
+from ghostfill.grammars.text.edit import shared_start
 
 # Sharing so many characters with a masked word gives a part of it away.
 FRAGMENT = 6

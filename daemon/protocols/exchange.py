@@ -15,7 +15,9 @@ from ghostfill.daemon.privacy.redaction import redact
 from ghostfill.daemon.service.service import Answer, Service, new_id
 from ghostfill.daemon.service.switches import Declined
 from ghostfill.engine.core.completion import Completion, FinishReason
+from ghostfill.engine.core.policy import Policy, Trigger
 from ghostfill.engine.core.request import Request
+from ghostfill.engine.documents.identity import FileIdentity
 
 _LOADING = "The model is still being fetched or loaded. Try again shortly."
 _STATUSES: dict[str, int] = {
@@ -40,7 +42,6 @@ class Exchange(contextlib.AbstractContextManager["Exchange"]):
     def __init__(self, service: Service, request: web.Request, protocol: str) -> None:
         self.id = new_id()
         self.agent = request.headers.get("User-Agent")
-        self.settings = service.settings
         self._service = service
         self._request = request
         self._identity = request[IDENTITY]
@@ -67,9 +68,13 @@ class Exchange(contextlib.AbstractContextManager["Exchange"]):
             self._origin = replace(self._origin, user=mark + redact(claimed_user))
         return f"http:{claimed_user or ''}"
 
+    def policy(self, asked: Trigger | None, default: Trigger, file: FileIdentity) -> Policy:
+        settings = self._service.settings
+        return settings.policy(asked or settings.trigger or default, self.model, file)
+
     async def answer(self, request: Request) -> Answer:
         self._has_asked = True
-        answer = await self._service.complete(request, self._origin, answer_id=self.id)
+        answer = await self._service.answer(request, self._origin, answer_id=self.id)
         _check(answer.completion)
         return answer
 
@@ -96,7 +101,7 @@ class Exchange(contextlib.AbstractContextManager["Exchange"]):
         parts = asyncio.Queue[tuple[int, str | asyncio.Task[Answer]]]()
 
         def start(at: int) -> asyncio.Task[Answer]:
-            work = self._service.complete(
+            work = self._service.answer(
                 requests[at],
                 self._origin,
                 answer_id=f"{self.id}-{at}" if at else self.id,

@@ -173,7 +173,7 @@ class LlamaRoutes:
         )
         return RequestOptions(
             exchange.caller(),
-            exchange.settings,
+            exchange,
             for_code=replace(body.sampling(), logit_bias=bias),
             for_text=replace(body.sampling(_DEFAULT_TEMPERATURE), logit_bias=bias),
             max_tokens=body.max_tokens if body.n_predict is None else body.n_predict,

@@ -161,7 +161,7 @@ class OllamaRoutes:
         grammar = json_grammar(GrammarKind.JSON_SCHEMA, schema) if has_schema else None
         options = RequestOptions(
             exchange.caller(),
-            exchange.settings,
+            exchange,
             for_code=given.sampling(),
             for_text=given.sampling(_DEFAULT_TEMPERATURE),
             max_tokens=given.num_predict,

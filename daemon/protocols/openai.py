@@ -46,7 +46,7 @@ class OpenAiRoutes:
             prompts = _prompts(body)
             wanted = [_request(each, body, options) for each in prompts]
             echoes = [each for each in prompts for _ in range(body.n or 1)] if body.echo else None
-            return await _reply(exchange, body, wanted, _Text(echoes, body.logprobs))
+            return await _reply(exchange, body, wanted, _TextChoices(echoes, body.logprobs))
 
     async def _chat(self, request: web.Request) -> web.StreamResponse:
         with Exchange(self._service, request, "openai-chat") as exchange:
@@ -56,7 +56,7 @@ class OpenAiRoutes:
             if body.max_completion_tokens is not None:
                 options = replace(options, max_tokens=body.max_completion_tokens)
             wanted = options.continuation(Chat(tuple(map(_message, body.messages))))
-            return await _reply(exchange, body, [wanted], _Chat(top_logprobs is not None))
+            return await _reply(exchange, body, [wanted], _ChatChoices(top_logprobs is not None))
 
     async def _models(self, _request: web.Request) -> web.Response:
         name = self._service.host.name
@@ -76,7 +76,7 @@ class _ChoiceFormat(Protocol):
 
 
 @dataclass(frozen=True)
-class _Text:
+class _TextChoices:
     echoes: Sequence[str | tuple[int, ...]] | None
     logprobs: int | None
     objects = ("text_completion", "text_completion")
@@ -108,7 +108,7 @@ class _Text:
 
 
 @dataclass(frozen=True)
-class _Chat:
+class _ChatChoices:
     has_logprobs: bool
     objects = ("chat.completion", "chat.completion.chunk")
 
@@ -149,15 +149,15 @@ async def _reply(
     count, created = body.n or 1, int(time.time())
     requests = [_reseeded(each, offset) for each in wanted for offset in range(count)]
 
-    def reply(kind: str, choices: list[BaseModel], done: list[Completion]) -> wire.Reply:
+    def reply(kind: str, choices: list[BaseModel], done: list[Completion]) -> wire.Envelope:
         model, usage = exchange.model, wire.TokenUsage.of(done, count) if done else None
-        return wire.Reply(
+        return wire.Envelope(
             id=exchange.id, object=kind, created=created, model=model, choices=choices, usage=usage
         )
 
     begun, done = set[int](), dict[int, Completion]()
 
-    def render(at: int, part: str | Completion) -> Iterator[wire.Reply]:
+    def render(at: int, part: str | Completion) -> Iterator[wire.Envelope]:
         yield reply(form.objects[1], [form.part(at, part, is_first=at not in begun)], [])
         begun.add(at)
         if isinstance(part, Completion):
@@ -204,7 +204,7 @@ def _reseeded(request: Request, offset: int) -> Request:
     return replace(request, sampling=replace(request.sampling, seed=request.sampling.seed + offset))
 
 
-def _message(message: wire.Message) -> ChatMessage:
+def _message(message: wire.ChatTurn) -> ChatMessage:
     content = message.content
     text = content if isinstance(content, str) else "".join(each.text for each in content)
     return ChatMessage("system" if message.role == "developer" else message.role, text)

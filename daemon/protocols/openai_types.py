@@ -92,7 +92,7 @@ class Body(SamplingFields, OutputGrammarFields):
 
         return RequestOptions(
             caller,
-            exchange.settings,
+            exchange,
             for_code=sampling(0.0),
             for_text=sampling(1.0),
             max_tokens=next((each for each in token_limits if each is not None), None),
@@ -116,13 +116,13 @@ class _TextPart(BaseModel):
     text: str
 
 
-class Message(BaseModel):
+class ChatTurn(BaseModel):
     role: Literal["system", "developer", "user", "assistant", "tool"]
     content: str | list[_TextPart]
 
 
 class ChatBody(Body):
-    messages: list[Message] = Field(min_length=1, max_length=limits.MESSAGES)
+    messages: list[ChatTurn] = Field(min_length=1, max_length=limits.MESSAGES)
     max_completion_tokens: Count | None = None
     logprobs: bool | None = None
     top_logprobs: _TopLogprobs | None = None
@@ -186,7 +186,7 @@ class PartChatChoice(ChatChoice):
     delta: dict[Literal["role", "content"], str]
 
 
-class Reply(BaseModel):
+class Envelope(BaseModel):
     id: str
     object: str
     created: int
@@ -195,11 +195,11 @@ class Reply(BaseModel):
     usage: TokenUsage | None = None
 
 
-class TextReply(Reply):
+class TextReply(Envelope):
     choices: list[TextChoice]
 
 
-class ChatReply(Reply):
+class ChatReply(Envelope):
     choices: list[WholeChatChoice]
 
 

@@ -5,17 +5,20 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from ghostfill.daemon.config import limits
-from ghostfill.daemon.config.settings import Settings
+from ghostfill.daemon.protocols.exchange import Exchange
 from ghostfill.daemon.protocols.marked import Parts, read_header, split_marked
 from ghostfill.engine.core.policy import Trigger
 from ghostfill.engine.core.request import (
     Chat,
+    ClientAbilities,
     CompletionRequest,
     Continuation,
     OutputGrammar,
+    RepositoryContext,
     Request,
     Sampling,
 )
+from ghostfill.engine.documents.identity import FileIdentity
 from ghostfill.engine.documents.windows import Snippet
 from ghostfill.grammars.guess import guess_language
 from ghostfill.grammars.language import detect_language
@@ -31,7 +34,7 @@ class RequestOptions:
     """What a request asks for, apart from its text."""
 
     caller: str
-    settings: Settings
+    exchange: Exchange
     # If the client sent no temperature, code uses zero and text uses the protocol's default.
     for_code: Sampling
     for_text: Sampling
@@ -59,18 +62,18 @@ class RequestOptions:
         if self.output_grammar:
             plain = self.continuation(parts.prefix)
             return replace(plain, suffix=parts.suffix or None, sampling=self.for_code)
+        file = file_of(parts, self.language)
         return CompletionRequest(
             self.caller,
             parts.prefix,
             parts.suffix,
-            language=self.language or language_in(parts),
-            filepath=parts.path and parts.path[-limits.NAME_LENGTH :],
-            policy=self.settings.policy(self.trigger or self.settings.trigger or default_trigger),
-            max_tokens=self.token_limit,
-            sampling=self.for_code,
-            stop=self.stop,
-            context=bounded(parts.snippets),
-            commits_lines=True,
+            file,
+            self.exchange.policy(self.trigger, default_trigger, file),
+            ClientAbilities(commits_lines=True),
+            bounded(parts.snippets),
+            self.token_limit,
+            self.for_code,
+            self.stop,
         )
 
 
@@ -94,23 +97,22 @@ def as_code(prompt: str, suffix: str | None, options: RequestOptions) -> Request
     return options.gap(parts, Trigger.INVOKED) if is_code else None
 
 
-def language_in(parts: Parts) -> str | None:
-    """Return the stated or guessed language. None leaves it to the file name or shebang."""
-    if parts.language:
-        return parts.language[: limits.NAME_LENGTH]
-    if "." in (parts.path or "") or detect_language(None, None, parts.prefix[:200]).is_known:
-        return None
-    guess = guess_language(parts.prefix, parts.suffix)
-    return guess.ids[0] if guess else None
+def file_of(parts: Parts, language: str | None = None) -> FileIdentity:
+    """The language is guessed from the code only if nothing else tells it."""
+    language = language or (parts.language and parts.language[: limits.NAME_LENGTH])
+    is_told = language or "." in (parts.path or "")
+    if not (is_told or detect_language(None, None, parts.prefix[:200]).is_known):
+        guess = guess_language(parts.prefix, parts.suffix)
+        language = guess.ids[0] if guess else None
+    path = parts.path and parts.path[-limits.NAME_LENGTH :]
+    return FileIdentity.of(language or None, path, parts.prefix)
 
 
-def bounded(snippets: Iterable[Snippet]) -> tuple[Snippet, ...]:
+def bounded(snippets: Iterable[Snippet]) -> RepositoryContext:
     """Drop blank snippets and cap the rest. The caps are far above what fits in a prompt."""
     kept = [each for each in snippets if each.text.strip()][: limits.SNIPPETS]
-    return tuple(
-        Snippet(each.path[-limits.NAME_LENGTH :], each.text[: limits.SNIPPET_LENGTH])
-        for each in kept
-    )
+    cut = (Snippet(e.path[-limits.NAME_LENGTH :], e.text[: limits.SNIPPET_LENGTH]) for e in kept)
+    return RepositoryContext(tuple(cut))
 
 
 def _looks_like_code(prompt: str) -> bool:

@@ -14,10 +14,15 @@ from ghostfill.daemon.http.routes import Route
 from ghostfill.daemon.protocols.exchange import Exchange, healthy_status
 from ghostfill.daemon.protocols.fields import Count, Name
 from ghostfill.daemon.protocols.marked import Parts
-from ghostfill.daemon.protocols.prompts import bounded, language_in
+from ghostfill.daemon.protocols.prompts import bounded, file_of
 from ghostfill.daemon.service.service import Service
 from ghostfill.engine.core.policy import Trigger
-from ghostfill.engine.core.request import CompletionRequest, Sampling
+from ghostfill.engine.core.request import (
+    ClientAbilities,
+    CompletionRequest,
+    RepositoryContext,
+    Sampling,
+)
 from ghostfill.engine.documents.windows import Snippet
 
 # tabby-agent uses this version to decide which routes exist.
@@ -37,7 +42,7 @@ class _Segments(BaseModel):
     relevant_snippets_from_changed_files: list[_TabbySnippet] | None = None
     relevant_snippets_from_recently_opened_files: list[_TabbySnippet] | None = None
 
-    def snippets(self) -> tuple[Snippet, ...]:
+    def context(self) -> RepositoryContext:
         groups = (
             self.declarations,
             self.relevant_snippets_from_changed_files,
@@ -131,20 +136,18 @@ class TabbyRoutes:
         parts = Parts(segments.prefix, segments.suffix or "", body.language, segments.filepath)
         # tabby-agent asks at every keystroke, with no trigger. It also omits closers from the
         # suffix, and then overwrites them.
-        settings, is_agent = exchange.settings, "tabby-agent" in (exchange.agent or "")
-        default_trigger = Trigger.AUTOMATIC if is_agent else Trigger.INVOKED
+        file, is_agent = file_of(parts), "tabby-agent" in (exchange.agent or "")
+        overwrites = is_agent and not parts.suffix[:200].partition("\n")[0].strip()
         return CompletionRequest(
-            caller=exchange.caller(body.user),
-            prefix=parts.prefix,
-            suffix=parts.suffix,
-            language=language_in(parts),
-            filepath=parts.path,
-            supersedes=bool(parts.path),
-            policy=settings.policy(body.trigger or settings.trigger or default_trigger),
-            max_tokens=body.max_tokens,
-            sampling=Sampling(body.temperature or 0.0, body.seed),
-            context=segments.snippets(),
-            overwrites_rest=is_agent and not parts.suffix[:200].partition("\n")[0].strip(),
+            exchange.caller(body.user),
+            parts.prefix,
+            parts.suffix,
+            file,
+            exchange.policy(body.trigger, Trigger.AUTOMATIC if is_agent else Trigger.INVOKED, file),
+            ClientAbilities(supersedes=bool(parts.path), overwrites_rest=overwrites),
+            segments.context(),
+            body.max_tokens,
+            Sampling(body.temperature or 0.0, body.seed),
         )
 
     async def _note_event(self, request: web.Request) -> web.Response:

@@ -2,8 +2,8 @@
 
 import re
 from dataclasses import dataclass
-from urllib.parse import unquote
 
+from ghostfill.daemon.workspace.uris import name_of
 from ghostfill.engine.documents.windows import Snippet
 
 # Each line is wrapped in the language's comment marks.
@@ -29,5 +29,4 @@ def find_header(text: str) -> Header | None:
         return None
     _, *pasted = _PASTED.split(_COMMENT_END.sub("", text[: found.start()].rstrip()))
     snippets = tuple(map(Snippet, pasted[::2], pasted[1::2]))
-    path = unquote(found["uri"].partition("?")[0]).removeprefix("file://")
-    return Header(found["language"], path, snippets, found.end())
+    return Header(found["language"], name_of(found["uri"]), snippets, found.end())

@@ -7,7 +7,7 @@ from aiohttp.typedefs import Handler
 from prometheus_client import CONTENT_TYPE_LATEST
 
 from ghostfill.daemon.config import limits
-from ghostfill.daemon.http.access import IDENTITY, Access, Role, require
+from ghostfill.daemon.http.access import IDENTITY, Access, AccessRole, require
 from ghostfill.daemon.http.openapi import openapi_document
 from ghostfill.daemon.http.replies import RequestError, json_reply
 from ghostfill.daemon.http.routes import Route, default_error
@@ -79,7 +79,7 @@ class _Middleware:
         if request.method == hdrs.METH_OPTIONS and self._access.allowed_origin(request):
             return web.Response(status=204, headers=_PREFLIGHT)
         if route and route.needs_key:
-            require(request, Role.OWNER, Role.KEY_HOLDER, Role.LOCAL)
+            require(request, AccessRole.OWNER, AccessRole.KEY_HOLDER, AccessRole.LOCAL)
         size = _largest_size(request)
         if self._held_bytes + size > limits.ALL_BODIES_BYTES:
             raise RequestError(503, "Too many large requests are under way. Try again shortly.")

@@ -7,9 +7,10 @@ from pathlib import Path
 import tomlkit
 import watchfiles
 
-from ghostfill.daemon.config.errors import UserError
 from ghostfill.daemon.config.settings import Settings
+from ghostfill.daemon.link.errors import UserError
 from ghostfill.daemon.link.files import write_atomically
+from ghostfill.daemon.link.text_files import read_text
 from ghostfill.daemon.service.service import Service
 
 # The watcher's polling step. It also merges the several writes of one save into one reload.
@@ -63,13 +64,13 @@ class ConfigFile:
 
     def _write_model(self, name: str) -> None:
         target = self.path.resolve()
-        table = tomlkit.parse(target.read_text(encoding="utf-8-sig") if target.exists() else "")
+        table = tomlkit.parse(read_text(target) if target.exists() else "")
         table["model"] = name
         write_atomically(target, tomlkit.dumps(table).encode(), keeps_mode=True)
 
     def _report(self, problem: str) -> None:
         _log.warning("%s", problem)
-        self._service.note_bad_settings(problem)
+        self._service.note_problem("settings", problem)
 
 
 def _restart_only_values(earlier: Settings, wanted: Settings) -> dict[str, object]:

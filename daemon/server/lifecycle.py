@@ -16,7 +16,6 @@ from aiohttp import web
 from aiohttp.http import HttpProcessingError
 
 from ghostfill.daemon.config import limits
-from ghostfill.daemon.config.errors import UserError
 from ghostfill.daemon.config.folders import Folders
 from ghostfill.daemon.config.settings import Settings
 from ghostfill.daemon.dashboard.routes import DashboardRoutes
@@ -24,6 +23,7 @@ from ghostfill.daemon.events.log import EventLog
 from ghostfill.daemon.http.access import Access
 from ghostfill.daemon.http.keys import KeyStore
 from ghostfill.daemon.http.sockets import accept, listen, local_url_of, url_of
+from ghostfill.daemon.link.errors import UserError
 from ghostfill.daemon.link.messages import LINK_VERSION
 from ghostfill.daemon.link.runtime import Address, RuntimeFiles
 from ghostfill.daemon.models.loaders import make_loader
@@ -54,11 +54,9 @@ async def running_service(
     events = EventLog(folders.events, settings.retention)
     loader = make_loader(folders, checks_again=checks_again)
     service = Service(settings, events, loader)
-    learning = asyncio.create_task(service.learn_from_log())
     try:
         yield service
     finally:
-        learning.cancel()
         await service.close()
         events.close()
 

@@ -8,8 +8,9 @@ from collections.abc import Callable
 
 from aiohttp import WSCloseCode, WSMsgType, web
 
-from ghostfill.daemon.editors.session import Rights, Session
-from ghostfill.daemon.http.access import Access, Identity, Role, require
+from ghostfill.daemon.editors.editor import Rights
+from ghostfill.daemon.editors.session import Session
+from ghostfill.daemon.http.access import Access, AccessRole, Identity, require
 from ghostfill.daemon.http.replies import RequestError
 from ghostfill.daemon.link import messages
 from ghostfill.daemon.service.service import Service
@@ -30,7 +31,7 @@ class Links:
         self._service = service
         self._access = access
         self._choose_model = choose_model
-        self._workspaces = Workspaces()
+        self._workspaces = Workspaces(service.note_problem)
 
     def table(self) -> list[web.RouteDef]:
         return [web.get(messages.LINK_ROUTE, self._link)]
@@ -40,13 +41,13 @@ class Links:
         await self._workspaces.close()
 
     async def _link(self, request: web.Request) -> web.WebSocketResponse:
-        identity = require(request, Role.OWNER, Role.KEY_HOLDER)
+        identity = require(request, AccessRole.OWNER, AccessRole.KEY_HOLDER)
         if request.headers.get(messages.VERSION_HEADER) != str(messages.LINK_VERSION):
             raise RequestError(409, "The editor's Ghostfill and the daemon differ in version.")
         socket = web.WebSocketResponse(
             max_msg_size=messages.LARGEST_MESSAGE_BYTES,
             timeout=1,
-            heartbeat=None if identity.role is Role.OWNER else messages.HEARTBEAT_S,
+            heartbeat=None if identity.role is AccessRole.OWNER else messages.HEARTBEAT_S,
         )
         await socket.prepare(request)
         outbox: asyncio.Queue[messages.Message] = asyncio.Queue()
@@ -70,7 +71,7 @@ class Links:
         return socket
 
     def _rights(self, identity: Identity) -> Rights:
-        if identity.role is Role.OWNER:
+        if identity.role is AccessRole.OWNER:
             return Rights(identity.caller, None, self._workspaces, self._choose_model)
         # With a shared key, each connection is its own caller, so cached text is not shared.
         return Rights(identity.caller if identity.user else uuid.uuid4().hex, identity.user)

@@ -2,13 +2,12 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import asdict
 
 from aiohttp import web
 
-from ghostfill.daemon.editors.documents import OWNER
+from ghostfill.daemon.editors.editor import OWNER
 from ghostfill.daemon.events.records import Origin
-from ghostfill.daemon.http.access import Role, require
+from ghostfill.daemon.http.access import AccessRole, require
 from ghostfill.daemon.http.replies import json_reply
 from ghostfill.daemon.link import messages
 from ghostfill.daemon.link.reasons import explain
@@ -17,13 +16,15 @@ from ghostfill.daemon.server.links import Links
 from ghostfill.daemon.service.service import Service
 from ghostfill.engine.core.completion import Completion
 from ghostfill.engine.core.request import CompletionRequest, Sampling
+from ghostfill.engine.documents.identity import FileIdentity
 
 
 async def run_probe(service: Service, protocol: str) -> tuple[Completion, int]:
     """Run a test completion and time it in ms. A non-zero temperature bypasses the cache."""
     code, started = "def add(a, b):\n    return", time.perf_counter()
-    request = CompletionRequest(OWNER, code, "\n", "python", max_tokens=8, sampling=Sampling(0.01))
-    answer = await service.complete(request, Origin(protocol))
+    file = FileIdentity.of("python")
+    request = CompletionRequest(OWNER, code, "\n", file, max_tokens=8, sampling=Sampling(0.01))
+    answer = await service.answer(request, Origin(protocol))
     return answer.completion, round((time.perf_counter() - started) * 1000)
 
 
@@ -48,16 +49,16 @@ class OwnerRoutes:
         ]
 
     async def _send_proof(self, request: web.Request) -> web.Response:
-        require(request, Role.OWNER)
+        require(request, AccessRole.OWNER)
         return web.Response(headers={PROOF_HEADER: self._address.proof})
 
     async def _shut_down(self, request: web.Request) -> web.Response:
-        require(request, Role.OWNER)
+        require(request, AccessRole.OWNER)
         self._stop()
         return web.Response()
 
     async def _status(self, request: web.Request) -> web.Response:
-        require(request, Role.OWNER)
+        require(request, AccessRole.OWNER)
         service, address, probe = self._service, self._address, None
         if service.status.state is not messages.State.LOADING:
             completion, ms = await run_probe(service, "status")
@@ -65,4 +66,4 @@ class OwnerRoutes:
             probe["explanation"] = completion.silence and explain(completion.silence)
         about = {"url": address.url, "pid": address.pid, "version": address.version}
         activity = {"editors": len(self._links.open), "probe": probe}
-        return json_reply(asdict(service.status) | about | activity)
+        return json_reply(service.status.report() | about | activity)

@@ -1,35 +1,29 @@
-"""Predicting next edits with the model that the settings choose."""
+"""Predicting next edits, with the model for them if the settings name one."""
 
 import asyncio
-import logging
 from collections.abc import Callable
 
-from ghostfill.daemon.config import limits
 from ghostfill.daemon.config.settings import Settings
 from ghostfill.daemon.models.host import Loader, ModelHost
-from ghostfill.engine.core.completion import FinishReason
+from ghostfill.engine.core.completion import Completion, silent
+from ghostfill.engine.core.next_edit import NextEditRequest
+from ghostfill.engine.core.suggestion import Proposal
+from ghostfill.engine.core.tasks import BackgroundTasks
 from ghostfill.engine.model.fim import FAMILIES
-from ghostfill.engine.next_edit.asking import RewriteError
-from ghostfill.engine.next_edit.formats import FORMATS
-from ghostfill.engine.next_edit.predictor import predict
-from ghostfill.engine.next_edit.request import NextEditRequest, Proposal
-from ghostfill.engine.next_edit.trained import TrainedModel
-
-_log = logging.getLogger(__name__)
+from ghostfill.engine.next_edit.predictor import USUAL_SOURCES, predict
+from ghostfill.engine.next_edit.sources.formats import FORMATS
+from ghostfill.engine.next_edit.sources.trained_model import TrainedModel
 
 
-class NextEditService:
-    def __init__(
-        self, settings: Settings, main: ModelHost, loader: Loader, on_change: Callable[[], None]
-    ) -> None:
+class NextEditPredictor:
+    def __init__(self, settings: Settings, loader: Loader, on_change: Callable[[], None]) -> None:
         self._settings = settings
-        self._main = main
         self._loader = loader
         self._on_change = on_change
         # For `next_edit_model`. It is loaded at the first request.
         self._own: ModelHost | None = None
         self._failure: str | None = None
-        self._closing: set[asyncio.Task[None]] = set()
+        self._closing = BackgroundTasks()
 
     @property
     def problem(self) -> str | None:
@@ -41,21 +35,25 @@ class NextEditService:
         if self._own and (wanted := _own_settings(settings)):
             self._own.reconfigure(wanted)
         elif self._own:
-            self._closing.add(closing := asyncio.create_task(self._own.close()))
-            closing.add_done_callback(self._closing.discard)
+            self._closing.start(self._own.close())
             self._own = None
 
-    async def predict(self, request: NextEditRequest) -> Proposal | str:
-        """The proposal, or the reason for silence. It never waits for a model to load."""
-        loop = asyncio.get_running_loop()
-        deadline = loop.call_later(limits.COMPLETION_S, request.cancellation.cancel)
-        try:
-            return await self._with_a_model(request) or await predict(request, None)
-        except Exception:  # a bug costs one request, and not the editor's link
-            _log.exception("Predicting a next edit failed")
-            return FinishReason.FAILED
-        finally:
-            deadline.cancel()
+    async def predict(self, request: NextEditRequest) -> Completion:
+        """Uses the next-edit model if it is loaded, and never waits for it."""
+        if wanted := _own_settings(self._settings):
+            self._own = self._own or ModelHost(self._loader, wanted, self._on_change)
+            self._own.load_if_missing()
+        host, name = self._own, self._settings.next_edit_format
+        if host and host.model and name:
+            trained = TrainedModel(host.model.generator, FORMATS[name])
+            async with host.using():
+                found = await predict(request, (*USUAL_SOURCES, trained))
+            if trained.error != self._failure:
+                self._failure = trained.error
+                self._on_change()
+        else:
+            found = await predict(request)
+        return Completion(proposal=found) if isinstance(found, Proposal) else silent(found)
 
     def preempt(self) -> None:
         """A second local model would go on using the cores that ghost text now needs."""
@@ -65,29 +63,9 @@ class NextEditService:
     async def close(self) -> None:
         await asyncio.gather(*self._closing, *([self._own.close()] if self._own else []))
 
-    async def _with_a_model(self, request: NextEditRequest) -> Proposal | str | None:
-        settings, host = self._settings, self._main
-        if wanted := _own_settings(settings):
-            host = self._own = self._own or ModelHost(self._loader, wanted, self._on_change)
-            host.load_if_missing()
-        if host.model is None or (settings.low_power and not wanted):
-            return None
-        async with host.using() as model:
-            assert model is not None
-            name = settings.next_edit_format if wanted else None
-            asked = TrainedModel(model.generator, FORMATS[name]) if name else model.generator
-            try:
-                found, failure = await predict(request, asked), None
-            except RewriteError as error:
-                found, failure = None, str(error)
-        if wanted and failure != self._failure:
-            self._failure = failure
-            self._on_change()
-        return found
-
 
 def _own_settings(settings: Settings) -> Settings | None:
-    """Those with which a loader gives the next-edit model, if there is one."""
+    """The settings that load the next-edit model, or None if there is none."""
     if not (settings.next_edit and (settings.next_edit_model or settings.next_edit_upstream)):
         return None
     return settings.model_copy(

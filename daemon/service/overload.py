@@ -3,20 +3,22 @@
 from collections.abc import Collection, Hashable
 
 from ghostfill.daemon.config import limits
-from ghostfill.daemon.service.switches import Declined
+from ghostfill.daemon.service.switches import AnyRequest, Declined
 from ghostfill.engine.core.completion import Completion, FinishReason, silent
-from ghostfill.engine.core.request import CompletionRequest, Request
+from ghostfill.engine.core.request import CompletionRequest
 
 
-def refuse_overload(running: Collection[Request], new: Request) -> Completion | None:
+def refuse_overload(running: Collection[AnyRequest], new: AnyRequest) -> Completion | None:
     """Return a refusal if over a limit, after cancelling requests that newer ones supersede."""
     if len(running) < limits.REQUESTS_OF_ONE_CALLER:
         return None
-    newest: dict[Hashable, Request] = {}
+    newest: dict[Hashable, AnyRequest] = {}
     for each in (*running, new):
-        if not (each.cancellation.reason or each.cancellation.is_background):
+        # Work that is started early has no client waiting for it.
+        is_early = isinstance(each, CompletionRequest) and each.cancellation.is_background
+        if not (each.cancellation.reason or is_early):
             key: Hashable = object()
-            if isinstance(each, CompletionRequest) and each.supersedes:
+            if isinstance(each, CompletionRequest) and each.client.supersedes:
                 key = each.document
             if key in newest and newest[key].cancellation is not each.cancellation:
                 newest[key].cancellation.cancel(FinishReason.SUPERSEDED)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import PurePosixPath
 
-from ghostfill.daemon.config.errors import UserError
+from ghostfill.daemon.link.errors import UserError
 from ghostfill.daemon.upstream.client import UpstreamClient, UpstreamError
 from ghostfill.engine.model.fim import FAMILIES, Family, FimFormat, detect_fim
 from ghostfill.engine.model.vocabulary import Vocabulary

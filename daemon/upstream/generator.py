@@ -8,8 +8,8 @@ from dataclasses import replace
 
 from cachetools import LRUCache
 
-from ghostfill.daemon.config.errors import UserError
 from ghostfill.daemon.config.settings import Settings
+from ghostfill.daemon.link.errors import UserError
 from ghostfill.daemon.upstream import bodies
 from ghostfill.daemon.upstream.client import UpstreamClient, UpstreamError
 from ghostfill.daemon.upstream.constrained import ConstrainedStream, typed_piece

@@ -4,10 +4,12 @@ from ghostfill.daemon.privacy.redaction import redact
 from ghostfill.daemon.workspace.indexer import Indexer
 from ghostfill.daemon.workspace.signatures import Signatures
 from ghostfill.daemon.workspace.similar import recent_edit, similar_code
-from ghostfill.daemon.workspace.surroundings import PathAndText, Surroundings
+from ghostfill.daemon.workspace.surroundings import Surroundings
+from ghostfill.engine.documents.windows import Snippet
+from ghostfill.grammars.text.newlines import normalised
 
 
-def choose_snippets(indexer: Indexer, here: Surroundings) -> list[PathAndText]:
+def choose_snippets(indexer: Indexer, here: Surroundings) -> tuple[Snippet, ...]:
     signatures, similar = Signatures(indexer.index, here), similar_code(indexer, here)
     snippets = [
         *signatures.of_receiver(),
@@ -20,6 +22,5 @@ def choose_snippets(indexer: Indexer, here: Surroundings) -> list[PathAndText]:
         *recent_edit(indexer, here),
     ]
     ignored = indexer.newly_ignored({path for path, _ in snippets})
-    snippets = [each for each in snippets if each[0] not in ignored]
     # Redact secrets in ordinary source, or the model could repeat them in a suggestion.
-    return [(each.encode(errors="replace").decode(), redact(text)) for each, text in snippets]
+    return tuple(Snippet(normalised(e), redact(text)) for e, text in snippets if e not in ignored)

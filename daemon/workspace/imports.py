@@ -4,60 +4,43 @@ import heapq
 import re
 from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
-from itertools import accumulate, islice
+from itertools import islice
 
-from ghostfill.daemon.workspace.index import WORD, File, Index, name_key
+from ghostfill.daemon.workspace.index import WORD, Index, IndexedFile, name_key
 from ghostfill.daemon.workspace.indexer import Indexer
-from ghostfill.grammars.imports.adding import add_imports
-from ghostfill.grammars.imports.languages import read_source
-from ghostfill.grammars.imports.model import Source, folders_above
-from ghostfill.grammars.imports.tables import family
 from ghostfill.grammars.language import Language, all_languages
 from ghostfill.grammars.parsing.trees import parse
-from ghostfill.grammars.text import shared_start
+from ghostfill.grammars.symbols.imports.adding import add_imports
+from ghostfill.grammars.symbols.imports.languages import read_source
+from ghostfill.grammars.symbols.imports.model import SourceFile, folders_above
+from ghostfill.grammars.text.edit import Edit, shared_start
 
 # For each name, read this many of the nearest files, and parse the first few that have the name.
 _FILES_READ, _FILES_PARSED = 40, 12
 _MOST_OUTLINES = 200
 # The worker answers nothing else meanwhile, and parses about 3 MB/s.
 _MOST_PARSED_BYTES = 1_500_000
-_BOM = "\ufeff"
 _LINE = re.compile(r".*\n")
 _GO_MODULE = re.compile(rb'(?m)^module\s+"?([\w./~-]+)')
 
 
 def import_edits(
     indexer: Indexer | None, path: str, language: str, text: str, start: int, end: int
-) -> list[tuple[int, int, str]]:
+) -> list[Edit[str]]:
     """Return the edits that import what `text[start:end]` uses. All are above its first line."""
     known = all_languages().get(language)
-    # A lone CR would hide a line break from the parser, and a surrogate cannot be encoded.
-    if (
-        not known
-        or not 0 <= start < end <= len(text)
-        or re.search("\r(?!\n)|[\ud800-\udfff]", text)
-    ):
+    if not known or not 0 <= start < end <= len(text):
         return []
-    first = int(text.startswith(_BOM))
-    source, before, through = (
-        text[first:at].replace("\r\n", "\n").encode() for at in (None, start, end)
-    )
-    files = _Files(indexer, path, known)
-    head = add_imports(path, known, source, len(before), len(through), files)
-    return [] if head is None else _line_edits(text, first, start, head.decode())
-
-
-def _line_edits(text: str, first: int, start: int, head: str) -> list[tuple[int, int, str]]:
-    """Return the edits that turn the whole lines in `text[first:start]` into `head`."""
-    lines = _LINE.findall(text, first, text.rfind("\n", 0, start) + 1)
-    offsets = list(accumulate(map(len, lines), initial=first))
-    newline = "\r\n" if 2 * text.count("\r\n") > text.count("\n") else "\n"
-    old, new = [each.replace("\r\n", "\n") for each in lines], _LINE.findall(head)
+    before, through = (len(text[:at].encode()) for at in (start, end))
+    head = add_imports(path, known, text.encode(), before, through, _Files(indexer, path, known))
+    if head is None:
+        return []
+    old, new = _LINE.findall(text, 0, text.rfind("\n", 0, start) + 1), _LINE.findall(head.decode())
     # Comparing takes quadratic time, so leave out the unchanged lines below the imports.
     kept = shared_start(old[::-1], new[::-1])
     matcher = SequenceMatcher(None, old[: len(old) - kept], new[: len(new) - kept])
     return [
-        (offsets[low], offsets[high], "".join(new[new_low:new_high]).replace("\n", newline))
+        Edit(sum(map(len, old[:low])), "".join(old[low:high]), "".join(new[new_low:new_high]))
         for tag, low, high, new_low, new_high in matcher.get_opcodes()
         if tag != "equal"
     ]
@@ -70,8 +53,8 @@ class _Files:
         self._indexer = indexer
         self._index = indexer.index if indexer else Index()
         self._path = path
-        self._family = family(language)
-        self._sources: dict[str, Source | None] = {}
+        self._family = language.family
+        self._sources: dict[str, SourceFile | None] = {}
         self._go_modules: dict[str, str | None] = {}
         self._parsed_bytes = 0
 
@@ -80,7 +63,7 @@ class _Files:
         listing = self._indexer.listings.get(folders_above(path)[0]) if self._indexer else None
         return path == self._path or (listing is not None and path in listing.files)
 
-    def read(self, path: str) -> Source | None:
+    def read(self, path: str) -> SourceFile | None:
         if path not in self._sources:
             file, text = self._index.file_at(path), self._text(path)
             self._parsed_bytes += len(text)
@@ -88,7 +71,7 @@ class _Files:
             self._sources[path] = read_source(path, parsed) if parsed else None
         return self._sources[path]
 
-    def mentioning(self, name: str) -> Iterator[Source]:
+    def mentioning(self, name: str) -> Iterator[SourceFile]:
         key = name.encode()
         # The index has no short words, such as `np`.
         files = (
@@ -122,12 +105,12 @@ class _Files:
         )
         return text or b""
 
-    def _nearest(self, files: Iterable[File], count: int) -> list[File]:
+    def _nearest(self, files: Iterable[IndexedFile], count: int) -> list[IndexedFile]:
         folders = folders_above(self._path)
 
-        def distance(file: File) -> tuple[int, int, str]:
+        def distance(file: IndexedFile) -> tuple[int, int, str]:
             levels = next(i for i, each in enumerate(folders) if file.path.startswith(each))
             return levels, file.path.count("/"), file.path
 
-        others = (e for e in files if e.path != self._path and family(e.language) == self._family)
+        others = (e for e in files if e.path != self._path and e.language.family == self._family)
         return heapq.nsmallest(count, others, key=distance)

@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 
 from ghostfill.engine.core.members import MEMBER
 from ghostfill.grammars.language import Language
-from ghostfill.grammars.parsing.outline import Definition, outline
 from ghostfill.grammars.parsing.trees import parse
+from ghostfill.grammars.symbols.outline import Definition, outline
 
 WORD = re.compile(rb"[A-Za-z_]\w{2,60}")
 MOST_FILES = 50_000
@@ -26,7 +26,7 @@ _INITIAL_SLOTS = 256
 
 
 @dataclass(frozen=True, slots=True)
-class File:
+class IndexedFile:
     path: str
     language: Language
     _outline: bytes
@@ -42,7 +42,7 @@ class File:
 
 class Index:
     def __init__(self) -> None:
-        self.files: list[File | None] = []
+        self.files: list[IndexedFile | None] = []
         self.changes = 0
         # For each member's name, how many files have it.
         self.members = Counter[bytes]()
@@ -73,7 +73,9 @@ class Index:
         self._fill_ratios[slot] = bits.mean()
         packed = zlib.compress(marshal.dumps([tuple(each) for each in definitions]), 1)
         members = {*MEMBER.findall(source), *(each.name.encode() for each in definitions)}
-        file = self.files[slot] = File(path, language, packed, zlib.compress(b" ".join(members), 1))
+        file = self.files[slot] = IndexedFile(
+            path, language, packed, zlib.compress(b" ".join(members), 1)
+        )
         self.members.update(file.members())
         self.changes += 1
 
@@ -88,10 +90,10 @@ class Index:
             self._filters[:, slot] = 0
             self._free_slots.append(slot)
 
-    def file_at(self, path: str) -> File | None:
+    def file_at(self, path: str) -> IndexedFile | None:
         return self.files[self._slots[path]] if path in self._slots else None
 
-    def containing(self, key: bytes) -> Iterator[File]:
+    def containing(self, key: bytes) -> Iterator[IndexedFile]:
         """Yield the files whose Bloom filter has `key`, including occasional false positives."""
         return self._files_in(np.flatnonzero(self._membership(key)))
 
@@ -99,7 +101,7 @@ class Index:
         """Return the inverse document frequency of `word`, estimated from the filters."""
         return float(np.log((len(self) + 2) / (self._membership(word).sum() + 1)))
 
-    def ranked_by(self, weights: dict[bytes, float]) -> Iterator[File]:
+    def ranked_by(self, weights: dict[bytes, float]) -> Iterator[IndexedFile]:
         """Yield files by the total weight of the given words that they contain, highest first."""
         scores = np.zeros(len(self.files), np.float32)
         for word, weight in weights.items():
@@ -108,7 +110,7 @@ class Index:
         scores *= 1 - self._fill_ratios[: len(scores)]
         return self._files_in(np.argsort(-scores)[: np.count_nonzero(scores)])
 
-    def _files_in(self, slots: Iterable[int]) -> Iterator[File]:
+    def _files_in(self, slots: Iterable[int]) -> Iterator[IndexedFile]:
         return filter(None, (self.files[slot] for slot in slots))
 
     def _membership(self, key: bytes) -> NDArray[np.uint8]:

@@ -38,7 +38,7 @@ class Indexer:
             self._stale_folders[folder] = None
 
     def newly_ignored(self, paths: Iterable[str]) -> set[str]:
-        """Those that git has come to ignore by a rule that is not watched, such as a global one."""
+        """The paths that git now ignores by a rule that is not watched, such as a global one."""
         self._tree.rules.refresh()
         found = {
             each for each in paths if self.index.file_at(each) and self._tree.rules.ignores(each)

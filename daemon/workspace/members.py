@@ -14,12 +14,12 @@ _MOST_MEMBERS = 100
 _RECEIVER = re.compile(rb"(?<![\w.])([A-Za-z_]\w*)(?=\.|:| :?= | \*?[A-Z]|$)")
 
 
-def members_nearby(index: Index, here: Surroundings) -> dict[str, list[str]]:
+def members_nearby(index: Index, here: Surroundings) -> dict[bytes, tuple[bytes, ...]]:
     lines = (here.line, *here.lines_above[:_NEAR_LINES])
     near = (name for line in lines for name in reversed(_RECEIVER.findall(line[:200])))
     signatures = Signatures(index, here)
     found = {
-        name.decode(): [each.name for _, each in signatures.members_of(name)][:_MOST_MEMBERS]
+        name: tuple(each.name.encode() for _, each in signatures.members_of(name)[:_MOST_MEMBERS])
         for name in islice(dict.fromkeys(near), _MOST_RECEIVERS)
     }
     return {receiver: names for receiver, names in found.items() if names}

@@ -4,10 +4,12 @@ import asyncio
 import os
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from ghostfill.daemon.privacy.exclusions import Exclusions
 from ghostfill.daemon.workspace.process import Workspace
+from ghostfill.engine.core.tasks import BackgroundTasks
 from ghostfill.grammars.language import all_languages
 
 _MOST_WORKSPACES = 16
@@ -16,9 +18,11 @@ _MOST_WORKSPACES = 16
 class Workspaces:
     """Editors share a folder's index only if they exclude the same files from it."""
 
-    def __init__(self) -> None:
+    def __init__(self, on_problem: Callable[[str, str | None], None]) -> None:
+        """`on_problem` is told a workspace's name, and its problem or None."""
+        self._on_problem = on_problem
         self._open: dict[tuple[Path, Exclusions], Workspace] = {}
-        self._closing: set[asyncio.Task[None]] = set()
+        self._closing = BackgroundTasks()
 
     def join(
         self, folder: Path, exclusions: Exclusions, on_change: Callable[[], None]
@@ -29,7 +33,7 @@ class Workspaces:
         # The home folder and its ancestors are not projects, so they are not indexed.
         is_project = os.path.isdir(root) and not Path.home().resolve().is_relative_to(root)
         if key not in self._open and is_project and len(self._open) < _MOST_WORKSPACES:
-            self._open[key] = Workspace(*key)
+            self._open[key] = Workspace(*key, partial(self._on_problem, str(root)))
         if workspace := self._open.get(key):
             workspace.listeners.add(on_change)
         return workspace
@@ -39,9 +43,7 @@ class Workspaces:
         key = workspace.root, workspace.exclusions
         if not workspace.listeners and self._open.get(key) is workspace:
             del self._open[key]
-            closing = asyncio.create_task(workspace.close())
-            self._closing.add(closing)
-            closing.add_done_callback(self._closing.discard)
+            self._closing.start(workspace.close())
 
     async def close(self) -> None:
         await asyncio.gather(*self._closing, *(each.close() for each in self._open.values()))

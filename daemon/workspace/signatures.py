@@ -6,10 +6,17 @@ from collections.abc import Iterable
 from functools import cached_property
 from itertools import islice
 
-from ghostfill.daemon.workspace.index import WORD, File, Index, module_key, module_names, name_key
+from ghostfill.daemon.workspace.index import (
+    WORD,
+    Index,
+    IndexedFile,
+    module_key,
+    module_names,
+    name_key,
+)
 from ghostfill.daemon.workspace.surroundings import PathAndText, Surroundings
-from ghostfill.grammars.parsing.outline import Definition
-from ghostfill.grammars.text import shared_start
+from ghostfill.grammars.symbols.outline import Definition
+from ghostfill.grammars.text.edit import shared_start
 
 _MEMBERS = 8
 _USED_NAMES = 3
@@ -23,7 +30,7 @@ _FILES_RANKED, _FILES_OPENED = 200, 4
 _SUBWORD = re.compile(r"[A-Z]?[a-z]{3,}")
 _PRIVATE = re.compile(r"_(?!_init__)|private ")
 
-_Found = tuple[File, Definition]
+_Found = tuple[IndexedFile, Definition]
 
 
 class Signatures:
@@ -117,11 +124,11 @@ class Signatures:
         near = (here.line, *here.lines_above[:_NEAR_LINES], here.suffix[:200])
         return _subwords(b" ".join(near).decode(errors="ignore"))
 
-    def _nearest(self, files: Iterable[File]) -> list[File]:
+    def _nearest(self, files: Iterable[IndexedFile]) -> list[IndexedFile]:
         """Return the best few files: reachable first, then named by imports, then closest."""
         imported = set(self._here.imported_words)
 
-        def nearness(file: File) -> tuple[bool, int, int]:
+        def nearness(file: IndexedFile) -> tuple[bool, int, int]:
             named = imported.intersection(re.split(r"[/.]", file.path)[:-1])
             shared = shared_start(file.path.split("/"), self._here.path.split("/"))
             return self._is_reachable(file), len(named), shared
@@ -129,13 +136,13 @@ class Signatures:
         usable = islice(filter(self._here.is_usable, files), _FILES_RANKED)
         return sorted(usable, key=nearness, reverse=True)[:_FILES_OPENED]
 
-    def _is_reachable(self, file: File) -> bool:
+    def _is_reachable(self, file: IndexedFile) -> bool:
         """Return whether `file` is in the same folder, or an import names it or its folder."""
         imports = b" ".join(self._here.imports).decode(errors="ignore")
         is_neighbour = os.path.dirname(file.path) == os.path.dirname(self._here.path)
         return is_neighbour or any(name in imports for name in module_names(file.path))
 
-    def _outline(self, file: File) -> list[Definition]:
+    def _outline(self, file: IndexedFile) -> list[Definition]:
         if file.path not in self._outlines:
             self._outlines[file.path] = file.definitions()
         return self._outlines[file.path]

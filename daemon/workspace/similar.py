@@ -16,7 +16,7 @@ from ghostfill.daemon.workspace.surroundings import (
     PathAndText,
     Surroundings,
 )
-from ghostfill.grammars.text import line_end, line_start
+from ghostfill.grammars.text.utf8 import line_end, line_start
 
 _FILES = 20
 _SNIPPETS = 6
@@ -34,7 +34,7 @@ _EDIT_LINES = 4
 
 
 @dataclass(frozen=True)
-class _Query:
+class _WeightedWords:
     # For each word, its line offsets from the cursor and the score of a match at each offset.
     words: dict[bytes, list[tuple[int, float]]]
     # The end of what is typed on the cursor's line.
@@ -42,7 +42,7 @@ class _Query:
 
 
 def similar_code(indexer: Indexer, here: Surroundings) -> list[PathAndText]:
-    query = _Query(_weigh_words(indexer, here), here.line.strip()[-_TYPED_BYTES:])
+    query = _WeightedWords(_weigh_words(indexer, here), here.line.strip()[-_TYPED_BYTES:])
     totals = {word: max(points for _, points in each) for word, each in query.words.items()}
     files = islice(filter(here.is_usable, indexer.index.ranked_by(totals)), _FILES)
     sources = {file.path: indexer.source_of(file.path) or b"" for file in files}
@@ -86,7 +86,7 @@ def _weigh_words(indexer: Indexer, here: Surroundings) -> dict[bytes, list[tuple
     return weighed
 
 
-def _matches(source: bytes, query: _Query) -> Iterator[tuple[float, str]]:
+def _matches(source: bytes, query: _WeightedWords) -> Iterator[tuple[float, str]]:
     """Yield the best-scoring lines of one file, each with its score and neighbouring lines."""
     lines = [each[:_LONGEST_LINE] for each in source.split(b"\n") if each.strip()]
     score = [0.0] * len(lines)

@@ -1,22 +1,20 @@
 """This module reads a cursor's imports, enclosing type and receiver from its own file."""
 
 import re
+from collections import Counter
 from functools import cached_property
 
-from ghostfill.daemon.workspace.index import WORD, File
-from ghostfill.grammars.language import Language, all_languages
-from ghostfill.grammars.text import indent_of, line_start
+from ghostfill.daemon.workspace.index import WORD, IndexedFile
+from ghostfill.grammars.language import all_languages
+from ghostfill.grammars.parsing.trees import parse
+from ghostfill.grammars.symbols.imports.languages import read_source
+from ghostfill.grammars.symbols.imports.model import Statement
+from ghostfill.grammars.text.utf8 import indent_of, line_start
 
 PathAndText = tuple[str, str]
 
 # Roughly how much text around the cursor the prompt already includes.
 WINDOW_BYTES_ABOVE, WINDOW_BYTES_BELOW = 1500, 500
-_IMPORT = re.compile(
-    rb"(?m)^[ \t]*(?:(?:pub )?(?:import|from|use|using)\b"
-    rb"[^\n({]*(?:\([^)]{0,2000}\)|\{[^}]{0,2000}\})?.*"
-    rb"|# *include\b.*|(?:(?:const|let|var|local) .{1,200}= *)?require(?:_relative|_once)?\b.*)"
-)
-_ORIGIN = re.compile(rb"\bfrom \S+|\w+(?:[./]|::)|require.*|\b(?:import|const|use|using)\b")
 _IMPORTS_BYTES = 8000
 _TYPE_HEADER = re.compile(rb"\b(?:class|impl|struct|trait|interface|object|module)\b[ <]")
 _RECEIVER = re.compile(rb"(\w+)(?:\?\.|\.|::|->|:)\w*\Z")
@@ -28,15 +26,13 @@ class Surroundings:
     def __init__(self, path: str, language: str, prefix: str, suffix: str) -> None:
         self.path = path
         self.language = all_languages()[language]
-        self.prefix, self.suffix = (
-            each.replace("\r\n", "\n").encode() for each in (prefix, suffix)
-        )
+        self.prefix, self.suffix = prefix.encode(), suffix.encode()
         start = line_start(self.prefix, len(self.prefix))
         self.above, self.line = self.prefix[:start], self.prefix[start:][-200:]
 
-    def is_usable(self, file: File) -> bool:
+    def is_usable(self, file: IndexedFile) -> bool:
         """Return whether `file` is another file in the same language family, such as C and C++."""
-        return file.path != self.path and _family(file.language) == _family(self.language)
+        return file.path != self.path and file.language.family == self.language.family
 
     @cached_property
     def lines_above(self) -> list[bytes]:
@@ -50,8 +46,13 @@ class Surroundings:
         return self.above.split(b"\n")[::-1]
 
     @cached_property
+    def _statements(self) -> list[Statement]:
+        parsed = parse(self.language, self.above[:_IMPORTS_BYTES])
+        return read_source(self.path, parsed).statements if parsed else []
+
+    @cached_property
     def imports(self) -> list[bytes]:
-        return _IMPORT.findall(self.above[:_IMPORTS_BYTES])
+        return [self.above[slice(*each.node.byte_range)] for each in self._statements]
 
     @cached_property
     def imported_words(self) -> list[str]:
@@ -59,11 +60,10 @@ class Surroundings:
 
     @cached_property
     def unused_imports(self) -> list[str]:
-        rest = _IMPORT.sub(b"", self.above[:_IMPORTS_BYTES]) + self.prefix[_IMPORTS_BYTES:]
-        used = set(WORD.findall(b" ".join((rest, self.line, self.suffix))))
-        # The module that a name comes from is not itself imported.
-        names = (_ORIGIN.sub(b"", each) for each in self.imports)
-        return [e.decode() for e in dict.fromkeys(WORD.findall(b" ".join(names))) if e not in used]
+        uses = Counter(WORD.findall(self.prefix + b" " + self.suffix))
+        uses -= Counter(WORD.findall(b" ".join(self.imports)))
+        names = (each.name.encode() for e in self._statements for each in e.imports)
+        return [e.decode() for e in dict.fromkeys(names) if WORD.fullmatch(e) and e not in uses]
 
     @cached_property
     def type_header(self) -> bytes:
@@ -102,7 +102,3 @@ class Surroundings:
         header = [self.type_header] if self.type_header not in window else []
         text = b"\n".join([*lines[-_MOST_IMPORT_LINES:], *header]).strip()
         return [(self.path, text.decode(errors="ignore"))] if text else []
-
-
-def _family(language: Language) -> str:
-    return language.base or language.name

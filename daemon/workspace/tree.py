@@ -10,6 +10,7 @@ from pathlib import Path
 from ghostfill.daemon.privacy.exclusions import Exclusions
 from ghostfill.daemon.workspace.ignore import IgnoreRules
 from ghostfill.grammars.language import Language, detect_language
+from ghostfill.grammars.text.newlines import normalised_file
 
 LARGEST_BYTES = 300_000
 # Folders of dependencies and build output, skipped even if no ignore file lists them.
@@ -80,7 +81,7 @@ class Tree:
         content = self._read_bytes(path)
         if not content or b"\0" in content or _GENERATED.search(content[:600]):
             return None
-        content = content.decode("utf-8-sig", "replace").replace("\r\n", "\n").encode()
+        content = normalised_file(content.decode(errors="replace")).encode()
         return content if len(content) < _LONGEST_MEAN_LINE * (content.count(b"\n") + 1) else None
 
     def _read_bytes(self, path: str) -> bytes:

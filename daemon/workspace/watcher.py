@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import watchfiles
+from watchfiles import Change
 
 _STEP_MS = 150
 _LONGEST_BURST_MS = 600
@@ -35,6 +36,7 @@ class Watcher:
     def _run(self, stop: threading.Event) -> None:
         folders, is_new = self.folders, True
         paths = [self._root] if self._is_recursive else [self._root / each for each in folders]
+        watched = set(paths)
         try:
             for changes in watchfiles.watch(
                 # watchfiles can skip these itself, but then hides every other error too.
@@ -49,7 +51,11 @@ class Watcher:
             ):
                 # Anything may have changed before the watches were in place.
                 changed = folders if is_new else {self._folder_of(path) for _, path in changes}
-                if touched := set(changed) & self.folders:
+                touched = set(changed) & self.folders
+                # A watch ends with its folder, even if another of that name is made at once.
+                if any(kind is Change.deleted and Path(e) in watched for kind, e in changes):
+                    self.folders, touched = frozenset(), set(folders)
+                if touched:
                     self._on_change(touched)
                 is_new = False
         except FileNotFoundError:

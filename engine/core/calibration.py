@@ -35,20 +35,18 @@ _FITTED = {"granite-4.0-350m": Features(0.02, 0.93, 0.05, 0.11, 0.4, 0.0, -0.25,
 @dataclass(frozen=True)
 class Calibration:
     weights: Features = _UNFITTED
-    # One user's correction to the log-odds of a first word.
-    offset: float = 0.0
 
     @classmethod
-    def of(cls, model: str, offset: float = 0.0) -> "Calibration":
+    def of(cls, model: str) -> "Calibration":
         fitted = (weights for name, weights in _FITTED.items() if name in model.lower())
-        return cls(next(fitted, _UNFITTED), offset)
+        return cls(next(fitted, _UNFITTED))
 
     def chances(self, text: bytes, words: tuple[Word, ...]) -> list[float]:
         """For each word, the chance that the text is right up to its end."""
         chance, found = 1.0, []
         for features in features_of(text, words):
             log_odds = sum(a * b for a, b in zip(features, self.weights, strict=True))
-            chance *= sigmoid(log_odds + self.offset * features.is_first)
+            chance *= sigmoid(log_odds)
             found.append(chance)
         return found
 

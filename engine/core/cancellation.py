@@ -4,7 +4,7 @@ from ghostfill.engine.core.completion import FinishReason
 
 
 class CancellationToken:
-    """The scheduler reads it between batches."""
+    """The scheduler checks this token between batches."""
 
     def __init__(self, *, is_background: bool = False) -> None:
         self._is_background = is_background
@@ -25,7 +25,7 @@ class CancellationToken:
 
 
 class SharedCancellation(CancellationToken):
-    """For work that several requests share. It is cancelled once all of them are."""
+    """The token of work that several requests share. It is cancelled once all of them are."""
 
     def __init__(self, first: CancellationToken) -> None:
         self._members = [first]

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 from ghostfill.engine.core.gate import Decision
-from ghostfill.engine.core.suggestion import Suggestion
-from ghostfill.grammars.text import shared_start
+from ghostfill.engine.core.suggestion import Proposal, Suggestion
+from ghostfill.grammars.text.edit import shared_start
 
 
 class FinishReason(StrEnum):
@@ -83,6 +83,8 @@ class Usage:
 @dataclass(frozen=True)
 class Completion:
     suggestion: Suggestion = field(default_factory=Suggestion)
+    # The answer to a request for a next edit.
+    proposal: Proposal | None = None
     # None if no text reached the gate.
     decision: Decision | None = None
     stop: str = ""
@@ -110,8 +112,9 @@ class Completion:
 
     def withheld(self, reason: str, error: str | None = None) -> "Completion":
         """The same record of work, with no text."""
-        empty, error = self.suggestion.with_text(""), error or self.error
-        return replace(self, suggestion=empty, stop=reason, silence=reason, error=error, scores=())
+        empty, error = Suggestion(signals=self.suggestion.signals), error or self.error
+        cleared = replace(self, suggestion=empty, proposal=None, scores=())
+        return replace(cleared, stop=reason, silence=reason, error=error)
 
 
 def silent(reason: str, error: str | None = None) -> Completion:

@@ -13,9 +13,9 @@ from ghostfill.engine.core.suggestion import Signals, Word, WordKind
 
 # The costs are in keys. Each accept takes a press, and reading up to where the text is right.
 _ACCEPTING = 1.4
-# Reading a wrong first word, and a made-up member that looks real.
+# The cost of reading a wrong first word, and of a made-up member that looks real.
 _DISTRACTION, _MISLEADING = 0.95, 2.0
-# Typing the start of a hidden word, until the model is sure of it.
+# The cost of typing the start of a hidden word, until the model is sure of it.
 _SETTLING = 3.5
 # Not every editor can accept one line, so each further line must be this likely after the last.
 _LEAST_FURTHER_LINE = 0.3
@@ -27,11 +27,11 @@ _INDENTATION = re.compile(rb"(?<=\n)[ \t]+")
 
 
 @dataclass(frozen=True)
-class _Step:
+class _WordStep:
     """One word, as the user would take it."""
 
     word: Word
-    # That the text is right up to its end.
+    # The chance that the text is right up to this word's end.
     chance: float
     keys_to_type: int
     ends_line: bool
@@ -60,16 +60,18 @@ class ExpectedGainGate:
             return Decision(True, chance, end, "unsure", acceptance)
         return Decision(True, chance, end if text[end:].strip() else None, None, acceptance)
 
-    def _steps(self, text: bytes, words: tuple[Word, ...]) -> list[_Step]:
+    def _steps(self, text: bytes, words: tuple[Word, ...]) -> list[_WordStep]:
         steps, start = [], 0
         for word, chance in zip(words, self.calibration.chances(text, words), strict=True):
             keys = len(_INDENTATION.sub(b"", text[start : word.end]))
-            steps.append(_Step(word, max(chance, 1e-30), keys, text.startswith(b"\n", word.end)))
+            steps.append(
+                _WordStep(word, max(chance, 1e-30), keys, text.startswith(b"\n", word.end))
+            )
             start = word.end
         return steps
 
 
-def _best_first_end(steps: list[_Step]) -> int | None:
+def _best_first_end(steps: list[_WordStep]) -> int | None:
     """Plans the suggestions that would cover the text, and returns the first one's last word."""
     # What the rest of the text is worth, once the words before it are taken.
     worth, last = [0.0] * (len(steps) + 1), None
@@ -85,7 +87,7 @@ def _best_first_end(steps: list[_Step]) -> int | None:
     return last
 
 
-def _best_end(steps: list[_Step], given: float, worth: list[float]) -> tuple[float, int | None]:
+def _best_end(steps: list[_WordStep], given: float, worth: list[float]) -> tuple[float, int | None]:
     """The expected gain and last word of the best suggestion, where `given` counts as certain."""
     best: tuple[float, int | None] = 0.0, None
     # The expected gain from the cases in which a word so far is wrong.
@@ -108,7 +110,7 @@ def _best_end(steps: list[_Step], given: float, worth: list[float]) -> tuple[flo
     return best
 
 
-def _sure_end(text: bytes, steps: list[_Step]) -> int | None:
+def _sure_end(text: bytes, steps: list[_WordStep]) -> int | None:
     """The first word that finishes the gap, or the line with more than a lone punctuation mark."""
     for at, step in enumerate(steps):
         is_mark = step.word.end == 1 and not text[:1].isalnum()

@@ -13,7 +13,7 @@ _LATER_WORDS = 0.5
 @dataclass(frozen=True)
 class Decision:
     show: bool
-    # Of the part that may be shown, or of the first word if it is hidden.
+    # The probability of the part that may be shown, or of the first word if none is.
     probability: float
     # How many bytes may be shown, and why no more. Both are None if all may be.
     limit: int | None = None

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from ghostfill.grammars.gap import Gap
-from ghostfill.grammars.text import is_word_byte
+from ghostfill.grammars.text.utf8 import is_word_byte
 
 MEMBER = re.compile(rb"(?<=[\w)\]?])\.([A-Za-z_]\w*)")
 _NAME = re.compile(rb"\w+")

@@ -11,6 +11,8 @@ from ghostfill.grammars.endings.stops import Extent
 
 # The gate rarely shows text that is less likely than this, so decoding it would only add delay.
 _STOP_BELOW = 0.2
+# Under 1, so that decoding gets past the first line, which was shown already.
+_EXTENSION_DISCOUNT = 0.8
 
 
 class Trigger(StrEnum):
@@ -46,8 +48,8 @@ class Policy:
     uses_ngram_cache: bool = False
     # Decoding stops once the text is this unlikely. What is shown is the gate's decision.
     stop_below: float = 0.0
-    # From the middle of a line, the text must be so many times likelier to go on to the next.
-    # That takes steps, and seldom adds to what is shown.
+    # From mid-line, decoding starts another line only if the text is this many times likelier.
+    # A further line costs steps, and seldom adds to what is shown.
     further_line: float = 1.0
     gate: Gate = field(default=ConfidenceGate(0.0))
     reranks: bool = True
@@ -56,36 +58,53 @@ class Policy:
     # Whether the pause after the reply is used to prepare for the next keystroke.
     prefetches: bool = False
 
-    def calibrated(self, calibration: Calibration) -> "Policy":
-        """For the model that will answer, and the user who asks."""
-        is_calibrated = isinstance(self.gate, ExpectedGainGate)
-        return replace(self, gate=ExpectedGainGate(calibration)) if is_calibrated else self
-
 
 def choose_policy(
     trigger: Trigger,
+    model: str = "",
     *,
+    typing_extent: Extent = Extent.BLOCK,
+    is_commit_message: bool = False,
     min_confidence: float | None = None,
     is_constrained: bool = True,
     low_power: bool = False,
 ) -> Policy:
-    if trigger is Trigger.INVOKED:
-        return Policy(is_constrained=is_constrained)
-    return Policy(
-        trigger,
-        follows_typing=True,
-        waits_for_context=False,
-        window=WindowChoice.MEDIUM if low_power else WindowChoice.READY,
-        max_tokens=96,
-        patience_s=1.0,
+    policy = Policy(is_constrained=is_constrained)
+    if trigger is Trigger.AUTOMATIC:
+        gain = ExpectedGainGate(Calibration.of(model))
+        policy = Policy(
+            trigger,
+            follows_typing=True,
+            waits_for_context=False,
+            window=WindowChoice.MEDIUM if low_power else WindowChoice.READY,
+            max_tokens=96,
+            patience_s=1.0,
+            extent=typing_extent,
+            is_constrained=is_constrained,
+            must_parse=False,
+            uses_ngram_cache=True,
+            stop_below=_STOP_BELOW if min_confidence is None else min_confidence,
+            further_line=3.0 if min_confidence is None else 1.0,
+            gate=gain if min_confidence is None else ConfidenceGate(min_confidence),
+            reranks=False,
+            has_alternatives=False,
+            prefetches=not low_power,
+        )
+    if is_commit_message:
+        # The diff needs the largest window. A further line would be the next commit's subject.
+        return replace(policy, window=WindowChoice.LARGEST, extent=Extent.LINE)
+    return policy
+
+
+def extension_policy(first: Policy, probability: float) -> Policy:
+    """The policy for the lines after a shown first line of that probability."""
+    # They must not spoil a good first line, so decoding stops sooner than usual.
+    stop_below = max(_EXTENSION_DISCOUNT * probability, first.stop_below)
+    return replace(
+        first,
         extent=Extent.BLOCK,
-        is_constrained=is_constrained,
-        must_parse=False,
-        uses_ngram_cache=True,
-        stop_below=_STOP_BELOW if min_confidence is None else min_confidence,
-        further_line=3.0 if min_confidence is None else 1.0,
-        gate=ExpectedGainGate() if min_confidence is None else ConfidenceGate(min_confidence),
-        reranks=False,
-        has_alternatives=False,
-        prefetches=not low_power,
+        further_line=1.0,
+        stop_below=stop_below,
+        max_tokens=192,
+        patience_s=math.inf,
     )

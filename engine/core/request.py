@@ -8,11 +8,10 @@ from ghostfill.engine.core.cancellation import CancellationToken
 from ghostfill.engine.core.members import Members
 from ghostfill.engine.core.policy import Policy
 from ghostfill.engine.documents.document import Document, Snapshot
+from ghostfill.engine.documents.identity import FileIdentity
 from ghostfill.engine.documents.store import DocumentStore
 from ghostfill.engine.documents.windows import Snippet
-from ghostfill.grammars.language import Language, detect_language, in_notebook
-
-_NO_SNAPSHOT = Document().snapshot()
+from ghostfill.grammars.text.newlines import normalised, normalised_file, normalised_sides
 
 
 class InvalidRequestError(Exception):
@@ -34,6 +33,35 @@ class Sampling:
 
 
 @dataclass(frozen=True)
+class ClientAbilities:
+    """What the client sends, and what it can do with a suggestion."""
+
+    # Its text is the whole file. Most HTTP clients send only a part.
+    is_whole_file: bool = False
+    # It can replace text right of the cursor, as an editor can.
+    may_replace: bool = False
+    # It leaves the cursor before the closers that end a suggestion.
+    places_cursor: bool = False
+    # Its request cancels its older ones for the same document.
+    supersedes: bool = False
+    # Each verified line is final at once, as it must be on a route that can stream.
+    commits_lines: bool = False
+    # It will overwrite the rest of the line, which it has left out of the suffix.
+    overwrites_rest: bool = False
+    # One level of indentation by its settings, for a file that shows none.
+    indent: str = ""
+
+
+@dataclass(frozen=True)
+class RepositoryContext:
+    # The most useful first.
+    snippets: tuple[Snippet, ...] = ()
+    members: Members = field(default=Members(), hash=False)
+    # The privacy settings that it was chosen under. Nothing kept under others is reused.
+    rules: Hashable = None
+
+
+@dataclass(frozen=True)
 class CompletionRequest:
     """A gap in code to fill."""
 
@@ -42,41 +70,20 @@ class CompletionRequest:
     # The text on each side of the cursor. An editor adds to the snapshot's text here: a notebook's
     # earlier cells, and the item that is selected in its completion menu.
     prefix: str
-    suffix: str = ""
-    language: str | None = None
-    filepath: str | None = None
-    # The file's path inside its workspace, if it is in one.
-    relative_path: str | None = None
-    is_cell: bool = False
-    # By default, of a document that lasts for this request alone.
-    snapshot: Snapshot = field(default_factory=lambda: Document().snapshot(), compare=False)
+    suffix: str
+    file: FileIdentity
     policy: Policy = field(default_factory=Policy)
+    client: ClientAbilities = ClientAbilities()
+    context: RepositoryContext = RepositoryContext()
     max_tokens: int | None = None
     sampling: Sampling = Sampling()
     stop: tuple[str, ...] = ()
-    # The most useful first.
-    context: tuple[Snippet, ...] = ()
-    # The privacy settings that `context` was chosen under. Nothing kept under others is reused.
-    context_rules: Hashable = None
-    members: Members = field(default=Members(), hash=False)
-    # Whether it cancels older requests for the same document.
-    supersedes: bool = False
-    # Whether each verified line is final at once, as it must be on a route that can stream.
-    commits_lines: bool = False
-    # Whether the client will overwrite the rest of the line, which it has left out of `suffix`.
-    overwrites_rest: bool = False
-    # Whether the caller can replace text right of the cursor, as an editor can.
-    may_replace: bool = False
-    # Whether the editor leaves the cursor before the closers that end a suggestion.
-    places_cursor: bool = False
-    # Whether the text is known to be the whole file. Most HTTP clients send only a part.
-    is_whole_file: bool = False
-    # One level of indentation by the editor's settings, for a file that shows none.
-    indent: str = ""
     # The text may not start with any of these, which makes it an alternative to an earlier one.
     avoid: tuple[bytes, ...] = ()
-    # Whether the prompt leaves out the rest of the cursor's line, so that the model writes it.
+    # The prompt leaves out the rest of the cursor's line, so that the model writes it.
     hides_rest: bool = False
+    # By default, of a document that lasts for this request alone.
+    snapshot: Snapshot = field(default_factory=lambda: Document().snapshot(), compare=False)
     cancellation: CancellationToken = field(default_factory=CancellationToken, compare=False)
 
     @property
@@ -87,17 +94,17 @@ class CompletionRequest:
     def token_limit(self) -> int:
         return self.policy.max_tokens if self.max_tokens is None else self.max_tokens
 
-    def without_text(self, keeping: int = 0) -> "CompletionRequest":
-        """A copy that is cheap to keep. The start of the prefix may be needed for its shebang."""
-        return replace(self, prefix=self.prefix[:keeping], suffix="", snapshot=_NO_SNAPSHOT)
-
-    def detached(self) -> "CompletionRequest":
-        """A copy that keeps the document's id, and not its syntax tree and history."""
-        return replace(self, snapshot=Document(id=self.document.id).snapshot())
+    def normalised(self) -> tuple["CompletionRequest", str]:
+        """With normalised text, and the line end that the client's has."""
+        prefix, suffix, newline = normalised_sides(self.prefix, self.suffix)
+        stop = tuple(map(normalised, self.stop))
+        snippets = tuple(replace(e, text=normalised_file(e.text)) for e in self.context.snippets)
+        context = replace(self.context, snippets=snippets)
+        return replace(self, prefix=prefix, suffix=suffix, stop=stop, context=context), newline
 
     def recognised_in(self, store: DocumentStore) -> "CompletionRequest":
         """With the document that a stateless client's earlier requests were about."""
-        snapshot = store.recognise(self.caller, self.filepath, self.prefix, self.suffix)
+        snapshot = store.recognise(self.caller, self.file.path, self.prefix, self.suffix)
         return replace(self, snapshot=snapshot)
 
 
@@ -162,9 +169,3 @@ class Continuation:
 
 
 Request = CompletionRequest | Continuation
-
-
-def language_of(request: CompletionRequest) -> Language:
-    language = detect_language(request.language, request.filepath, request.prefix[:200])
-    is_cell = request.is_cell or (request.filepath or "").endswith(".ipynb")
-    return in_notebook(language) if is_cell else language

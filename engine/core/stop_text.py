@@ -3,7 +3,7 @@
 import codecs
 from collections.abc import Callable, Iterable
 
-from ghostfill.grammars.text import first_of, undecided_from
+from ghostfill.grammars.text.utf8 import first_of, undecided_from
 
 # Receives each part of a text once that part can no longer change.
 Listener = Callable[[str], None]

@@ -1,11 +1,13 @@
-"""A suggestion: edits to a document, and the evidence of how far they can be trusted."""
+"""What is offered, as ghost text or as a next edit, and the evidence for it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
 
-from ghostfill.engine.documents.edits import TextEdit
+from ghostfill.engine.documents.identity import FileIdentity
 from ghostfill.grammars.endings.cuts import Cut
+from ghostfill.grammars.text.edit import Edit
+from ghostfill.grammars.text.tokens import TokenChange
 
 
 class WordKind(IntEnum):
@@ -13,7 +15,7 @@ class WordKind(IntEnum):
 
     # A suggestion may end after it.
     CAN_END = 1
-    # If one does, Tab would leave the cursor past closers that the model did not write.
+    # Ending there adds closers, and the editor would leave the cursor past them.
     CLOSED = 2
     # It is inside a string or a comment.
     LITERAL = 4
@@ -27,7 +29,7 @@ class Word(NamedTuple):
     """A name or one other character of the generated text, with the spaces before it."""
 
     end: int
-    # That the text is right up to `end`, and that a word ends there.
+    # The log-probability that the text is right up to `end`, and that a word ends there.
     logprob: float
     kind: int = 0
 
@@ -47,26 +49,29 @@ class Signals:
 
 @dataclass(frozen=True)
 class Suggestion:
-    # The first is the one that an editor shows. There are none if nothing is offered.
-    edits: tuple[TextEdit, ...] = ()
-    signals: Signals = Signals()
+    text: str = ""
+    # How many characters right of the cursor it replaces. It contains them all, in order.
+    replaces: int = 0
     # The end of `text` that closes what the model left open. The cursor belongs before it.
     closers: str = ""
     # Where a partial accept may stop, for an editor that places the cursor.
     cuts: tuple[Cut, ...] = ()
+    signals: Signals = Signals()
 
-    @property
-    def text(self) -> str:
-        return self.edits[0].text if self.edits else ""
 
-    @property
-    def replaces(self) -> int:
-        """How many characters `text` replaces. It contains them all, in order."""
-        return self.edits[0].end - self.edits[0].start if self.edits else 0
+class Fingerprint(NamedTuple):
+    """How a dismissed proposal is recognised: the start of its line, and what it changes."""
 
-    def with_text(
-        self, text: str, replaces: int = 0, closers: str = "", cuts: tuple[Cut, ...] = ()
-    ) -> "Suggestion":
-        """The same signals, with one edit at offset zero; with none if `text` is empty."""
-        edits = (TextEdit(0, replaces, text),) if text else ()
-        return replace(self, edits=edits, closers=closers, cuts=cuts)
+    offset: int
+    change: TokenChange
+
+
+@dataclass(frozen=True)
+class Proposal:
+    """A next edit."""
+
+    file: FileIdentity
+    edit: Edit[str]
+    source: str
+    probability: float
+    fingerprint: Fingerprint

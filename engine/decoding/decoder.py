@@ -13,7 +13,7 @@ from ghostfill.engine.core.policy import Policy
 from ghostfill.engine.core.suggestion import Signals, Suggestion, Word
 from ghostfill.engine.scheduling.steps import Calls, in_worker
 from ghostfill.grammars.constraint import END, Constraint
-from ghostfill.grammars.text import WORD, is_word_byte
+from ghostfill.grammars.text.utf8 import WORD, is_word_byte
 
 # A token that is less likely than this is no substitute for a refused one.
 _LEAST_SUBSTITUTE = math.log(1e-4)

@@ -23,14 +23,14 @@ _SMOOTHING = 0.03
 _EXPECTED_TOKENS = 12
 
 
-class _Source(Enum):
+class _DraftSource(Enum):
     PROMPT = auto()
     FILE = auto()
     PREDICTIONS = auto()
 
 
 class _Evidence(NamedTuple):
-    source: _Source
+    source: _DraftSource
     # How many tokens matched.
     length: int
     # Whether most matches went on alike, or the model was sure.
@@ -58,14 +58,14 @@ class Drafter:
         costs: Costs,
         most_tokens: int,
         hit_rates: HitRates,
-        outside: NgramCache | None = None,
+        ngram_cache: NgramCache | None = None,
     ) -> None:
         self._kv = kv
         self._caller = caller
         self._costs = costs
         self._most_tokens = most_tokens
         self._hit_rates = hit_rates
-        self._outside = outside if costs.step_s > _STEP_WORTH_A_SEARCH_S else None
+        self._ngram_cache = ngram_cache if costs.step_s > _STEP_WORTH_A_SEARCH_S else None
         self._predictions = kv.predictions(caller)
         self._first_guesses: dict[_Evidence, int] = {}
 
@@ -87,7 +87,7 @@ class Drafter:
                 break
             drafted.append(guesses[evidence])
             end += (guesses[evidence],)
-            is_copying = evidence[:2] == (_Source.PROMPT, _LONGEST_MATCH)
+            is_copying = evidence[:2] == (_DraftSource.PROMPT, _LONGEST_MATCH)
             at = at + 1 if at is not None and is_copying else None
         return tuple(drafted)
 
@@ -114,14 +114,14 @@ class Drafter:
         found = {}
         length, at = (_LONGEST_MATCH, at) if at and at < len(text) else _last_match(text, end.text)
         if at is not None:
-            found[_Evidence(_Source.PROMPT, length)] = ord(text[at])
-        if self._outside and length < _LONGEST_MATCH:
-            for length, shares in [*self._outside.matches(end)][-1:]:
+            found[_Evidence(_DraftSource.PROMPT, length)] = ord(text[at])
+        if self._ngram_cache and length < _LONGEST_MATCH:
+            for length, shares in [*self._ngram_cache.matches(end)][-1:]:
                 token = max(shares, key=shares.__getitem__)
-                found[_Evidence(_Source.FILE, length, shares[token] > 0.5)] = token
+                found[_Evidence(_DraftSource.FILE, length, shares[token] > 0.5)] = token
         if predicted := self._predictions.after(end.text):
             length, token, is_sure = predicted
-            found[_Evidence(_Source.PREDICTIONS, length, is_sure)] = token
+            found[_Evidence(_DraftSource.PREDICTIONS, length, is_sure)] = token
         tokens = [*found.values()]
         return {_Evidence(*e[:3], tokens.count(token) > 1): token for e, token in found.items()}, at
 

@@ -14,7 +14,7 @@ from ghostfill.engine.model.backend import Logits
 from ghostfill.engine.model.token_string import TokenString
 from ghostfill.engine.model.vocabulary import Vocabulary
 from ghostfill.grammars.gap import Gap
-from ghostfill.grammars.text import is_word_byte
+from ghostfill.grammars.text.utf8 import is_word_byte
 
 # Added to the log-probability of a token that leads to a member in the editor's list, to one in
 # the index's list for the receiver, and to no name that is known at all.

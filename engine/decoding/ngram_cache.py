@@ -85,7 +85,7 @@ class NgramCaches:
         self._latest = LRUCache[tuple[str, int], NgramCache](_REMEMBERED_WINDOWS)
         self._first_token = lru_cache(maxsize=4096)(self._tokenize_start)
 
-    def outside(self, prompt: Prompt, source: PromptInput) -> NgramCache | None:
+    def for_prompt(self, prompt: Prompt, source: PromptInput) -> NgramCache | None:
         if len(prompt.tokens) > _LARGEST_PROMPT_TOKENS:
             return None
         end, start = max(len(source.prefix) - prompt.shown_bytes[0], 0), prompt.shown_bytes[1]

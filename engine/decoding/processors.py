@@ -52,7 +52,7 @@ class RepetitionPenalties(LogitsProcessor):
 
 
 def requested_processors(sampling: Sampling, vocabulary_size: int) -> Iterator[LogitsProcessor]:
-    """Those that a client's sampling parameters ask for."""
+    """The processors that a client's sampling parameters ask for."""
     if sampling.logit_bias:
         yield LogitBias(sampling.logit_bias, vocabulary_size)
     if sampling.presence_penalty or sampling.frequency_penalty:

@@ -11,7 +11,7 @@ from ghostfill.engine.model.token_string import TokenString
 from ghostfill.engine.model.vocabulary import Vocabulary
 from ghostfill.engine.scheduling.steps import LogitsRequest, Steps
 from ghostfill.grammars.gap import Gap
-from ghostfill.grammars.text import shared_start
+from ghostfill.grammars.text.edit import shared_start
 
 _LEAD_BYTES = 1000
 _SUFFIX_BYTES = 60

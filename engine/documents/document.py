@@ -2,50 +2,50 @@
 
 import itertools
 from dataclasses import dataclass, field
+from typing import Literal
 
-from ghostfill.engine.documents.edits import Change, EditHistory, TextEdit
+from ghostfill.engine.documents.edit_log import EditLog
 from ghostfill.engine.documents.windows import PromptWindow, WindowSize
 from ghostfill.grammars.parsing.trees import Parsed
+from ghostfill.grammars.text.edit import Edit
 
 _ids = itertools.count()
 
 
 @dataclass(eq=False)
 class Document:
-    # For a stateless client, only the text around its last cursor.
+    # Normalised. A stateless client's document has none: each request brings its own.
     text: str = ""
-    language: str | None = None
+    log: EditLog = field(default_factory=EditLog)
     id: int = field(default_factory=lambda: next(_ids))
+    # The log's clock at its last edit.
     version: int = 0
-    history: EditHistory = field(default_factory=EditHistory)
-    # The rest only saves time. Each is checked against a request's own text before it is used.
-    tree: Parsed | None = None
-    # The size of the whole buffer that `tree` came from, since a tree may cover only a part.
+    # The other fields are caches, which are checked against each request's own text.
+    # A keystroke parses only the statements around the cursor, and a next edit the whole text.
+    trees: dict[Literal["excerpt", "whole"], Parsed] = field(default_factory=dict)
+    # The size of the buffer that the excerpt was taken from.
     parsed_bytes: int = 0
-    # Of the whole text, for next edits.
-    whole_tree: Parsed | None = None
     # The most recently used first. A tuple is replaced whole, so any thread may read it.
     windows: dict[WindowSize, tuple[PromptWindow, ...]] = field(default_factory=dict)
 
-    def apply(self, edit: TextEdit, *, is_recorded: bool = True) -> None:
-        if is_recorded:
-            self.history.record(self.text, edit)
-        else:
-            self.history.clear()
+    def apply(self, edit: Edit[str], *, is_recorded: bool = True) -> None:
+        self.version = self.log.clock = self.log.clock + 1
         self.text = edit.apply(self.text)
-        self.version += 1
+        if is_recorded:
+            self.log.record(self.id, edit)
+        else:
+            self.log.forget(self.id)
 
     def snapshot(self) -> "Snapshot":
-        history = self.history
-        return Snapshot(self, self.version, self.text, history.recent(), history.replacement)
+        log = self.log
+        return Snapshot(self, self.text, log.edits_in(self.id), log.replacement_in(self.id))
 
 
 @dataclass(frozen=True)
 class Snapshot:
-    """A document at one version. Edits that arrive while a request runs do not change it."""
+    """Edits that arrive while a request runs do not change it."""
 
     document: Document
-    version: int
     text: str
-    changes: tuple[Change, ...]
-    replacement: Change | None = None
+    edits: tuple[Edit[str], ...]
+    replacement: Edit[str] | None

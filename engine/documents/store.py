@@ -1,12 +1,10 @@
-"""Finding a request's document: by URI for an editor, by path or text for a stateless client."""
+"""The budget for syntax trees, and finding a stateless client's document by its path or text."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from cachetools import LRUCache
 
 from ghostfill.engine.documents.document import Document, Snapshot
-from ghostfill.engine.documents.edits import TextEdit
 
 _PARSED_DOCUMENTS = 16
 # About 80 MB.
@@ -27,32 +25,21 @@ class _Stateless:
 
 class DocumentStore:
     def __init__(self) -> None:
-        self._open: dict[str, dict[str, Document]] = {}
         # Both are in order of use, the latest first.
         self._stateless = LRUCache[str, list[_Stateless]](_STATELESS_CALLERS)
         self._parsed: list[Document] = []
 
-    def open_in(self, editor: str) -> Mapping[str, Document]:
-        """One editor's documents by URI. Two editors may hold different texts of one file."""
-        return self._open.get(editor, {})
-
-    def open(self, editor: str, uri: str, document: Document) -> None:
-        self._open.setdefault(editor, {})[uri] = document
-
-    def close(self, editor: str, uri: str) -> None:
-        document = self._open[editor].pop(uri)
+    def forget(self, document: Document) -> None:
         self._parsed = [each for each in self._parsed if each is not document]
-        if not self._open[editor]:
-            del self._open[editor]
 
     def snapshot(self, document: Document) -> Snapshot:
-        """For a request. Syntax trees are large, so only the latest documents keep theirs."""
+        """Also marks the document as used. Only the latest documents keep their syntax trees."""
         self._parsed = [document, *(each for each in self._parsed if each is not document)]
         while (
             len(self._parsed) > _PARSED_DOCUMENTS
             or sum(map(_nodes_of, self._parsed[1:])) > _TREE_NODES
         ):
-            self._parsed.pop().tree = None
+            self._parsed.pop().trees = {}
         return document.snapshot()
 
     def recognise(self, caller: str, path: str | None, prefix: str, suffix: str) -> Snapshot:
@@ -69,10 +56,8 @@ class DocumentStore:
         above = prefix[-_LONGEST_LANDMARK:].rpartition("\n")[0]
         below = suffix[:_LONGEST_LANDMARK].partition("\n")[2]
         found.landmarks = tuple(each for each in (above, below) if len(each) >= _SHORTEST_LANDMARK)
-        # A client's window slides, so a difference between two requests need not be an edit.
-        found.document.apply(TextEdit(0, len(found.document.text), text), is_recorded=False)
         return self.snapshot(found.document)
 
 
 def _nodes_of(document: Document) -> int:
-    return document.tree.tree.root_node.descendant_count if document.tree else 0
+    return sum(each.tree.root_node.descendant_count for each in [*document.trees.values()])

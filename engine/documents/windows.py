@@ -37,7 +37,7 @@ class WindowSize:
 
 @dataclass
 class PromptWindow:
-    """It stays in place while the user types below it, which keeps the KV cache valid."""
+    """A window stays in place while the user types below it, which keeps the KV cache valid."""
 
     # From the window's top to the start of the line that the cursor was on when it was made.
     text: bytes

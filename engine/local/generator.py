@@ -34,7 +34,7 @@ from ghostfill.engine.model.probes import with_markers_moved
 from ghostfill.engine.model.token_string import TokenString, unpack
 from ghostfill.engine.prompts.chat import ChatFormat, Template
 from ghostfill.engine.prompts.plain import plain_prompt
-from ghostfill.engine.prompts.planner import Layout, Planner, Prompt, PromptInput
+from ghostfill.engine.prompts.planner import Planner, Prompt, PromptInput, PromptLayout
 from ghostfill.engine.scheduling.jobs import Job
 from ghostfill.engine.scheduling.kv import KvState
 from ghostfill.engine.scheduling.scheduler import Scheduler
@@ -54,7 +54,7 @@ _log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class PromptOptions:
-    layout: Layout = Layout.AUTO
+    layout: PromptLayout = PromptLayout.AUTO
     chat_template: Template | None = None
     marker_order: tuple[int, int, int] = (0, 1, 2)
 
@@ -91,14 +91,16 @@ class LocalGenerator(Generator):
             nonlocal generation, is_provisional
             prompt, is_provisional = self._prefetcher.prompt_for(source, policy.window, kv)
             processors: list[LogitsProcessor] = []
-            outside = self._ngrams.outside(prompt, source)
-            # A caller who asks for log-probabilities gets the text that the model's own lead to.
-            if outside and policy.uses_ngram_cache and request.sampling.logprobs is None:
-                processors.append(outside)
-            if request.members:
-                processors.append(MemberBias(request.members, constraint.gap, self._vocabulary))
+            ngram_cache = self._ngrams.for_prompt(prompt, source)
+            # Skip the n-gram bias when log-probabilities are requested.
+            if ngram_cache and policy.uses_ngram_cache and request.sampling.logprobs is None:
+                processors.append(ngram_cache)
+            if request.context.members:
+                processors.append(
+                    MemberBias(request.context.members, constraint.gap, self._vocabulary)
+                )
             sampler = self._sampler(request.sampling, processors)
-            drafter = self._drafter(kv, request.caller, outside)
+            drafter = self._drafter(kv, request.caller, ngram_cache)
             generation = Generation(prompt, self._vocabulary, decoder, sampler, drafter)
             return generation.steps(min(request.token_limit, self._room_after(prompt)))
 
@@ -174,9 +176,9 @@ class LocalGenerator(Generator):
     async def close(self) -> None:
         await self._scheduler.close()
 
-    def _drafter(self, kv: KvState, caller: str, outside: NgramCache | None = None) -> Drafter:
+    def _drafter(self, kv: KvState, caller: str, ngram_cache: NgramCache | None = None) -> Drafter:
         costs, most_tokens = self._backend.costs, self._backend.profile.draft_tokens
-        return Drafter(kv, caller, costs, most_tokens, self._hit_rates, outside)
+        return Drafter(kv, caller, costs, most_tokens, self._hit_rates, ngram_cache)
 
     def _sampler(self, sampling: Sampling, own: Sequence[LogitsProcessor]) -> Sampler:
         """The client's logits processors come after ours, so that its bias has the last word."""

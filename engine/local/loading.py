@@ -11,10 +11,10 @@ from ghostfill.engine.model.devices import Device, choose_device, not_offloaded,
 from ghostfill.engine.model.self_check import Diagnosis, open_checked
 from ghostfill.engine.model.speed import Speed, measure_costs
 from ghostfill.engine.model.threads import usable_threads
-from ghostfill.engine.prompts.planner import Layout
+from ghostfill.engine.prompts.planner import PromptLayout
 from ghostfill.engine.scheduling.scheduler import Scheduler
 
-# Less than this holds too few lines to complete from.
+# A smaller context holds too few lines to complete from.
 _SMALL_CONTEXT_TOKENS = 256
 _USUAL_LAYOUT = (
     "This model fills gaps badly in the anchored layout, so the usual one is used. Keys will be "
@@ -108,8 +108,8 @@ async def load_model(
     if native.kernel_warning and backend.device == Device.CPU:
         warnings.append(native.kernel_warning)
     options = replace(options, marker_order=diagnosis.marker_order)
-    if diagnosis.needs_usual_layout and options.layout is Layout.AUTO:
-        options = replace(options, layout=Layout.USUAL)
+    if diagnosis.needs_usual_layout and options.layout is PromptLayout.AUTO:
+        options = replace(options, layout=PromptLayout.USUAL)
         warnings.append(_USUAL_LAYOUT)
     return Loaded(
         LocalGenerator(scheduler, backend, options),

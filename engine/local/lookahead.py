@@ -22,9 +22,9 @@ _FIRST_TOKENS, _LATER_TOKENS = 48, 3
 _SIBLINGS = 5
 _DEEPEST = 24
 _LEAST_LOGPROB = -8
-# Decoding takes the top token however unsure it is, but the less sure, the sooner it stops.
+# Discounts an unlikely top token only mildly, since greedy decoding takes it anyway.
 _TOP_TOKEN_POWER = 0.6
-# Any other token takes further keys to reach, and so has further pauses before it.
+# Discounts the other tokens: the user reaches them only after more keys, and more pauses.
 _LATER_KEY = math.log(0.5)
 
 

@@ -62,11 +62,11 @@ class Prefetcher:
 
     def _read(self, prompt: Prompt, source: PromptInput) -> Steps[None]:
         yield LogitsRequest(prompt.string)
-        backend, outside = self._backend, self._ngrams.outside(prompt, source)
+        backend, ngram_cache = self._backend, self._ngrams.for_prompt(prompt, source)
         yield from look_ahead(
             prompt,
             backend.vocabulary,
-            [outside] if outside else [],
+            [ngram_cache] if ngram_cache else [],
             backend.profile.lookahead_steps,
         )
 

@@ -11,7 +11,7 @@ class Costs:
     # A batch of one token, and one of two. On a CPU the second may cost twice the first.
     step_s: float
     pair_s: float
-    # Each further token, with logits for it and without.
+    # The time of each further token in a batch, with its logits and without them.
     draft_token_s: float
     prompt_token_s: float
 

@@ -46,7 +46,7 @@ def available_gpus(*, with_software: bool = False) -> set[str]:
 
 
 def gpus_of(backend: str) -> list[Gpu]:
-    """Those to put a model on. Beside a discrete GPU, an integrated one would only slow it."""
+    """The GPUs to use. Beside a discrete GPU, an integrated one would only slow the model."""
     # Even a driver that crashes must not stop the CPU from being used.
     gpus = [] if backend == Device.CPU else [e for e in _all_gpus() if e.backend == backend]
     real = [each for each in gpus if not each.is_software] or gpus

@@ -163,7 +163,7 @@ def _may_repack(path: Path) -> bool:
     # A build does not tell which compiler made it, so none uses AMX.
     if b"AMX_INT8 = 1" in llama_cpp.llama_print_system_info():
         return False
-    # For these, llama.cpp's kernels are slower than ours.
+    # For these quantisations, llama.cpp's kernels are slower than ours.
     return not (kernels and file_type(path) in _Q4_K_FILES)
 
 

@@ -9,7 +9,7 @@ from ghostfill.engine.model.native import llama_cpp
 
 # `LLAMA_STATE_SEQ_FLAGS_PARTIAL_ONLY`: a hybrid's state without its ordinary KV cache.
 _PARTIAL_ONLY = 1
-# Each takes up to some tens of megabytes.
+# A checkpoint takes up to some tens of megabytes.
 _MOST_CHECKPOINTS = 4
 
 
@@ -89,7 +89,7 @@ def _least_useful(lengths: list[int]) -> int:
     """Most edits are near the end, so the checkpoints further back may lie further apart."""
 
     def loss(at: int) -> float:
-        """The tokens to read again without this one, for each token that the edit goes back."""
+        """The tokens to read again without this checkpoint, relative to the edit's distance."""
         return (lengths[at] - (lengths[at - 1] if at else 0)) / (lengths[-1] - lengths[at])
 
     return lengths[min(range(len(lengths) - 1), key=loss)]

@@ -45,10 +45,10 @@ class DeviceProfile:
     # How many other suggestions an editor gets to cycle through.
     alternatives: int = 2
     needs_checkpoints: bool = False
-    # Whether pauses are used to read larger windows, and to evaluate so many likely next tokens.
+    # Whether pauses are used to read larger windows, and to evaluate likely next tokens.
     prefetches: bool = True
     lookahead_steps: int = 40
-    # So many go without alternatives in their batch. Most pauses end before a slow, wide one.
+    # The first N look-ahead steps evaluate one token each, since a wide batch is slow.
     single_lookahead_steps: int = 6
     scores_candidates: bool = True
     logits_cache_bytes: int = 48 * 2**20
@@ -75,7 +75,7 @@ class DeviceProfile:
         )
 
     def fitted_to(self, costs: Costs) -> "DeviceProfile":
-        """With as much more speculative work as the measured speed allows."""
+        """This profile, with as much speculative work as the measured speed allows."""
         if self.needs_checkpoints:
             return self
         lookahead = min(max(_LOOKAHEAD_S / costs.step_s / (self.lookahead_steps or 1), 1), 3)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ghostfill.engine.model.backend import Backend, Span
 
-# A suggestion that is shown takes about so many decode steps.
+# The usual number of decode steps in a suggestion that is shown.
 _SHOWN_STEPS = 6
 _DRAFT_TOKENS = 4
 _SMALL_CHUNK, _QUICK_CHUNK_S = 32, 0.05

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from ghostfill.grammars.text import is_word_byte
+from ghostfill.grammars.text.utf8 import is_word_byte
 
 CHAT_TEMPLATE = "tokenizer.chat_template"
 # A long run of one character can overflow a tokenizer's stack.

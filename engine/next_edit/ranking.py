@@ -5,7 +5,7 @@ import tomllib
 from functools import cache
 from importlib.resources import files
 
-from ghostfill.grammars.edits.model import Candidate, EditedFile
+from ghostfill.engine.next_edit.edited_file import Candidate, EditedFile
 
 # A less likely edit is not shown. At this level about two in three of those shown are right.
 LEAST_PROBABILITY = 0.32
@@ -23,10 +23,8 @@ _FLOORS = {
 }
 # The editor's error tells that the line must change, but not that this is the way.
 _FLOOR_AT_ERROR = 0.2
-# There, the model's own version has this share of the chance that the model gives it.
-_MODEL_SHARE_AT_ERROR = 0.4
 # Commits say little about parallel lines, but whoever changes the first expects the second.
-_FLOOR_IN_RUN, _RUN_LINES = 0.15, 2
+_FLOOR_IN_RUN, _RUN_LINES = 0.2, 2
 
 
 @cache
@@ -42,15 +40,15 @@ def probability(file: EditedFile, candidate: Candidate) -> float:
     weights, features, edit = fitted_weights(), features_of(candidate), candidate.edit
     logit = sum(weights.get(name, 0.0) * value for name, value in features.items())
     floor = max(_FLOORS.get(name, 0.0) for name in features)
-    if any(edit.start <= each.line < edit.end for each in file.diagnostics):
-        certainty = math.exp(features.get("model_certainty", -math.inf))
-        floor = max(floor, _FLOOR_AT_ERROR, _MODEL_SHARE_AT_ERROR * certainty)
+    if any(edit.start <= file.place(each.start)[0] < edit.end for each in file.diagnostics):
+        floor = max(floor, _FLOOR_AT_ERROR)
     if _continues_run(file, candidate):
         floor = max(floor, _FLOOR_IN_RUN)
     return floor + (1 - floor) * (1 + math.tanh(logit / 2)) / 2
 
 
 def _continues_run(file: EditedFile, candidate: Candidate) -> bool:
-    """Whether it makes the latest change again, on a line of the same shape just below."""
-    is_next = 0 <= candidate.edit.start - file.hunks[0].end < _RUN_LINES
-    return is_next and all(map(candidate.evidence.get, ("has_same_shape", "latest_is_alike")))
+    """Whether it repeats the latest change just below, on a like line or for the third time."""
+    evidence, below = candidate.evidence, candidate.edit.start - file.hunks[0].new_end
+    is_like = evidence["has_same_shape"] or evidence.get("template_examples")
+    return 0 <= below < _RUN_LINES and bool(is_like and evidence["latest_is_alike"])

@@ -10,8 +10,9 @@ from functools import partial
 from ghostfill.engine.core.buffer import Buffer
 from ghostfill.engine.core.completion import ABORTED, Completion, FinishReason, silent
 from ghostfill.engine.core.generator import Generator
-from ghostfill.engine.core.request import CompletionRequest, language_of
+from ghostfill.engine.core.request import CompletionRequest
 from ghostfill.engine.core.stop_text import Listener
+from ghostfill.engine.core.tasks import BackgroundTasks
 from ghostfill.engine.pipeline.candidate import SMALL_BYTES, generate_candidate, is_small
 from ghostfill.engine.pipeline.reranker import Reranker
 from ghostfill.grammars.gap import Gap, read_gap
@@ -24,13 +25,12 @@ class Completer:
     def __init__(self, generator: Generator, on_idle_failure: Callable[[], None]) -> None:
         self._generator = generator
         self._on_idle_failure = on_idle_failure
-        # asyncio keeps only weak references to tasks.
-        self._prefetches: set[asyncio.Task[None]] = set()
+        self._prefetches = BackgroundTasks()
 
     async def complete(
         self, request: CompletionRequest, buffer: Buffer, on_commit: Listener
     ) -> Completion:
-        language, policy, generator = language_of(request), request.policy, self._generator
+        language, policy, generator = request.file.language, request.policy, self._generator
         if buffer.is_line_too_long:
             return replace(silent(FinishReason.LINE_TOO_LONG), language=language.name)
         generator.preempt()
@@ -41,13 +41,12 @@ class Completer:
         if policy.follows_typing and gap.is_ahead_of_code:
             return replace(silent(FinishReason.AHEAD_OF_CODE), language=language.name)
 
-        commit = on_commit if request.commits_lines else None
+        commit = on_commit if request.client.commits_lines else None
         first = await generate_candidate(generator, request, gap, commit)
         reranker = Reranker(generator, request, gap)
         best = await reranker.best(first) if policy.reranks else first.completion
         if policy.prefetches and best.stop not in ABORTED:
-            self._prefetches.add(task := asyncio.create_task(self._prefetch(request, gap)))
-            task.add_done_callback(self._prefetches.discard)
+            self._prefetches.start(self._prefetch(request, gap))
         return replace(best, language=language.name, syntax_ms=best.syntax_ms + reading_ms)
 
     async def _prefetch(self, request: CompletionRequest, gap: Gap) -> None:
@@ -67,20 +66,20 @@ async def guarded(work: Awaitable[Completion]) -> Completion:
 
 
 async def _read_gap(request: CompletionRequest, language: Language, buffer: Buffer) -> Gap:
-    document = request.document
+    document, earlier = request.document, request.document.trees.get("excerpt")
     read = partial(
         read_gap,
         language,
         buffer.prefix,
         buffer.suffix,
-        earlier=document.tree,
+        earlier=earlier,
         constrained=request.policy.is_constrained,
-        is_whole_file=request.is_whole_file,
+        is_whole_file=request.client.is_whole_file,
         must_parse=request.policy.must_parse,
-        editors_indent=request.indent.encode(),
+        editors_indent=request.client.indent.encode(),
     )
-    is_quick = is_small(document.tree) and buffer.size - document.parsed_bytes <= SMALL_BYTES
+    is_quick = is_small(earlier) and buffer.size - document.parsed_bytes <= SMALL_BYTES
     gap = read() if is_quick else await asyncio.to_thread(read)
     if gap.parsed:
-        document.tree, document.parsed_bytes = gap.parsed, buffer.size
+        document.trees["excerpt"], document.parsed_bytes = gap.parsed, buffer.size
     return gap

@@ -8,7 +8,7 @@ from ghostfill.engine.core.suggestion import Signals, Word, WordKind
 from ghostfill.grammars.automaton import in_code
 from ghostfill.grammars.constraint import Constraint
 from ghostfill.grammars.endings.ending import Ending, Refusal
-from ghostfill.grammars.text import WORD
+from ghostfill.grammars.text.utf8 import WORD
 
 _ROUNDS = 3
 # Each word costs a scan of the text before it, and a client may allow any number of tokens.
@@ -40,7 +40,7 @@ def _classified(
     request: CompletionRequest, constraint: Constraint, signals: Signals, has_ended: bool
 ) -> tuple[Word, ...]:
     gap, text = constraint.gap, constraint.text
-    unknown = request.members.unknown_in(gap, text)
+    unknown = request.context.members.unknown_in(gap, text)
     words, last = [], constraint.finished_at(has_ended=has_ended)
     for word in signals.words[:_MOST_WORDS]:
         kind = WordKind.UNKNOWN_MEMBER * (word.end in unknown) | WordKind.FINISHES * (
@@ -69,4 +69,4 @@ def _corrected(
 
 
 def _ending_kind(request: CompletionRequest, has_closers: bool) -> int:
-    return WordKind.CAN_END | WordKind.CLOSED * (has_closers and not request.places_cursor)
+    return WordKind.CAN_END | WordKind.CLOSED * (has_closers and not request.client.places_cursor)

@@ -11,10 +11,9 @@ from ghostfill.engine.core.generator import Generator
 from ghostfill.engine.core.request import CompletionRequest, Continuation, Request
 from ghostfill.engine.core.stop_text import Listener, StopTextBuffer
 from ghostfill.engine.core.suggestion import Suggestion
-from ghostfill.engine.documents.edits import TextEdit
 from ghostfill.engine.pipeline.cache import CacheKey, SuggestionCache
 from ghostfill.engine.pipeline.completer import Completer, guarded
-from ghostfill.engine.pipeline.recent_changes import JUST_DELETED, Patterns, restored_text
+from ghostfill.engine.pipeline.recent_changes import JUST_DELETED, RepeatedChanges, restored_text
 
 _Task = asyncio.Task[Completion]
 
@@ -40,47 +39,41 @@ class _InFlight:
 
 
 class Pipeline:
-    """Inside it, an edit's offsets count from the cursor, so a cached one suits any line ends."""
-
     def __init__(
         self, generator: Generator, on_idle_failure: Callable[[], None] = lambda: None
     ) -> None:
         self._generator = generator
         self._completer = Completer(generator, on_idle_failure)
         self._cache = SuggestionCache()
-        self._patterns = Patterns()
+        self._repeated_changes = RepeatedChanges()
         self._in_flight: dict[_Task, _InFlight] = {}
 
     async def complete(self, request: Request, on_commit: Listener = lambda _: None) -> Completion:
-        """The edits apply to `prefix + suffix`. A failure is an empty completion that says why."""
+        """A gap's text must be normalised."""
         if isinstance(request, Continuation):
-            return await guarded(self._continue_text(request, on_commit))
+            return await self._continue_text(request, on_commit)
         buffer = Buffer.of(request.prefix, request.suffix)
-        completion = await self._patterns.repeated(request, buffer)
+        completion = await self._repeated_changes.offer(request, buffer)
         completion = completion or await self._find_or_generate(request, buffer, on_commit)
         if restored := restored_text(request, completion.text):
             if not (request.policy.follows_typing or request.avoid):
                 return await self.complete(replace(request, avoid=(restored.encode(),)))
             completion = completion.withheld(JUST_DELETED)
-        if request.cancellation.reason:
-            return completion.withheld(request.cancellation.reason)
-        at, found = len(request.prefix), completion.suggestion
-        edits = (TextEdit(at + e.start, at + e.end, buffer.restore(e.text)) for e in found.edits)
-        found = replace(found, edits=tuple(edits), closers=buffer.restore(found.closers))
-        return replace(completion, suggestion=found)
+        reason = request.cancellation.reason
+        return completion.withheld(reason) if reason else completion
 
     async def _find_or_generate(
         self, request: CompletionRequest, buffer: Buffer, on_commit: Listener
     ) -> Completion:
         cancellation, key = request.cancellation, CacheKey.of(request, buffer)
         is_repeatable = request.sampling.temperature == 0
-        if request.supersedes and not cancellation.is_background:
+        if request.client.supersedes and not cancellation.is_background:
             self._supersede(key)
         completion = self._cache.find(key, buffer) if is_repeatable else None
         if completion is None:
             task = self._join(key, cancellation) if is_repeatable else None
             task = task or self._start(request, buffer, key)
-            self._in_flight[task].listen(lambda text: on_commit(buffer.restore(text)))
+            self._in_flight[task].listen(on_commit)
             completion = await asyncio.shield(task)
         if is_repeatable and completion.stop not in ABORTED:
             if cancellation.is_background or cancellation.reason:
@@ -100,7 +93,7 @@ class Pipeline:
         for running in self._in_flight.values():
             older = running.key
             is_stale = older.document_id == newer.document_id and older.digest != newer.digest
-            if is_stale and older.options.supersedes:
+            if is_stale and older.options.client.supersedes:
                 running.cancellation.cancel(FinishReason.SUPERSEDED)
 
     def _start(self, request: CompletionRequest, buffer: Buffer, key: CacheKey) -> _Task:
@@ -122,7 +115,7 @@ class Pipeline:
         if work.stop in ABORTED or not output.text:
             return work.withheld(work.stop)
         scores = clip_scores(work.scores, output.text.encode())
-        return replace(work, suggestion=Suggestion().with_text(output.text), scores=scores)
+        return replace(work, suggestion=Suggestion(output.text), scores=scores)
 
 
 def _from_any_thread(listener: Listener) -> Listener:

@@ -8,16 +8,17 @@ from cachetools import LRUCache
 
 from ghostfill.engine.core.buffer import Buffer
 from ghostfill.engine.core.completion import Completion
-from ghostfill.engine.core.request import CompletionRequest, language_of
+from ghostfill.engine.core.request import CompletionRequest
 from ghostfill.engine.core.suggestion import Suggestion
 from ghostfill.engine.documents.document import Snapshot
-from ghostfill.engine.documents.edits import Change
+from ghostfill.engine.next_edit.edited_file import changed_lines
 from ghostfill.engine.next_edit.history import hunks_of
 from ghostfill.engine.next_edit.predictor import LARGEST_FILE
-from ghostfill.grammars.edits.model import LONGEST_LINE
-from ghostfill.grammars.edits.tokens import differences, is_word, tokenize
 from ghostfill.grammars.gap import read_gap
 from ghostfill.grammars.parsing.syntax import Verdict
+from ghostfill.grammars.symbols.source import LONGEST_LINE
+from ghostfill.grammars.text.edit import Edit
+from ghostfill.grammars.text.tokens import differences, is_word, tokenize
 
 JUST_DELETED, REPEATED = "just_deleted", "repeated_change"
 _WORD = re.compile(r"\w+")
@@ -31,7 +32,7 @@ def restored_text(request: CompletionRequest, text: str) -> str | None:
     replacement = _replacement_at_cursor(request)
     if not (replacement and text.strip()):
         return None
-    old, typed = (e.replace("\r\n", "\n").lstrip() for e in (replacement.old, replacement.new))
+    old, typed = replacement.old.lstrip(), replacement.new.lstrip()
     if not old.startswith(typed) or not (rest := old[len(typed) :].strip()):
         return None
     # Someone who has begun to type it again may want a part of it.
@@ -42,40 +43,39 @@ def restored_text(request: CompletionRequest, text: str) -> str | None:
     return text[: text.index(short) + len(short)] if is_restored else None
 
 
-class Patterns:
+class RepeatedChanges:
     """Where the user deletes a text again, offers what they put in its place before."""
 
     def __init__(self) -> None:
-        self._known = LRUCache[tuple[int, tuple[Change, ...]], _Substitutions](8)
+        self._known = LRUCache[tuple[int, tuple[Edit[str], ...]], _Substitutions](8)
 
-    async def repeated(self, request: CompletionRequest, buffer: Buffer) -> Completion | None:
+    async def offer(self, request: CompletionRequest, buffer: Buffer) -> Completion | None:
         replacement = _replacement_at_cursor(request)
         if request.avoid or not replacement:
             return None
         text = _in_place_of_deleted(request, replacement, self._substitutions(request))
         if text is None or not await asyncio.to_thread(_fits, request, buffer, text.encode()):
             return None
-        suggestion = Suggestion().with_text(text)
-        return Completion(suggestion, stop=REPEATED, language=language_of(request).name)
+        suggestion = Suggestion(text)
+        return Completion(suggestion, stop=REPEATED, language=request.file.language.name)
 
     def _substitutions(self, request: CompletionRequest) -> _Substitutions:
         snapshot, cursor = request.snapshot, _cursor(request)
-        if cursor is None or not snapshot.changes or len(snapshot.text) > LARGEST_FILE:
+        if cursor is None or not snapshot.edits or len(snapshot.text) > LARGEST_FILE:
             return []
-        last = snapshot.changes[-1]
-        is_under_way = last.start <= cursor <= last.end
-        changes = snapshot.changes[:-1] if is_under_way else snapshot.changes
-        if (key := (snapshot.document.id, changes)) not in self._known:
-            text = snapshot.text
-            text = text[: last.start] + last.old + text[last.end :] if is_under_way else text
-            self._known[key] = _substitutions_in(replace(snapshot, text=text, changes=changes))
+        last = snapshot.edits[-1]
+        is_under_way = last.start <= cursor <= last.new_end
+        edits = snapshot.edits[:-1] if is_under_way else snapshot.edits
+        if (key := (snapshot.document.id, edits)) not in self._known:
+            text = last.inverse().apply(snapshot.text) if is_under_way else snapshot.text
+            self._known[key] = _substitutions_in(replace(snapshot, text=text, edits=edits))
         return self._known[key]
 
 
 def _substitutions_in(snapshot: Snapshot) -> _Substitutions:
     made: _Substitutions = []
     for hunk in hunks_of(snapshot):
-        for _, before, after in hunk.pairs:
+        for _, before, after in changed_lines(hunk):
             old, new = tokenize(before), tokenize(after)
             found = (("".join(old[a:b]), "".join(new[c:d])) for a, b, c, d in differences(old, new))
             made.extend(each for each in found if all(map(_WORD.search, each)))
@@ -83,22 +83,24 @@ def _substitutions_in(snapshot: Snapshot) -> _Substitutions:
 
 
 def _cursor(request: CompletionRequest) -> int | None:
-    """In the snapshot. Only an editor's history is known to be one person's typing."""
+    """The cursor's offset in the snapshot. None unless the request is from an editor."""
     text = request.snapshot.text
     cursor = len(text) - len(request.suffix)
     is_same = cursor >= 0 and request.prefix.endswith(text[max(cursor - LONGEST_LINE, 0) : cursor])
-    return cursor if request.is_whole_file and request.supersedes and is_same else None
+    return (
+        cursor if request.client.is_whole_file and request.client.supersedes and is_same else None
+    )
 
 
-def _replacement_at_cursor(request: CompletionRequest) -> Change | None:
+def _replacement_at_cursor(request: CompletionRequest) -> Edit[str] | None:
     found, cursor = request.snapshot.replacement, _cursor(request)
-    if found is None or cursor is None or not found.start <= cursor <= found.end:
+    if found is None or cursor is None or not found.start <= cursor <= found.new_end:
         return None
     return replace(found, new=found.new[: cursor - found.start])
 
 
 def _in_place_of_deleted(
-    request: CompletionRequest, replacement: Change, made: _Substitutions
+    request: CompletionRequest, replacement: Edit[str], made: _Substitutions
 ) -> str | None:
     """What the user put last time where this same text was deleted."""
     before, after = request.prefix[-LONGEST_LINE:], request.suffix[:LONGEST_LINE]
@@ -112,18 +114,18 @@ def _in_place_of_deleted(
             wanted = head + new + tail
             if is_whole and is_there and wanted.startswith(before) and wanted.endswith(after):
                 text = wanted[len(before) : len(wanted) - len(after)]
-                return text if text.strip() and not {"\n", "\r"} & {*text} else None
+                return text if text.strip() and "\n" not in text else None
     return None
 
 
 def _fits(request: CompletionRequest, buffer: Buffer, text: bytes) -> bool:
     gap = read_gap(
-        language_of(request),
+        request.file.language,
         buffer.prefix,
         buffer.suffix,
-        earlier=request.document.tree,
+        earlier=request.document.trees.get("excerpt"),
         is_whole_file=True,
         must_parse=False,
     )
     is_no_worse = gap.syntax is None or gap.syntax.judge(text, 0) is not Verdict.WORSE
-    return gap.fits(text) and is_no_worse
+    return gap.is_no_worse(text) and is_no_worse

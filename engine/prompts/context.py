@@ -40,11 +40,12 @@ def render(
     lead = "" if fim.file else f"{context.comment} "
     room = budget - len(opening) - len(own)
     blocks: Tokens = ()
+    shown = _without_layout(seen)
     for snippet in context.snippets:
         if room < _LEAST_TOKENS:
             break
         text = snippet.text[: room * _BYTES_PER_TOKEN]
-        if text.strip().encode(errors="replace") in seen:
+        if _without_layout(text.encode(errors="replace")) in shown:
             continue
         block = title = heading(snippet.path)
         for line in filter(str.strip, text.splitlines()):
@@ -60,3 +61,8 @@ def render(
     if fim.path_in_prefix:
         return Rendered(opening + blocks + fim.file, own[len(fim.file) :])
     return Rendered(before=opening + blocks + own)
+
+
+def _without_layout(text: bytes) -> bytes:
+    """A snippet is dedented, and has no blank lines."""
+    return b" ".join(text.split())

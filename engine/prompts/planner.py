@@ -9,7 +9,6 @@ import re
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cached_property, lru_cache, partial
-from pathlib import PureWindowsPath
 
 from ghostfill.engine.core.request import CompletionRequest
 from ghostfill.engine.documents.document import Document
@@ -20,7 +19,7 @@ from ghostfill.engine.model.token_string import TokenString
 from ghostfill.engine.model.vocabulary import Vocabulary
 from ghostfill.engine.prompts.context import Rendered, render
 from ghostfill.grammars.gap import Gap
-from ghostfill.grammars.text import is_inside_word, line_start
+from ghostfill.grammars.text.utf8 import is_inside_word, line_start
 
 _ANCHOR_LINES = 6
 # How far the cursor may move on before a new window is made.
@@ -35,7 +34,7 @@ _WORD_BREAK = re.compile(rb"(?s).*[\w,=](?= [A-Za-z])")
 _CLOSER_LINES = re.compile(rb"(?:\n[ \t]*[)\]}][)\]};,]*){0,16}")
 
 
-class Layout(StrEnum):
+class PromptLayout(StrEnum):
     AUTO = "auto"  # anchored, unless the format puts the suffix first and so needs no anchor
     ANCHORED = "anchored"
     USUAL = "usual"
@@ -55,8 +54,8 @@ class PromptInput:
 
     @classmethod
     def of(cls, request: CompletionRequest, gap: Gap) -> "PromptInput":
-        path = request.relative_path or _without_folders(request.filepath or "")
-        context = PromptContext(request.context, path, gap.host.comment, request.context_rules)
+        found, path = request.context, request.file.shown_path
+        context = PromptContext(found.snippets, path, gap.host.comment, found.rules)
         # Auto-closed text stays out of the prompt, or each typed `(` would change the suffix.
         hidden = gap.rest if request.hides_rest else gap.auto_closed
         suffix, hides_closers = gap.suffix[len(hidden) :], request.policy.follows_typing
@@ -81,13 +80,13 @@ class Prompt:
 
 class Planner:
     def __init__(
-        self, vocabulary: Vocabulary, fim: FimFormat, layout: Layout, *, heals: bool = True
+        self, vocabulary: Vocabulary, fim: FimFormat, layout: PromptLayout, *, heals: bool = True
     ) -> None:
         self._vocabulary = vocabulary
         self._heals = heals
         self._fim = fim
-        is_auto = layout is Layout.AUTO
-        self._is_anchored = not fim.suffix_first if is_auto else layout is Layout.ANCHORED
+        is_auto = layout is PromptLayout.AUTO
+        self._is_anchored = not fim.suffix_first if is_auto else layout is PromptLayout.ANCHORED
         # Most of the text is the same at every keystroke.
         self._encode = lru_cache(maxsize=256)(lambda text: tuple(vocabulary.encode(text)))
         self._tail = lru_cache(maxsize=64)(self._sized_tail)
@@ -104,8 +103,9 @@ class Planner:
         fim = self._fim
         window.suffix = _suffix_for(window, source, size.suffix_tokens * _BYTES_PER_TOKEN + 1)
         tail, tail_bytes = self._tail(window.suffix, size.suffix_tokens)
-        new = self._render(source.context, window.text, size.snippet_tokens)
-        adopted = self._render(window.context, window.text, size.snippet_tokens)
+        seen = window.text + window.suffix[:tail_bytes]
+        new = self._render(source.context, seen, size.snippet_tokens)
+        adopted = self._render(window.context, seen, size.snippet_tokens)
         context = new if with_new_context else adopted
         tokens = fim.frame(context.inside + head, tail, context.before) + kept
         if tokens:
@@ -208,12 +208,6 @@ def _suffix_for(window: PromptWindow, source: PromptInput, length: int) -> bytes
         if suffix[start : start + length] == window.suffix:
             return window.suffix
     return suffix[:length]
-
-
-def _without_folders(path: str) -> str:
-    """An absolute path would show the user's folders to the model, which may be an upstream's."""
-    parsed = PureWindowsPath(path)  # takes either kind of slash
-    return parsed.name if parsed.anchor or ":" in path or path.startswith("~") else path
 
 
 def _end_of(window: PromptWindow, prefix: bytes) -> int | None:

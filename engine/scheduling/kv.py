@@ -8,7 +8,7 @@ from ghostfill.engine.model.backend import Backend, Logits, Span
 from ghostfill.engine.model.token_string import TokenString, pack, unpack
 from ghostfill.engine.scheduling.logits_cache import LogitsCache
 from ghostfill.engine.scheduling.predictions import Predictions
-from ghostfill.grammars.text import shared_start
+from ghostfill.grammars.text.edit import shared_start
 
 # A sequence with at most this many unshared tokens is cheap to rebuild, so it is evicted first.
 _BRANCH_TOKENS = 48

@@ -9,11 +9,11 @@ from ghostfill.grammars.automaton import Frame, Stack
 from ghostfill.grammars.endings.tags import end_tag, tag_closer
 from ghostfill.grammars.gap import Gap
 from ghostfill.grammars.language import CLOSERS, PAIRS, Kind, Markup
-from ghostfill.grammars.text import contains_in_order, indent_of, line_at, line_end, line_start
+from ghostfill.grammars.text.utf8 import contains_in_order, indent_of, line_at, line_end, line_start
 
 _NEARBY_BYTES = 2000
 _MOST_UNCLOSED = 4
-# If the model goes on so, or ends its line, the text is no statement that needs a terminator.
+# If the model's next text matches this, the statement goes on and gets no terminator.
 _UNTERMINATED = re.compile(rb"[ \t]*(?:[,{]|->|\n[ \t]*[^\s.])")
 # A `;` after one of these would be its whole body, or would follow an object's key.
 _NO_STATEMENT = re.compile(rb"""[\s}]*(?:(?:if|else|for|foreach|while|switch|match)\b|["'])""")
@@ -23,16 +23,18 @@ _DECLARATION = re.compile(rb"\s*+(?!(?:return|throw|new|await|yield|echo)\b)[^\s
 # A capital may start a constructor.
 _INDENTED_NAME = re.compile(rb"\s++[a-z_$]")
 _ASSIGNMENT = re.compile(rb"[^(]*? = ")
+# An expression that takes several lines may well take another.
+_CONTINUED = (b" .", b" +", b" .=", b" &&", b" ||")
 _CALL_STATEMENT = re.compile(rb"\)(;?)\n")
 
 
-class Proposal(NamedTuple):
+class CandidateEnding(NamedTuple):
     text: bytes
     # How many bytes right of the cursor it replaces.
     replaces: int = 0
     # The end of `text` that the model did not write. The cursor belongs before it.
     closers: bytes = b""
-    # It is checked as if this followed it.
+    # The syntax check reads the text as if this followed it.
     assumed: bytes = b""
 
 
@@ -44,7 +46,7 @@ def close(
     replaceable: int,
     opens_line: bool = False,
     must_parse: bool = False,
-) -> Iterator[Proposal]:
+) -> Iterator[CandidateEnding]:
     """`text` with what closes it, best first. `following` is what the model wrote after it.
 
     It may replace the first `replaceable` bytes of the auto-closed text.
@@ -74,7 +76,7 @@ def close(
     is_in_pair = not replaces and PAIRS.get(gap.line.rstrip()[-1:]) == gap.auto_closed[:1]
     line_break = b"\n" + _indentation(gap.line) if is_in_pair and text.startswith(b"\n") else b""
     plain, terminator = (
-        Proposal(text + closers + line_break, replaces, closers + line_break),
+        CandidateEnding(text + closers + line_break, replaces, closers + line_break),
         gap.language.terminator,
     )
     # No statement ends inside a list or an interpolation that the user has yet to close.
@@ -85,11 +87,18 @@ def close(
     is_no_statement = terminator == b";" and not _starts_statement(gap, text, first_line)
     if not terminator or is_unterminated or is_followed or is_no_statement:
         yield plain
-    elif terminator == b";" and not must_parse and _may_be_header(gap, first_line, closers):
-        yield from (plain, Proposal(plain.text, replaces, plain.closers, terminator))
+    elif (
+        terminator == b";"
+        and not must_parse
+        and (
+            _may_be_header(gap, first_line, closers)
+            or _above(gap, text, first_line).endswith(_CONTINUED)
+        )
+    ):
+        yield from (plain, CandidateEnding(plain.text, replaces, plain.closers, terminator))
     else:
         ending = closers + terminator + line_break
-        both = plain, Proposal(text + ending, replaces, ending)
+        both = plain, CandidateEnding(text + ending, replaces, ending)
         yield from both[::-1] if _is_terminator_usual(gap, closers) else both
 
 
@@ -130,10 +139,14 @@ def _left_open(gap: Gap, text: bytes, replaces: int, source: bytes) -> Stack:
         count: gap.balance.faults_after(texts[count], replaces)
         for count in range(len(own), least - 1, -1)
     }
+    # A bracket with code after it, and no deeper line, is not closed by a stray further down.
+    after = source[own[0].at + 1 : line_end(source, own[0].at)]
+    is_inline = own[0].region.kind is Kind.BRACKET and bool(after.strip())
+    may_close_below = not is_inline or gap.next_line.lstrip().startswith(CLOSERS)
     for count in range(least, len(own)):
-        is_shown = is_continued or not faults[count]
+        is_shown = is_continued or (may_close_below and not faults[count])
         is_shown = is_shown and not _needs_far_closer(gap, texts[count], replaces, last_line)
-        if not (is_shown and gap.balance.settles(texts[count], replaces)):
+        if not (is_shown and gap.balance.closes_line(texts[count], replaces)):
             del faults[count]
     return own[len(own) - min(faults, key=faults.__getitem__) :]
 
@@ -194,14 +207,17 @@ def _closer_of(gap: Gap, frame: Frame, source: bytes) -> bytes | None:
 def _block_ends(gap: Gap, source: bytes, *, is_line_whole: bool) -> list[tuple[int, bytes]]:
     """For each header in `source` whose block has no end yet: its offset, and that end's line."""
     headers: list[tuple[int, bytes]] = []
-    at = -1
+    at, above = -1, line_at(gap.prefix, max(len(gap.prefix) - len(gap.line) - 1, 0))
     for line in source.split(b"\n") if gap.language.block_ends else ():
         at += len(line) + 1
+        # Arguments without brackets continue a header, whose first line sets the depth.
+        is_continued = above.endswith(b",") and above.count(b"(") == above.count(b")")
+        margin, above = min(map(_indentation, (line, above)[: 1 + is_continued]), key=len), line
         if headers and (b"\n" + line).startswith(headers[-1][1]):
             headers.pop()
         ends = (end for header, end in gap.language.block_ends if header.search(line))
         if (end := next(ends, None)) and (at < len(source) or is_line_whole):
-            headers.append((at, b"\n" + _indentation(line) + end))
+            headers.append((at, b"\n" + margin + end))
     if not headers:
         return []
     # The first one's block goes on below, if a deeper line, its `else` or its end follows.
@@ -214,8 +230,11 @@ def _block_ends(gap: Gap, source: bytes, *, is_line_whole: bool) -> list[tuple[i
 
 def _starts_statement(gap: Gap, text: bytes, line: bytes) -> bool:
     """`line` is one of the text's. After a comma, it may be an item of an initialiser list."""
-    above = (gap.prefix[-_NEARBY_BYTES:] + text).rpartition(line)[0] if line else b""
-    return not (_NO_STATEMENT.match(line) or above.rstrip().endswith(b","))
+    return not (_NO_STATEMENT.match(line) or _above(gap, text, line).endswith(b","))
+
+
+def _above(gap: Gap, text: bytes, line: bytes) -> bytes:
+    return (gap.prefix[-_NEARBY_BYTES:] + text).rpartition(line)[0].rstrip() if line else b""
 
 
 def _may_be_header(gap: Gap, first_line: bytes, closers: bytes) -> bool:

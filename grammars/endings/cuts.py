@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from ghostfill.grammars.endings.closers import Proposal, close
+from ghostfill.grammars.endings.closers import CandidateEnding, close
 from ghostfill.grammars.endings.ending import Ending, is_balanced
 from ghostfill.grammars.gap import Gap
-from ghostfill.grammars.text import WORD
+from ghostfill.grammars.text.utf8 import WORD
 
-# Each costs a check, and nobody takes more words than this one by one. Later cuts end lines.
+# Past this many words, only line ends are offered as cuts, since each cut costs a check.
 _MOST_WORDS = 80
 
 
@@ -37,5 +37,5 @@ def cuts_of(gap: Gap, ending: Ending) -> tuple[Cut, ...]:
     return tuple(cuts)
 
 
-def _right(proposal: Proposal, replaced: bytes) -> str:
+def _right(proposal: CandidateEnding, replaced: bytes) -> str:
     return (proposal.closers + replaced[proposal.replaces :]).decode()

@@ -3,18 +3,18 @@
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-from ghostfill.grammars.endings.closers import Proposal, unclosed_brackets
+from ghostfill.grammars.endings.closers import CandidateEnding, unclosed_brackets
 from ghostfill.grammars.endings.join_checks import ignores_suffix
 from ghostfill.grammars.endings.sources import (
     AS_WRITTEN,
-    Demands,
+    EndingOptions,
     EndingSource,
-    Generated,
+    GeneratedText,
     ending_sources,
 )
 from ghostfill.grammars.gap import Gap, Strictness
 from ghostfill.grammars.parsing.syntax import Verdict
-from ghostfill.grammars.text import indent_of
+from ghostfill.grammars.text.utf8 import indent_of
 
 # How many proposals of one source are parsed. Each takes a millisecond or two.
 _TRIES, _TRIES_IF_MUST_PARSE = 8, 48
@@ -39,14 +39,14 @@ class Ending:
     is_unjudged: bool = False
 
 
-def choose_ending(gap: Gap, generated: Generated, demands: Demands) -> Ending | Refusal:
-    if demands.must_end_line:
-        return _whole_line(gap, generated, demands)
+def choose_ending(gap: Gap, generated: GeneratedText, options: EndingOptions) -> Ending | Refusal:
+    if options.must_end_line:
+        return _whole_line(gap, generated, options)
     refusal = Refusal.NOTHING_TO_ADD
-    for source in ending_sources(gap, demands):
-        found = verify(gap, generated, demands, source)
+    for source in ending_sources(gap, options):
+        found = verify(gap, generated, options, source)
         if isinstance(found, Ending):
-            return replace(found, is_poor=source.is_repair or _is_poor(gap, demands, found))
+            return replace(found, is_poor=source.is_repair or _is_poor(gap, options, found))
         if found is not Refusal.NOTHING_TO_ADD:
             refusal = found
         elif generated.is_finished and not source.is_repair:
@@ -55,17 +55,17 @@ def choose_ending(gap: Gap, generated: Generated, demands: Demands) -> Ending | 
 
 
 def verify(
-    gap: Gap, generated: Generated, demands: Demands, source: EndingSource
+    gap: Gap, generated: GeneratedText, options: EndingOptions, source: EndingSource
 ) -> Ending | Refusal:
     """The source's first proposal that keeps the brackets balanced and the syntax no worse."""
-    refusal, parsed = Refusal.NOTHING_TO_ADD, set[Proposal]()
-    tries = _TRIES_IF_MUST_PARSE if demands.must_parse else _TRIES
-    for proposal in source.propose(gap, generated, demands):
+    refusal, parsed = Refusal.NOTHING_TO_ADD, set[CandidateEnding]()
+    tries = _TRIES_IF_MUST_PARSE if options.must_parse else _TRIES
+    for proposal in source.propose(gap, generated, options):
         text, replaces, closers, _ = proposal
         if not is_balanced(gap, proposal, is_whole=generated.is_all(text)):
             refusal = Refusal.UNBALANCED if text.strip() and not parsed else refusal
             continue
-        if _keeps_syntax(gap, demands, proposal):
+        if _keeps_syntax(gap, options, proposal):
             is_new = (text.strip() or _is_needed(gap, text)) and text != gap.auto_closed[:replaces]
             is_unjudged = gap.syntax is not None and not gap.syntax.can_judge(text, replaces)
             ending = Ending(
@@ -79,7 +79,7 @@ def verify(
     return refusal
 
 
-def _keeps_syntax(gap: Gap, demands: Demands, proposal: Proposal) -> bool:
+def _keeps_syntax(gap: Gap, options: EndingOptions, proposal: CandidateEnding) -> bool:
     text, replaces, closers, assumed = proposal
     if gap.syntax is None:
         return True
@@ -90,12 +90,12 @@ def _keeps_syntax(gap: Gap, demands: Demands, proposal: Proposal) -> bool:
     # A terminator that we add must finish a statement.
     terminator = gap.language.terminator
     is_terminated = closers.rstrip().endswith(b";") or closers == (terminator or None)
-    is_final = demands.must_parse or is_terminated
+    is_final = options.must_parse or is_terminated
     least = Verdict.BROKEN_ELSEWHERE if is_final else Verdict.UNFINISHED
     if gap.syntax.judge(text, replaces) >= least:
         return True
     # Asked for, a text must write the body of its own header, but not of one that is there.
-    if is_final and not gap.rest[replaces:].strip():
+    if is_final and (b"\n" in text or not gap.rest[replaces:].strip()):
         return False
     # A text is unfinished, not broken, if closers, a terminator or a body for its header mend it.
     line = text + gap.rest[replaces:].rstrip()
@@ -109,22 +109,22 @@ def _keeps_syntax(gap: Gap, demands: Demands, proposal: Proposal) -> bool:
     return False
 
 
-def _is_poor(gap: Gap, demands: Demands, ending: Ending) -> bool:
-    return demands.must_parse and ignores_suffix(gap, ending.text.encode(), ending.replaces)
+def _is_poor(gap: Gap, options: EndingOptions, ending: Ending) -> bool:
+    return options.must_parse and ignores_suffix(gap, ending.text.encode(), ending.replaces)
 
 
-def _whole_line(gap: Gap, generated: Generated, demands: Demands) -> Ending | Refusal:
+def _whole_line(gap: Gap, generated: GeneratedText, options: EndingOptions) -> Ending | Refusal:
     """The text as written, if it finishes the cursor's line and closes all that the line opens."""
-    ending = verify(gap, generated, demands, AS_WRITTEN)
+    ending = verify(gap, generated, options, AS_WRITTEN)
     if isinstance(ending, Refusal):
         return ending
-    is_closed = gap.strictness is Strictness.OFF or gap.balance.settles(ending.text.encode())
+    is_closed = gap.strictness is Strictness.OFF or gap.balance.closes_line(ending.text.encode())
     if not (generated.is_finished and is_closed):
         return Refusal.UNBALANCED
-    return replace(ending, is_poor=_is_poor(gap, demands, ending))
+    return replace(ending, is_poor=_is_poor(gap, options, ending))
 
 
-def is_balanced(gap: Gap, proposal: Proposal, *, is_whole: bool = False) -> bool:
+def is_balanced(gap: Gap, proposal: CandidateEnding, *, is_whole: bool = False) -> bool:
     """The one check of a first answer, a longer one, and each part that may be accepted alone."""
     text, replaces = proposal.text, proposal.replaces
     # Prose may hold `:-(`, and HTML an `<li>` with no end tag, but not because we cut the text.
@@ -137,8 +137,8 @@ def is_balanced(gap: Gap, proposal: Proposal, *, is_whole: bool = False) -> bool
         and gap.rest.strip()
         and text.strip()
     ):
-        return gap.balance.settles(text, replaces)
-    return gap.fits(text, replaces)
+        return gap.balance.closes_line(text, replaces)
+    return gap.is_no_worse(text, replaces)
 
 
 def _is_needed(gap: Gap, space: bytes) -> bool:

@@ -4,7 +4,7 @@ import re
 
 from ghostfill.grammars.automaton import in_code
 from ghostfill.grammars.gap import Gap
-from ghostfill.grammars.text import indent_of, is_inside_word
+from ghostfill.grammars.text.utf8 import indent_of, is_inside_word
 
 _NEARBY_BYTES = 4000
 _WORD_END = re.compile(rb"\w+\Z")

@@ -4,12 +4,13 @@ import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from ghostfill.grammars.endings.closers import Proposal, close
+from ghostfill.grammars.endings.closers import CandidateEnding, close
 from ghostfill.grammars.endings.join_checks import is_misplaced_closer, surplus_indent
+from ghostfill.grammars.endings.natural_stops import is_natural_stop
 from ghostfill.grammars.endings.stops import join_target
-from ghostfill.grammars.endings.thoughts import ends_thought
 from ghostfill.grammars.gap import Gap
-from ghostfill.grammars.text import (
+from ghostfill.grammars.text.edit import shared_start
+from ghostfill.grammars.text.utf8 import (
     WORD,
     contains_in_order,
     first_of,
@@ -18,12 +19,11 @@ from ghostfill.grammars.text import (
     is_only_closers,
     is_whole_characters,
     is_word_byte,
-    shared_start,
 )
 
 
 @dataclass(frozen=True)
-class Demands:
+class EndingOptions:
     # The file may not have an error at the gap afterwards, even one that it had before.
     must_parse: bool = False
     # The text may run past auto-closed text, and replace it.
@@ -37,7 +37,7 @@ class Demands:
 
 
 @dataclass(frozen=True)
-class Generated:
+class GeneratedText:
     text: bytes
     # The ending lies between these offsets. Text past `limit` still tells whether a word is whole.
     committed: int
@@ -56,12 +56,14 @@ class Generated:
 
 @dataclass(frozen=True)
 class EndingSource:
-    propose: Callable[[Gap, Generated, Demands], Iterator[Proposal]]
+    propose: Callable[[Gap, GeneratedText, EndingOptions], Iterator[CandidateEnding]]
     # Whether its texts are other than the model meant, which makes another candidate worth a try.
     is_repair: bool
 
 
-def _as_written(gap: Gap, generated: Generated, demands: Demands) -> Iterator[Proposal]:
+def _as_written(
+    gap: Gap, generated: GeneratedText, options: EndingOptions
+) -> Iterator[CandidateEnding]:
     """Up to where the model stopped, or began to repeat the suffix."""
     offsets = [generated.limit] if generated.has_joined else []
     reached = len(generated.text[: generated.limit].rstrip())
@@ -75,48 +77,54 @@ def _as_written(gap: Gap, generated: Generated, demands: Demands) -> Iterator[Pr
         offsets.append(generated.limit)
         if gap.rest.strip():
             offsets += [offset for offset, text in joins.items() if offset + len(text) >= reached]
-    return _up_to(gap, generated, demands, offsets)
+    return _up_to(gap, generated, options, offsets)
 
 
-def ending_at(gap: Gap, generated: Generated, demands: Demands, offset: int) -> Iterator[Proposal]:
-    """The text up to `offset` with its closers, if a thought ends there."""
+def ending_at(
+    gap: Gap, generated: GeneratedText, options: EndingOptions, offset: int
+) -> Iterator[CandidateEnding]:
+    """The text up to `offset` with its closers, if that is a natural stop."""
     text, following = generated.text[:offset], generated.text[offset:]
     if generated.is_finished and not generated.text[offset : generated.limit].strip():
         following = following if b"\n" in following else b"\n"
-    if offset < generated.committed or not ends_thought(gap, text, following):
+    if offset < generated.committed or not is_natural_stop(gap, text, following):
         return
     if offset in gap.balance.inside_delimiters(generated.text):
         return
     if not is_whole_characters(text) or is_misplaced_closer(gap, text):
         return
     text = text if generated.committed else text[surplus_indent(gap, text) :]
-    replaceable, opens_line = len(gap.auto_closed) * demands.may_replace, demands.places_cursor
+    replaceable, opens_line = len(gap.auto_closed) * options.may_replace, options.places_cursor
     for each in close(
         gap,
         text,
         following,
         replaceable=replaceable,
         opens_line=opens_line,
-        must_parse=demands.must_parse,
+        must_parse=options.must_parse,
     ):
-        if first_of(demands.stop_texts, each.text) is None:
+        if first_of(options.stop_texts, each.text) is None:
             yield each
 
 
-def _closed(gap: Gap, generated: Generated, demands: Demands) -> Iterator[Proposal]:
-    """Whole thoughts, longest first. If the user asked, whole lines come first."""
+def _closed(
+    gap: Gap, generated: GeneratedText, options: EndingOptions
+) -> Iterator[CandidateEnding]:
+    """The text up to each natural stop, longest first. If asked for, whole lines come first."""
     text = generated.text
     ends = [each.end() for each in WORD.finditer(text) if each.end() <= generated.limit][::-1]
-    if demands.must_parse:
+    if options.must_parse:
         ends = [offset for offset in ends if not _leaves_stub(gap, generated, offset)]
         ends.sort(key=lambda offset: not text.startswith(b"\n", offset))
     for offset in ends:
-        yield from ending_at(gap, generated, demands, offset)
+        yield from ending_at(gap, generated, options, offset)
 
 
-def _cut_back(gap: Gap, generated: Generated, demands: Demands) -> Iterator[Proposal]:
+def _cut_back(
+    gap: Gap, generated: GeneratedText, options: EndingOptions
+) -> Iterator[CandidateEnding]:
     """Shorter starts of the text."""
-    return _up_to(gap, generated, demands, _cuts(gap, generated, demands))
+    return _up_to(gap, generated, options, _cuts(gap, generated, options))
 
 
 AS_WRITTEN = EndingSource(_as_written, is_repair=False)
@@ -124,18 +132,18 @@ _CLOSED = EndingSource(_closed, is_repair=True)
 _CUT_BACK = EndingSource(_cut_back, is_repair=True)
 
 
-def ending_sources(gap: Gap, demands: Demands) -> tuple[EndingSource, ...]:
+def ending_sources(gap: Gap, options: EndingOptions) -> tuple[EndingSource, ...]:
     """In order of preference."""
     if gap.is_before_code:
         return AS_WRITTEN, _CUT_BACK
-    return (AS_WRITTEN, _CLOSED, _CUT_BACK) if demands.must_parse else (_CLOSED,)
+    return (AS_WRITTEN, _CLOSED, _CUT_BACK) if options.must_parse else (_CLOSED,)
 
 
-def _cuts(gap: Gap, generated: Generated, demands: Demands) -> Iterator[int]:
+def _cuts(gap: Gap, generated: GeneratedText, options: EndingOptions) -> Iterator[int]:
     text, limit = generated.text, generated.limit
     if word := WORD.match(gap.rest):
         # Unasked, a letter or two in common with what follows are not enough.
-        least = b"" if demands.must_parse else word[0]
+        least = b"" if options.must_parse else word[0]
         yield from (at for at, each in _joins(gap, generated).items() if each.startswith(least))
     # Code follows on the line, so the other cuts go by how likely the model was to end there.
     if gap.is_before_code:
@@ -143,7 +151,7 @@ def _cuts(gap: Gap, generated: Generated, demands: Demands) -> Iterator[int]:
         ends = sorted((at for at in scores if at <= limit), key=lambda at: (-scores[at], -at))
         if not is_word_byte(gap.rest, 0):
             yield from (at for at in ends if not is_inside_word(text, at))
-        elif demands.must_parse:
+        elif options.must_parse:
             yield from ends
         else:
             # Unasked, a cut must not run into that word.
@@ -156,7 +164,7 @@ def _cuts(gap: Gap, generated: Generated, demands: Demands) -> Iterator[int]:
     yield from (offset for offset in cuts if not _leaves_stub(gap, generated, offset))
 
 
-def _leaves_stub(gap: Gap, generated: Generated, offset: int) -> bool:
+def _leaves_stub(gap: Gap, generated: GeneratedText, offset: int) -> bool:
     """Whether a cut would leave the start of a line that the model finished.
 
     That line has been refused, and its start would look like an answer.
@@ -170,7 +178,7 @@ def _leaves_stub(gap: Gap, generated: Generated, offset: int) -> bool:
     return is_whole and bool(line.strip()) and not is_in_suffix
 
 
-def _joins(gap: Gap, generated: Generated) -> dict[int, bytes]:
+def _joins(gap: Gap, generated: GeneratedText) -> dict[int, bytes]:
     """Each offset at which the text repeats the suffix, with what it repeats, longest first."""
     text, target = generated.text, join_target(gap)
     overlaps = {
@@ -189,25 +197,25 @@ def _is_no_coincidence(gap: Gap, repeated: bytes) -> bool:
 
 
 def _up_to(
-    gap: Gap, generated: Generated, demands: Demands, offsets: Iterable[int]
-) -> Iterator[Proposal]:
+    gap: Gap, generated: GeneratedText, options: EndingOptions, offsets: Iterable[int]
+) -> Iterator[CandidateEnding]:
     """The text up to each offset, with the spaces at its ends put right."""
     starts = (generated.text[:offset] for offset in offsets if offset >= generated.committed)
     texts = [text for text in starts if is_whole_characters(text)]
-    if not demands.must_parse and is_misplaced_closer(gap, generated.text):
+    if not options.must_parse and is_misplaced_closer(gap, generated.text):
         return
-    if demands.may_replace and gap.auto_closed:
+    if options.may_replace and gap.auto_closed:
         for text in sorted((each.rstrip() for each in texts), key=len, reverse=True):
             if _runs_past_auto_closed(gap, text):
-                yield Proposal(text, len(gap.auto_closed))
+                yield CandidateEnding(text, len(gap.auto_closed))
     for text in texts:
         if not generated.committed and (surplus := surplus_indent(gap, text)):
-            yield Proposal(text[surplus:].rstrip())
+            yield CandidateEnding(text[surplus:].rstrip())
         # Space is needed only where it leads up to text on the cursor's line.
         needs_space = gap.rest.strip() and (not gap.auto_closed or b"\n" in text)
-        yield Proposal(text if needs_space else text.rstrip())
+        yield CandidateEnding(text if needs_space else text.rstrip())
 
 
 def _runs_past_auto_closed(gap: Gap, text: bytes) -> bool:
     contains_it = contains_in_order(text, gap.auto_closed)
-    return contains_it and not gap.fits(text) and not text.endswith(gap.auto_closed)
+    return contains_it and not gap.is_no_worse(text) and not text.endswith(gap.auto_closed)

@@ -7,7 +7,7 @@ from enum import Enum, StrEnum, auto
 from ghostfill.grammars.automaton import in_code
 from ghostfill.grammars.gap import Gap
 from ghostfill.grammars.language import CLOSERS
-from ghostfill.grammars.text import first_filled_line, indent_of, line_end, line_start
+from ghostfill.grammars.text.utf8 import first_filled_line, indent_of, line_end, line_start
 
 # Repeating this many non-blank bytes of the suffix means that the model has run into it.
 _JOIN_BYTES = 12
@@ -79,7 +79,7 @@ def _auto_closed(gap: Gap, text: bytes, checked: int) -> Stop | None:
     first = gap.auto_closed.lstrip()[:1]
     for offset in range(checked, len(text)):
         byte = text[offset : offset + 1]
-        if (byte == first or byte in CLOSERS) and gap.fits(text[:offset]):
+        if (byte == first or byte in CLOSERS) and gap.is_no_worse(text[:offset]):
             closes = len(gap.balance.scan(text[: offset + 1]).stack) < len(gap.balance.stack)
             if closes or (
                 byte == first and gap.balance.scan(text[:offset]).stack == gap.balance.stack
@@ -93,7 +93,7 @@ def _rest_of_line(gap: Gap, text: bytes, checked: int) -> Stop | None:
     end, rest = text.find(b"\n"), gap.rest.rstrip()
     if end < checked or not gap.is_before_code or len(rest.strip()) < _REST_BYTES:
         return None
-    is_join = text[:end].endswith(rest) and gap.fits(text[: end - len(rest)])
+    is_join = text[:end].endswith(rest) and gap.is_no_worse(text[: end - len(rest)])
     return Stop(Boundary.JOINED_SUFFIX, end - len(rest)) if is_join else None
 
 
@@ -108,7 +108,9 @@ def _line_end(gap: Gap, extent: Extent, text: bytes, checked: int) -> Stop | Non
             # The scope is the auto-closed bracket pair, and this line has closed it.
             if gap.auto_closed and depth < len(gap.balance.stack):
                 return Stop(Boundary.LINE_END, offset)
-        elif depth <= len(gap.balance.stack) or gap.fits(text[:offset], len(gap.auto_closed)):
+        elif depth <= len(gap.balance.stack) or gap.is_no_worse(
+            text[:offset], len(gap.auto_closed)
+        ):
             return Stop(Boundary.LINE_END, offset)
     return None
 
@@ -116,7 +118,7 @@ def _line_end(gap: Gap, extent: Extent, text: bytes, checked: int) -> Stop | Non
 def _block_line_end(gap: Gap, extent: Extent, text: bytes, depth: int) -> Stop | None:
     held = len(gap.auto_closed)
     # The model has written a closer that is in the file already.
-    if depth < len(gap.balance.scan(gap.auto_closed).stack) and not gap.fits(text, held):
+    if depth < len(gap.balance.scan(gap.auto_closed).stack) and not gap.is_no_worse(text, held):
         return Stop(Boundary.SCOPE_END, len(text))
     above, line_break, last = text.rpartition(b"\n")
     if line_break and last == gap.next_line and _ends_block_around(gap, above, last):
@@ -143,7 +145,7 @@ def _join(gap: Gap, text: bytes, checked: int) -> Stop | None:
     if len(b"".join(repeated.split())) < _JOIN_BYTES:
         return None
     offset = text.rfind(repeated, max(checked - len(repeated), 0))
-    if offset >= 0 and gap.fits(text[:offset]):
+    if offset >= 0 and gap.is_no_worse(text[:offset]):
         return Stop(Boundary.JOINED_SUFFIX, offset)
     return None
 

@@ -61,7 +61,7 @@ def read_block(language: Language, text: str, starts_in: str | None) -> Block:
     stack = (Frame(region, region.close),) if region else ()
     steps = [Step(0, 0, len(stack), *stack)]
     # One byte for each character, so that the scan's offsets are the text's.
-    scan(language, stack, _NON_ASCII.sub("x", text.replace("\ufeff", "\n")).encode(), steps=steps)
+    scan(language, stack, _NON_ASCII.sub("x", text).encode(), steps=steps)
     block = Block()
     hidden = [*_hidden_spans(text, steps), *_note_literals(block, language, text, steps)]
     masked = hide_spans(text, hidden)

@@ -65,7 +65,7 @@ def mask_literals(language: Language, text: str, cursor: int, *, is_whole_file: 
 def _blocks(
     language: Language, text: str, cursor: int, starts_in: str | None
 ) -> Iterator[tuple[int, Block]]:
-    """Each with its offset. They end at blank lines, which stay put while the user types."""
+    """Each block with its offset. They end at blank lines, which stay put during typing."""
     start, size = 0, _BLOCK
     # The cursor's line is a block of its own, unless a literal spans it.
     cuts = [text.rfind("\n", 0, cursor) + 1, text.find("\n", cursor) + 1]

@@ -9,7 +9,7 @@ from ghostfill.grammars.language import Kind, Language
 from ghostfill.grammars.parsing.trees import parse
 
 # Comments and docstrings have no word once they are masked.
-_CODE_LINE = re.compile(r"^(?:\ufeff)?+(.*?\w(?![\"']).*)", re.MULTILINE)
+_CODE_LINE = re.compile(r"^(.*?\w(?![\"']).*)", re.MULTILINE)
 # A call with a string, or the assignment of something other than a bare word.
 _STATEMENT = re.compile(r"[\w$.:>-]+\(.*[\"'`]|[\w$.]+ :?= (?:[\"'`\[{(]|[\w.]+[(\[]|\d+;?$)")
 # Prose and settings do not parse for this many lines.

@@ -6,7 +6,7 @@ from itertools import takewhile
 from ghostfill.grammars.automaton import is_balanced
 from ghostfill.grammars.parsing.python_check import first_error
 from ghostfill.grammars.parsing.trees import Parsed, parse
-from ghostfill.grammars.text import first_filled_line, indent_of, line_at, line_end, line_start
+from ghostfill.grammars.text.utf8 import first_filled_line, indent_of, line_at, line_end, line_start
 
 _STATEMENT_START = re.compile(rb"[\w@]")
 _UNFINISHED_LINE = (b":", b"\\", b",", b"=", b"(", b"[", b"{")
@@ -35,7 +35,7 @@ def is_block_clean(parsed: Parsed, start: int, end: int) -> bool:
 
 
 def enclosing_block(parsed: Parsed, start: int, end: int) -> tuple[int, int]:
-    """By indentation alone."""
+    """The range of the top-level block around `start:end`, judged by indentation alone."""
     source, continuation = parsed.source, parsed.language.continuation
 
     def starts_block(offset: int) -> bool:
@@ -54,7 +54,7 @@ def enclosing_block(parsed: Parsed, start: int, end: int) -> tuple[int, int]:
 
 
 def _enclosing_function(parsed: Parsed, start: int, end: int) -> tuple[int, int] | None:
-    """Only one with a body that ends with its own closer."""
+    """The range of the innermost function whose body ends with its own closer."""
     inside_out = reversed(parsed.nodes_around(start, end))
     for node in takewhile(lambda each: not each.has_error, inside_out):
         if node.type in parsed.language.functions and parsed.language.name != "python":

@@ -31,7 +31,7 @@ class EarlyError(NamedTuple):
 
 
 def early_errors(parsed: Parsed, start: int, end: int, last: int) -> Iterator[EarlyError]:
-    """Those in the text at `start:end`, and those that it leaves unmended up to `last`."""
+    """The errors in the text at `start:end`, and those that it leaves unmended up to `last`."""
     if not parsed.language.early_errors:
         return
     if _is_too_large(parsed, start, last):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from ghostfill.grammars.parsing.trees import Parsed
-from ghostfill.grammars.text import indent_of, line_end, line_start, next_non_blank
+from ghostfill.grammars.text.utf8 import indent_of, line_end, line_start, next_non_blank
 
 _EXCERPT_NAME = "<ghostfill excerpt>"
 _DEPENDS_ON_OTHER_LINES = re.compile(

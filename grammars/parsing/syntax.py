@@ -21,7 +21,7 @@ from ghostfill.grammars.parsing.python_check import (
     surrounding_statements,
 )
 from ghostfill.grammars.parsing.trees import Parsed, parse
-from ghostfill.grammars.text import (
+from ghostfill.grammars.text.utf8 import (
     first_filled_line,
     indent_of,
     line_at,
@@ -38,7 +38,7 @@ _MOST_ERRORS_ABOVE = 8
 _NEAR_LINES = 3
 _AHEAD_BYTES = 8000
 _CONDITIONAL = re.compile(rb"(?m)^[ \t]*+#[ \t]*+(if|endif)")
-# For all the texts that are tried in one gap. After that, bracket balance alone decides.
+# The parsing time for all texts tried in one gap. After it, bracket balance alone decides.
 _LIMIT_S = 2.0
 
 
@@ -111,7 +111,7 @@ class SyntaxCheck:
         # A window may hide either half of a pair, and is then unpaired whatever the text.
         if not is_open or window.may_hide_directive(is_below=is_open > 0):
             return False
-        return not was_open or (self._must_parse and (is_open > 0 or not window.may_be_cut_above))
+        return not was_open or (self._must_parse and not window.may_be_cut_above)
 
     def _is_beyond_grammar(self, after: Parsed, end: int) -> bool:
         """Return whether the errors may come from syntax that the grammar lacks."""
@@ -137,7 +137,7 @@ class SyntaxCheck:
         # Macros and `#if` branches defeat the reading of a window's indentation.
         if not is_whole and self._before.language.has_preprocessor:
             is_neutral = balance.scan(text).stack == balance.stack and not replaces
-            is_whole = is_neutral and balance.window.is_cut(text) and balance.settles(text)
+            is_whole = is_neutral and balance.window.is_cut(text) and balance.closes_line(text)
         return Verdict.BROKEN_ELSEWHERE if is_whole else Verdict.UNFINISHED
 
     def _grammars_verdict(self, after: Parsed, text: bytes, replaces: int) -> Verdict:

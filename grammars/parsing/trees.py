@@ -10,7 +10,8 @@ from functools import cache
 import tree_sitter
 
 from ghostfill.grammars.language import Language
-from ghostfill.grammars.text import line_start, shared_start
+from ghostfill.grammars.text.edit import shared_start
+from ghostfill.grammars.text.utf8 import line_start
 
 # A first parse runs at about 3 MB/s, so only huge or pathological text reaches this.
 _PARSE_LIMIT_S = 1.0

@@ -40,7 +40,7 @@ class Edges:
     below: bool
 
 
-class Layout:
+class BracketLayout:
     def __init__(self, skeleton: Skeleton, start: int, end: int, edges: Edges) -> None:
         """The insertion is `start:end` of the skeleton."""
         self._skeleton, self._code, self._lines = skeleton, skeleton.code, skeleton.lines

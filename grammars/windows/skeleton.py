@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ghostfill.grammars.automaton import Frame, Stack, scan
 from ghostfill.grammars.language import Kind, Language
-from ghostfill.grammars.text import indent_of, line_end
+from ghostfill.grammars.text.utf8 import indent_of, line_end
 
 
 class Line(NamedTuple):

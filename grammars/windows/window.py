@@ -9,8 +9,8 @@ from functools import cached_property, lru_cache
 
 from ghostfill.grammars.automaton import Frame, Stack, scan
 from ghostfill.grammars.language import CLOSERS, PAIRS, Kind, Language
-from ghostfill.grammars.text import first_filled_line, indent_of, line_at, line_end, line_start
-from ghostfill.grammars.windows.layout import Edges, Layout
+from ghostfill.grammars.text.utf8 import first_filled_line, indent_of, line_at, line_end, line_start
+from ghostfill.grammars.windows.layout import BracketLayout, Edges
 from ghostfill.grammars.windows.skeleton import Skeleton
 
 # Clients send 20 to 64 lines below the cursor. A shorter suffix is the real end of the file.
@@ -148,11 +148,13 @@ class Window:
             return False
         if not skeleton.lines:
             return True
-        layout = Layout(skeleton, start, end, Edges(self.is_cut_above, self._may_be_cut_below))
+        layout = BracketLayout(
+            skeleton, start, end, Edges(self.is_cut_above, self._may_be_cut_below)
+        )
         return not (layout.has_missing_brace() or layout.has_mismatched_bracket())
 
     def _may_end_below(self, skeleton: Skeleton, source: bytes, end: int, frame: Frame) -> bool:
-        """Return whether an open frame may close below the window. `Layout` checks brackets."""
+        """Return whether an open frame may close below the window. Brackets are checked later."""
         if frame.region.may_stay_open:
             return True
         if not self._may_be_cut_below:

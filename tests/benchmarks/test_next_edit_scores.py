@@ -3,7 +3,7 @@ import pytest
 from benchmarks.next_edit.cases import Case, Order, moments
 from benchmarks.next_edit.scenarios import chrf, read_scenarios
 from ghostfill.engine.next_edit.history import hunks_of
-from ghostfill.grammars.edits.model import LineEdit
+from ghostfill.grammars.text.edit import Edit
 
 ARCHIVE = """\
 A description: of the case.
@@ -45,8 +45,8 @@ def test_chrf_counts_recall_double():
 
 
 def test_only_an_edit_that_the_commit_makes_at_that_place_is_right():
-    case = Case("a.py", tuple("axbxcx"), (LineEdit(1, 2, ("y",)), LineEdit(3, 4, ("y",))))
+    case = Case("a.py", tuple("axbxcx"), (Edit(1, ("x",), ("y",)), Edit(3, ("x",), ("y",))))
     first, last = moments(case, Order.DOWNWARDS)
     assert (first.is_finished, last.is_finished) == (False, True)
-    tried = [LineEdit(3, 4, ("y",)), LineEdit(5, 6, ("y",)), LineEdit(3, 4, ("z",))]
+    tried = [Edit(3, ("x",), ("y",)), Edit(5, ("x",), ("y",)), Edit(3, ("x",), ("z",))]
     assert [first.is_right(each) for each in tried] == [True, False, False]

@@ -19,7 +19,7 @@ from ghostfill.daemon.events.reader import find_files, read_records
 from ghostfill.daemon.events.schema import Record
 from ghostfill.daemon.link.runtime import RuntimeFiles
 from ghostfill.daemon.models import granite as conversion
-from ghostfill.daemon.models.host import Source
+from ghostfill.daemon.models.host import OpenedModel
 from tests.daemon.models.test_models import CONTENT
 from tests.editors.cases import wait_for
 from tests.support.editor import editor
@@ -232,7 +232,7 @@ async def test_requests_under_way_outlive_a_change_of_model(tmp_path):
     gate = Gate(old)
 
     async def load_new(*_):
-        return Source("new", await new.generator())
+        return OpenedModel("new", await new.generator())
 
     async with serving(old, tmp_path) as client:
         service = client.service

@@ -1,20 +1,18 @@
 """What differs on Windows and macOS, as far as Linux can stand in for them."""
 
-import json
 import nturl2path
 import shutil
 import socket
 import subprocess
 import sys
-from dataclasses import asdict, replace
 from pathlib import Path
 from types import SimpleNamespace
 
 import machineid
 import pytest
 
-from ghostfill.daemon.editors import uris
 from ghostfill.daemon.link import runtime
+from ghostfill.daemon.workspace import uris
 from ghostfill.engine.model import native
 
 ROOT = Path(__file__).parents[2]
@@ -37,12 +35,6 @@ def test_the_daemon_is_found_under_another_host_name_but_not_from_another_machin
     files_on("laptop", "at-home").publish(ADDRESS)
     assert files_on("laptop", "dhcp-17").read() == ADDRESS
     assert files_on("desktop", "at-home").read() is None
-
-
-def test_the_daemon_of_the_first_release_is_found(files_on, home):
-    old = replace(ADDRESS, version="0.1.0")
-    (home / "daemon-at-home.json").write_text(json.dumps(asdict(old)))
-    assert files_on("laptop", "at-home.local").read() == old
 
 
 def test_a_checkout_without_symbolic_links_imports(tmp_path):

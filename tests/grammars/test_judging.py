@@ -147,8 +147,12 @@ FILLER = "  echo a\n" * 12
         ("shellscript", f"█\n{FILLER}}}\n", "b=1"),
         ("shellscript", "if a; then\n  █\n  [[ $b == *= ]] && c\nfi\n", "case $b in\n  -h)"),
         ("c", "#ifndef A_H\n#define A_H\n█\nint b;\n#endif\n", "int a;\n#endif"),
-        ("c", "/* A. */\n#ifndef A_H\n#define A_H\n█\n", "int a;"),
     ],
 )
 def test_text_that_was_asked_for_leaves_no_block_unpaired(language, marked, says):
     assert ask(language, marked, model_says=says).text != says
+
+
+def test_a_header_on_a_later_line_cannot_borrow_the_colon_of_the_first():
+    says = " a:\n        if b"
+    assert ask("python", "def f():\n    if█:\n        g()\n", model_says=says).text != says

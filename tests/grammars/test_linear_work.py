@@ -12,7 +12,7 @@ from ghostfill.daemon.privacy import redaction
 from ghostfill.grammars import automaton, gap
 from ghostfill.grammars.language import all_languages, detect_language
 from ghostfill.grammars.parsing import early_errors, syntax, trees
-from ghostfill.grammars.parsing.outline import outline
+from ghostfill.grammars.symbols.outline import outline
 from tests.support.backtracking import Counter
 
 _MOST_GROWTH = 2.6

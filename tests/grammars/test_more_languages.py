@@ -119,7 +119,7 @@ def test_data_is_not_indexed_although_it_has_a_grammar(tmp_path):
 
 
 def fits_window(language, prefix, text, suffix):
-    return read_gap(detect_language(language, None), prefix.encode(), suffix.encode()).fits(
+    return read_gap(detect_language(language, None), prefix.encode(), suffix.encode()).is_no_worse(
         text.encode()
     )
 
@@ -146,3 +146,21 @@ def test_a_form_ends_before_the_next_unindented_line_of_a_window():
 @pytest.mark.parametrize("header", ["def run(job)\n    when is_map(job)", "def run(a,\n        b)"])
 def test_the_last_line_of_a_long_header_gets_no_end_at_its_own_depth(header):
     assert " end" not in suggest("elixir", f"{header}█\n", " do\n  " + UNSURE)
+
+
+def test_a_blocks_end_is_as_deep_as_the_first_line_of_its_header():
+    found = suggest("ruby", "option 'a',\n       'b'█\n", " do |value|\n  " + UNSURE)
+    assert found.endswith("\nend\n")
+
+
+def test_a_line_that_continues_an_expression_gets_no_terminator():
+    marked = "<?php\nfunction f() {\n    $a .=\n        █\n}\n"
+    assert suggest("php", marked, "self::encode(" + UNSURE) == marked.replace(
+        "█", "self::encode(█)"
+    )
+
+
+def test_a_body_on_one_line_is_not_left_to_a_stray_brace_far_below():
+    above, below = "#if A\n#elif B\nnamespace n {\n#endif\n", "#if !A\n}\n#endif\n"
+    marked = above + "  struct s {\n    static int f()\n    █\n\n    int b;\n  };\n" + below
+    assert suggest("cpp", marked, "{ return g(" + UNSURE) == marked.replace("█", "{ return g(█)}")

@@ -5,8 +5,8 @@ import time
 import pytest
 
 from ghostfill.grammars.language import all_languages
-from ghostfill.grammars.parsing.outline import outline
 from ghostfill.grammars.parsing.trees import parse
+from ghostfill.grammars.symbols.outline import outline
 
 _TYPESCRIPT = (
     "enum E {}\nexport abstract class A { x = 1; m() { const local = 1 } }\n"

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 from ghostfill.engine.core.policy import Trigger, choose_policy
-from ghostfill.engine.core.request import CompletionRequest
 from ghostfill.engine.pipeline.pipeline import Pipeline
 from ghostfill.grammars.automaton import is_balanced
 from ghostfill.grammars.language import detect_language
@@ -15,6 +14,7 @@ from ghostfill.grammars.parsing.trees import parse
 from tests.grammars.test_languages import BODIES, TRICKY
 from tests.support.accepting import UNSURE, wishes_for
 from tests.support.model import ScriptedModel
+from tests.support.requests import gap_request
 
 
 class WildModel(ScriptedModel):
@@ -54,7 +54,7 @@ async def test_any_logits_leave_the_file_no_worse(name):
         start = rng.randrange(len(whole))
         prefix, suffix = whole[:start], whole[start + rng.choice([0, 0, 1, 5]) :]
         trigger = rng.choice(list(Trigger))
-        request = CompletionRequest(
+        request = gap_request(
             "",
             prefix,
             suffix,
@@ -105,7 +105,7 @@ async def test_wherever_the_model_turns_unsure_the_closed_text_leaves_the_file_n
     for end in range(1, len(code)):
         model.wishes = wishes_for(prefix, code[:end] + UNSURE)
         # Each caller has a cache of logits to itself.
-        request = CompletionRequest(
+        request = gap_request(
             str(end),
             prefix,
             suffix,

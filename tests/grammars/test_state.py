@@ -7,7 +7,7 @@ import pytest
 from ghostfill.grammars import state
 from ghostfill.grammars.automaton import scan
 from ghostfill.grammars.constraint import Constraint
-from ghostfill.grammars.endings.sources import Demands
+from ghostfill.grammars.endings.sources import EndingOptions
 from ghostfill.grammars.endings.stops import Extent
 from ghostfill.grammars.gap import read_gap
 from ghostfill.grammars.language import all_languages, detect_language
@@ -35,7 +35,7 @@ def test_advancing_piece_by_piece_equals_one_scan(name):
 @pytest.mark.parametrize("separator", [b" ", b"\n  "])
 def test_the_bytes_scanned_for_a_token_do_not_grow_with_the_text(monkeypatch, separator):
     gap = read_gap(detect_language("javascript", None), b"x = [", b"\n]\n", is_whole_file=True)
-    constraint, sizes, chance = Constraint(gap, Extent.SCOPE, Demands()), [], random.Random(1)
+    constraint, sizes, chance = Constraint(gap, Extent.SCOPE, EndingOptions()), [], random.Random(1)
 
     def counted(language, stack, text, **options):
         sizes[-1] += len(text)

@@ -4,7 +4,7 @@ import pytest
 
 from ghostfill.grammars.automaton import scan_lines
 from ghostfill.grammars.constraint import Constraint
-from ghostfill.grammars.endings.sources import Demands
+from ghostfill.grammars.endings.sources import EndingOptions
 from ghostfill.grammars.endings.stops import Extent
 from ghostfill.grammars.gap import read_gap
 from ghostfill.grammars.language import detect_language
@@ -117,7 +117,7 @@ def test_a_model_without_markers_says_so_and_completes_from_the_prefix(language,
 
 def test_a_byte_that_starts_no_character_is_never_sampled():
     gap = read_gap(detect_language("python", None), b"a = '", b"'\n")
-    constraint = Constraint(gap, Extent.LINE, Demands())
+    constraint = Constraint(gap, Extent.LINE, EndingOptions())
     assert [constraint.allows(each) for each in (b"\xf0\x9f", b"\x9f")] == [True, False]
 
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from ghostfill.daemon.config.errors import UserError
 from ghostfill.daemon.config.folders import find_folders
 from ghostfill.daemon.config.settings import load_settings
+from ghostfill.daemon.link.errors import UserError
 from ghostfill.daemon.models.loaders import make_loader
 from tests.support.model import Replier
 from tests.support.serving import loader_of, until

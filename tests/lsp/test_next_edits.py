@@ -55,13 +55,14 @@ async def test_the_reply_has_the_form_that_copilots_clients_read(client):
     assert "error" not in await client.request("workspace/executeCommand", command)
 
 
-@pytest.mark.parametrize("ending", ["\n", "\r\n"])
-async def test_accepting_each_finishes_a_rename_and_is_counted(client, home, ending):
-    begin_rename(client, SOURCE.replace("\n", ending))
+@pytest.mark.parametrize(("mark", "ending"), [("", "\n"), ("\ufeff", "\r\n")])
+async def test_accepting_each_finishes_a_rename_and_is_counted(client, service, home, mark, ending):
+    begin_rename(client, mark + SOURCE.replace("\n", ending))
     for _ in range(3):
         client.apply(await client.next_edit())
     assert await client.next_edit() is None
-    assert client.text == RENAMED.replace("\n", ending)
+    assert client.text == mark + RENAMED.replace("\n", ending)
+    assert b'next_edit_seconds_count{result="shown"} 3' in service.metrics.exposition()
     assert await outcomes(home, 3) == ["accepted"] * 3
     await logged(home, "next_edit", 4)
     report = json.loads(run("stats", "--json").stdout)
@@ -186,3 +187,14 @@ async def test_without_logged_code_a_record_has_only_figures(no_logged_code, cli
     (record,) = await logged(home, "next_edit", 1)
     assert (record["source"], record["characters"], record["replaces"]) == ("rename", 6, 5)
     assert not any(word in json.dumps(record) for word in ("amount", "item"))
+
+
+@pytest.mark.parametrize(
+    "step", ["editors.offers.Offers.show_next_edit", "service.next_edits.predict"]
+)
+async def test_a_bug_costs_one_reply(client, monkeypatch, step):
+    begin_rename(client)
+    with monkeypatch.context() as patch:
+        patch.setattr(f"ghostfill.daemon.{step}", lambda *_: 1 / 0)
+        assert await client.next_edit() is None
+    assert (await client.next_edit())["text"] == "amount"

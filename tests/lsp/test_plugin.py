@@ -104,7 +104,7 @@ async def test_the_editors_members_steer_only_the_dot_that_they_are_for(client, 
     assert await client.suggestions() == ["size"]
 
 
-async def test_the_index_steers_a_member(service, model, tmp_path):
+async def test_the_index_steers_a_member(no_idle_work, service, model, tmp_path):
     (root := tmp_path / "work").mkdir()
     (root / "shop.py").write_text("class Cart:\n    def grand_sum(self): ...\n")
     start = "from shop import Cart\n\ncart = Cart()\nprint(cart."

@@ -47,7 +47,7 @@ async def test_choosing_a_model_keeps_the_rest_of_the_config(client, service, ho
 
 
 async def test_a_reload_of_the_model_does_not_repeat_a_problem(client, service):
-    service.note_bad_settings("A bad setting")
+    service.note_problem("settings", "A bad setting")
     service.host.load()
     await until(
         lambda: [each["state"] for each in client.heard("ghostfill/status")].count("loading")
@@ -104,3 +104,16 @@ async def test_a_paused_download_stays_paused_until_it_is_resumed(hub, tmp_path)
     finally:
         run("stop")
     assert hub.requests[-1][2].startswith("bytes=")
+
+
+@pytest.mark.parametrize(
+    "step",
+    ["engine.pipeline.pipeline.restored_text", "daemon.editors.offers.Offers.show_ghost_text"],
+)
+async def test_a_bug_after_generation_costs_one_reply(client, model, monkeypatch, step):
+    model.wishes.append("a = 1000")
+    client.open("python", "a = █\n")
+    with monkeypatch.context() as patch:
+        patch.setattr(f"ghostfill.{step}", lambda *_: 1 / 0)
+        assert await client.suggestions() == []
+    assert await client.suggestions() == ["1000"]

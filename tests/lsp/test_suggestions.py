@@ -133,7 +133,7 @@ async def test_a_cancelled_request_is_recorded(client, model, home, service):
     assert (await last_record(home, 1))["silence"] == "cancelled"
 
 
-async def test_work_starts_at_the_edit_and_is_recorded_once(client, model, home):
+async def test_work_starts_at_the_edit_and_is_recorded_once(no_idle_work, client, model, home):
     model.wishes = ["a = g(b)"]
     client.open("python", "a = g█\n")
     client.insert("(", closer=")")

@@ -4,9 +4,9 @@ import asyncio
 from string import ascii_lowercase
 
 from ghostfill.engine.core.policy import Trigger, choose_policy
-from ghostfill.engine.core.request import CompletionRequest
 from ghostfill.engine.pipeline.pipeline import Pipeline
 from tests.support.model import ScriptedModel
+from tests.support.requests import gap_request
 from tests.support.serving import CURSOR
 
 # At the end of what the model says: from here on it has no idea.
@@ -31,7 +31,7 @@ def completion_for(language, marked, says, trigger="automatic", **fields):
     async def run():
         generator = await ScriptedModel(*wishes_for(prefix, says)).generator()
         try:
-            request = CompletionRequest("", prefix, suffix, language, **fields)
+            request = gap_request("", prefix, suffix, language, **fields)
             return await Pipeline(generator).complete(request)
         finally:
             await generator.close()

@@ -22,7 +22,7 @@ class ScriptedModel:
     capacity_tokens = 8192
     sequences = 24
     is_recurrent = False
-    works_when_idle = False
+    works_when_idle = True
 
     def __init__(self, *wishes, vocabulary=None):
         self.vocabulary = vocabulary or small_vocabulary()

@@ -4,11 +4,13 @@ import asyncio
 import re
 
 from ghostfill.daemon.workspace.imports import import_edits
+from ghostfill.engine.core.next_edit import NextEditRequest
+from ghostfill.engine.core.suggestion import Proposal
 from ghostfill.engine.documents.document import Document
-from ghostfill.engine.documents.edits import TextEdit
+from ghostfill.engine.documents.identity import FileIdentity
 from ghostfill.engine.next_edit.predictor import predict
-from ghostfill.engine.next_edit.request import NextEditRequest, Proposal
 from ghostfill.grammars.language import all_languages
+from ghostfill.grammars.text.edit import Edit
 
 _MADE = re.compile(r"«(.*?)→(.*?)»", re.DOTALL)
 _WANTED = re.compile(r"‹(.*?)→(.*?)›", re.DOTALL)
@@ -21,9 +23,9 @@ def edited(marked):
     document = Document(_MADE.sub(r"\1", marked))
     for made in _MADE.finditer(marked):
         at = len(_MADE.sub(r"\2", marked[: made.start()]))
-        document.apply(TextEdit(at, at + len(made[1]), ""))
+        document.apply(Edit(at, made[1], ""))
         for typed, key in enumerate(made[2]):
-            document.apply(TextEdit(at + typed, at + typed, key))
+            document.apply(Edit(at + typed, "", key))
     return document
 
 
@@ -33,20 +35,19 @@ def finished(marked):
 
 def request_for(language, document, **fields):
     async def find_imports(start, end):
-        found = import_edits(None, "main", language, snapshot.text, start, end)
-        return [TextEdit(*each) for each in found]
+        return import_edits(None, "main", language, snapshot.text, start, end)
 
     snapshot = document.snapshot()
-    cursor = snapshot.changes[-1].end if snapshot.changes else 0
-    known = all_languages()[language]
-    return NextEditRequest("", snapshot, known, "main", cursor, find_imports=find_imports, **fields)
+    cursor = snapshot.edits[-1].new_end if snapshot.edits else 0
+    file = FileIdentity(all_languages()[language], language, "main")
+    return NextEditRequest("", file, snapshot, cursor, find_imports=find_imports, **fields)
 
 
 def accept_all(language, marked, **fields):
     """The file after accepting each proposal in turn, and their sources."""
     document, sources = edited(marked), []
     for _ in range(_MOST_PROPOSALS):
-        found = asyncio.run(predict(request_for(language, document, **fields), None))
+        found = asyncio.run(predict(request_for(language, document, **fields)))
         if not isinstance(found, Proposal):
             break
         document.apply(found.edit)

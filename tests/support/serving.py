@@ -15,7 +15,7 @@ from ghostfill.daemon.events.log import EventLog
 from ghostfill.daemon.http.access import Access
 from ghostfill.daemon.http.keys import KeyStore
 from ghostfill.daemon.models.chat_template import read_chat_template
-from ghostfill.daemon.models.host import Source
+from ghostfill.daemon.models.host import OpenedModel
 from ghostfill.daemon.models.loaders import make_loader
 from ghostfill.daemon.server.app import build_app
 from ghostfill.daemon.service.service import Service
@@ -89,14 +89,14 @@ async def serving(model, events_folder, **settings):
 
 
 def loader_of(model):
-    """Without a model, the load never ends. Idle work would blur a count of tokens."""
+    """Without a model, the load never ends."""
 
     async def load(settings, _progress):
         if model is None:
             await asyncio.Event().wait()
         template = settings.chat_template and read_chat_template(settings.chat_template)
         options = PromptOptions(chat_template=template)
-        return Source("scripted", await model.generator(options))
+        return OpenedModel("scripted", await model.generator(options))
 
     return load
 

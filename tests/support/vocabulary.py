@@ -1,12 +1,5 @@
-"""A vocabulary small enough to check by hand, with real ones' awkward tokens; and real ones."""
+"""A vocabulary small enough to check by hand, with real ones' awkward tokens."""
 
-from functools import cache
-from pathlib import Path
-
-import pytest
-
-from ghostfill.engine.model.gguf_file import load_model, read_vocabulary
-from ghostfill.engine.model.native import llama_cpp
 from ghostfill.engine.model.vocabulary import Vocabulary
 
 QWEN_MARKERS = (
@@ -45,16 +38,3 @@ def small_vocabulary(markers=QWEN_MARKERS, **options):
 
     specials = {marker: len(_PIECES) + number for number, marker in enumerate(markers)}
     return Vocabulary([*_PIECES, *(b"" for _ in markers)], specials, tokenize, **options)
-
-
-def load_vocabulary(path):
-    parameters = llama_cpp.llama_model_default_params()
-    parameters.vocab_only = True
-    return read_vocabulary(load_model(path, parameters))
-
-
-@cache
-def real_vocabulary(name):
-    """Their files are not part of the repository."""
-    path = Path(__file__).parents[3] / f"shared/data/vocab/ggml-vocab-{name}.gguf"
-    return load_vocabulary(path) if path.exists() else pytest.skip(f"there is no {path}")

@@ -35,7 +35,7 @@ def check_kernels(kernels: Kernels, ggml: ctypes.CDLL) -> str | None:
 
 
 def _operations(graph: Graph) -> dict[str, tuple[ctypes.c_void_p, int]]:
-    """Each one's result tensor and its size."""
+    """Each operation's result tensor, and its size."""
     rng = np.random.default_rng(0)
 
     def random(kind: type, *shape: int) -> ctypes.c_void_p:

@@ -12,14 +12,14 @@ Q8_0, Q4_K, Q6_K = 8, 12, 14
 _TYPES = {"float32": 0, "float16": 1, "int32": 26}
 
 
-class _Parameters(ctypes.Structure):
+class _GraphParameters(ctypes.Structure):
     _fields_ = (("size", c_size_t), ("buffer", c_void_p), ("no_alloc", c_bool))
 
 
 class Graph:
     def __init__(self, ggml: ctypes.CDLL, memory_bytes: int) -> None:
         self._ggml = ggml
-        self._context = self._call("ggml_init", _Parameters(memory_bytes, None, False))
+        self._context = self._call("ggml_init", _GraphParameters(memory_bytes, None, False))
 
     def close(self) -> None:
         self._call("ggml_free", self._context)

@@ -1,7 +1,7 @@
 import pytest
 
-from ghostfill.daemon.config.errors import UserError
 from ghostfill.daemon.config.settings import load_settings
+from ghostfill.daemon.link.errors import UserError
 
 
 @pytest.fixture

@@ -6,9 +6,11 @@ import weakref
 
 import pytest
 
-from ghostfill.daemon.editors.session import Rights, Session
+from ghostfill.daemon.editors.editor import Rights
+from ghostfill.daemon.editors.session import Session
 from ghostfill.daemon.link import messages
 from ghostfill.daemon.workspace.pool import Workspaces
+from ghostfill.grammars.text.edit import Edit
 from tests.support.editor import URI
 from tests.support.serving import records_in, serving, until
 
@@ -20,7 +22,7 @@ async def session(model, tmp_path):
     model.wishes = ["a = 1"]
     async with serving(model, tmp_path / "events") as client:
         service, sent = client.service, []
-        workspaces = Workspaces()
+        workspaces = Workspaces(service.note_problem)
         opened = Session(service, sent.append, Rights("owner", None, workspaces))
         opened.service, opened.sent = service, sent
         yield opened
@@ -35,7 +37,7 @@ async def suggest(session, uri=URI):
 
 
 def insert(session, at, text, uri=URI):
-    session.handle(messages.Change(uri, (messages.Edit(at, at, text),)))
+    session.handle(messages.Change(uri, (Edit(at, "", text),)))
 
 
 def pause(session, source, is_paused):
@@ -77,8 +79,8 @@ async def test_a_closed_document_is_dropped_with_all_that_it_owns(session):
     session.handle(messages.Open(URI, "python", SOURCE))
     await suggest(session)
     insert(session, 4, "b")
-    document = weakref.ref(session._documents.by_uri[URI])
-    assert all((document().tree, document().windows, document().history.recent()))
+    document = weakref.ref(session.editor.documents[URI])
+    assert all((document().trees, document().windows, document().snapshot().edits))
     session.handle(messages.Close(URI))
     await until(lambda: gc.collect() < 0 or document() is None)
 
@@ -93,4 +95,4 @@ async def test_the_history_keeps_nothing_secret_or_typed_in_a_pause(
     session.handle(messages.Open(uri, "python", SOURCE))
     pause(session, "editor", is_paused)
     insert(session, 4, "b", uri)
-    assert [each.new for each in session._documents.by_uri[uri].snapshot().changes] == remembered
+    assert [each.new for each in session.editor.documents[uri].snapshot().edits] == remembered

@@ -1,17 +1,15 @@
-"""The gate's predictions are set against what the user wrote, and corrected by it."""
+"""The gate's predictions are set against what the user wrote."""
 
 import json
-import random
 
 import numpy as np
 import pytest
 
 from benchmarks import fit_gate
-from ghostfill.daemon.events.corrections import Corrections
-from ghostfill.engine.core.calibration import Features, sigmoid
+from ghostfill.engine.core.calibration import Features
 from tests.support.model import ScriptedModel
 from tests.support.process import run
-from tests.support.serving import complete, completions_in, serving
+from tests.support.serving import complete, serving
 
 WISHES = ("x = grand_total", 7), ("x = net_price", 3)
 
@@ -19,7 +17,6 @@ WISHES = ("x = grand_total", 7), ("x = net_price", 3)
 async def type_lines(folder, written, **settings):
     """Each line is asked for, and then written as given."""
     async with serving(ScriptedModel(*WISHES), folder, **settings) as client:
-        await client.service.learn_from_log()
         for number, text in enumerate(written):
             await complete(client, "python", "x = █\n", f"{number}.py", trigger="automatic")
             await complete(client, "python", f"x = {text}█\n", f"{number}.py", max_tokens=0)
@@ -35,23 +32,6 @@ async def test_stats_sets_predicted_against_actual(tmp_path, log_code):
     assert (band["from"], band["suggestions"], band["actual"]) == (0.6, 4, 0.5)
     assert band["predicted"] == pytest.approx(0.7, abs=0.02)
     assert "60% to 80% 4 70% 50%" in " ".join(run("stats", "--events", tmp_path).stdout.split())
-
-
-async def test_a_later_daemon_learns_the_correction_from_the_log(tmp_path):
-    await type_lines(tmp_path, ["other"] * 100)
-    await type_lines(tmp_path, ["other"])
-    gates = [each["gate"] for each in completions_in(tmp_path) if each["trigger"] == "automatic"]
-    assert gates[0]["acceptance"] > 0.65
-    assert gates[-1]["acceptance"] < 0.5
-
-
-def test_a_correction_is_one_users_for_one_model_and_needs_evidence():
-    corrections, rng = Corrections(), random.Random(1)
-    for count in range(1, 3001):
-        corrections.note("a", "m", 0.5, rng.random() < sigmoid(0.6))
-        assert count >= 100 or corrections.offset("a", "m") == 0
-    assert corrections.offset("a", "m") == pytest.approx(0.6, abs=0.11)
-    assert corrections.offset("b", "m") == corrections.offset("a", "other") == 0
 
 
 def test_the_fit_recovers_known_weights():

@@ -6,12 +6,12 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from ghostfill.daemon.config.errors import UserError
 from ghostfill.daemon.config.retention import Retention
 from ghostfill.daemon.events import stats
 from ghostfill.daemon.events.log import EventLog
 from ghostfill.daemon.events.reader import find_files, read_records
 from ghostfill.daemon.events.schema import Record
+from ghostfill.daemon.link.errors import UserError
 from tests.daemon.test_formats import V1
 from tests.support.editor import editor
 from tests.support.model import ScriptedModel

@@ -2,8 +2,8 @@ import aiohttp
 import pytest
 
 from ghostfill.daemon.cli import control
-from ghostfill.daemon.config.errors import UserError
-from ghostfill.daemon.link.client import DaemonClient, LinkError
+from ghostfill.daemon.link.client import DaemonClient
+from ghostfill.daemon.link.errors import UserError
 
 
 @pytest.fixture(autouse=True)
@@ -16,7 +16,7 @@ def a_start_that_times_out(monkeypatch):
 
 async def test_an_editor_is_told_that_the_start_timed_out():
     async with aiohttp.ClientSession() as http:
-        with pytest.raises(LinkError, match="Cannot reach the daemon: it timed out"):
+        with pytest.raises(UserError, match="Cannot reach the daemon: it timed out"):
             await DaemonClient(http).connect()
 
 

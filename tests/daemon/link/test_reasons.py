@@ -5,7 +5,7 @@ from ghostfill.daemon.config.settings import Settings
 from ghostfill.daemon.link.reasons import EXPLANATIONS
 from ghostfill.daemon.service.switches import Declined
 from ghostfill.engine.core.completion import FinishReason
-from ghostfill.engine.next_edit.request import Silence
+from ghostfill.engine.core.next_edit import NoProposal
 from ghostfill.engine.pipeline.recent_changes import JUST_DELETED
 from ghostfill.grammars.endings.ending import Refusal
 from ghostfill.grammars.endings.stops import Boundary
@@ -17,7 +17,7 @@ ROOT = Path(__file__).parents[3]
 def test_every_reason_has_a_sentence():
     sources = (each for folder in ("lsp", "daemon") for each in (ROOT / folder).rglob("*.py"))
     spelt = {name for e in sources for name in re.findall(r'silence="(\w+)"', e.read_text())}
-    reasons = {*Declined, *FinishReason, *Silence, *Refusal, *Boundary, JUST_DELETED, *spelt}
+    reasons = {*Declined, *FinishReason, *NoProposal, *Refusal, *Boundary, JUST_DELETED, *spelt}
     assert reasons | {"unknown"} == EXPLANATIONS.keys()
 
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 
 import pytest
 
-from ghostfill.daemon.config.errors import UserError
+from ghostfill.daemon.link.errors import UserError
 from ghostfill.daemon.models.gguf_names import choose_file
 from tests.support.process import daemon, run
 from tests.support.socks import running_socks_proxy

@@ -9,9 +9,10 @@ import sys
 import pytest
 
 from ghostfill.daemon.config.retention import Retention
+from ghostfill.daemon.events.cursor_text import CursorText
 from ghostfill.daemon.events.log import EventLog
 from ghostfill.daemon.privacy.redaction import redact
-from ghostfill.engine.core.request import CompletionRequest
+from ghostfill.engine.documents.identity import FileIdentity
 from tests.support.editor import editor
 from tests.support.model import ScriptedModel
 from tests.support.serving import ask, body, completions_in, records_in, serving, until
@@ -45,7 +46,7 @@ asyncio.run(main(sys.argv[1]))
 def in_a_file(tmp_path, language, marked, path=None, **fields):
     """The record of a request from an editor."""
     prefix, suffix = marked.split("█")
-    source = CompletionRequest("", prefix, suffix, language, path, is_whole_file=True)
+    source = CursorText(FileIdentity.of(language, path, prefix), prefix, suffix, is_whole_file=True)
     log = EventLog(tmp_path, Retention())
     fields |= {"segments": {"prefix": prefix, "suffix": suffix}, "choices": []}
     log.add("completion", fields, None, source)
@@ -59,8 +60,8 @@ def in_a_file(tmp_path, language, marked, path=None, **fields):
         ("python", 'connect("secret", port)█  # why', 'connect("••••••", port)█  # •••'),
         (
             "python",
-            'a = f"{b} é😀"\r\nc = """\r\n  d█\r\n"""',
-            'a = f"••••••"\r\nc = """\r\n  •█\r\n"""',
+            'a = f"{b} é😀"\nc = """\n  d█\n"""',
+            'a = f"••••••"\nc = """\n  •█\n"""',
         ),
         ("python", "a = 8080 + 1.5 + 0x1F2E3D + 123_456█", "a = 8080 + 1.5 + •••••••• + •••••••█"),
         ("c", "char k[] = {1, 2, 3, 4, 5, 6, 7, 8};█", "char k[] = {••••••••••••••••••••••};█"),

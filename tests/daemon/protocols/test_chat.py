@@ -3,18 +3,14 @@ import json
 import huggingface_hub
 import pytest
 
-from ghostfill.daemon.config.errors import UserError
+from ghostfill.daemon.link.errors import UserError
 from ghostfill.daemon.models.chat_template import read_chat_template
 from ghostfill.engine.core.request import Chat, ChatMessage
 from ghostfill.engine.prompts.chat import ChatFormat
 from tests.support.model import ScriptedModel
 from tests.support.serving import complete, serving
-from tests.support.vocabulary import (
-    QWEN_MARKERS,
-    load_vocabulary,
-    real_vocabulary,
-    small_vocabulary,
-)
+from tests.support.tokenizers import load_vocabulary
+from tests.support.vocabulary import QWEN_MARKERS, small_vocabulary
 from tests.support.wire import events, logged, post, refusal
 
 ROUTE = "/v1/chat/completions"
@@ -136,7 +132,7 @@ def test_smollms_template_from_its_tokenizer_config(tmp_path):
         ("phi-3", "<|end|>", "Hi<|end|>\n<|assistant|>\n"),
     ],
 )
-def test_the_templates_in_vocabulary_files(name, marker, ending):
+def test_the_templates_in_vocabulary_files(real_vocabulary, name, marker, ending):
     check_real_template(real_vocabulary(name), None, marker, ending)
 
 

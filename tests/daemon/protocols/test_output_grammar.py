@@ -4,7 +4,6 @@ import pytest
 
 from tests.support.model import ScriptedModel
 from tests.support.serving import serving
-from tests.support.vocabulary import real_vocabulary
 from tests.support.wire import post, refusal, streamed, text
 
 CLOTHES = ["skirt", "dress", "pen", "jacket"]
@@ -21,7 +20,9 @@ SCHEMA = {
     ("choices", "wish", "expected"),
     [(CLOTHES, "dresser", "dress"), (["東京", "🦉 owl", "café"], "🦉 ow", "🦉 owl")],
 )
-async def test_a_choice_is_picked_on_any_vocabulary(tmp_path, name, choices, wish, expected):
+async def test_a_choice_is_picked_on_any_vocabulary(
+    tmp_path, real_vocabulary, name, choices, wish, expected
+):
     vocabulary = name and real_vocabulary(name)
     lead = " " if vocabulary and vocabulary.adds_space else ""
     model = ScriptedModel(f"{lead}Pick:banana", f"{lead}Pick:{wish}", vocabulary=vocabulary)

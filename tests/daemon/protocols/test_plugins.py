@@ -128,7 +128,7 @@ async def test_tabby_agent_gets_the_closers_that_it_will_overwrite(
 
 
 @pytest.mark.parametrize("lines", [12, 256])
-async def test_keys_stay_warm_while_the_clients_window_slides(client, model, lines):
+async def test_keys_stay_warm_while_the_clients_window_slides(no_idle_work, client, model, lines):
     model.wishes = []
     above = [f"value_{number} = g({number})\n" for number in range(300)]
     for line in ("total = 1", "print(a)", "b = 2"):

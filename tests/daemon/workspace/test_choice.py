@@ -10,8 +10,8 @@ from ghostfill.daemon.workspace.indexer import Indexer
 from ghostfill.daemon.workspace.surroundings import Surroundings
 from ghostfill.daemon.workspace.tree import Tree
 from ghostfill.grammars.language import detect_language
-from ghostfill.grammars.parsing.outline import outline
 from ghostfill.grammars.parsing.trees import parse
+from ghostfill.grammars.symbols.outline import outline
 
 CODE = "def found(): ...\n"
 
@@ -42,7 +42,7 @@ def indexed(indexer):
 def chosen(indexer, path, marked):
     here = Surroundings(path, detect_language(None, path).name, *marked.split("█"))
     snippets = choose_snippets(indexer, here)
-    return "\n".join(text for _, text in snippets)
+    return "\n".join(each.text for each in snippets)
 
 
 @pytest.mark.parametrize(

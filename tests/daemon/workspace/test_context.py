@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shutil
 import signal
 
 import aiohttp
@@ -9,17 +10,18 @@ import pytest
 
 from ghostfill.daemon.link.runtime import RuntimeFiles
 from ghostfill.daemon.privacy.exclusions import Exclusions
+from ghostfill.daemon.workspace import process
 from ghostfill.daemon.workspace.process import Workspace
-from ghostfill.engine.core.request import CompletionRequest
 from tests.support.editor import editor
 from tests.support.model import ScriptedModel
 from tests.support.process import run
+from tests.support.requests import gap_request
 from tests.support.serving import ask, body, completions_in, serving, until
 from tests.support.vocabulary import QWEN_MARKERS, small_vocabulary
 from tests.support.wire import logged, post
 
 MAIN = "from shop import tax\n\ntotal = tax(█)\n"
-REQUEST = CompletionRequest("", *MAIN.split("█"), "python")
+REQUEST = gap_request("", *MAIN.split("█"), "python")
 
 
 @pytest.fixture
@@ -37,7 +39,7 @@ def with_snippet(marked, text, path="u.py"):
 
 async def until_context(workspace, word):
     async with asyncio.timeout(60):
-        while word not in str(await workspace.context("main.py", REQUEST, waits=True)):
+        while word not in str(await workspace.context("main.py", REQUEST)):
             await asyncio.sleep(0.05)
 
 
@@ -55,7 +57,9 @@ async def until_context(workspace, word):
         ),
     ],
 )
-async def test_a_models_own_format_is_used_and_else_comments(tmp_path, markers, start):
+async def test_a_models_own_format_is_used_and_else_comments(
+    no_idle_work, tmp_path, markers, start
+):
     async with serving(ScriptedModel(vocabulary=small_vocabulary(markers)), tmp_path) as client:
         await post(client, "/v1/completions", **with_snippet("a = █", "def g():"))
         assert (await logged(client))[0]["prompt"].startswith(start)
@@ -63,7 +67,6 @@ async def test_a_models_own_format_is_used_and_else_comments(tmp_path, markers, 
 
 async def test_new_context_never_makes_a_key_cold_and_arrives_in_a_pause(tmp_path):
     model, above = ScriptedModel(), "".join(f"v{n} = {n}\n" for n in range(300))
-    model.works_when_idle = True
     async with serving(model, tmp_path) as client:
         for typed, name in (("a", "old_name"), ("ab", "new_name"), ("abc", "new_name")):
             await post(client, "/v1/completions", **with_snippet(f"{above}{typed}█", name))
@@ -108,7 +111,7 @@ async def test_an_editor_gets_context_from_disk_and_buffers_and_http_gets_none(s
 async def test_a_killed_worker_is_replaced_and_a_new_folder_is_watched(root):
     workspace = Workspace(root, Exclusions())
     await until_context(workspace, "first_version")
-    os.kill(workspace.process.pid, signal.SIGKILL)
+    os.kill(workspace.worker.process.pid, signal.SIGKILL)
     (root / "shop.py").unlink()
     (root / "shop").mkdir()
     for name in ("moved", "edited"):
@@ -117,10 +120,61 @@ async def test_a_killed_worker_is_replaced_and_a_new_folder_is_watched(root):
     await workspace.close()
 
 
+async def test_a_folder_that_is_removed_and_made_again_is_still_watched(root):
+    (root / "shop.py").unlink()
+    workspace = Workspace(root, Exclusions())
+    for name in ("on_one_branch", "on_another"):
+        shutil.rmtree(root / "pkg", ignore_errors=True)
+        (root / "pkg").mkdir()
+        for version in (name, f"{name}_edited"):
+            (root / "pkg/shop.py").write_text(f"def tax({version}): ...\n")
+            await until_context(workspace, version)
+            # The watcher lists every folder once as it starts, which would hide a lost watch.
+            await asyncio.sleep(1.5)
+    await workspace.close()
+
+
+async def test_a_worker_that_keeps_dying_is_reported(root, monkeypatch):
+    monkeypatch.setattr(process, "_WINDOW_S", 3600)
+    problems = []
+    workspace = Workspace(root, Exclusions(), problems.append)
+    for deaths in range(1, 4):
+        await until_context(workspace, "first_version")
+        workspace.worker.process.kill()
+        await asyncio.wait([workspace.worker.running])
+        assert deaths == 3 or not problems
+    await until(lambda: problems)
+    assert "keeps failing" in problems[0]
+    await workspace.close()
+
+
+async def test_deaths_that_are_far_apart_disable_nothing(root, monkeypatch):
+    monkeypatch.setattr(process, "_WINDOW_S", 0)
+    problems = []
+    workspace = Workspace(root, Exclusions(), problems.append)
+    for _ in range(3):
+        await until_context(workspace, "first_version")
+        workspace.worker.process.kill()
+        await asyncio.wait([workspace.worker.running])
+    await until_context(workspace, "first_version")
+    assert problems == []
+    await workspace.close()
+
+
+async def test_imports_do_not_wait_long_for_a_stopped_worker(root, monkeypatch):
+    monkeypatch.setattr(process, "_IMPORTS_WAIT_S", 0.1)
+    workspace = Workspace(root, Exclusions())
+    await until_context(workspace, "first_version")
+    os.kill(workspace.worker.process.pid, signal.SIGSTOP)
+    waiting = workspace.import_edits("main.py", "python", "os.sep\n", 0, 6)
+    assert await asyncio.wait_for(waiting, 60) is None
+    await workspace.close()
+
+
 async def test_without_watches_the_workspace_is_polled(root, tmp_path, monkeypatch, caplog):
     (tmp_path / "fake").mkdir()
     (tmp_path / "fake/watchfiles.py").write_text(
-        "def watch(*_, **__): raise OSError('OS file watch limit reached')"
+        "Change = None\ndef watch(*_, **__): raise OSError('OS file watch limit reached')"
     )
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "fake"))
     workspace = Workspace(root, Exclusions())

@@ -4,11 +4,9 @@ import math
 
 import pytest
 
-from ghostfill.engine.core.calibration import Calibration
-from ghostfill.engine.core.gain import ExpectedGainGate
 from ghostfill.engine.core.members import Members
 from ghostfill.engine.core.policy import Trigger, choose_policy
-from ghostfill.engine.core.suggestion import Signals, Word, WordKind
+from ghostfill.engine.core.request import RepositoryContext
 from tests.support.accepting import UNSURE, completion_for
 
 
@@ -48,8 +46,10 @@ def test_a_word_counts_every_token_that_agrees_with_it():
 def test_a_member_that_is_found_nowhere_needs_more_certainty():
     says = [("total", 0.35), *((f"{letter}x", 0.65 / 13) for letter in "abcdefghijklm")]
     names = tuple(sorted(text.encode() for text, _ in says))
-    assert shown("x = cart.█\n", says, members=Members(names)) == "total"
-    assert shown("x = cart.█\n", says, members=Members((b"weight",))) == ""
+    assert shown("x = cart.█\n", says, context=RepositoryContext(members=Members(names))) == "total"
+    assert (
+        shown("x = cart.█\n", says, context=RepositoryContext(members=Members((b"weight",)))) == ""
+    )
 
 
 def test_min_confidence_replaces_it_and_still_ends_on_a_whole_thought():
@@ -57,13 +57,3 @@ def test_min_confidence_replaces_it_and_still_ends_on_a_whole_thought():
     for threshold, text in {0.3: "MX", 0.5: ""}.items():
         policy = choose_policy(Trigger.AUTOMATIC, min_confidence=threshold)
         assert shown("x = █\n", says, policy=policy) == text
-
-
-def test_a_users_correction_moves_the_prediction_and_the_decision():
-    signals = Signals(words=(Word(6, math.log(0.3), WordKind.CAN_END),))
-    keen, wary = (
-        ExpectedGainGate(Calibration.of("any", offset)).judge(b"result", signals)
-        for offset in (1.0, -1.0)
-    )
-    assert (keen.show, wary.show) == (True, False)
-    assert (keen.acceptance, wary.acceptance) == pytest.approx((0.54, 0.14), abs=0.01)

@@ -8,10 +8,10 @@ import pytest
 from ghostfill.engine.core.gain import ExpectedGainGate
 from ghostfill.engine.core.gate import ConfidenceGate
 from ghostfill.engine.core.policy import Trigger, choose_policy
-from ghostfill.engine.core.request import CompletionRequest
 from ghostfill.engine.core.suggestion import Signals, Word
 from ghostfill.engine.pipeline.pipeline import Pipeline
 from tests.support.model import ScriptedModel
+from tests.support.requests import gap_request
 from tests.support.serving import ask
 
 LETTERS = "cdefghijklmnopq"
@@ -57,7 +57,7 @@ async def test_what_is_shown_does_not_depend_on_where_decoding_stops(min_confide
         choose_policy(Trigger.AUTOMATIC), stop_below=0, gate=ConfidenceGate(min_confidence)
     )
     completion = await Pipeline(generator).complete(
-        CompletionRequest("", "x = ", "\n", "python", policy=policy)
+        gap_request("", "x = ", "\n", "python", policy=policy)
     )
     await generator.close()
     assert (completion.generated, completion.stop) == ("total + c", "end_token")

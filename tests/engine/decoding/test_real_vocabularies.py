@@ -4,13 +4,12 @@ import pytest
 
 from ghostfill.engine.model.fim import detect_fim
 from tests.support.serving import ask
-from tests.support.vocabulary import real_vocabulary
 
 NAMES = ["deepseek-coder", "llama-bpe", "llama-spm", "phi-3", "qwen2", "starcoder"]
 
 
 @pytest.fixture(params=NAMES)
-def vocabulary(request):
+def vocabulary(request, real_vocabulary):
     return real_vocabulary(request.param)
 
 
@@ -45,5 +44,5 @@ def test_a_token_limit_never_splits_a_character(vocabulary, limit):
     ("name", "family"),
     [("deepseek-coder", "deepseek"), ("starcoder", "starcoder"), ("llama-spm", "none")],
 )
-def test_the_family_comes_from_the_file(name, family):
+def test_the_family_comes_from_the_file(real_vocabulary, name, family):
     assert detect_fim(real_vocabulary(name)).family == family

@@ -36,12 +36,13 @@ def test_callers_share_no_document(find):
     assert find(f"{FIRST}█", "a.py", "one") is not find(f"{FIRST}█", "a.py", "other")
 
 
+@pytest.mark.parametrize("kind", ["excerpt", "whole"])
 @pytest.mark.parametrize(("lines", "kept"), [(1, 16), (20_000, 5)])
-def test_only_the_latest_documents_keep_their_trees_and_fewer_if_they_are_large(lines, kept):
+def test_only_the_latest_documents_keep_their_trees_and_fewer_if_they_are_large(kind, lines, kept):
     tree = parse(detect_language("javascript", None), b"a = b;\n" * lines)
-    store, documents = DocumentStore(), [Document(tree=tree) for _ in range(20)]
+    store, documents = DocumentStore(), [Document(trees={kind: tree}) for _ in range(20)]
     for document in documents:
         store.snapshot(document)
         store.snapshot(documents[0])
     expected = [True, *[False] * (20 - kept), *[True] * (kept - 1)]
-    assert [each.tree is not None for each in documents] == expected
+    assert [bool(each.trees) for each in documents] == expected

@@ -15,9 +15,7 @@ FILE = "".join(f"value_{number} = g({number})\n" for number in range(300))
 
 @pytest.fixture
 def model():
-    scripted = ScriptedModel(FILE + "a = g(1)\n", (FILE + "a = h(2)\n", 0.5))
-    scripted.works_when_idle = True
-    return scripted
+    return ScriptedModel(FILE + "a = g(1)\n", (FILE + "a = h(2)\n", 0.5))
 
 
 async def typing(client, typed):

@@ -21,7 +21,7 @@ async def typing(client, above, typed):
     return await complete(client, "python", f"{above}{typed}█\n{above}", trigger="automatic")
 
 
-async def test_typing_backspace_and_switching_files_stay_warm(tmp_path):
+async def test_typing_backspace_and_switching_files_stay_warm(no_idle_work, tmp_path):
     line = "total = 0"
     async with serving(ScriptedModel(), tmp_path) as client:
         await typing(client, OTHER_FILE, "a")
@@ -97,7 +97,6 @@ async def test_generations_share_batches_and_a_long_prompt_does_not_starve_them(
 
 async def test_the_first_window_is_small_and_a_pause_brings_the_full_one(tmp_path):
     model = ScriptedModel(FILE + "a = g(1)\n", (FILE + "a = h(2)\n", 0.5))
-    model.works_when_idle = True
     async with serving(model, tmp_path) as client:
         assert await typing(client, FILE, "a = ") == "g(1)"
         await until(lambda: any(len(e) > 700 and e.endswith(b"h(2)\n") for e in model.answered))

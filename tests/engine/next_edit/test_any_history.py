@@ -5,13 +5,14 @@ import re
 
 import pytest
 
-from ghostfill.daemon.editors.proposals import Proposals
+from ghostfill.engine.core.next_edit import Diagnostic
+from ghostfill.engine.core.suggestion import Proposal
 from ghostfill.engine.documents.document import Document
-from ghostfill.engine.documents.edits import TextEdit
 from ghostfill.engine.next_edit import predictor
-from ghostfill.engine.next_edit.formats import FORMATS
-from ghostfill.engine.next_edit.request import Problem, Proposal
-from ghostfill.engine.next_edit.trained import TrainedModel
+from ghostfill.engine.next_edit.sources.formats import FORMATS
+from ghostfill.engine.next_edit.sources.trained_model import TrainedModel
+from ghostfill.grammars.text.edit import Edit
+from ghostfill.grammars.text.remainders import remainder_in
 from tests.engine.next_edit.test_rules import CASES
 from tests.grammars.test_properties import WildModel, errors
 from tests.support.model import Replier
@@ -24,7 +25,7 @@ LANGUAGES = sorted({title.partition(":")[0].split()[1] for title in CASES})
 def random_edit(rng, text):
     token = rng.choice([*re.finditer(r"(?s)\w+|.|\Z", text)])
     end = rng.choice([token.start(), token.end(), token.end(), text.find("\n", token.end()) + 1])
-    return TextEdit(token.start(), max(end, token.start()), rng.choice(PIECES))
+    return Edit(token.start(), text[token.start() : end], rng.choice(PIECES))
 
 
 def random_document(rng, language):
@@ -47,9 +48,12 @@ async def test_an_applied_proposal_leaves_the_file_no_worse(language, monkeypatc
     for _ in range(120 if language == "python" else 40):
         text = (document := random_document(rng, language)).text
         sloppy = await Replier(random_edit(rng, text).apply(text)).generator()
-        model = rng.choice([None, wild, TrainedModel(sloppy, FORMATS["sweep"])])
-        problems = (Problem(at := rng.randrange(len(text) + 1), at, "not defined"),)
-        found = await predictor.predict(request_for(language, document, problems=problems), model)
+        models = (TrainedModel(each, FORMATS["sweep"]) for each in (wild, sloppy))
+        model = (*predictor.USUAL_SOURCES, *rng.choice([(), *zip(models)]))
+        problems = (Diagnostic(at := rng.randrange(len(text) + 1), at, "not defined"),)
+        found = await predictor.predict(
+            request_for(language, document, diagnostics=problems), model
+        )
         await sloppy.close()
         if isinstance(found, Proposal):
             shown += 1
@@ -64,18 +68,15 @@ async def test_an_applied_proposal_leaves_the_file_no_worse(language, monkeypatc
 async def test_a_proposal_that_still_stands_leads_to_the_text_that_was_checked(seed):
     rng, survived = random.Random(seed), 0
     for _ in range(60):
-        document, proposals = random_document(rng, "python"), Proposals(lambda *_: None)
-        found = await predictor.predict(request_for("python", document), None)
+        document = random_document(rng, "python")
+        found = await predictor.predict(request_for("python", document))
         if not isinstance(found, Proposal):
             continue
-        text, checked = document.text, found.edit.apply(document.text)
-        proposals.offer("id", found, text)
-        while proposals.standing:
-            rest = proposals.standing.edit
-            assert text[: rest.start] + rest.text + text[rest.end :] == checked
-            agreeing = TextEdit(rest.start, rest.end, rest.text[:1])
-            edit = rng.choice([agreeing, agreeing, random_edit(rng, text)])
-            proposals.note_edit(text, edit)
-            proposals.settle(text := edit.apply(text))
-            survived += proposals.standing is not None
+        text, rest = document.text, found.edit
+        while rest and rest.old != rest.new:
+            assert rest.apply(text) == found.edit.apply(document.text)
+            agreeing = Edit(rest.start, rest.old, rest.new[:1])
+            text = rng.choice([agreeing, agreeing, random_edit(rng, text)]).apply(text)
+            rest = remainder_in(text, document.text, found.edit)
+            survived += rest is not None
     assert survived >= 5

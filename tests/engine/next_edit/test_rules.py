@@ -5,14 +5,13 @@ from pathlib import Path
 
 import pytest
 
-from ghostfill.engine.next_edit.request import Problem
+from ghostfill.engine.core.next_edit import Diagnostic
 from tests.support.next_edits import accept_all, edited, finished
 
 _, *_PARTS = re.split(r"(?m)^=== (.*)\n", Path(__file__).with_name("cases.txt").read_text("utf-8"))
 CASES = dict(zip(_PARTS[::2], _PARTS[1::2], strict=True))
 SAVED_AS = {
     "lf": lambda text: text,
-    "crlf and a byte order mark": lambda text: "\ufeff" + text.replace("\n", "\r\n"),
     "no last line end": lambda text: text.removesuffix("\n"),
 }
 
@@ -35,8 +34,8 @@ def test_a_name_that_the_editor_marks_is_corrected(message):
         "def pad(text, length):\n    size = ‹lenght→length› + 1\n    return «text→text[:size]»\n"
     )
     at = edited(marked).text.index("lenght")
-    problems = (Problem(at, at + 6, message),)
-    assert accept_all("python", marked, problems=problems) == (finished(marked), ["diagnostic"])
+    problems = (Diagnostic(at, at + 6, message),)
+    assert accept_all("python", marked, diagnostics=problems) == (finished(marked), ["diagnostic"])
     assert accept_all("python", marked)[1] == []
 
 

@@ -2,10 +2,11 @@
 
 import pytest
 
-from ghostfill.engine.next_edit.formats import FORMATS, format_for
-from ghostfill.engine.next_edit.predictor import predict
-from ghostfill.engine.next_edit.request import Problem, Proposal, Silence
-from ghostfill.engine.next_edit.trained import TrainedModel
+from ghostfill.engine.core.next_edit import NoProposal
+from ghostfill.engine.core.suggestion import Proposal
+from ghostfill.engine.next_edit.predictor import USUAL_SOURCES, predict
+from ghostfill.engine.next_edit.sources.formats import FORMATS, format_for
+from ghostfill.engine.next_edit.sources.trained_model import TrainedModel
 from tests.support.model import Replier
 from tests.support.next_edits import edited, finished, request_for
 
@@ -47,11 +48,11 @@ PROMPT_ENDS = {
 }
 
 
-async def outcome(marked, model, name=None, **fields):
+async def outcome(marked, model, name, **fields):
     """The file after the proposal, with its source, or the reason for silence."""
     document, generator = edited(marked), await model.generator()
     try:
-        asked = TrainedModel(generator, FORMATS[name]) if name else generator
+        asked = (*USUAL_SOURCES, TrainedModel(generator, FORMATS[name]))
         found = await predict(request_for("python", document, **fields), asked)
     finally:
         await generator.close()
@@ -69,10 +70,10 @@ async def test_a_trained_model_gets_its_own_prompt_and_its_change_is_proposed(na
 @pytest.mark.parametrize(
     ("region", "silence"),
     [
-        (NOW, Silence.NO_CANDIDATE),
-        (BEFORE, Silence.NO_CANDIDATE),
-        (NEW_LINE, Silence.NO_CANDIDATE),
-        (NOW.replace("lower()", "lower("), Silence.BREAKS_SYNTAX),
+        (NOW, NoProposal.NO_CANDIDATE),
+        (BEFORE, NoProposal.NO_CANDIDATE),
+        (NEW_LINE, NoProposal.NO_CANDIDATE),
+        (NOW.replace("lower()", "lower("), NoProposal.BREAKS_SYNTAX),
     ],
     ids=["unchanged", "undone", "cut short", "broken"],
 )
@@ -81,7 +82,7 @@ async def test_a_reply_that_is_of_no_use(name, region, silence):
 
 
 async def test_zeta_2_can_say_that_there_is_nothing_to_do():
-    assert await outcome(TAGS, Replier("NO_EDITS"), "zeta2") is Silence.NO_CANDIDATE
+    assert await outcome(TAGS, Replier("NO_EDITS"), "zeta2") is NoProposal.NO_CANDIDATE
 
 
 async def test_a_marker_in_the_users_text_is_not_sent():
@@ -107,21 +108,3 @@ async def test_the_old_text_is_a_draft():
 )
 def test_the_format_is_told_by_the_name(model, name):
     assert format_for(model) == name
-
-
-async def test_a_completion_model_rewrites_a_line_with_an_error():
-    problems = (Problem(at := NOW.index("lower"), at + 5, "list has no such attribute"),)
-    model = Replier(" return [tag.lower() for tag in tags]\nmore")
-    assert await outcome(TAGS, model, problems=problems) == (DONE, "model")
-    assert model.prompts == [f"- {OLD_LINE}+ {NEW_LINE}\n- return tags.lower()\n+"]
-
-
-async def test_a_completion_model_weighs_a_candidate_that_is_in_doubt():
-    marked = "a = «load→read»(first)\nuse(a)\nshow(1 + load(second))\n"
-    document, chances = edited(marked), []
-    for reply in (" show(1 + load(second))\n", " show(1 + read(second))\n"):
-        generator = await Replier(reply).generator()
-        found = await predict(request_for("python", document), generator)
-        chances.append(found.probability if isinstance(found, Proposal) else 0)
-        await generator.close()
-    assert chances[0] < chances[1]

@@ -65,7 +65,7 @@ async def test_the_newest_request_for_a_document_wins(tmp_path):
     assert superseded["tokens"]["evaluated"] == 0
 
 
-async def test_a_keystroke_evaluates_a_few_tokens(tmp_path):
+async def test_a_keystroke_evaluates_a_few_tokens(no_idle_work, tmp_path):
     lines = "total = sum(a)\nprint(total)"
     model = ScriptedModel()
     async with serving(model, tmp_path) as client:

@@ -1,0 +1,87 @@
+"""Measuring a candidate against the file and its latest edits, whichever source it comes from."""
+
+import math
+import re
+from collections import Counter
+
+from ghostfill.engine.next_edit.edited_file import Candidate, EditedFile, Evidence, changed_lines
+from ghostfill.grammars.symbols.roles import Role
+from ghostfill.grammars.symbols.scopes import Occurrence
+from ghostfill.grammars.text.edit import Hunk, shared_start
+from ghostfill.grammars.text.tokens import TokenChange, indentation, similarity, words_in
+
+
+def measure(file: EditedFile, candidate: Candidate) -> Evidence:
+    edit, latest = candidate.edit, file.hunks[0]
+    cause, old, change = candidate.cause or latest, "".join(edit.old), TokenChange.of(edit)
+    before, after = Counter(words_in(edit.old)), Counter(words_in(edit.new))
+    removed, added = list(before - after), list(after - before)
+    at, cause_old, cause_new = max(
+        changed_lines(cause) or [(cause.start, "", "")], key=lambda each: similarity(each[1], old)
+    )
+    here = _place(file, edit.start, "".join(edit.old[:1]), "".join(edit.new[:1]), removed)
+    there = _place(file, at, file.line(at), cause_old, added)
+    starts, growth = [each.start for each in file.hunks], len(edit.new) - len(edit.old)
+    is_copy = bool(edit.new) and file.lines.count(edit.new[0]) > cause.new.count(edit.new[0])
+    has_same_shape = bool(cause_old) and _shape(cause_old) == _shape(old)
+    is_adjacent = edit.start == latest.new_end or edit.end == latest.start
+    evidence = {
+        "age": math.log1p(file.hunks.index(cause)),
+        "distance": math.log1p(abs(edit.start - latest.start)),
+        "is_above": edit.start < latest.start,
+        "turns_back": len(starts) > 1 and _turns_back(starts, edit.start),
+        "is_between_edits": min(starts) < edit.start < max(starts),
+        "is_on_edited_line": any(e.start < edit.end and edit.start < e.new_end for e in file.hunks),
+        "is_in_same_function": here.scopes[0] is not None and here.scopes[0] == there.scopes[0],
+        "is_in_string": here.role is Role.STRING,
+        "has_same_shape": has_same_shape,
+        "is_adjacent": is_adjacent,
+        "is_parallel": has_same_shape and is_adjacent,
+        "repeats_change": math.log1p(sum(change == TokenChange.of(each) for each in file.hunks)),
+        "cause_similarity": similarity(cause_old, cause_new) if cause_old else 0.0,
+        "line_growth": math.copysign(math.log1p(abs(growth)), growth),
+        "changes_no_word": not (removed or added),
+        "new_line_exists": is_copy,
+        "old_line_copies": math.log(sum(map(file.lines.count, edit.old[:1])) or 1),
+        "latest_is_alike": change == TokenChange.of(latest),
+    }
+    return evidence | _of_words(file, removed, added)
+
+
+def _of_words(file: EditedFile, removed: list[str], added: list[str]) -> Evidence:
+    """About the rarest word that the candidate removes, and the rarest that it adds."""
+    edited = Counter(words_in(map(file.line, set().union(*map(_new_lines, file.hunks)))))
+
+    def untouched(word: str) -> int:
+        return len(file.places(word)) - edited[word]
+
+    old, new = (min(each, key=untouched, default="") for each in (removed, added))
+    return {
+        "removes_word": bool(old),
+        "old_word_uses": math.log1p(max(untouched(old), 0)) if old else 0.0,
+        "old_word_was_kept": edited[old] > 0,
+        "new_word_is_unseen": bool(new) and not file.places(new),
+        "is_number": old.isdigit() and new.isdigit(),
+    }
+
+
+def _new_lines(hunk: Hunk) -> range:
+    return range(hunk.start, hunk.new_end)
+
+
+def _shape(line: str) -> str:
+    """What is left of a line without its names and literals."""
+    return re.sub(r"""\s|"[^"]*"|'[^']*'|\w+""", "", line)
+
+
+def _turns_back(starts: list[int], line: int) -> bool:
+    """Whether the user has been working in one direction, and `line` is in the other."""
+    return starts == sorted(starts, reverse=line < starts[0])
+
+
+def _place(file: EditedFile, line: int, text: str, other: str, words: list[str]) -> Occurrence:
+    """The first of `words` in `text`, or else where `text` differs from `other`."""
+    if words and (found := re.search(rf"\b{words[0]}\b", text)):
+        return file.scopes.at(line, found.start(), len(words[0]))
+    column = min(shared_start(text, other), len(text) - 1)
+    return file.scopes.at(line, max(column, len(indentation(text))))

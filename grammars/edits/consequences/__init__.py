@@ -1,1 +1,0 @@
-"""Edits that an earlier one makes necessary."""

@@ -1,1 +1,0 @@
-"""Making an edit that the user has just made again, somewhere else."""

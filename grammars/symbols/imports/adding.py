@@ -1,0 +1,53 @@
+"""This module adds the imports that a piece of new code needs, and checks the result."""
+
+from itertools import islice
+
+from ghostfill.grammars.language import Language
+from ghostfill.grammars.parsing.trees import parse
+from ghostfill.grammars.symbols.imports.languages import STATEMENTS, read_source
+from ghostfill.grammars.symbols.imports.model import Project, SourceFile
+from ghostfill.grammars.symbols.imports.names import unbound_uses
+from ghostfill.grammars.symbols.imports.origins import choose_import
+from ghostfill.grammars.symbols.imports.unfinished import parse_finished
+from ghostfill.grammars.text.edit import Edit
+from ghostfill.grammars.text.utf8 import line_start
+
+_MOST_NAMES = 12
+
+
+def add_imports(
+    path: str, language: Language, source: bytes, start: int, end: int, files: Project
+) -> bytes | None:
+    """Return the text above the line of `start`, with the imports that `start:end` needs."""
+    parsed = parse_finished(language, source, end) if language.family in STATEMENTS else None
+    if parsed is None:
+        return None
+    here, limit, shift = read_source(path, parsed), line_start(source, start), 0
+    for use in list(islice(unbound_uses(here, start, end), _MOST_NAMES)):
+        # An earlier import has moved the name into a new tree.
+        moved = (use.node.start_byte + shift, use.node.end_byte + shift)
+        use = use._replace(node=here.root.descendant_for_byte_range(*moved) or use.node)
+        if new := choose_import(here, use, files):
+            edits = STATEMENTS[language.family].write(here, new, use, limit + shift, files)
+            here = _edited(here, edits, limit + shift, use.name) or here
+            shift = len(here.text) - len(parsed.source)
+    if not shift:
+        return None
+    head = here.text[: limit + shift]
+    before = parse(language, source, parsed)
+    after = parse(language, head + source[limit:], here.parsed)
+    return head if before and after and len(after.errors()) <= len(before.errors()) else None
+
+
+def _edited(here: SourceFile, edits: list[Edit[bytes]], limit: int, name: str) -> SourceFile | None:
+    """Apply the edits, if they are above `limit` and add only an import of `name`."""
+    text = here.text
+    for edit in sorted(edits, key=lambda each: (each.start, each.new), reverse=True):
+        text = edit.apply(text)
+    is_above = bool(edits) and all(each.end <= limit for each in edits)
+    parsed = parse(here.parsed.language, text, here.parsed) if is_above else None
+    if parsed is None or len(parsed.errors()) > len(here.parsed.errors()):
+        return None
+    edited = read_source(here.path, parsed)
+    expected = sorted([name, *(each.name for each in here.imports)])
+    return edited if sorted(each.name for each in edited.imports) == expected else None
