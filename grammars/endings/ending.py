@@ -94,8 +94,9 @@ def _keeps_syntax(gap: Gap, options: EndingOptions, proposal: CandidateEnding) -
     least = Verdict.BROKEN_ELSEWHERE if is_final else Verdict.UNFINISHED
     if gap.syntax.judge(text, replaces) >= least:
         return True
-    # Asked for, a text must write the body of its own header, but not of one that is there.
-    if is_final and (b"\n" in text or not gap.rest[replaces:].strip()):
+    # Asked for, a text needs no body only for a header that is there already, and has none.
+    has_body = indent_of(gap.next_line) > indent_of(gap.line + gap.rest)
+    if is_final and (has_body or b"\n" in text or not gap.rest[replaces:].strip()):
         return False
     # A text is unfinished, not broken, if closers, a terminator or a body for its header mend it.
     line = text + gap.rest[replaces:].rstrip()

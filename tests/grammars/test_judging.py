@@ -153,6 +153,12 @@ def test_text_that_was_asked_for_leaves_no_block_unpaired(language, marked, says
     assert ask(language, marked, model_says=says).text != says
 
 
-def test_a_header_on_a_later_line_cannot_borrow_the_colon_of_the_first():
-    says = " a:\n        if b"
-    assert ask("python", "def f():\n    if█:\n        g()\n", model_says=says).text != says
+@pytest.mark.parametrize(
+    ("marked", "says"),
+    [
+        ("def f():\n    if█:\n        g()\n", " a:\n        if b"),
+        ("def f():\n    if a:\n█    else:\n        g()\n", "        if b:\n            h()\n    "),
+    ],
+)
+def test_a_header_that_has_a_body_keeps_it(marked, says):
+    assert ask("python", marked, model_says=says).text != says
