@@ -1,12 +1,15 @@
 """Where a partial accept may stop, and which closers must then follow the cursor."""
 
+import re
+from itertools import accumulate
 from typing import NamedTuple
 
 from ghostfill.grammars.endings.closers import CandidateEnding, close
 from ghostfill.grammars.endings.ending import Ending, is_balanced
 from ghostfill.grammars.gap import Gap
-from ghostfill.grammars.text.utf8 import WORD
 
+# In characters, so that Chinese punctuation ends a word too.
+_WORD = re.compile(r"\s*(?:\w+|\S)")
 # Past this many words, only line ends are offered as cuts, since each cut costs a check.
 _MOST_WORDS = 80
 
@@ -23,9 +26,10 @@ def cuts_of(gap: Gap, ending: Ending) -> tuple[Cut, ...]:
     text, replaced = ending.text.encode(), gap.rest[: ending.replaces]
     own = len(text[: len(text) - len(ending.closers.encode())].rstrip())
     inside, cuts = gap.balance.inside_delimiters(text), []
-    for count, word in enumerate(WORD.finditer(text, 0, own)):
-        start, following = text[: word.end()], text[word.end() :]
-        if word.end() in inside or word.end() == own:
+    words = _WORD.findall(text[:own].decode())
+    for count, end in enumerate(accumulate(len(each.encode()) for each in words)):
+        start, following = text[:end], text[end:]
+        if end in inside or end == own:
             continue
         if count >= _MOST_WORDS and not following.startswith(b"\n"):
             continue

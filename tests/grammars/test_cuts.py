@@ -60,3 +60,7 @@ def test_a_blocks_first_line_is_closed():
     says = "): number {\n  let product = 1;\n}"
     parts = parts_of("typescript", "export function product(█)\n", says)
     assert "): number {█\n}" in parts
+
+
+def test_punctuation_of_any_script_ends_a_word():
+    assert parts_of("python", "# █\n", "东京\N{FULLWIDTH COMMA}大阪")[0] == "东京█"
