@@ -83,7 +83,11 @@ class Balance(Insertions):
         is_in_doubt = after.faults or self.window.may_be_cut_above or self.language.has_preprocessor
         if is_in_doubt and doubling.ends_block_early(self, text, replaces):
             return True
-        checks = doubling.turns_closer_into_text, doubling.doubles_terminator
+        checks = (
+            doubling.turns_closer_into_text,
+            doubling.doubles_tag_end,
+            doubling.doubles_terminator,
+        )
         return any(check(self, text, replaces) for check in checks)
 
     def _count_hidden_openers(self) -> int:

@@ -3,7 +3,7 @@
 import re
 
 from ghostfill.grammars.insertions import Insertions
-from ghostfill.grammars.language import Kind
+from ghostfill.grammars.language import Kind, Markup
 from ghostfill.grammars.text.utf8 import indent_of, is_only_closers
 
 _CLOSING = re.compile(rb"[ \t]*+(?:[)\]}]|/>|</[\w.:-]{0,80}>)[)\]};,]*+")
@@ -53,6 +53,13 @@ def _is_text(site: Insertions, lead: bytes, closer: bytes) -> bool:
     # An editor pairs the `{` of `{%` with a plain `}`.
     is_its_end = any((each.close or b"").endswith(b"\\" + closer) for each in stack[-1:])
     return site.scan(lead + closer).stack == stack and not is_its_end
+
+
+def doubles_tag_end(site: Insertions, text: bytes, replaces: int) -> bool:
+    """In `<a href="b█></a>`, the open quote hides that the `>` ends the tag."""
+    rest, stacks = site.rest[replaces:], (site.stack, site.scan(text).stack)
+    before, after = (sum(e.region.markup is Markup.TAG for e in stack) for stack in stacks)
+    return after < before and rest.startswith((b">", b"/>")) and is_only_closers(rest)
 
 
 def doubles_terminator(site: Insertions, text: bytes, replaces: int) -> bool:

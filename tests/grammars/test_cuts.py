@@ -64,3 +64,8 @@ def test_a_blocks_first_line_is_closed():
 
 def test_punctuation_of_any_script_ends_a_word():
     assert parts_of("python", "# █\n", "东京\N{FULLWIDTH COMMA}大阪")[0] == "东京█"
+
+
+def test_a_doctype_and_an_index_in_an_expansion_are_closed():
+    assert parts_of("html", "<█\n", "!DOCTYPE html>")[0] == "!DOCTYPE█>"
+    assert parts_of("shellscript", "a=${b█}\n", "[@]}")[0] == "[█]}"

@@ -246,3 +246,14 @@ def test_a_component_that_is_named_like_a_void_tag_has_an_end_tag():
 def test_a_window_may_have_closers_for_what_is_above_it(language, marked, says):
     found = suggest(language, marked, says, trigger="invoked", is_whole_file=False)
     assert found == marked.replace("█", says + "█")
+
+
+@pytest.mark.parametrize(
+    ("language", "marked", "says", "written"),
+    [
+        ("typescriptreact", "a = (\n  <List link={fa█></List>\n);\n", "lse}>\n    ", "lse}"),
+        ("html", '<p>\n  <a href="b█></a>\n</p>\n', 'c">\n    ', 'c"'),
+    ],
+)
+def test_a_tags_end_is_not_doubled_after_an_unclosed_opener(language, marked, says, written):
+    assert suggest(language, marked, says + UNSURE) == marked.replace("█", written + "█")
