@@ -16,8 +16,10 @@ def ends_block_early(site: Insertions, text: bytes, replaces: int) -> bool:
     written = (text + site.rest[replaces:]).rstrip()
     above, line_break, last = written.rpartition(b"\n")
     last = last if line_break else site.line + last
-    # The next line is in the same block, or ends it.
-    depth = indent_of(site.next_line) + bool(_CLOSING.match(site.next_line))
+    # The next line is in the same block, or ends it. A namespace's `} // name` is not indented.
+    depth = indent_of(site.next_line) + bool(
+        _CLOSING.match(site.next_line) and b"//" not in site.next_line
+    )
     if not _CLOSING.fullmatch(last) or indent_of(last) >= depth or site.opened_by(above):
         return False
     is_written = 0 <= len(written) - len(last.lstrip()) < len(text)
@@ -59,7 +61,8 @@ def doubles_tag_end(site: Insertions, text: bytes, replaces: int) -> bool:
     """In `<a href="b█></a>`, the open quote hides that the `>` ends the tag."""
     rest, stacks = site.rest[replaces:], (site.stack, site.scan(text).stack)
     before, after = (sum(e.region.markup is Markup.TAG for e in stack) for stack in stacks)
-    return after < before and rest.startswith((b">", b"/>")) and is_only_closers(rest)
+    is_followed = rest.startswith((b">", b"/>")) and is_only_closers(rest)
+    return after < before and is_followed and _is_text(site, text, b">")
 
 
 def doubles_terminator(site: Insertions, text: bytes, replaces: int) -> bool:
@@ -76,4 +79,7 @@ def is_in_comment_that_ends_below(site: Insertions) -> bool:
     if not (frame and frame.region.kind is Kind.COMMENT and frame.region.open and frame.close):
         return False
     end = site.before.line.stack[-1:] == (frame,) and re.search(frame.close, site.below)
-    return bool(end and not frame.region.open.search(site.below, 0, end.start()))
+    # In a glob such as `**/*.js`, no space follows it.
+    if not end or site.below[end.end() : end.end() + 1].strip():
+        return False
+    return not frame.region.open.search(site.below, 0, end.start())

@@ -162,3 +162,15 @@ def test_text_that_was_asked_for_leaves_no_block_unpaired(language, marked, says
 )
 def test_a_header_that_has_a_body_keeps_it(marked, says):
     assert ask("python", marked, model_says=says).text != says
+
+
+@pytest.mark.parametrize(
+    ("language", "marked", "says"),
+    [
+        ("javascript", '/* One █\nconst files = ["**/*.js"];\n', "two. */"),
+        ("xml", "<a>\n  <b c=█>\n</a>\n", '"d">e</b'),
+        ("cpp", "namespace n {\nstruct s {\n  █\n} // namespace n\n", "int a;\n};"),
+    ],
+)
+def test_a_closer_is_not_refused_for_a_lookalike_below(language, marked, says):
+    assert ask(language, marked, model_says=says).text == says
