@@ -111,7 +111,9 @@ class SyntaxCheck:
         # A window may hide either half of a pair, and is then unpaired whatever the text.
         if not is_open or window.may_hide_directive(is_below=is_open > 0):
             return False
-        return not was_open or (self._must_parse and not window.may_be_cut_above)
+        return not was_open or (
+            self._must_parse and window.holds_all_directives(is_below=is_open > 0)
+        )
 
     def _is_beyond_grammar(self, after: Parsed, end: int) -> bool:
         """Return whether the errors may come from syntax that the grammar lacks."""

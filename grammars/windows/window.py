@@ -18,7 +18,7 @@ _LINES_BELOW = range(12, 200)
 _LARGEST_BYTES = 100_000
 _START_BYTES = 8192
 _CODE_LINE = re.compile(rb"(?m)^([ \t]*)[^\s#]")
-_C_FILE_START = re.compile(rb"/[*/]|#ifndef (\w+)\n#define \1(?: 1)?\n")
+_C_FILE_TOP = re.compile(rb"/[*/](?s:.{0,300}?)Copyright|#ifndef (\w+)\n#define \1(?: 1)?\n")
 _JOINS = (b",", b":", b"=", b"&&", b"||")
 _SHORT_QUOTES = (b"'", b'"', b"`")
 _BEFORE_STRING = re.compile(rb"[\s(\[{,=.$]")
@@ -80,7 +80,14 @@ class Window:
         if is_below:
             last = line_at(self._suffix, len(self._suffix.rstrip()))
             return self._may_be_cut_below and not last.startswith(b"#endif")
-        return self.may_be_cut_above and not _C_FILE_START.match(self._prefix)
+        return self.may_be_cut_above and not (
+            self._prefix.startswith((b"/*", b"//")) or _C_FILE_TOP.match(self._prefix)
+        )
+
+    def holds_all_directives(self, *, is_below: bool) -> bool:
+        """Whether it is certain that an unpaired directive has no partner outside the text."""
+        is_at_top = not self.may_be_cut_above or _C_FILE_TOP.match(self._prefix)
+        return bool(is_at_top) and not (is_below and self._may_be_cut_below)
 
     def readable_prefix(self) -> bytes | None:
         """Return the prefix for a parser, with any comment or string that it starts in blanked.

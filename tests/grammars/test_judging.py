@@ -147,6 +147,8 @@ FILLER = "  echo a\n" * 12
         ("shellscript", f"█\n{FILLER}}}\n", "b=1"),
         ("shellscript", "if a; then\n  █\n  [[ $b == *= ]] && c\nfi\n", "case $b in\n  -h)"),
         ("c", "#ifndef A_H\n#define A_H\n█\nint b;\n#endif\n", "int a;\n#endif"),
+        ("c", "#ifndef A_H\n#define A_H\n█\n", "int a;"),
+        ("c", "/* Copyright A. */\n█\nint b;\n#endif\n", "int a;"),
     ],
 )
 def test_text_that_was_asked_for_leaves_no_block_unpaired(language, marked, says):
