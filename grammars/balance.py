@@ -85,7 +85,7 @@ class Balance(Insertions):
             return True
         checks = (
             doubling.turns_closer_into_text,
-            doubling.doubles_tag_end,
+            doubling.doubles_hidden_closer,
             doubling.doubles_terminator,
         )
         return any(check(self, text, replaces) for check in checks)

@@ -2,6 +2,7 @@
 
 import re
 
+from ghostfill.grammars.automaton import Frame, in_code
 from ghostfill.grammars.insertions import Insertions
 from ghostfill.grammars.language import Kind, Markup
 from ghostfill.grammars.text.utf8 import indent_of, is_only_closers
@@ -57,12 +58,19 @@ def _is_text(site: Insertions, lead: bytes, closer: bytes) -> bool:
     return site.scan(lead + closer).stack == stack and not is_its_end
 
 
-def doubles_tag_end(site: Insertions, text: bytes, replaces: int) -> bool:
+def doubles_hidden_closer(site: Insertions, text: bytes, replaces: int) -> bool:
     """In `<a href="b█></a>`, the open quote hides that the `>` ends the tag."""
     rest, stacks = site.rest[replaces:], (site.stack, site.scan(text).stack)
-    before, after = (sum(e.region.markup is Markup.TAG for e in stack) for stack in stacks)
-    is_followed = rest.startswith((b">", b"/>")) and is_only_closers(rest)
-    return after < before and is_followed and _is_text(site, text, b">")
+    is_plain_code = in_code(stacks[1]) and not any(e.region.markup for e in stacks[1][-1:])
+    if not (closer := _CLOSER.match(rest)) or not is_only_closers(rest) or is_plain_code:
+        return False
+
+    def is_its_opener(frame: Frame) -> bool:
+        is_tag = closer[1].endswith(b">") and frame.region.markup is Markup.TAG
+        return is_tag or frame.is_closed_by(closer[1])
+
+    before, after = (sum(map(is_its_opener, stack)) for stack in stacks)
+    return after < before and _is_text(site, text, closer[1])
 
 
 def doubles_terminator(site: Insertions, text: bytes, replaces: int) -> bool:

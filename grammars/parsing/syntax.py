@@ -14,6 +14,7 @@ from ghostfill.grammars.automaton import in_code, is_balanced
 from ghostfill.grammars.balance import Balance
 from ghostfill.grammars.parsing.blocks import enclosing_block, is_block_clean
 from ghostfill.grammars.parsing.early_errors import early_errors
+from ghostfill.grammars.parsing.lexical import is_left_unfinished
 from ghostfill.grammars.parsing.python_check import (
     PythonError,
     first_error,
@@ -37,7 +38,6 @@ _MOST_ERRORS_ABOVE = 8
 # A wrong header shows as an error only so many lines into the block that follows it.
 _NEAR_LINES = 3
 _AHEAD_BYTES = 8000
-_CONDITIONAL = re.compile(rb"(?m)^[ \t]*+#[ \t]*+(if|endif)")
 # The parsing time for all texts tried in one gap. After it, bracket balance alone decides.
 _LIMIT_S = 2.0
 
@@ -83,7 +83,8 @@ class SyntaxCheck:
         if after is None:
             return None
         end = cursor + len(text)
-        if after.language.has_preprocessor and self._unpairs_directives(after, text):
+        sources = self._before.source, after.source
+        if is_left_unfinished(self._balance, sources, text, replaces, must_parse=self._must_parse):
             return Verdict.UNFINISHED
         verdict = self._grammars_verdict(after, text, replaces)
         # A window may hide the loop or the function that a statement needs.
@@ -99,21 +100,6 @@ class SyntaxCheck:
             return min(verdict, Verdict.UNFINISHED if is_unfinished else Verdict.WORSE)
         least = Verdict.BROKEN_ELSEWHERE if self._must_parse else Verdict.UNFINISHED
         return verdict if verdict >= least or not self._is_beyond_grammar(after, end) else None
-
-    def _unpairs_directives(self, after: Parsed, text: bytes) -> bool:
-        window = self._balance.window
-        if window.is_cut(text):
-            return False
-        was_open, is_open = (
-            2 * (found := _CONDITIONAL.findall(each.source)).count(b"if") - len(found)
-            for each in (self._before, after)
-        )
-        # A window may hide either half of a pair, and is then unpaired whatever the text.
-        if not is_open or window.may_hide_directive(is_below=is_open > 0):
-            return False
-        return not was_open or (
-            self._must_parse and window.holds_all_directives(is_below=is_open > 0)
-        )
 
     def _is_beyond_grammar(self, after: Parsed, end: int) -> bool:
         """Return whether the errors may come from syntax that the grammar lacks."""

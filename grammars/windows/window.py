@@ -18,7 +18,9 @@ _LINES_BELOW = range(12, 200)
 _LARGEST_BYTES = 100_000
 _START_BYTES = 8192
 _CODE_LINE = re.compile(rb"(?m)^([ \t]*)[^\s#]")
-_C_FILE_TOP = re.compile(rb"/[*/](?s:.{0,300}?)Copyright|#ifndef (\w+)\n#define \1(?: 1)?\n")
+# Only a file's top has a copyright notice or an include guard.
+_FILE_TOP = re.compile(rb"/[*/](?s:.{0,300}?)Copyright|#ifndef (\w+)\n#define \1(?: 1)?\n")
+_GUARD_END = re.compile(rb"#endif\s*/[*/].*(?:\.h|_H)")
 _JOINS = (b",", b":", b"=", b"&&", b"||")
 _SHORT_QUOTES = (b"'", b'"', b"`")
 _BEFORE_STRING = re.compile(rb"[\s(\[{,=.$]")
@@ -30,7 +32,7 @@ class Window:
         self._language = language
         self._prefix, self._suffix = prefix, suffix
         is_small = len(prefix) + len(suffix) <= _LARGEST_BYTES and not language.has_free_text
-        self.may_be_cut_above = is_small and edges.above
+        self.may_be_cut_above = is_small and edges.above and not _FILE_TOP.match(prefix)
         self._may_be_cut_below = is_small and edges.below and suffix.count(b"\n") in _LINES_BELOW
         self._edges = edges
         opening = (prefix[:_START_BYTES] + suffix[:_START_BYTES])[:_START_BYTES]
@@ -76,18 +78,17 @@ class Window:
         return self._language.has_free_text and (is_cut_below or is_cut_above)
 
     def may_hide_directive(self, *, is_below: bool) -> bool:
-        """A whole C file starts with a comment or an include guard. A header ends with `#endif`."""
+        """A whole C file starts with a comment, as a rule, and a header ends with `#endif`."""
         if is_below:
             last = line_at(self._suffix, len(self._suffix.rstrip()))
             return self._may_be_cut_below and not last.startswith(b"#endif")
-        return self.may_be_cut_above and not (
-            self._prefix.startswith((b"/*", b"//")) or _C_FILE_TOP.match(self._prefix)
-        )
+        return self.may_be_cut_above and not self._prefix.startswith((b"/*", b"//"))
 
     def holds_all_directives(self, *, is_below: bool) -> bool:
         """Whether it is certain that an unpaired directive has no partner outside the text."""
-        is_at_top = not self.may_be_cut_above or _C_FILE_TOP.match(self._prefix)
-        return bool(is_at_top) and not (is_below and self._may_be_cut_below)
+        ends_file = _GUARD_END.match(line_at(self._suffix, len(self._suffix.rstrip())))
+        may_go_on = is_below and self._may_be_cut_below and not ends_file
+        return not (self.may_be_cut_above or may_go_on)
 
     def readable_prefix(self) -> bytes | None:
         """Return the prefix for a parser, with any comment or string that it starts in blanked.

@@ -137,6 +137,7 @@ def test_while_typing_a_block_may_still_lack_its_body():
     assert completion_for("shellscript", "█\n", "if ready; then").text.endswith("\nfi")
 
 
+DECLARATIONS = "int b;\n" * 12
 FILLER = "  echo a\n" * 12
 
 
@@ -148,6 +149,10 @@ FILLER = "  echo a\n" * 12
         ("shellscript", "if a; then\n  █\n  [[ $b == *= ]] && c\nfi\n", "case $b in\n  -h)"),
         ("c", "#ifndef A_H\n#define A_H\n█\nint b;\n#endif\n", "int a;\n#endif"),
         ("c", "#ifndef A_H\n#define A_H\n█\n", "int a;"),
+        ("c", f"#ifndef A_H\n#define A_H\n#if B\n█\n{DECLARATIONS}#endif /* a.h */\n", "int a;"),
+        ("c", "API(int) f();\n█\n{\n  int a;\n};\n", "#define B 1"),
+        ("c", "/* One █\nint a;\n/* Two. */\nint b;\n", "more."),
+        ("rust", "impl A for B█\n{\n    fn f() {}\n}\n", " {}"),
         ("c", "/* Copyright A. */\n█\nint b;\n#endif\n", "int a;"),
     ],
 )

@@ -257,3 +257,8 @@ def test_a_window_may_have_closers_for_what_is_above_it(language, marked, says):
 )
 def test_a_tags_end_is_not_doubled_after_an_unclosed_opener(language, marked, says, written):
     assert suggest(language, marked, says + UNSURE) == marked.replace("█", written + "█")
+
+
+def test_a_bracket_is_not_left_behind_in_a_templates_text():
+    found = suggest("php", "<p>\n<?php field('pre█)\n</p>\n", "vious'); ?>\n")
+    assert found.count(")") == 1
