@@ -204,7 +204,7 @@ def _reseeded(request: Request, offset: int) -> Request:
     return replace(request, sampling=replace(request.sampling, seed=request.sampling.seed + offset))
 
 
-def _message(message: wire.ChatTurn) -> ChatMessage:
+def _message(message: wire.Message) -> ChatMessage:
     content = message.content
     text = content if isinstance(content, str) else "".join(each.text for each in content)
     return ChatMessage("system" if message.role == "developer" else message.role, text)

@@ -116,13 +116,13 @@ class _TextPart(BaseModel):
     text: str
 
 
-class ChatTurn(BaseModel):
+class Message(BaseModel):
     role: Literal["system", "developer", "user", "assistant", "tool"]
     content: str | list[_TextPart]
 
 
 class ChatBody(Body):
-    messages: list[ChatTurn] = Field(min_length=1, max_length=limits.MESSAGES)
+    messages: list[Message] = Field(min_length=1, max_length=limits.MESSAGES)
     max_completion_tokens: Count | None = None
     logprobs: bool | None = None
     top_logprobs: _TopLogprobs | None = None
