@@ -30,6 +30,7 @@ class Core:
             is_menu=not abilities.text_document
             or abilities.text_document.inline_completion is None,
             is_plugin=options.get("plugin") is True,
+            edits_other_files=options.get("editsInOtherFiles") is True,
             applies_edits=bool(abilities.workspace and abilities.workspace.apply_edit),
         )
         self.connection = Connection(self._snapshot, self._pass_on)

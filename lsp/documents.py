@@ -57,6 +57,11 @@ class Documents:
         self._connection.abandon(uri)
         self._connection.send(Close(uri))
 
+    def buffer_with(self, uri: str, text: str | None) -> EditorBuffer | None:
+        """The open buffer, or one for a closed file. None if the open one has another text."""
+        buffer = self.buffers.get(uri) or EditorBuffer("", text or "", self._encoding)
+        return buffer if text in (None, buffer.text.string) else None
+
     def set_indentation(self, uri: str, unit: str) -> None:
         if uri in self.buffers:
             self._indentations[uri] = Indentation(uri, unit)

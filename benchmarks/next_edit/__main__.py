@@ -11,7 +11,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from benchmarks.next_edit.cases import Moment
-from benchmarks.next_edit.engine import all_moments, parse_options, request_for
+from benchmarks.next_edit.engine import all_moments, parser_for, request_for
 from ghostfill.engine.core.suggestion import Proposal
 from ghostfill.engine.next_edit.edited_file import EditSource
 from ghostfill.engine.next_edit.predictor import predict
@@ -52,7 +52,7 @@ class Tally:
 
 async def main() -> None:
     tally = Tally()
-    for moment in all_moments(parse_options(__doc__, cases=100)):
+    for moment in all_moments(parser_for(__doc__, cases=100).parse_args()):
         await tally.ask(moment)
     print("| Source | Right, of those shown |\n|---|---|")
     for name, figure in tally.figures().items():

@@ -3,11 +3,11 @@
 import random
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from difflib import SequenceMatcher
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 
@@ -33,6 +33,7 @@ class Case:
     path: str
     before: Lines
     hunks: tuple[Hunk, ...]
+    after: Lines
 
 
 @dataclass(frozen=True)
@@ -61,28 +62,36 @@ class Moment:
 def draw(repository: Path, count: int, seed: int) -> list[Case]:
     """One changed file from each of `count` commits, or from all that have one."""
     rng = random.Random(seed)
+    files = (
+        list(filter(None, changed_files(repository, e))) for e in shuffled_commits(repository, rng)
+    )
+    return list(islice(filter(None, (rng.choice(each)() for each in files if each)), count))
+
+
+def shuffled_commits(repository: Path, rng: random.Random) -> list[str]:
     commits = git(repository, "rev-list", "--no-merges", "--min-parents=1", "HEAD").decode().split()
     rng.shuffle(commits)
-    return list(islice(filter(None, (_case(repository, each, rng) for each in commits)), count))
+    return commits
 
 
-def moments(case: Case, order: Order) -> Iterator[Moment]:
+def moments(case: Case, order: Order, document: Document | None = None) -> Iterator[Moment]:
     steps, rng = list(case.hunks), random.Random(str(case.hunks))
     if order is Order.WRAPPING:
         steps = [part for each in steps for part in _by_lines(each)]
         first = rng.randrange(len(steps))
         steps = steps[first:] + steps[:first]
         steps[:0] = _first_word_of(steps[0])
-    document, made = Document("\n".join(case.before)), dict[tuple[int, int], Hunk]()
-    final = _applied(case.before, list(case.hunks))
+    document = document or Document("\n".join(case.before), key=case.path)
+    made = dict[tuple[int, int], Hunk]()
     for step in steps:
         made[step.start, step.end] = step
         lines = _applied(case.before, list(made.values()))
         document.apply(Edit(0, document.text, "\n".join(lines)))
-        yield Moment(case.path, document.snapshot(), lines, final)
+        yield Moment(case.path, document.snapshot(), lines, case.after)
 
 
-def _case(repository: Path, commit: str, rng: random.Random) -> Case | None:
+def changed_files(repository: Path, commit: str) -> list[Callable[[], Case | None] | None]:
+    """For each source file, a function that reads its case. None if its changes are large."""
     options = ("-p", "-U0", "--diff-filter=M", commit, "--", *_PATTERNS)
     spans: dict[str, list[tuple[range, range]]] = {}
     for found in _HEADER.finditer(git(repository, "diff-tree", *options).decode("latin-1")):
@@ -90,23 +99,24 @@ def _case(repository: Path, commit: str, rng: random.Random) -> Case | None:
             hunks = spans[found[1]] = []
         else:
             hunks.append((_lines(found[2], found[3]), _lines(found[4], found[5])))
-    small = [
-        path
-        for path, hunks in spans.items()
-        if 0 < len(hunks) <= _MOST_HUNKS and all(_is_small(*each) for each in hunks)
-    ]
-    if not small:
-        return None
-    path = rng.choice(small)
+    small = {
+        e
+        for e, hunks in spans.items()
+        if 0 < len(hunks) <= _MOST_HUNKS and all(_is_small(*h) for h in hunks)
+    }
+    return [partial(_case, repository, commit, e, spans[e]) if e in small else None for e in spans]
+
+
+def _case(
+    repository: Path, commit: str, path: str, spans: list[tuple[range, range]]
+) -> Case | None:
     old, new = (git(repository, "show", f"{commit}{each}:{path}") for each in ("^", ""))
     if not (old + new).isascii() or b"\r" in old + new or old.count(b"\n") > _LONGEST_FILE:
         return None
     before, after = (tuple(each.decode().split("\n")) for each in (old, new))
-    edits = [
-        Edit(a.start, before[a.start : a.stop], after[b.start : b.stop]) for a, b in spans[path]
-    ]
+    edits = [Edit(a.start, before[a.start : a.stop], after[b.start : b.stop]) for a, b in spans]
     is_sound = _applied(before, edits) == after and old.split() != new.split()
-    return Case(path, before, tuple(edits)) if is_sound else None
+    return Case(path, before, tuple(edits), after) if is_sound else None
 
 
 def _is_small(old: range, new: range) -> bool:

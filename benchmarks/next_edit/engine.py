@@ -1,7 +1,7 @@
-"""Asking the engine for next edits in this process, as the daemon does outside a workspace."""
+"""Asking the engine for next edits in this process, with or without a workspace."""
 
 import argparse
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager
 from pathlib import Path
 
@@ -11,19 +11,49 @@ from ghostfill.daemon.config.folders import find_folders
 from ghostfill.daemon.config.settings import Settings
 from ghostfill.daemon.models.loaders import make_loader
 from ghostfill.daemon.workspace.imports import import_edits
+from ghostfill.daemon.workspace.indexer import Indexer
+from ghostfill.daemon.workspace.references import ReferenceSearches
+from ghostfill.daemon.workspace.repeats import find_repeats
 from ghostfill.engine.core.generator import Generator
-from ghostfill.engine.core.next_edit import NextEditRequest
+from ghostfill.engine.core.next_edit import Examples, NextEditRequest, Repeat, Surroundings
 from ghostfill.engine.documents.document import Snapshot
 from ghostfill.engine.documents.identity import FileIdentity
+from ghostfill.grammars.symbols.bindings.references import Query, References
 from ghostfill.grammars.text.edit import Edit
 
 
-def parse_options(description: str | None, cases: int) -> argparse.Namespace:
+class Workspace(Surroundings):
+    """As the daemon's index gives it, but with paths for keys."""
+
+    def __init__(self, path: str, text: str, indexer: Indexer | None) -> None:
+        self._file, self._indexer = (path, FileIdentity.of(None, path).language.name, text), indexer
+
+    def identity(self, key: str) -> FileIdentity:
+        return FileIdentity.of(None, key)
+
+    async def read(self, key: str) -> str | None:
+        return (
+            source.decode() if self._indexer and (source := self._indexer.source_of(key)) else None
+        )
+
+    async def imports(self, start: int, end: int) -> list[Edit[str]]:
+        return import_edits(self._indexer, *self._file, start, end)
+
+    async def references(self, query: Query, seconds: float) -> References:
+        if self._indexer is None:
+            return await super().references(query, seconds)
+        return ReferenceSearches(self._indexer).advance(query, float("inf"))
+
+    async def repeats(self, examples: Sequence[Examples]) -> list[Repeat]:
+        return find_repeats(self._indexer, examples, float("inf")) if self._indexer else []
+
+
+def parser_for(description: str | None, cases: int) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
     parser.add_argument("repositories", nargs="+", type=Path, help="full git clones")
     parser.add_argument("--cases", type=int, default=cases, help="for each repository")
     parser.add_argument("--seed", type=int, default=1)
-    return parser.parse_args()
+    return parser
 
 
 def all_moments(options: argparse.Namespace) -> Iterator[Moment]:
@@ -33,15 +63,15 @@ def all_moments(options: argparse.Namespace) -> Iterator[Moment]:
             yield from moments(case, list(Order)[number % len(Order)])
 
 
-def request_for(path: str, snapshot: Snapshot, cursor: int | None = None) -> NextEditRequest:
-    file = FileIdentity.of(None, path)
-
-    async def find_imports(start: int, end: int) -> list[Edit[str]]:
-        return import_edits(None, Path(path).name, file.language.name, snapshot.text, start, end)
-
+def request_for(
+    path: str, snapshot: Snapshot, cursor: int | None = None, indexer: Indexer | None = None
+) -> NextEditRequest:
     if cursor is None:
         cursor = snapshot.edits[-1].new_end if snapshot.edits else 0
-    return NextEditRequest("", file, snapshot, cursor, find_imports=find_imports)
+    file, around = FileIdentity.of(None, path), Workspace(path, snapshot.text, indexer)
+    return NextEditRequest(
+        "", file, snapshot, cursor, surroundings=around, may_leave_file=bool(indexer)
+    )
 
 
 @asynccontextmanager

@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from ghostfill.daemon.editors.editor import Editor
 from ghostfill.daemon.link.messages import MemberList
@@ -28,6 +29,21 @@ _LEAD = 200
 _NAME = re.compile(r"\w{1,80}", re.ASCII)
 
 
+class Place(NamedTuple):
+    """A file of a workspace."""
+
+    workspace: Workspace
+    path: str
+    # The workspace's folder as the editor names it, which may be a link.
+    root: Path
+
+    def key_of(self, path: str) -> str:
+        return str(self.root / path)
+
+    def path_of(self, key: str) -> str | None:
+        return self.workspace.path_of(Path(key)) if Path(key).is_absolute() else None
+
+
 class EditorContext:
     def __init__(self, editor: Editor) -> None:
         # Called with the document and the cursor whose context has changed.
@@ -36,7 +52,7 @@ class EditorContext:
         self._documents = editor.documents
         self._roots: tuple[str, ...] = ()
         self.exclusions: Exclusions | None = None
-        self._workspaces: list[Workspace] = []
+        self._workspaces: dict[Workspace, Path] = {}
         self._known: dict[str, RepositoryContext] = {}
         # The editor's latest list of members: its document, the text up to the dot, and the names.
         self._listed: tuple[str, str, tuple[bytes, ...]] = "", "", ()
@@ -92,12 +108,29 @@ class EditorContext:
         file = documents.identity(uri)
         new_code = file.language.name, text, start, end
         place = self._place_of(uri) if self._editor.may_share(uri) else None
-        if place and (found := await place[0].import_edits(place[1], *new_code)) is not None:
+        if (
+            place
+            and (found := await place.workspace.import_edits(place.path, *new_code)) is not None
+        ):
             return found
         return await asyncio.to_thread(import_edits, None, Path(file.path or "").name, *new_code)
 
     def path_in_workspace(self, uri: str) -> str | None:
-        return place[1] if (place := self._place_of(uri)) else None
+        return place.path if (place := self._place_of(uri)) else None
+
+    def place_of_key(self, key: str) -> Place | None:
+        for workspace, root in self._workspaces.items() if Path(key).is_absolute() else ():
+            if path := workspace.path_of(Path(key)):
+                return Place(workspace, path, root)
+        return None
+
+    def shared_place(self, key: str) -> Place | None:
+        """Its place, if the index may have its text. The index gets the other open texts first."""
+        uri = self._documents.uri_of(key)
+        if uri and not self._editor.may_share(uri):
+            return None
+        self._send_buffers(keeping=uri or "")
+        return self.place_of_key(key)
 
     def is_at(self, uri: str, request: CompletionRequest) -> bool:
         latest = self._latest
@@ -119,12 +152,13 @@ class EditorContext:
 
     def _join_workspaces(self) -> None:
         if pool := self._editor.rights.workspaces:
-            earlier, joined = self._workspaces, []
+            earlier, joined = self._workspaces, {}
             if exclusions := self.exclusions:
                 paths = filter(None, map(path_of, self._roots))
-                joined = [pool.join(path, exclusions, self._schedule_lookup) for path in paths]
+                joined = {pool.join(e, exclusions, self._schedule_lookup): e for e in paths}
             # Innermost first, since a file belongs to the nearest root.
-            self._workspaces = sorted(filter(None, joined), key=lambda each: -len(each.root.parts))
+            ordered = sorted(filter(None, joined), key=lambda each: -len(each.root.parts))
+            self._workspaces = {each: joined[each] for each in ordered}
             for workspace in set(earlier) - set(self._workspaces):
                 pool.leave(workspace, self._schedule_lookup)
             self._sent.clear()
@@ -152,8 +186,8 @@ class EditorContext:
             # The lookup itself carries this document's text.
             self._send_buffers(keeping=uri)
             self._looked_up_at = time.monotonic()
-            found = await place[0].context(place[1], request)
-            if uri in self._documents and place[0] in self._workspaces:
+            found = await place.workspace.context(place.path, request)
+            if uri in self._documents and place.workspace in self._workspaces:
                 self._known[uri] = found
 
     def _send_buffers(self, keeping: str) -> None:
@@ -167,13 +201,9 @@ class EditorContext:
         if (place := self._place_of(uri)) and self._editor.may_share(uri):
             snapshot = self._documents[uri].snapshot()
             edited_at = snapshot.edits[-1].new_end if snapshot.edits else None
-            place[0].note_buffer(place[1], snapshot.text, edited_at)
+            place.workspace.note_buffer(place.path, snapshot.text, edited_at)
         elif place:
-            place[0].note_buffer(place[1], None)
+            place.workspace.note_buffer(place.path, None)
 
-    def _place_of(self, uri: str) -> tuple[Workspace, str] | None:
-        if self._workspaces and (file := path_of(uri)):
-            for workspace in self._workspaces:
-                if path := workspace.path_of(file):
-                    return workspace, path
-        return None
+    def _place_of(self, uri: str) -> Place | None:
+        return self.place_of_key(str(file)) if self._workspaces and (file := path_of(uri)) else None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ghostfill.daemon.config import limits
 from ghostfill.daemon.events.cursor_text import CursorText
-from ghostfill.daemon.workspace.uris import name_of
+from ghostfill.daemon.workspace.uris import key_of, name_of
 from ghostfill.engine.documents.document import Document
 from ghostfill.engine.documents.edit_log import EditLog
 from ghostfill.engine.documents.identity import FileIdentity
@@ -18,6 +18,7 @@ _OVERHEAD = 1000
 
 @dataclass(eq=False)
 class OpenDocument(Document):
+    uri: str = ""
     path: str = ""
     language_id: str | None = None
     # One level of indentation, by the editor's settings.
@@ -30,9 +31,23 @@ class OpenDocuments(dict[str, OpenDocument]):
     def __init__(self) -> None:
         self.notebooks: dict[str, tuple[str, ...]] = {}
         self.log = EditLog()
+        self.by_key: dict[str, OpenDocument] = {}
 
     def open(self, uri: str, language_id: str, text: str) -> None:
-        self[uri] = OpenDocument(text, self.log, path=name_of(uri), language_id=language_id or None)
+        key, path = key_of(uri), name_of(uri)
+        document = OpenDocument(
+            text, self.log, key=key, uri=uri, path=path, language_id=language_id or None
+        )
+        self[uri] = self.by_key[key] = document
+
+    def close(self, uri: str) -> OpenDocument | None:
+        if document := self.pop(uri, None):
+            self.by_key.pop(document.key, None)
+            self.log.forget(document.id)
+        return document
+
+    def uri_of(self, key: str) -> str | None:
+        return self.by_key[key].uri if key in self.by_key else None
 
     def set_indentation(self, uri: str, unit: str) -> None:
         self[uri].indent = unit if _INDENTATION.fullmatch(unit) else ""

@@ -14,7 +14,8 @@ from ghostfill.daemon.editors.context import EditorContext
 from ghostfill.daemon.editors.editor import Editor
 from ghostfill.daemon.events.cursor_text import CursorText
 from ghostfill.daemon.link.messages import Imports, OfferedEdit
-from ghostfill.engine.core.suggestion import Fingerprint
+from ghostfill.daemon.workspace.uris import key_of
+from ghostfill.engine.core.suggestion import Fingerprint, Progress, Proposal
 from ghostfill.grammars.text.edit import Edit
 from ghostfill.grammars.text.remainders import remainder_in
 from ghostfill.grammars.text.utf8 import is_only_closers
@@ -39,7 +40,8 @@ _TABBY_EVENTS = {Outcome.ACCEPTED: "select", Outcome.TYPED_THROUGH: "typed_throu
 
 @dataclass
 class Offer:
-    uri: str
+    # Of its document, which for a next edit need not be open yet.
+    key: str
     # The text that the edits were made for.
     original: str
     # The likeliest first. The user may have cycled to any of them.
@@ -74,14 +76,16 @@ class Offers:
         self._typed_through: tuple[Offer, asyncio.TimerHandle] | None = None
         self._importing: asyncio.Task[None] | None = None
 
-    def dismissed_in(self, uri: str) -> tuple[Fingerprint, ...]:
-        return tuple(each for there, each in self._dismissed if there == uri)
+    @property
+    def dismissed(self) -> dict[str, tuple[Fingerprint, ...]]:
+        keys = {key for key, _ in self._dismissed}
+        return {key: tuple(e for there, e in self._dismissed if there == key) for key in keys}
 
     def show_ghost_text(
         self, uri: str, text: str, choices: list[OfferedEdit], source: CursorText
     ) -> list[OfferedEdit]:
         """Returns the choices with the ids that their outcome will be logged under."""
-        if (old := self.ghost_text) and uri == old.uri and len(choices) == 1:
+        if (old := self.ghost_text) and key_of(uri) == old.key and len(choices) == 1:
             (new,) = choices
             # The rest of a suggestion that is being typed is still that suggestion.
             if new.edit.apply(text) == old.choices[0].edit.apply(old.original):
@@ -92,28 +96,38 @@ class Offers:
                 return choices
         self.end(self.ghost_text, Outcome.IGNORED)
         if choices:
-            self.ghost_text = Offer(uri, text, choices, choices[0].edit)
+            self.ghost_text = Offer(key_of(uri), text, choices, choices[0].edit)
             about = {"completion_id": choices[0].id, "choice_index": 0}
             self._editor.service.events.add("view", about, self._editor.rights.user)
         return choices
 
-    def show_next_edit(self, uri: str, text: str, edit: OfferedEdit, mark: Fingerprint) -> None:
+    def show_next_edit(self, answer_id: str, proposal: Proposal) -> Offer:
         self.end(self.next_edit, Outcome.IGNORED)
-        self.next_edit = Offer(uri, text, [edit], edit.edit, mark)
+        edit = OfferedEdit(
+            answer_id, proposal.edit, more=_note(proposal.progress), cursor=proposal.cursor
+        )
+        self.next_edit = Offer(proposal.key, proposal.text, [edit], edit.edit, proposal.fingerprint)
+        return self.next_edit
+
+    def note_open(self, uri: str) -> None:
+        """An edit for a file that was closed holds only if the editor has read that same text."""
+        for offer in self._standing_in(uri):
+            if offer.original != self._editor.documents[uri].text:
+                self.end(offer, Outcome.IGNORED)
 
     def follow(self, uri: str, edits: Sequence[Edit[str]]) -> int:
         """After a change. If it accepted ghost text, returns the length of the closers in it."""
         text, inserted = self._editor.documents[uri].text, "".join(each.new for each in edits)
-        closers = self._closers_in(inserted)
+        closers, key = self._closers_in(inserted), key_of(uri)
         for edit in map(Edit[str].narrowed, edits) if self._dismissed else ():
             for at, (there, each) in enumerate(self._dismissed):
-                if there == uri:
+                if there == key:
                     self._dismissed[at] = (
-                        uri,
+                        key,
                         each._replace(offset=edit.position_after(each.offset)),
                     )
         self.has_just_finished = False
-        if self._undoable and self._undoable[-1][0] == hash((uri, text)):
+        if self._undoable and self._undoable[-1][0] == hash((key, text)):
             self.end(self.next_edit, Outcome.IGNORED)
             self.end(self._undoable.pop()[1], Outcome.UNDONE)
         for offer in self._standing_in(uri):
@@ -128,7 +142,7 @@ class Offers:
         elif offer and (chosen := [each for each in offer.choices if each.id == offer_id]):
             edit, entered, offer.choices = chosen[0].edit, offer.entered, chosen
             self.end(offer, Outcome.ACCEPTED, len(edit.new) - entered)
-            self._add_imports(offer.uri, edit.apply(offer.original), edit.start, edit.new_end)
+            self._add_imports(offer.key, edit.apply(offer.original), edit.start, edit.new_end)
 
     def end(self, offer: Offer | None, outcome: Outcome, characters: int | None = None) -> None:
         if offer is None:
@@ -140,17 +154,18 @@ class Offers:
             self._log(_TABBY_EVENTS.get(outcome, "dismiss"), offer, characters=count)
             return
         if outcome in (Outcome.DISMISSED, Outcome.UNDONE):
-            self._dismissed.append((offer.uri, offer.fingerprint))
+            self._dismissed.append((offer.key, offer.fingerprint))
         self._log("next_edit_outcome", offer, kind=outcome)
 
     def forget(self, uri: str) -> None:
         self._log_typed_through()
         for offer in self._standing_in(uri):
             self.end(offer, Outcome.IGNORED)
-        self._dismissed = deque((e for e in self._dismissed if e[0] != uri), _MOST_DISMISSED)
+        kept = (each for each in self._dismissed if each[0] != key_of(uri))
+        self._dismissed = deque(kept, _MOST_DISMISSED)
 
     def _standing_in(self, uri: str) -> list[Offer]:
-        return [each for each in (self.ghost_text, self.next_edit) if each and each.uri == uri]
+        return [e for e in (self.ghost_text, self.next_edit) if e and e.key == key_of(uri)]
 
     def _advance(self, offer: Offer, text: str, inserted: str) -> None:
         rests = {
@@ -175,14 +190,14 @@ class Offers:
             is_begun = earlier != offer.choices[0].edit
             is_key = is_begun and max(len(earlier.old), len(earlier.new)) == 1
             self.has_just_finished = True
-            self._undoable.append((hash((offer.uri, offer.original)), replace(offer, original="")))
+            self._undoable.append((hash((offer.key, offer.original)), replace(offer, original="")))
             self.end(offer, Outcome.TYPED_THROUGH if is_key else Outcome.ACCEPTED)
 
     def _advance_ghost_text(self, offer: Offer, text: str, step: int, inserted: str) -> None:
         # One key inserts several characters too, with a closer or the indentation.
         is_key = step <= 1 or is_only_closers(inserted[1:].encode()) or inserted.isspace()
         if not is_key:
-            self._add_imports(offer.uri, text, offer.choices[0].edit.start, offer.rest.start)
+            self._add_imports(offer.key, text, offer.choices[0].edit.start, offer.rest.start)
         if offer.rest.new:
             if not is_key:
                 self._log("select", offer, kind="line", characters=step, end=offer.entered)
@@ -211,7 +226,9 @@ class Offers:
                     return len(closers)
         return 0
 
-    def _add_imports(self, uri: str, text: str, start: int, end: int) -> None:
+    def _add_imports(self, key: str, text: str, start: int, end: int) -> None:
+        uri = self._editor.documents.uri_of(key) or key
+
         async def add() -> None:
             if edits := await self._context.imports_for(uri, text, start, end):
                 self._editor.send(Imports(uri, text[: text.rfind("\n", 0, start) + 1], (*edits,)))
@@ -235,3 +252,11 @@ def _closers_by_end(offered: OfferedEdit) -> dict[int, str]:
     """For each part that may be accepted, longest first: its end, and what then follows it."""
     cuts = (len(offered.closers), offered.closers), *reversed(offered.cuts)
     return {len(offered.edit.new) - remaining: closers for remaining, closers in cuts}
+
+
+def _note(progress: Progress | None) -> str:
+    """For the hint, such as `3 more, 2 in other files`."""
+    here, elsewhere, may_grow = progress or Progress(0)
+    count = f"{elsewhere}{'+' * may_grow}"
+    others = f"{count} in {'another file' if count == '1' else 'other files'}"
+    return ", ".join([f"{here} more"] * bool(here) + [others] * bool(elsewhere))

@@ -15,6 +15,7 @@ from ghostfill.daemon.events.cursor_text import CursorText
 from ghostfill.daemon.link import messages
 from ghostfill.daemon.link.messages import Ask, AskNextEdit, Message, Reply
 from ghostfill.daemon.service.service import Service
+from ghostfill.daemon.workspace.uris import key_of
 from ghostfill.engine.core.completion import FinishReason
 from ghostfill.grammars.text.edit import Edit
 
@@ -51,6 +52,7 @@ class Session:
             case messages.Open(uri, language, text):
                 self._close(uri)
                 documents.open(uri, language, text)
+                offers.note_open(uri)
                 documents.check_size()
             case messages.Change(uri, edits) if uri in documents and edits:
                 self._change(uri, edits)
@@ -67,6 +69,8 @@ class Session:
                 documents.set_indentation(uri, unit)
             case messages.MemberList(uri) if uri in documents:
                 self._context.note_members(message)
+            case messages.ReferenceList(uri) if uri in documents:
+                self._next_edits.note_references(message)
             case Ask(number, uri) | AskNextEdit(number, uri) if uri not in documents:
                 editor.send(Reply(number, silence="unknown_document"))
             case Ask(_, uri):
@@ -79,7 +83,7 @@ class Session:
                 self._next_edits.ask(message)
             case messages.Dismiss(uri):
                 self._ghost_text.stop_extending()
-                if offers.ghost_text and offers.ghost_text.uri == uri:
+                if offers.ghost_text and offers.ghost_text.key == key_of(uri):
                     offers.end(offers.ghost_text, Outcome.DISMISSED)
             case messages.DismissNextEdit(offer_id) if offers.next_edit:
                 if offers.next_edit.id == offer_id:
@@ -100,9 +104,8 @@ class Session:
         self._context.close()
 
     def _close(self, uri: str) -> None:
-        if document := self.editor.documents.pop(uri, None):
+        if document := self.editor.documents.close(uri):
             self._stop_work(uri, FinishReason.CANCELLED)
-            document.log.forget(document.id)
             self.editor.service.documents.forget(document)
             for part in (self._offers, self._ghost_text.commits, self._context):
                 part.forget(uri)
@@ -141,6 +144,10 @@ class Session:
     def _follow_settings(self) -> None:
         editor, status = self.editor, self.editor.service.status
         exclusions = editor.exclusions if editor.service.settings.workspace_context else None
+        for each in list(editor.documents.log.documents.values()):
+            # Its edits would otherwise still be repeated in other files.
+            if editor.is_private(editor.documents.identity(each.uri)):
+                editor.documents.log.forget(each.id)
         if exclusions != self._context.exclusions:
             self._ghost_text.stop_idle_work()
             self._ghost_text.commits.forget_all()

@@ -17,7 +17,7 @@ from ghostfill.grammars.text.edit import Edit
 
 # Raise this with any change to a message, but for a new field that has a default. The runtime file
 # and the stop route never change.
-LINK_VERSION = 8
+LINK_VERSION = 9
 VERSION_HEADER = "Ghostfill-Link"
 # Ping remote connections: proxies drop idle ones, and a dead one is otherwise not noticed.
 HEARTBEAT_S = 20.0
@@ -48,6 +48,7 @@ class Configure(_Tagged):
     # Our own plug-in or extension. It places the cursor before closers, and asks again when told.
     is_plugin: bool = False
     applies_edits: bool = False
+    edits_other_files: bool = False
 
 
 class Roots(_Tagged):
@@ -98,6 +99,15 @@ class MemberList(_Tagged):
     names: tuple[str, ...]
 
 
+class ReferenceList(_Tagged):
+    """Where the editor's other language servers find a name that this document declares."""
+
+    uri: str
+    name: str
+    # Each as a URI, a line and the server's column.
+    places: tuple[tuple[str, int, int], ...]
+
+
 class Ask(_Tagged):
     id: int
     uri: str
@@ -114,6 +124,8 @@ class AskNextEdit(_Tagged):
     is_invoked: bool = False
     # The editor's errors, each with its range and its message.
     diagnostics: tuple[tuple[int, int, str], ...] = ()
+    # Asks for all that is left of a rename that is certain.
+    takes_all: bool = False
 
 
 class Dismiss(_Tagged):
@@ -152,12 +164,19 @@ class OfferedEdit:
     closers: str = ""
     # Where a partial accept may stop: how many characters follow, and what takes their place.
     cuts: tuple[tuple[int, str], ...] = ()
+    # The rest is for a next edit: its document, if that is another; a note on the edits that follow
+    # it; and where in its text the user is to write something.
+    uri: str = ""
+    more: str = ""
+    cursor: int | None = None
 
 
 class Reply(_Tagged):
     id: int
     suggestions: tuple[OfferedEdit, ...] = ()
     silence: str | None = None
+    # The text of each document that an edit names.
+    texts: dict[str, str] = msgspec.field(default_factory=dict)
 
 
 class Extended(_Tagged):
@@ -213,7 +232,7 @@ class Status(_Tagged):
 
 
 _ToDaemon = Configure | Roots | Cells | ChooseModel | Download | Cancel | Accepted | DismissNextEdit
-_AboutDocument = Open | Change | Close | Cursor | Indentation | MemberList | Dismiss
+_AboutDocument = Open | Change | Close | Cursor | Indentation | MemberList | ReferenceList | Dismiss
 Message = _ToDaemon | _AboutDocument | Ask | AskNextEdit | Reply | Status | Extended | Imports
 
 

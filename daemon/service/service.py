@@ -31,6 +31,7 @@ from ghostfill.engine.core.completion import ABORTED, Completion, FinishReason, 
 from ghostfill.engine.core.next_edit import NextEditRequest
 from ghostfill.engine.core.request import CompletionRequest, Continuation
 from ghostfill.engine.core.stop_text import Listener
+from ghostfill.engine.core.suggestion import Proposal
 from ghostfill.engine.documents.identity import UNKNOWN_FILE
 from ghostfill.engine.documents.store import DocumentStore
 from ghostfill.engine.pipeline.completer import guarded
@@ -177,9 +178,7 @@ class Service:
             completion = replace(completion, error=completion.error or reason)
         text = CursorText.of(request) if isinstance(request, CompletionRequest) else CursorText()
         if isinstance(request, NextEditRequest):
-            at, whole = completion.proposal and completion.proposal.edit.start, request.snapshot
-            sides = whole.text[: at or 0], whole.text[at or 0 :]
-            text = CursorText(request.file, *sides, whole.document.id, is_whole_file=True)
+            text = _around_proposal(request, completion.proposal)
         # The settings may have changed while the request ran.
         if not isinstance(request, Continuation):
             if private := why_private(request.file, self.settings, editor):
@@ -227,3 +226,12 @@ class Service:
     def _notify_watchers(self) -> None:
         for watcher in list(self.watchers):
             watcher()
+
+
+def _around_proposal(request: NextEditRequest, proposal: Proposal | None) -> CursorText:
+    document = request.snapshot.document
+    if proposal is None:
+        return CursorText(request.file, "", request.snapshot.text, document.id, is_whole_file=True)
+    sides = proposal.text[: proposal.edit.start], proposal.text[proposal.edit.start :]
+    number = document.id if proposal.key == document.key else proposal.key
+    return CursorText(proposal.file, *sides, number, is_whole_file=True)

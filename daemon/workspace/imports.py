@@ -13,6 +13,7 @@ from ghostfill.grammars.parsing.trees import parse
 from ghostfill.grammars.symbols.imports.adding import add_imports
 from ghostfill.grammars.symbols.imports.languages import read_source
 from ghostfill.grammars.symbols.imports.model import SourceFile, folders_above
+from ghostfill.grammars.symbols.imports.origins import may_import
 from ghostfill.grammars.text.edit import Edit, shared_start
 
 # For each name, read this many of the nearest files, and parse the first few that have the name.
@@ -20,8 +21,8 @@ _FILES_READ, _FILES_PARSED = 40, 12
 _MOST_OUTLINES = 200
 # The worker answers nothing else meanwhile, and parses about 3 MB/s.
 _MOST_PARSED_BYTES = 1_500_000
+_ES_PACKAGE = re.compile(rb'"type"\s*:\s*"module"')
 _LINE = re.compile(r".*\n")
-_GO_MODULE = re.compile(rb'(?m)^module\s+"?([\w./~-]+)')
 
 
 def import_edits(
@@ -59,9 +60,7 @@ class _Files:
         self._parsed_bytes = 0
 
     def exists(self, path: str) -> bool:
-        # The index leaves out empty files, such as most `__init__.py`.
-        listing = self._indexer.listings.get(folders_above(path)[0]) if self._indexer else None
-        return path == self._path or (listing is not None and path in listing.files)
+        return path == self._path or bool(self._indexer and self._indexer.lists(path))
 
     def read(self, path: str) -> SourceFile | None:
         if path not in self._sources:
@@ -89,14 +88,20 @@ class _Files:
         paths = (
             file.path
             for file in files
+            if may_import(self._path, file.path)
             if any(e.name == name and e.owner in ("", "exports") for e in file.definitions())
         )
         return list(islice(paths, _FILES_READ))
 
+    def is_module(self, path: str) -> bool:
+        if self._indexer is None or self._family != "javascript":
+            return False
+        texts = map(self._indexer.source_of, (f"{e}package.json" for e in folders_above(path)))
+        return _ES_PACKAGE.search(next(filter(None, texts), b"")) is not None
+
     def go_module(self, folder: str) -> str | None:
-        if folder not in self._go_modules and self._indexer and folder in self._indexer.listings:
-            found = _GO_MODULE.search(self._indexer.source_of(f"{folder}go.mod") or b"")
-            self._go_modules[folder] = found[1].decode() if found else None
+        if folder not in self._go_modules and self._indexer:
+            self._go_modules[folder] = self._indexer.go_module(folder)
         return self._go_modules.get(folder)
 
     def _text(self, path: str) -> bytes:

@@ -1,11 +1,14 @@
 """The indexer keeps the index in sync with the disk and the open buffers, in small steps."""
 
+import re
 import time
 from collections.abc import Iterable
 from operator import itemgetter
 
 from ghostfill.daemon.workspace.index import Index
 from ghostfill.daemon.workspace.tree import LARGEST_BYTES, Listing, Tree
+
+_GO_MODULE = re.compile(rb'(?m)^module\s+"?([\w./~-]+)')
 
 
 class Indexer:
@@ -15,7 +18,7 @@ class Indexer:
         # The offset of the last edit in each open file, with the most recently edited file last.
         self.edits: dict[str, int] = {}
         self._tree = tree
-        self._buffers: dict[str, bytes] = {}
+        self.buffers: dict[str, bytes] = {}
         # A dictionary as an ordered set.
         self._stale_folders = {"": None}
         # The modification time of each file to re-index, sorted oldest first after listing ends.
@@ -30,7 +33,16 @@ class Indexer:
         return bool(self._stale_folders or self._stale_files)
 
     def source_of(self, path: str) -> bytes | None:
-        return self._buffers[path] if path in self._buffers else self._tree.read(path)
+        return self.buffers[path] if path in self.buffers else self._tree.read(path)
+
+    def lists(self, path: str) -> bool:
+        """Also true for a file that the index leaves out, such as an empty `__init__.py`."""
+        listing = self.listings.get(path[: path.rfind("/") + 1])
+        return listing is not None and path in listing.files
+
+    def go_module(self, folder: str) -> str | None:
+        source = self.source_of(f"{folder}go.mod") if folder in self.listings else None
+        return found[1].decode() if (found := _GO_MODULE.search(source or b"")) else None
 
     def note_folder(self, folder: str) -> None:
         if folder in self.listings:
@@ -48,10 +60,10 @@ class Indexer:
 
     def note_buffer(self, path: str, text: bytes | None, edited_at: int | None) -> None:
         """Record an open buffer's text, which overrides the file on disk. None means closed."""
-        self._buffers.pop(path, None)
+        self.buffers.pop(path, None)
         self.edits.pop(path, None)
         if text is not None and len(text) <= LARGEST_BYTES:
-            self._buffers[path] = text
+            self.buffers[path] = text
             self.edits |= {} if edited_at is None else {path: edited_at}
         self._stale_files.pop(path, None)
         self._stale_files[path] = time.time_ns()
@@ -67,7 +79,7 @@ class Indexer:
 
     def step_buffers(self) -> None:
         """Index the changed open buffers at once, unless folders are still being listed."""
-        for path in [] if self.is_listing else self._buffers.keys() & self._stale_files.keys():
+        for path in [] if self.is_listing else self.buffers.keys() & self._stale_files.keys():
             del self._stale_files[path]
             self._read(path)
 

@@ -9,19 +9,23 @@ from collections import deque
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from ghostfill.daemon.privacy.exclusions import Exclusions
 from ghostfill.daemon.workers import Worker
 from ghostfill.daemon.workspace.worker import IndexWorker
+from ghostfill.engine.core.next_edit import Examples, Repeat
 from ghostfill.engine.core.request import CompletionRequest, RepositoryContext
+from ghostfill.grammars.symbols.bindings.references import Query, References
 from ghostfill.grammars.text.edit import Edit
 
 # After this many deaths within the window, the next start waits for one window.
 _DEATHS, _WINDOW_S = 3, 60.0
 _SIDE_CHARACTERS = 200_000
-_IMPORTS_WAIT_S = 3.0
+_WAIT_S = 3.0
 _POLL_S = 0.02
 
+_Result = TypeVar("_Result")
 _log = logging.getLogger(__name__)
 
 
@@ -69,10 +73,18 @@ class Workspace:
         self, path: str, language: str, text: str, start: int, end: int
     ) -> list[Edit[str]] | None:
         """The imports that `text[start:end]` needs. None if the index does not answer in time."""
-        found = self.worker.call(IndexWorker.imports, path, language, text, start, end)
-        with contextlib.suppress(TimeoutError):
-            return await asyncio.wait_for(found, _IMPORTS_WAIT_S)
-        return None
+        return await _in_time(
+            self.worker.call(IndexWorker.imports, path, language, text, start, end)
+        )
+
+    async def references(self, query: Query, seconds: float) -> References | None:
+        return await _in_time(self.worker.call(IndexWorker.references, query, seconds))
+
+    async def repeats(self, examples: list[Examples]) -> list[Repeat]:
+        return await _in_time(self.worker.call(IndexWorker.repeats, examples)) or []
+
+    async def read(self, path: str) -> str | None:
+        return await _in_time(self.worker.call(IndexWorker.read, path))
 
     async def close(self) -> None:
         self._supervising.cancel()
@@ -99,3 +111,9 @@ class Workspace:
             _log.warning("%s", warning)
         for listener in () if warning else list(self.listeners):
             listener()
+
+
+async def _in_time(call: asyncio.Future[_Result | None]) -> _Result | None:
+    with contextlib.suppress(TimeoutError):
+        return await asyncio.wait_for(call, _WAIT_S)
+    return None

@@ -79,7 +79,7 @@ class Tree:
     def read(self, path: str) -> bytes | None:
         """Return the file as UTF-8, or None if it is empty, binary, huge, minified or generated."""
         content = self._read_bytes(path)
-        if not content or b"\0" in content or _GENERATED.search(content[:600]):
+        if not content or b"\0" in content or is_generated(content):
             return None
         content = normalised_file(content.decode(errors="replace")).encode()
         return content if len(content) < _LONGEST_MEAN_LINE * (content.count(b"\n") + 1) else None
@@ -100,3 +100,7 @@ class Tree:
         files = (f"{folder}.git/info/exclude", f"{folder}.gitignore")
         texts = (self._read_bytes(each).decode("utf-8-sig", "replace") for each in files)
         return self.rules.note_folder(folder, "\n".join(filter(None, texts)))
+
+
+def is_generated(content: bytes) -> bool:
+    return _GENERATED.search(content[:600]) is not None

@@ -27,3 +27,8 @@ def name_of(uri: str) -> str:
     """For the privacy rules and the log: its path, or else what it has in place of one."""
     plain = uri.partition("#")[0].partition("?")[0]
     return str(path_of(plain) or unquote(plain).removeprefix("file://"))
+
+
+def key_of(uri: str) -> str:
+    """The same for any spelling of a file's URI. A notebook's cells each have their own."""
+    return str(path) if "#" not in uri and "?" not in uri and (path := path_of(uri)) else uri

@@ -10,11 +10,15 @@ from ghostfill.daemon.workspace.choice import choose_snippets
 from ghostfill.daemon.workspace.imports import import_edits
 from ghostfill.daemon.workspace.indexer import Indexer
 from ghostfill.daemon.workspace.members import members_nearby
+from ghostfill.daemon.workspace.references import ReferenceSearches
+from ghostfill.daemon.workspace.repeats import find_repeats
 from ghostfill.daemon.workspace.surroundings import Surroundings
 from ghostfill.daemon.workspace.tree import Tree
 from ghostfill.daemon.workspace.watcher import Watcher
 from ghostfill.engine.core.members import Members
+from ghostfill.engine.core.next_edit import Examples, Repeat
 from ghostfill.engine.core.request import RepositoryContext
+from ghostfill.grammars.symbols.bindings.references import Query, References
 from ghostfill.grammars.text.edit import Edit
 
 # If watching has failed, a query re-lists the folders when the last listing is older than this.
@@ -30,6 +34,7 @@ class IndexWorker:
         self._inbox = inbox
         self._indexer = Indexer(Tree(root, exclusions, inbox.notify))
         self._watcher = Watcher(root, self._on_change, self._on_watch_failure) if watches else None
+        self._searches = ReferenceSearches(self._indexer)
         self._polled_at: float | None = None
         self._is_stepping = False
         # Both are counts of the index's changes.
@@ -58,6 +63,17 @@ class IndexWorker:
 
     def imports(self, path: str, language: str, text: str, start: int, end: int) -> list[Edit[str]]:
         return import_edits(self._catch_up(), path, language, text, start, end)
+
+    def references(self, query: Query, seconds: float) -> References:
+        self._catch_up()
+        return self._searches.advance(query, seconds)
+
+    def repeats(self, examples: list[Examples]) -> list[Repeat]:
+        return find_repeats(self._catch_up(), examples)
+
+    def read(self, path: str) -> str | None:
+        source = self._indexer.source_of(path) if self._indexer.index.file_at(path) else None
+        return source.decode() if source else None
 
     def _catch_up(self) -> Indexer:
         if self._polled_at is not None and time.monotonic() - self._polled_at > _POLL_S:

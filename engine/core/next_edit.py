@@ -1,6 +1,7 @@
 """A request for the next edit, and the reasons for having none."""
 
-from collections.abc import Awaitable, Callable, Sequence
+import asyncio
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import NamedTuple
@@ -9,10 +10,8 @@ from ghostfill.engine.core.cancellation import CancellationToken
 from ghostfill.engine.core.suggestion import Fingerprint
 from ghostfill.engine.documents.document import Snapshot
 from ghostfill.engine.documents.identity import FileIdentity
-from ghostfill.grammars.text.edit import Edit
-
-# From a range of the text to the edits that import what it uses.
-ImportFinder = Callable[[int, int], Awaitable[Sequence[Edit[str]]]]
+from ghostfill.grammars.symbols.bindings.references import Query, References, search_alone
+from ghostfill.grammars.text.edit import Edit, Hunk
 
 
 class Diagnostic(NamedTuple):
@@ -23,6 +22,55 @@ class Diagnostic(NamedTuple):
     message: str
 
 
+class Examples(NamedTuple):
+    """A document with its latest edits, which may apply to other files too."""
+
+    key: str
+    language_name: str
+    text: str
+    hunks: tuple[Hunk, ...]
+
+
+class Repeat(NamedTuple):
+    """One of those edits, as it would be in another file."""
+
+    key: str
+    text: str
+    edit: Hunk
+    evidence: dict[str, float]
+    cause: Hunk | None
+
+
+class Surroundings:
+    """What lies beyond the document. By default, nothing does."""
+
+    def identity(self, key: str) -> FileIdentity | None:
+        """None for a file that must not be changed."""
+        return None
+
+    def open_text(self, key: str) -> str | None:
+        return None
+
+    async def read(self, key: str) -> str | None:
+        """Its present text, whether it is open or not."""
+        return self.open_text(key)
+
+    async def imports(self, start: int, end: int) -> Sequence[Edit[str]]:
+        """The edits that import what a range of the document uses."""
+        return ()
+
+    def hints(self, line: int, name: str) -> frozenset[tuple[str, int, int]]:
+        """The references that the editor found for a name, before it was changed."""
+        return frozenset()
+
+    async def references(self, query: Query, seconds: float) -> References:
+        """What has been found after about that long. Asking again continues the search."""
+        return await asyncio.to_thread(search_alone, query)
+
+    async def repeats(self, examples: Sequence[Examples]) -> Sequence[Repeat]:
+        return ()
+
+
 @dataclass(frozen=True)
 class NextEditRequest:
     caller: str
@@ -31,11 +79,19 @@ class NextEditRequest:
     cursor: int
     follows_typing: bool = True
     diagnostics: tuple[Diagnostic, ...] = ()
-    dismissed: tuple[Fingerprint, ...] = ()
-    find_imports: ImportFinder | None = None
+    # By each document's key.
+    dismissed: Mapping[str, tuple[Fingerprint, ...]] = field(default_factory=dict)
+    surroundings: Surroundings = field(default_factory=Surroundings)
+    may_leave_file: bool = False
+    # Whether the editor can put the cursor inside an edit, for ghost text.
+    places_cursor: bool = False
     cancellation: CancellationToken = field(
         default_factory=lambda: CancellationToken(is_background=True)
     )
+
+    @property
+    def key(self) -> str:
+        return self.snapshot.document.key
 
 
 class NoProposal(StrEnum):

@@ -66,12 +66,26 @@ class Fingerprint(NamedTuple):
     change: TokenChange
 
 
+class Progress(NamedTuple):
+    """How many edits of a rename or of a changed signature follow this one."""
+
+    here: int
+    elsewhere: int = 0
+    # Whether the search for them is still running.
+    may_grow: bool = False
+
+
 @dataclass(frozen=True)
 class Proposal:
-    """A next edit."""
+    """A next edit, with the key and the text of the document that it is for."""
 
     file: FileIdentity
+    key: str
+    text: str
     edit: Edit[str]
     source: str
     probability: float
     fingerprint: Fingerprint
+    progress: Progress | None = None
+    # Where in the new text the user is to write something, with the help of ghost text.
+    cursor: int | None = None

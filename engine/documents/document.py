@@ -18,6 +18,8 @@ class Document:
     text: str = ""
     log: EditLog = field(default_factory=EditLog)
     id: int = field(default_factory=lambda: next(_ids))
+    # Names it among an editor's files, also while it is closed: its path, if it has one.
+    key: str = ""
     # The log's clock at its last edit.
     version: int = 0
     # The other fields are caches, which are checked against each request's own text.
@@ -33,12 +35,18 @@ class Document:
         self.text = edit.apply(self.text)
         if is_recorded:
             self.log.record(self.id, edit)
+            self.log.documents[self.id] = self
         else:
             self.log.forget(self.id)
 
     def snapshot(self) -> "Snapshot":
         log = self.log
-        return Snapshot(self, self.text, log.edits_in(self.id), log.replacement_in(self.id))
+        others = (
+            Snapshot(e, e.text, log.edits_in(e.id), None) for e in log.edited_besides(self.id)
+        )
+        return Snapshot(
+            self, self.text, log.edits_in(self.id), log.replacement_in(self.id), (*others,)
+        )
 
 
 @dataclass(frozen=True)
@@ -49,3 +57,5 @@ class Snapshot:
     text: str
     edits: tuple[Edit[str], ...]
     replacement: Edit[str] | None
+    # The other documents that were edited last, the latest first.
+    elsewhere: tuple["Snapshot", ...] = ()

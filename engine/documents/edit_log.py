@@ -1,12 +1,17 @@
 """The latest edits in all of one editor's documents, in the order in which they were made."""
 
+import asyncio
 from collections import deque
-from typing import NamedTuple
+from itertools import islice
+from typing import Any, NamedTuple
 
+from ghostfill.engine.documents.refactorings import Refactoring
 from ghostfill.grammars.text.edit import Edit
 
 EDITS_OF_ONE_DOCUMENT = 16
 _MOST_ENTRIES = 256
+# Another document's edits count while they are among this many of the latest.
+_RECENT_ENTRIES, _OTHER_DOCUMENTS = 32, 3
 # A longer edit is a paste, a reformat or a reload, and says little about what comes next.
 _LONGEST_EDIT = 2000
 
@@ -25,7 +30,18 @@ class EditLog:
         # Counts every edit, including those that are not kept.
         self.clock = 0
         self.entries: deque[LoggedEdit] = deque(maxlen=_MOST_ENTRIES)
+        # Each `Document` that has entries, by its id.
+        self.documents: dict[int, Any] = {}
+        # The latest first. Only the holder of the lock changes them.
+        self.refactorings: list[Refactoring] = []
+        self.tracking = asyncio.Lock()
         self._replacement: LoggedEdit | None = None
+
+    def edited_besides(self, document_id: int) -> list[Any]:
+        recent = dict.fromkeys(
+            e.document_id for e in islice(reversed(self.entries), _RECENT_ENTRIES)
+        )
+        return [self.documents[each] for each in recent if each != document_id][:_OTHER_DOCUMENTS]
 
     def edits_in(self, document_id: int) -> tuple[Edit[str], ...]:
         """The edits that led to the document's present text, oldest first."""
@@ -55,6 +71,7 @@ class EditLog:
     def forget(self, document_id: int) -> None:
         kept = (each for each in self.entries if each.document_id != document_id)
         self.entries = deque(kept, _MOST_ENTRIES)
+        self.documents.pop(document_id, None)
         if self.replacement_in(document_id):
             self._replacement = None
 

@@ -5,6 +5,8 @@ from enum import StrEnum
 from functools import cached_property, lru_cache
 
 from ghostfill.engine.core.next_edit import Diagnostic
+from ghostfill.engine.core.suggestion import Progress
+from ghostfill.engine.documents.refactorings import Refactoring
 from ghostfill.grammars.language import Language
 from ghostfill.grammars.parsing.trees import Parsed
 from ghostfill.grammars.symbols.scopes import Scopes
@@ -42,6 +44,11 @@ class Candidate:
     # The user's edit that it follows from.
     cause: Hunk | None = None
     probability: float = 0.0
+    # The file that it is for, which may be another than the one that was asked about.
+    file: "EditedFile | None" = None
+    progress: Progress | None = None
+    # A word of the edit that is there only for the syntax check. The user writes what goes there.
+    stand_in: str = ""
 
 
 class EditedFile(ParsedText):
@@ -52,11 +59,15 @@ class EditedFile(ParsedText):
         earlier: Parsed | None,
         hunks: tuple[Hunk, ...] = (),
         diagnostics: tuple[Diagnostic, ...] = (),
+        key: str = "",
     ) -> None:
         """`hunks` has the latest first, each at its line in the present text."""
         super().__init__(language, lines, earlier, hunks[0].start if hunks else 0)
         self.hunks = hunks
         self.diagnostics = diagnostics
+        self.key = key
+        # Those under way in any file, once they have been looked for.
+        self.refactorings: list[Refactoring] = []
 
     @cached_property
     def scopes(self) -> Scopes:

@@ -11,8 +11,9 @@ from ghostfill.grammars.text.edit import Hunk, shared_start
 from ghostfill.grammars.text.tokens import TokenChange, indentation, similarity, words_in
 
 
-def measure(file: EditedFile, candidate: Candidate) -> Evidence:
-    edit, latest = candidate.edit, file.hunks[0]
+def measure(file: EditedFile, candidate: Candidate, source: EditedFile) -> Evidence:
+    """`source` has the edit that the candidate follows from. It may be the same file."""
+    edit, latest = candidate.edit, source.hunks[0]
     cause, old, change = candidate.cause or latest, "".join(edit.old), TokenChange.of(edit)
     before, after = Counter(words_in(edit.old)), Counter(words_in(edit.new))
     removed, added = list(before - after), list(after - before)
@@ -20,37 +21,47 @@ def measure(file: EditedFile, candidate: Candidate) -> Evidence:
         changed_lines(cause) or [(cause.start, "", "")], key=lambda each: similarity(each[1], old)
     )
     here = _place(file, edit.start, "".join(edit.old[:1]), "".join(edit.new[:1]), removed)
-    there = _place(file, at, file.line(at), cause_old, added)
-    starts, growth = [each.start for each in file.hunks], len(edit.new) - len(edit.old)
-    is_copy = bool(edit.new) and file.lines.count(edit.new[0]) > cause.new.count(edit.new[0])
+    growth, own_copies = len(edit.new) - len(edit.old), cause.new * (source is file)
     has_same_shape = bool(cause_old) and _shape(cause_old) == _shape(old)
-    is_adjacent = edit.start == latest.new_end or edit.end == latest.start
     evidence = {
-        "age": math.log1p(file.hunks.index(cause)),
+        "age": math.log1p(source.hunks.index(cause)),
+        "is_on_edited_line": any(e.start < edit.end and edit.start < e.new_end for e in file.hunks),
+        "is_in_string": here.role is Role.STRING,
+        "is_in_comment": here.role is Role.COMMENT,
+        "is_declaration": here.role is Role.DECLARATION,
+        "is_import": here.role is Role.IMPORT,
+        "has_same_shape": has_same_shape,
+        "repeats_change": math.log1p(sum(change == TokenChange.of(each) for each in source.hunks)),
+        "cause_similarity": similarity(cause_old, cause_new) if cause_old else 0.0,
+        "line_growth": math.copysign(math.log1p(abs(growth)), growth),
+        "changes_no_word": not (removed or added),
+        "new_line_exists": any(file.lines.count(e) > own_copies.count(e) for e in edit.new[:1]),
+        "old_line_copies": math.log(sum(map(file.lines.count, edit.old[:1])) or 1),
+        "latest_is_alike": change == TokenChange.of(latest),
+    }
+    if source is not file:
+        kept = _of_words(source, removed, added)
+        in_source = {
+            f"{each}_in_source": kept[each] for each in ("old_word_uses", "old_word_was_kept")
+        }
+        return evidence | _of_words(file, removed, added) | in_source
+    there, starts = _place(file, at, file.line(at), cause_old, added), [e.start for e in file.hunks]
+    is_adjacent = edit.start == latest.new_end or edit.end == latest.start
+    position = {
         "distance": math.log1p(abs(edit.start - latest.start)),
         "is_above": edit.start < latest.start,
         "turns_back": len(starts) > 1 and _turns_back(starts, edit.start),
         "is_between_edits": min(starts) < edit.start < max(starts),
-        "is_on_edited_line": any(e.start < edit.end and edit.start < e.new_end for e in file.hunks),
         "is_in_same_function": here.scopes[0] is not None and here.scopes[0] == there.scopes[0],
-        "is_in_string": here.role is Role.STRING,
-        "has_same_shape": has_same_shape,
         "is_adjacent": is_adjacent,
         "is_parallel": has_same_shape and is_adjacent,
-        "repeats_change": math.log1p(sum(change == TokenChange.of(each) for each in file.hunks)),
-        "cause_similarity": similarity(cause_old, cause_new) if cause_old else 0.0,
-        "line_growth": math.copysign(math.log1p(abs(growth)), growth),
-        "changes_no_word": not (removed or added),
-        "new_line_exists": is_copy,
-        "old_line_copies": math.log(sum(map(file.lines.count, edit.old[:1])) or 1),
-        "latest_is_alike": change == TokenChange.of(latest),
     }
-    return evidence | _of_words(file, removed, added)
+    return evidence | position | _of_words(file, removed, added)
 
 
 def _of_words(file: EditedFile, removed: list[str], added: list[str]) -> Evidence:
     """About the rarest word that the candidate removes, and the rarest that it adds."""
-    edited = Counter(words_in(map(file.line, set().union(*map(_new_lines, file.hunks)))))
+    edited = Counter(words_in(map(file.line, set[int]().union(*map(_new_lines, file.hunks)))))
 
     def untouched(word: str) -> int:
         return len(file.places(word)) - edited[word]

@@ -2,14 +2,22 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from dataclasses import replace
 
 from ghostfill.engine.core.next_edit import NextEditRequest, NoProposal
-from ghostfill.engine.core.suggestion import Fingerprint, Proposal
+from ghostfill.engine.core.suggestion import Proposal
 from ghostfill.engine.next_edit.checks import is_no_worse
+from ghostfill.engine.next_edit.dismissals import discounted, fingerprint
 from ghostfill.engine.next_edit.edited_file import Candidate, EditedFile
 from ghostfill.engine.next_edit.history import hunks_of
 from ghostfill.engine.next_edit.ranking import LEAST_PROBABILITY
+from ghostfill.engine.next_edit.sources.other_files import (
+    from_earlier_files,
+    from_repeats_elsewhere,
+)
+from ghostfill.engine.next_edit.sources.refactorings import (
+    from_refactorings,
+    from_refactorings_elsewhere,
+)
 from ghostfill.engine.next_edit.sources.rules import from_imports, from_rules
 from ghostfill.grammars.text.edit import Edit, Hunk, shared_ends
 from ghostfill.grammars.text.lines import Text, lines_of
@@ -17,8 +25,15 @@ from ghostfill.grammars.text.tokens import TokenChange, tokenize
 
 CandidateSource = Callable[[NextEditRequest, EditedFile], Awaitable[list[Candidate]]]
 
-# The cheapest first.
-USUAL_SOURCES: tuple[CandidateSource, ...] = (from_rules, from_imports)
+# The surest and the cheapest first.
+USUAL_SOURCES: tuple[CandidateSource, ...] = (
+    from_refactorings,
+    from_rules,
+    from_imports,
+    from_earlier_files,
+)
+# These are asked only once this file is done.
+ELSEWHERE: tuple[CandidateSource, ...] = (from_refactorings_elsewhere, from_repeats_elsewhere)
 # The parser holds the GIL, so a larger file would hold up ghost text.
 LARGEST_FILE = 400_000
 # Once a candidate is this likely, no further source is asked.
@@ -32,18 +47,17 @@ async def predict(
     if len(request.snapshot.text) > LARGEST_FILE:
         return NoProposal.TOO_LARGE
     file, ranked = await asyncio.to_thread(edited_file, request), list[Candidate]()
-    for source in sources:
-        if not (request.cancellation.reason or any(each.probability >= _SURE for each in ranked)):
-            ranked += _undismissed(request, file, await source(request, file))
+    for source in (*sources, *(ELSEWHERE if request.may_leave_file else ())):
+        enough = LEAST_PROBABILITY if source in ELSEWHERE else _SURE
+        if not (request.cancellation.reason or any(each.probability >= enough for each in ranked)):
+            ranked += discounted(request, file, await source(request, file))
     ranked.sort(key=lambda each: -each.probability)
-    likely = [each for each in ranked if each.probability >= LEAST_PROBABILITY]
-    for each in _in_order(file, likely)[:_MOST_CHECKS]:
-        is_sound = await asyncio.to_thread(is_no_worse, file, each.edit)
+    for each in (likely := _in_order(file, ranked))[:_MOST_CHECKS]:
+        is_sound = await asyncio.to_thread(is_no_worse, each.file or file, each.edit)
         if request.cancellation.reason:
             break
         if is_sound:
-            edit, known_by = in_characters(file, each.edit), _fingerprint(file, each.edit)
-            return Proposal(request.file, edit, each.source, each.probability, known_by)
+            return _proposal(request, each.file or file, each)
     if request.cancellation.reason:
         return NoProposal.SUPERSEDED
     if likely:
@@ -55,7 +69,9 @@ def edited_file(request: NextEditRequest) -> EditedFile:
     snapshot, trees = request.snapshot, request.snapshot.document.trees
     lines, hunks = lines_of(snapshot.text), hunks_of(snapshot)
     earlier = trees.get("whole") or trees.get("excerpt")
-    file = EditedFile(request.file.language, lines, earlier, hunks, request.diagnostics)
+    file = EditedFile(
+        request.file.language, lines, earlier, hunks, request.diagnostics, request.key
+    )
     if hunks and file.parsed:
         trees["whole"] = file.parsed
     return file
@@ -71,30 +87,36 @@ def in_characters(file: Text, hunk: Hunk) -> Edit[str]:
     return Edit(start, *("".join(each[head : len(each) - tail]) for each in (old, new)))
 
 
-def _undismissed(
-    request: NextEditRequest, file: EditedFile, candidates: list[Candidate]
-) -> list[Candidate]:
-    """Halves the chance of a candidate like a dismissed edit, or drops it if on that line."""
-    dismissed, kept = [(file.place(e.offset)[0], e.change) for e in request.dismissed], []
-    for each in candidates:
-        first = min(each.edit.start, len(file.lines) - 1)
-        lines = [at for at, other in dismissed if other.resembles(TokenChange.of(each.edit))]
-        if not any(at == first or first < at < each.edit.end for at in lines):
-            kept.append(replace(each, probability=each.probability / 2 ** len(lines)))
-    return kept
-
-
-def _fingerprint(file: EditedFile, hunk: Hunk) -> Fingerprint:
-    return Fingerprint(file.offset(hunk.start), TokenChange.of(hunk))
+def _proposal(request: NextEditRequest, file: EditedFile, chosen: Candidate) -> Proposal:
+    edit, cursor = in_characters(file, chosen.edit), None
+    if chosen.stand_in:
+        lead, _, rest = edit.new.rpartition(chosen.stand_in)
+        edit, cursor = Edit(edit.start, edit.old, lead + rest), len(lead)
+    identity = request.file if file.key == request.key else request.surroundings.identity(file.key)
+    return Proposal(
+        identity or request.file,
+        file.key,
+        file.string,
+        edit,
+        chosen.source,
+        chosen.probability,
+        fingerprint(file, chosen.edit),
+        chosen.progress,
+        cursor,
+    )
 
 
 def _in_order(file: EditedFile, ranked: list[Candidate]) -> list[Candidate]:
-    """The likeliest change first, at its next place: Tab should not jump about in a rename."""
-    if not ranked:
-        return []
-    here, change = file.hunks[0].start if file.hunks else 0, TokenChange.of(ranked[0].edit)
-    rivals = (each for each in ranked if each.probability >= ranked[0].probability / 2)
-    alike = (each for each in rivals if TokenChange.of(each.edit) == change)
-    # From the latest edit down, and then from there up.
-    first = min(alike, key=lambda each: (each.edit.start < here, abs(each.edit.start - here)))
-    return [first, *(each for each in ranked if each is not first)]
+    """The likely ones. The best one's change comes first, at its next place from the top down."""
+    likely = [each for each in ranked if each.probability >= LEAST_PROBABILITY]
+    if not likely or likely[0].progress:
+        return likely
+    best, change = likely[0], TokenChange.of(likely[0].edit)
+    target = best.file or file
+    here = target.hunks[0].start if target.hunks else 0
+    rivals = (each for each in likely if each.probability >= best.probability / 2)
+    alike = (
+        e for e in rivals if TokenChange.of(e.edit) == change and (e.file or file).key == target.key
+    )
+    first = min(alike, key=lambda each: (each.edit.start < here, each.edit.start))
+    return [first, *(each for each in likely if each is not first)]

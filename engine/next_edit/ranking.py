@@ -11,10 +11,6 @@ from ghostfill.engine.next_edit.edited_file import Candidate, EditedFile
 LEAST_PROBABILITY = 0.32
 # The code is broken without these edits. Commits, on which the weights are fitted, have few such.
 _FLOORS = {
-    "rename": 0.5,
-    "rename_other_receiver": 0.25,
-    "rename_variant": 0.3,
-    "source_signature": 0.4,
     "source_enum": 0.4,
     "source_bracket": 0.5,
     "source_unused_import": 0.3,
@@ -28,8 +24,13 @@ _FLOOR_IN_RUN, _RUN_LINES = 0.2, 2
 
 
 @cache
-def fitted_weights() -> dict[str, float]:
+def fitted_weights() -> dict[str, dict[str, float]]:
+    """For a cause in the same file, and in another."""
     return tomllib.loads(files(__package__).joinpath("weights.toml").read_text("utf-8"))
+
+
+def table_of(candidate: Candidate) -> str:
+    return "other_file" if "is_other_file" in candidate.evidence else "same_file"
 
 
 def features_of(candidate: Candidate) -> dict[str, float]:
@@ -37,12 +38,13 @@ def features_of(candidate: Candidate) -> dict[str, float]:
 
 
 def probability(file: EditedFile, candidate: Candidate) -> float:
-    weights, features, edit = fitted_weights(), features_of(candidate), candidate.edit
+    weights = fitted_weights()[table_of(candidate)]
+    features, edit = features_of(candidate), candidate.edit
     logit = sum(weights.get(name, 0.0) * value for name, value in features.items())
     floor = max(_FLOORS.get(name, 0.0) for name in features)
     if any(edit.start <= file.place(each.start)[0] < edit.end for each in file.diagnostics):
         floor = max(floor, _FLOOR_AT_ERROR)
-    if _continues_run(file, candidate):
+    if table_of(candidate) == "same_file" and _continues_run(file, candidate):
         floor = max(floor, _FLOOR_IN_RUN)
     return floor + (1 - floor) * (1 + math.tanh(logit / 2)) / 2
 

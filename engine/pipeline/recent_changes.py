@@ -61,15 +61,19 @@ class RepeatedChanges:
 
     def _substitutions(self, request: CompletionRequest) -> _Substitutions:
         snapshot, cursor = request.snapshot, _cursor(request)
-        if cursor is None or not snapshot.edits or len(snapshot.text) > LARGEST_FILE:
+        if cursor is None or not snapshot.edits:
             return []
         last = snapshot.edits[-1]
-        is_under_way = last.start <= cursor <= last.new_end
-        edits = snapshot.edits[:-1] if is_under_way else snapshot.edits
-        if (key := (snapshot.document.id, edits)) not in self._known:
-            text = last.inverse().apply(snapshot.text) if is_under_way else snapshot.text
-            self._known[key] = _substitutions_in(replace(snapshot, text=text, edits=edits))
-        return self._known[key]
+        if last.start <= cursor <= last.new_end:
+            snapshot = replace(
+                snapshot, text=last.inverse().apply(snapshot.text), edits=snapshot.edits[:-1]
+            )
+        made: _Substitutions = []
+        for each in (snapshot, *snapshot.elsewhere):
+            if (key := (each.document.id, each.edits)) not in self._known:
+                self._known[key] = _substitutions_in(each) if len(each.text) <= LARGEST_FILE else []
+            made += self._known[key]
+        return made
 
 
 def _substitutions_in(snapshot: Snapshot) -> _Substitutions:

@@ -35,7 +35,7 @@ _LABELS = re.compile(
 _UNCLEAR = re.compile(r"ERROR|case_pattern|token_(?:tree|repetition)\w*")
 _LITERAL = re.compile(r".*(?:string|comment|heredoc).*")
 _INTERPOLATION = re.compile(r".*(?:interpolation|substitution|expansion)")
-_CONSTANTS = ("true", "false", "none", "nil", "null", "undefined", "primitive_type", "this", "self")
+CONSTANTS = ("true", "false", "none", "nil", "null", "undefined", "primitive_type", "this", "self")
 KEYS = ("property_identifier", "field_identifier")
 _AFTER_RECEIVER = re.compile(rb"(?:(?<!\.)\.|\S->|::)\Z")
 _AFTER_KEYWORD = re.compile(
@@ -67,7 +67,7 @@ def role_of(path: list[Node], source: bytes) -> Role:
             return Role.COMMENT if "comment" in node.type else Role.STRING
     if any(IMPORT_STATEMENT.fullmatch(each.type) for each in path[1:]):
         return Role.IMPORT
-    if not path[1:] or not path[0].is_named or path[0].type in _CONSTANTS:
+    if not path[1:] or not path[0].is_named or path[0].type in CONSTANTS:
         return Role.KEYWORD
     is_member = is_accessed(path[0], source)
     # `self.total = 0` declares a member.

@@ -63,7 +63,8 @@ class ParsedText(Text):
         """The line and the column of each occurrence of a whole word."""
         if word not in self._places:
             # A pattern that starts with a literal is searched for many times faster.
-            self._places[word] = list(self.matches(rf"{word}(?<!\w{word})(?!\w)"))
+            spelled = re.escape(word)
+            self._places[word] = list(self.matches(rf"{spelled}(?<!\w{spelled})(?!\w)"))
         return self._places[word]
 
     def nearest(self, lines: Iterable[int], count: int) -> list[int]:

@@ -11,7 +11,10 @@ from ghostfill.grammars.text.edit import Hunk, shared_ends
 Tokens = tuple[str, ...]
 
 OPENERS, CLOSERS = ("(", "[", "{"), (")", "]", "}")
-_TOKEN = re.compile(r"\w+|[ \t]+|[=!]==?|[<>:+\-*/|&]=|&&|\|\||::|[-=]>|\.\.\.|\n|.")
+# A number such as `1.2.0` is one token, so that an edit never takes a part of it.
+_TOKEN = re.compile(
+    r"\d+(?:\.\d+)+\w*|\w+|[ \t]+|[=!]==?|[<>:+\-*/|&]=|&&|\|\||::|[-=]>|\.\.\.|\n|."
+)
 _WORD = re.compile(r"\w+")
 
 

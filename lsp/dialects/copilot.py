@@ -1,10 +1,10 @@
-"""Copilot's `textDocument/copilotInlineEdit`: one edit anywhere in the file."""
+"""Copilot's `textDocument/copilotInlineEdit`: one edit, anywhere in the file or in another."""
 
 from typing import Any
 
 from lsprotocol import types
 
-from ghostfill.daemon.link.messages import AskNextEdit
+from ghostfill.daemon.link.messages import AskNextEdit, OfferedEdit, Reply
 from ghostfill.grammars.text.newlines import normalised
 from ghostfill.lsp.core import ACCEPTED, Core
 
@@ -27,15 +27,24 @@ def register(core: Core) -> None:
         is_invoked = getattr(context, "triggerKind", 0) == types.InlineCompletionTriggerKind.Invoked
         number, cursor = next(core.connection.ids), buffer.offset(params.position)
         reply = await core.connection.ask(AskNextEdit(number, uri, cursor, is_invoked, diagnostics))
-        is_fresh = core.documents.buffers.get(uri) is buffer and buffer.version == asked_at
-        edits = [
-            {
-                "text": each.edit.new,
-                "range": buffer.range_of(each.edit),
-                "textDocument": {"uri": uri, "version": asked_at if version is None else version},
-                "command": {"title": "Accepted", "command": ACCEPTED, "arguments": [each.id]},
-            }
-            for each in reply.suggestions
-            if is_fresh
-        ]
-        return {"edits": edits}
+        if core.documents.buffers.get(uri) is not buffer or buffer.version != asked_at:
+            return {"edits": []}
+        own = {"uri": uri, "version": asked_at if version is None else version}
+        return {"edits": [e for each in reply.suggestions if (e := _edit(core, own, each, reply))]}
+
+
+def _edit(core: Core, own: dict[str, Any], offered: OfferedEdit, reply: Reply) -> dict[str, Any]:
+    """Empty if its file has changed meanwhile."""
+    uri = offered.uri or own["uri"]
+    if (buffer := core.documents.buffer_with(uri, reply.texts.get(uri))) is None:
+        return {}
+    version = buffer.version if uri in core.documents.buffers else None
+    edit = {
+        "text": offered.edit.new,
+        "range": buffer.range_of(offered.edit),
+        "textDocument": {"uri": uri, "version": version} if offered.uri else own,
+        "command": {"title": "Accepted", "command": ACCEPTED, "arguments": [offered.id]},
+    }
+    return (
+        edit | {"more": offered.more, "cursor": offered.cursor} if core.settings.is_plugin else edit
+    )

@@ -1,4 +1,4 @@
-"""The `ghostfill/...` notifications, which only our own extension and plug-in use."""
+"""The `ghostfill/...` methods, which only our own extension and plug-in use."""
 
 from typing import Any
 
@@ -18,6 +18,27 @@ def register(core: Core) -> None:
             names = tuple(map(str, params.names))
             send(messages.MemberList(uri, buffer.offset(params.position), names))
 
+    def list_references(params: Any) -> None:
+        places = tuple((str(e.uri), int(e.line), int(e.character)) for e in params.references)
+        send(messages.ReferenceList(str(params.uri), str(params.name), places))
+
+    @core.server.feature("ghostfill/restOfRename")
+    async def rest_of_rename(params: Any) -> list[dict[str, Any]]:
+        """For each file, its edits. Each has its whole line, for the editor to check."""
+        ask = messages.AskNextEdit(next(core.connection.ids), str(params.uri), 0, takes_all=True)
+        reply, files = await core.connection.ask(ask), []
+        for uri, text in reply.texts.items():
+            if buffer := core.documents.buffer_with(uri, text):
+                own = (buffer.text_edit(each.edit) for each in reply.suggestions if each.uri == uri)
+                lines = buffer.text.lines
+                edits = [
+                    {"range": e.range, "newText": e.new_text, "line": lines[e.range.start.line]}
+                    for e in own
+                ]
+                files.append({"uri": uri, "edits": edits})
+        return files
+
+    core.on("ghostfill/references", list_references)
     core.on("ghostfill/cursor", move_cursor)
     core.on("ghostfill/members", list_members)
     core.on("ghostfill/indentation", lambda e: core.documents.set_indentation(e.uri, str(e.unit)))

@@ -45,7 +45,8 @@ def test_chrf_counts_recall_double():
 
 
 def test_only_an_edit_that_the_commit_makes_at_that_place_is_right():
-    case = Case("a.py", tuple("axbxcx"), (Edit(1, ("x",), ("y",)), Edit(3, ("x",), ("y",))))
+    edits = Edit(1, ("x",), ("y",)), Edit(3, ("x",), ("y",))
+    case = Case("a.py", tuple("axbxcx"), edits, tuple("aybycx"))
     first, last = moments(case, Order.DOWNWARDS)
     assert (first.is_finished, last.is_finished) == (False, True)
     tried = [Edit(3, ("x",), ("y",)), Edit(5, ("x",), ("y",)), Edit(3, ("x",), ("z",))]

@@ -157,3 +157,68 @@ def test_edits_leave_a_damaged_file_no_worse(path):
         assert all(new <= old for new, old in counts), marked
         edited += after != before
     assert edited >= 20
+
+
+@pytest.mark.parametrize(
+    ("path", "case"),
+    [
+        (
+            "a.py",
+            "⟦import time\n\n\n⟧def wait(time): ...\ndef now():\n    return «time.monotonic()»\n",
+        ),
+        (
+            "a.py",
+            "⟦import re\n\n\n⟧class A:\n    def re(self): ...\n    def f(self):\n        «re.I»\n",
+        ),
+        ("a.py", "def f(time):\n    def g():\n        return «time.monotonic()»\n"),
+        (
+            "a.js",
+            "/** @jest-environment jsdom */\n⟦\nconst os = require('node:os');\n\n⟧«os.EOL»;\n",
+        ),
+        (
+            "a.js",
+            "⟦const os = require('node:os');\n\n⟧/** @param a */\nf = (a) => «os.EOL»;\n",
+        ),
+        ("a.tsx", "⟦import * as os from 'node:os';\n\n⟧const a = 1;\nconst b = «os.cpus()»\n"),
+    ],
+)
+def test_only_names_in_scope_count_and_a_pragma_stays_first(path, case):
+    check(path, case)
+
+
+@pytest.mark.parametrize(
+    ("path", "before", "after", "code"),
+    [
+        (
+            "a.ts",
+            "import type { Cart } from './c'",
+            "import { Cart } from './c'",
+            "x = «new Cart()»",
+        ),
+        (
+            "a.ts",
+            "import type { A, B } from './c'",
+            "import { type A, B } from './c'",
+            "«B.make()»",
+        ),
+        ("a.ts", "import { type A, b } from './c'", "import { A, b } from './c'", "«new A()»"),
+        ("a.ts", "import type { A } from './c'", None, "let a: «A | typeof A»"),
+        (
+            "a.py",
+            "if TYPE_CHECKING:\n    from re import Match",
+            "from re import Match",
+            "«Match()»",
+        ),
+        ("a.py", "if TYPE_CHECKING:\n    from re import Match", None, "a: «Match»"),
+        (
+            "a.py",
+            "if TYPE_CHECKING:\n    from .c import Cart\ndef f():",
+            "if TYPE_CHECKING:\n    from .c import Cart\ndef f():\n    from .c import Cart",
+            "    return «Cart()»",
+        ),
+    ],
+)
+def test_an_import_for_types_is_made_to_run_once_its_name_is_a_value(path, before, after, code):
+    assert accepted(path, f"{before}\n{code}\n") == re.sub(
+        "[«»]", "", f"{after or before}\n{code}\n"
+    )

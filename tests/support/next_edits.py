@@ -4,7 +4,7 @@ import asyncio
 import re
 
 from ghostfill.daemon.workspace.imports import import_edits
-from ghostfill.engine.core.next_edit import NextEditRequest
+from ghostfill.engine.core.next_edit import NextEditRequest, Surroundings
 from ghostfill.engine.core.suggestion import Proposal
 from ghostfill.engine.documents.document import Document
 from ghostfill.engine.documents.identity import FileIdentity
@@ -14,7 +14,7 @@ from ghostfill.grammars.text.edit import Edit
 
 _MADE = re.compile(r"«(.*?)→(.*?)»", re.DOTALL)
 _WANTED = re.compile(r"‹(.*?)→(.*?)›", re.DOTALL)
-_MOST_PROPOSALS = 12
+_MOST_PROPOSALS = 40
 
 
 def edited(marked):
@@ -33,21 +33,33 @@ def finished(marked):
     return _WANTED.sub(r"\2", _MADE.sub(r"\2", marked))
 
 
-def request_for(language, document, **fields):
-    async def find_imports(start, end):
-        return import_edits(None, "main", language, snapshot.text, start, end)
+class OneFile(Surroundings):
+    def __init__(self, language, text):
+        self._file = "main", language, text
 
+    async def imports(self, start, end):
+        return import_edits(None, *self._file, start, end)
+
+
+def request_for(language, document, **fields):
     snapshot = document.snapshot()
     cursor = snapshot.edits[-1].new_end if snapshot.edits else 0
-    file = FileIdentity(all_languages()[language], language, "main")
-    return NextEditRequest("", file, snapshot, cursor, find_imports=find_imports, **fields)
+    file, around = (
+        FileIdentity(all_languages()[language], language, "main"),
+        OneFile(language, snapshot.text),
+    )
+    return NextEditRequest("", file, snapshot, cursor, surroundings=around, **fields)
+
+
+def propose(language, document, **fields):
+    return asyncio.run(predict(request_for(language, document, **fields)))
 
 
 def accept_all(language, marked, **fields):
     """The file after accepting each proposal in turn, and their sources."""
     document, sources = edited(marked), []
     for _ in range(_MOST_PROPOSALS):
-        found = asyncio.run(predict(request_for(language, document, **fields)))
+        found = propose(language, document, **fields)
         if not isinstance(found, Proposal):
             break
         document.apply(found.edit)

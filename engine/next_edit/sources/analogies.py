@@ -46,18 +46,19 @@ class _Example:
     kind: str
 
 
-def analogies(file: EditedFile) -> Iterator[Candidate]:
-    examples = (each for hunk in file.hunks for each in _examples(file, hunk))
+def analogies(file: EditedFile, source: EditedFile) -> Iterator[Candidate]:
+    """Those of the edits in `source`, which may be the same file."""
+    examples = (each for hunk in source.hunks for each in _examples(source, hunk))
     for example in [each for each in examples if words_in(each.old)][:_MOST_EXAMPLES]:
-        places = _similar_places(file, example)
+        places = _similar_places(file, example, is_own=source is file)
         for score, start in places[:_BEST_LINES]:
             there = file.lines[start : start + len(example.old)]
             new, conflicts, adapted = _merged(example, there)
             edit = Edit(start, there, new).narrowed()
             if new == there or _is_made(file, edit):
                 continue
-            above = file.line(example.start - 1), file.line(start - 1)
-            below = file.line(example.start + len(example.new)), file.line(start + len(there))
+            above = source.line(example.start - 1), file.line(start - 1)
+            below = source.line(example.start + len(example.new)), file.line(start + len(there))
             evidence = {
                 example.kind: 1.0,
                 "similarity": score,
@@ -93,7 +94,7 @@ def _up_to_a_word(lines: Lines) -> Lines:
     return next((lines[: at + 1] for at, each in enumerate(lines) if words_in([each])), ())
 
 
-def _similar_places(file: EditedFile, example: _Example) -> list[tuple[float, int]]:
+def _similar_places(file: EditedFile, example: _Example, is_own: bool) -> list[tuple[float, int]]:
     """The similarity and the first line of each, the most similar first."""
     old = example.old
     offset = max(range(len(old)), key=lambda at: len(set(words_in([old[at]]))))
@@ -104,7 +105,7 @@ def _similar_places(file: EditedFile, example: _Example) -> list[tuple[float, in
         start
         for at in ranked
         if 0 <= (start := at - offset) <= len(file.lines) - len(old)
-        and not example.start - len(old) < start < example.start + len(example.new)
+        and not (is_own and example.start - len(old) < start < example.start + len(example.new))
     ]
     scored = (
         (similarity("\n".join(old), "\n".join(file.lines[at : at + len(old)])), at)

@@ -1,21 +1,20 @@
-"""The uses that a removed declaration leaves behind, and the import that a removed use does."""
+"""The uses that a removed declaration leaves behind."""
 
 import re
 from collections.abc import Iterator
 from itertools import pairwise
 
 from ghostfill.engine.next_edit.edited_file import Candidate, EditedFile, EditSource
-from ghostfill.engine.next_edit.sources.list_items import removal_of
-from ghostfill.grammars.symbols.imports.languages import STATEMENTS, read_source
+from ghostfill.engine.next_edit.list_items import removal_of
+from ghostfill.grammars.symbols.imports.languages import read_source
 from ghostfill.grammars.symbols.nodes import items_of
 from ghostfill.grammars.symbols.roles import Role
 from ghostfill.grammars.symbols.scopes import Occurrence
 from ghostfill.grammars.text.edit import Hunk
 from ghostfill.grammars.text.tokens import words_in
 
-_LATEST_HUNKS = 3
+LATEST_HUNKS = 3
 _MOST_NAMES, _MOST_USES, _MOST_SUCCESSORS = 6, 3, 2
-_IMPORT_LISTS = ("import_from_statement", "import_statement", "named_imports", "use_list")
 
 
 def leftover_uses(file: EditedFile) -> Iterator[Candidate]:
@@ -40,16 +39,20 @@ def leftover_uses(file: EditedFile) -> Iterator[Candidate]:
 
 def orphans(file: EditedFile) -> Iterator[tuple[Hunk, str, list[Occurrence]]]:
     """Each name that an edit has left undeclared, with the uses that are left."""
-    for hunk in file.hunks[:_LATEST_HUNKS]:
+    for hunk in file.hunks[:LATEST_HUNKS]:
         undeclared = {
             name: uses
-            for name in _removed_words(hunk)
+            for name in removed_words(hunk)
             if (uses := [e for e in file.scopes.occurrences(name) if _is_undeclared(file, name, e)])
         }
         if undeclared and (before := file.before(hunk)):
             earlier, lines = before.scopes, range(hunk.start, hunk.end)
             for name, uses in undeclared.items():
-                found = (e for e in earlier.occurrences(name) if e.binds and e.line in lines)
+                found = (
+                    e
+                    for e in earlier.occurrences(name)
+                    if e.line in lines and _declares(before, name, e)
+                )
                 if declaration := next(found, None):
                     # Where a function starts identifies it, since the edit may have moved its end.
                     scope = declaration.scopes[0]
@@ -57,24 +60,17 @@ def orphans(file: EditedFile) -> Iterator[tuple[Hunk, str, list[Occurrence]]]:
                     yield from [(hunk, name, inside)] if inside else []
 
 
-def unused_imports(file: EditedFile) -> Iterator[Candidate]:
-    if file.parsed is None or file.language.family not in STATEMENTS:
-        return
-    for hunk in file.hunks[:_LATEST_HUNKS]:
-        for name in _removed_words(hunk):
-            found = [
-                each for each in file.scopes.occurrences(name) if each.role is not Role.COMMENT
-            ]
-            # A package's name may stand twice in its import: `var path = require('path')`.
-            if found and len({e.line for e in found}) == 1 and not _is_in(hunk, found[0].line):
-                edit = _without_import(file, name, found[0])
-                yield from ([Candidate(edit, EditSource.UNUSED_IMPORT, cause=hunk)] if edit else [])
-
-
-def _removed_words(hunk: Hunk) -> list[str]:
+def removed_words(hunk: Hunk) -> list[str]:
     kept = set(words_in(hunk.new))
     removed = (each for each in words_in(hunk.old) if each not in kept and not each[0].isdigit())
     return list(dict.fromkeys(removed))[:_MOST_NAMES]
+
+
+def _declares(file: EditedFile, name: str, place: Occurrence) -> bool:
+    """An import declares only the names that it brings in, and not the modules on the way."""
+    if place.role is not Role.IMPORT or file.parsed is None:
+        return place.binds
+    return any(each.name == name for each in read_source("", file.parsed).imports)
 
 
 def _is_undeclared(file: EditedFile, name: str, use: Occurrence) -> bool:
@@ -83,10 +79,6 @@ def _is_undeclared(file: EditedFile, name: str, use: Occurrence) -> bool:
 
 def _starts(occurrence: Occurrence) -> list[int]:
     return [each[0] for each in occurrence.scopes if each]
-
-
-def _is_in(hunk: Hunk, line: int) -> bool:
-    return hunk.start <= line < hunk.new_end
 
 
 def _successors(file: EditedFile) -> list[str]:
@@ -106,27 +98,4 @@ def _as_item(file: EditedFile, use: Occurrence, name: str) -> Hunk | None:
         is_list = any(each.type == "," for each in parent.children)
         if is_list and node.end_byte == end and node in items_of(parent):
             return removal_of(file, parent, node)
-    return None
-
-
-def _without_import(file: EditedFile, name: str, place: Occurrence) -> Hunk | None:
-    assert file.parsed is not None
-    byte = file.byte_at(place.line, place.column)
-    for statement in read_source("", file.parsed).statements:
-        node = statement.node
-        if node.start_byte <= byte < node.end_byte and name in (e.name for e in statement.imports):
-            path = file.nodes_at(place.line, place.column)
-            if len(statement.imports) == 1:
-                whole = node
-            elif spec := next((each for each in path if each.type == "import_spec"), None):
-                whole = spec
-            else:
-                pairs = pairwise(path)
-                lists = (e for e in pairs if e[1].type in (*_IMPORT_LISTS, "object_pattern"))
-                return next((removal_of(file, parent, item) for item, parent in lists), None)
-            (first, left), (last, right) = map(file.place_of_byte, whole.byte_range)
-            is_alone = not (file.lines[first][:left] + file.lines[last][right:]).strip()
-            # A public import is there for other files.
-            is_private = not file.lines[first].lstrip().startswith("pub")
-            return file.hunk(first, last + 1) if is_alone and is_private else None
     return None

@@ -72,10 +72,11 @@ class _Match(NamedTuple):
     context: _Context
 
 
-def substitutions(file: EditedFile) -> Iterator[Candidate]:
+def substitutions(file: EditedFile, source: EditedFile) -> Iterator[Candidate]:
+    """Those of the edits in `source`, which may be the same file."""
     by_line = defaultdict[int, list[_Match]](list)
     chosen: dict[int, None] = {}
-    for each in _learn(file):
+    for each in _learn(source):
         found = {at: list(_matches(each, file.lines[at])) for at in _lines_for(each, file)}
         found = {at: matches for at, matches in found.items() if matches}
         for at, matches in found.items():

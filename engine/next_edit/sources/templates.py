@@ -35,10 +35,11 @@ _Shape = tuple[str | _Hole, ...]
 _Filling = dict[int, Tokens]
 
 
-def templates(file: EditedFile) -> Iterator[Candidate]:
+def templates(file: EditedFile, source: EditedFile) -> Iterator[Candidate]:
+    """Those of the edits in `source`, which may be the same file."""
     causes: dict[tuple[_Shape, _Shape], Hunk] = {}
     examples = Counter[tuple[_Shape, _Shape]]()
-    for hunk in file.hunks:
+    for hunk in source.hunks:
         for _, old_line, new_line in changed_lines(hunk):
             for template in dict.fromkeys(
                 _learn(file.tokenize(old_line.strip()), file.tokenize(new_line.strip()))

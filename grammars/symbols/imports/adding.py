@@ -1,18 +1,20 @@
 """This module adds the imports that a piece of new code needs, and checks the result."""
 
+from dataclasses import replace
 from itertools import islice
 
 from ghostfill.grammars.language import Language
 from ghostfill.grammars.parsing.trees import parse
 from ghostfill.grammars.symbols.imports.languages import STATEMENTS, read_source
 from ghostfill.grammars.symbols.imports.model import Project, SourceFile
-from ghostfill.grammars.symbols.imports.names import unbound_uses
+from ghostfill.grammars.symbols.imports.names import is_bound, uses_in
 from ghostfill.grammars.symbols.imports.origins import choose_import
+from ghostfill.grammars.symbols.imports.type_only import runtime_edits
 from ghostfill.grammars.symbols.imports.unfinished import parse_finished
 from ghostfill.grammars.text.edit import Edit
 from ghostfill.grammars.text.utf8 import line_start
 
-_MOST_NAMES = 12
+_MOST_USES = 60
 
 
 def add_imports(
@@ -22,16 +24,22 @@ def add_imports(
     parsed = parse_finished(language, source, end) if language.family in STATEMENTS else None
     if parsed is None:
         return None
-    here, limit, shift = read_source(path, parsed), line_start(source, start), 0
-    for use in list(islice(unbound_uses(here, start, end), _MOST_NAMES)):
+    first = here = replace(read_source(path, parsed), is_module=files.is_module(path))
+    limit, shift, tried = line_start(source, start), 0, set[tuple[str, str]]()
+    for use in list(islice(uses_in(here, start, end), _MOST_USES)):
+        if (use.name, use.node.type) in tried:
+            continue
+        tried.add((use.name, use.node.type))
         # An earlier import has moved the name into a new tree.
         moved = (use.node.start_byte + shift, use.node.end_byte + shift)
         use = use._replace(node=here.root.descendant_for_byte_range(*moved) or use.node)
-        if new := choose_import(here, use, files):
+        if is_bound(here, use):
+            here = _edited(here, runtime_edits(here, use, files), limit + shift, use.name) or here
+        elif new := choose_import(here, use, files):
             edits = STATEMENTS[language.family].write(here, new, use, limit + shift, files)
             here = _edited(here, edits, limit + shift, use.name) or here
-            shift = len(here.text) - len(parsed.source)
-    if not shift:
+        shift = len(here.text) - len(parsed.source)
+    if here is first:
         return None
     head = here.text[: limit + shift]
     before = parse(language, source, parsed)
@@ -48,6 +56,6 @@ def _edited(here: SourceFile, edits: list[Edit[bytes]], limit: int, name: str) -
     parsed = parse(here.parsed.language, text, here.parsed) if is_above else None
     if parsed is None or len(parsed.errors()) > len(here.parsed.errors()):
         return None
-    edited = read_source(here.path, parsed)
-    expected = sorted([name, *(each.name for each in here.imports)])
-    return edited if sorted(each.name for each in edited.imports) == expected else None
+    edited = replace(read_source(here.path, parsed), is_module=here.is_module)
+    expected = {name, *(each.name for each in here.imports)}
+    return edited if {each.name for each in edited.imports} == expected else None

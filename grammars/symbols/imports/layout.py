@@ -16,7 +16,10 @@ SortKey = Callable[[str], str]
 
 _BLANK_LINE = re.compile(rb"\n[ \t]*\n")
 _ABOUT_FILE = re.compile(
-    rb"(?i)\A#!|copyright|licen[cs]e|coding[:=]|@(?:flow|jsx|ts-(?:no)?check)|<reference|eslint[ -]"
+    rb"(?i)\A#!|copyright|licen[cs]e|coding[:=]|<reference|eslint[ -]"
+    # Any tag may be a pragma, but for those that describe a declaration.
+    rb"|(?:^|[\s*/])@(?!param|returns?\b|throws|example|see\b|link|deprecated|since|template"
+    rb"|type\b|description|public|private|internal|ts-(?:ignore|expect))[a-z]"
 )
 _ABOUT_NEXT_LINE = re.compile(rb"\A///(?! *<)|next-line|@ts-(?:ignore|expect)")
 

@@ -46,6 +46,8 @@ class SourceFile:
     path: str
     parsed: Parsed
     statements: list[Statement]
+    # Whether its package.json makes it an ES module.
+    is_module: bool = False
 
     @property
     def text(self) -> bytes:
@@ -88,6 +90,9 @@ class Project(Protocol):
 
     def defining(self, name: str) -> list[str]:
         """Return the paths of the files that define `name` at their top level."""
+
+    def is_module(self, path: str) -> bool:
+        """Return whether the nearest package.json says `"type": "module"`."""
 
     def go_module(self, folder: str) -> str | None:
         """Return the module path in the folder's go.mod."""

@@ -1,8 +1,8 @@
-"""This module finds the names that a piece of code uses and that nothing in its file binds."""
+"""This module finds the names that a piece of code uses, and whether its file binds them."""
 
 import re
 from collections.abc import Iterator
-from itertools import chain
+from itertools import chain, takewhile
 
 from tree_sitter import Node
 
@@ -10,7 +10,9 @@ from ghostfill.grammars.automaton import in_code, scan_lines
 from ghostfill.grammars.symbols.imports.model import SourceFile, Use
 from ghostfill.grammars.symbols.imports.rust.scopes import is_visible
 from ghostfill.grammars.symbols.imports.tables import table_of
+from ghostfill.grammars.symbols.nodes import holds, part
 from ghostfill.grammars.symbols.roles import KEYS, Role, is_accessed, role_of
+from ghostfill.grammars.symbols.scopes import is_function, name_of
 
 _NAME = re.compile(rb"[\w$\x80-\xff]+")
 _MEMBERS = re.compile(rb"(?:(?:\.|::)\w*)*")
@@ -22,25 +24,23 @@ _NEEDS_NO_IMPORT = re.compile(r"\w*attribute_item|export_specifier|namespace_exp
 _JSX_TAGS = ("jsx_opening_element", "jsx_closing_element", "jsx_self_closing_element")
 
 
-def unbound_uses(source: SourceFile, start: int, end: int) -> Iterator[Use]:
-    """Yield the first use of each unbound name in `start:end`, or in the name that it continues."""
-    text, seen = source.text, set(table_of(source.parsed.language.family).builtins)
+def uses_in(source: SourceFile, start: int, end: int) -> Iterator[Use]:
+    """Yield each use of a name in `start:end`, or in the name that it continues."""
+    text, builtins = source.text, table_of(source.parsed.language.family).builtins
     typed = _TYPED_PART.search(text, max(start - _LOOKBEHIND_BYTES, 0), start)
     if typed and _CONTINUES_NAME.match(text, start):
         start -= len(typed[0])
     for match in _NAME.finditer(text, start, end):
         name = match[0].decode(errors="replace")
-        if name not in seen and (use := _use_at(source, name, match.start())):
-            seen.add(name)
-            if not _is_bound(source, use):
-                yield use
+        if name not in builtins and (use := _use_at(source, name, match.start())):
+            yield use
 
 
 def uses_unbound(source: SourceFile, name: str) -> bool:
     """Return whether the file uses `name` with no import or definition, as it would a global."""
     uses = (_use_at(source, name, node.start_byte) for node in _occurrences(source, name))
     use = next(filter(None, uses), None)
-    return use is not None and not _is_bound(source, use)
+    return use is not None and not is_bound(source, use)
 
 
 def _use_at(source: SourceFile, name: str, start: int) -> Use | None:
@@ -62,8 +62,8 @@ def _use_at(source: SourceFile, name: str, start: int) -> Use | None:
     return Use(name, members, node, text[end : end + 1].decode(errors="replace"))
 
 
-def _is_bound(source: SourceFile, use: Use) -> bool:
-    is_rust = source.parsed.language.name == "rust"
+def is_bound(source: SourceFile, use: Use) -> bool:
+    reaches = is_visible if source.parsed.language.name == "rust" else _is_in_scope
     imports = [
         statement.node
         for statement in source.statements
@@ -71,7 +71,23 @@ def _is_bound(source: SourceFile, use: Use) -> bool:
         or statement.node.has_error
     ]
     bindings = (e for e in _occurrences(source, use.name) if _may_bind(source, e))
-    return any(not is_rust or is_visible(source, each, use) for each in chain(imports, bindings))
+    return any(reaches(source, each, use) for each in chain(imports, bindings))
+
+
+def _is_in_scope(source: SourceFile, binder: Node, use: Use) -> bool:
+    """What a function or a Python class binds is not seen outside. If in doubt, it is."""
+    around = source.around(binder)[1:]
+    if any(each.is_error or each.type == "global_statement" for each in around):
+        return True
+    scopes = (e for e in around if is_function(e) or e.type == "class_definition")
+    scope = next((each for each in scopes if name_of(each) != binder), None)
+    if scope is None or scope.has_error:
+        return True
+    inner = list(takewhile(lambda each: each != scope, source.around(use.node)))
+    is_hidden = scope.type == "class_definition" and any(
+        is_function(e) and holds(part(e, "body"), use.node) for e in inner
+    )
+    return holds(scope, use.node) and not is_hidden
 
 
 def _occurrences(source: SourceFile, name: str) -> Iterator[Node]:

@@ -16,6 +16,13 @@ _HAVE_GLOBALS = ("javascript", "rust")
 # Shorter names, such as the type variable `T`, are defined again wherever they are needed.
 _SHORTEST_DEFINITION = 3
 
+_TEST_CODE = re.compile(
+    r"(?:^|[/.])(?:__tests__|tests?|testdata|(?:__)?(?:fixtures|mocks?)(?:__)?)[/.]"
+)
+# Jest puts these in place of the real modules. Nothing imports them by name.
+_AUTOMATIC_MOCK = "__mocks__"
+_TEST_FILE = re.compile(r"[._](?:test|spec)\.|(?:^|/)(?:test_|conftest)")
+
 _Votes = list[Import | None]  # None is a file that uses the name without importing it
 
 
@@ -34,6 +41,12 @@ def choose_import(here: SourceFile, use: Use, files: Project) -> Import | None:
     return _winner(others) if others else MODULES[language].standard(here, use, files)
 
 
+def may_import(path: str, origin: str) -> bool:
+    """Return whether the file may use this path or module. Only tests use test code."""
+    is_test = _TEST_CODE.search(path) or _TEST_FILE.search(path)
+    return _AUTOMATIC_MOCK not in origin and bool(is_test or not _TEST_CODE.search(origin))
+
+
 def _votes(here: SourceFile, use: Use, files: Project) -> tuple[_Votes, _Votes]:
     """Return how other files get the name: those that use it in the same way, and the rest."""
     language = here.parsed.language.family
@@ -45,7 +58,7 @@ def _votes(here: SourceFile, use: Use, files: Project) -> tuple[_Votes, _Votes]:
         found = [each for each in other.top_level_imports if each.name == use.name]
         found.sort(key=lambda each: -len(each.module))  # `import a.b` before `import a`
         rebased = (MODULES[language].rebase(here, other, each, use, files) for each in found)
-        if new := next(filter(None, rebased), None):
+        if new := next((e for e in rebased if e and may_import(here.path, e.module)), None):
             if is_alike:
                 alike.append(new)
             elif _may_fit(language, new, use):

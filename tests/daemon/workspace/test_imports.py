@@ -27,6 +27,8 @@ JAVASCRIPT = {
     **{f"test/{each}.js": "suite()\n" for each in "bc"},
     "ui/button.tsx": "export default function Button() {}\nexport interface Props {}\n",
     "ui/tip.ts": "import { tip } from '../lib/tax'\ntip()\n",
+    "esm/package.json": '{ "type": "module" }',
+    "lib/__mocks__/mail.js": "function sendMail() {}\nmodule.exports = { sendMail }\n",
     "ui/hooks.ts": "export const useCart = () => 1\n",
 }
 GO = {
@@ -40,6 +42,7 @@ RUST = {
     "src/cart.rs": "use anyhow::anyhow;\npub struct Cart;\nstruct Inner;\nfn f() { anyhow!(a) }\n",
     "src/tax/mod.rs": "mod rates;\npub mod zones;\npub fn total() {}\n",
     "src/tax/rates.rs": "use super::zones::Zone as Area;\npub struct Rate(Area);\n",
+    "src/show.rs": "use std::fmt::Error;\nfn f() -> Result<(), Error> {}\n",
     "src/tax/zones.rs": "pub struct Zone;\n",
 }
 
@@ -88,6 +91,14 @@ CASES = [
     ("src/x.rs", "⟦use anyhow::anyhow;\n\n⟧fn f() { «anyhow!(a)» }\n"),
     ("src/x.rs", "fn f(«a: Rate, b: anyhow::Error») {}\n"),
     ("src/tax/zones.rs", "⟦use crate::tax::rates::Rate;\n\n⟧fn f(a: «Rate») {}\n"),
+    ("src/x.rs", "fn f() -> Result<String, «Error»> { fs::read_to_string(a) }\n"),
+    ("esm/x.js", "⟦import path from 'node:path';\n\n⟧«path.join('a')»\n"),
+    ("lib/x.js", "«sendMail()»\n"),
+    (
+        "tools/run.py",
+        "import sys\n\nsys.path.insert(0, '..')\nfrom shop import Cart\n"
+        "⟦from shop.tax.rates import rate\n⟧\nprice = «rate(3)»\n",
+    ),
     ("tests/x.rs", "fn f(a: «Cart») {}\n"),
 ]
 

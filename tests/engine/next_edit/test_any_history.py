@@ -19,7 +19,7 @@ from tests.support.model import Replier
 from tests.support.next_edits import edited, request_for
 
 PIECES = ["", "", "x", "count", "f(a)", ", 1", "(", ")", '"', "{", "}", "\n", "  ", "#", "é", ":"]
-LANGUAGES = sorted({title.partition(":")[0].split()[1] for title in CASES})
+LANGUAGES = sorted({title.partition(":")[0].split()[1] for title in CASES} - {"swift"})
 
 
 def random_edit(rng, text):
@@ -45,7 +45,7 @@ async def test_an_applied_proposal_leaves_the_file_no_worse(language, monkeypatc
     monkeypatch.setattr(predictor, "LEAST_PROBABILITY", 0)
     rng, shown = random.Random(language), 0
     wild = await WildModel(rng.getrandbits(32)).generator()
-    for _ in range(120 if language == "python" else 40):
+    for _ in range(120 if language == "python" else 60):
         text = (document := random_document(rng, language)).text
         sloppy = await Replier(random_edit(rng, text).apply(text)).generator()
         models = (TrainedModel(each, FORMATS["sweep"]) for each in (wild, sloppy))

@@ -84,6 +84,8 @@ def uses_require(here: SourceFile, default: bool) -> bool:
     kinds = {each.type for each in here.root.children}
     if "import_statement" in kinds or "export_statement" in kinds or here.path.endswith(".mjs"):
         return False
+    if here.is_module and not here.path.endswith(".cjs"):
+        return False
     if here.path.endswith(".cjs") or re.search(rb"\brequire\(|\bexports\b[. ]", here.text):
         return True
     return default and here.parsed.language.name == "javascript"

@@ -15,6 +15,7 @@ from ghostfill.grammars.symbols.imports.model import (
 )
 from ghostfill.grammars.symbols.nodes import field_text, items_of, text_of
 from ghostfill.grammars.text.edit import Edit
+from ghostfill.grammars.text.utf8 import line_end
 
 _REQUIRE = re.compile(r"""require\(\s*['"]([^'"]+)['"]\s*\)(?:\.([\w$]+))?""")
 _QUOTE = re.compile(rb"""(?:^|[\s(=,\[])(['"])[^'"\n]*\1""")
@@ -68,7 +69,7 @@ def write(
     for each in statements:
         if each.module == new.module and (edits := _extend(here.text, each, new)):
             return edits
-    text = _statement(here, new, is_require)
+    text = _statement(here, new, is_require, limit)
     if not statements:
         at = layout.header_end(here.text, here.root, limit, _is_directive)
         return layout.add_first(here.text, at, text)
@@ -101,11 +102,13 @@ def _extend(source: bytes, statement: Statement, new: Import) -> list[Edit[bytes
     return []
 
 
-def _statement(here: SourceFile, new: Import, is_require: bool) -> str:
+def _statement(here: SourceFile, new: Import, is_require: bool, limit: int) -> str:
     examples = [here.text[slice(*each.node.byte_range)] for each in here.statements]
     quotes = _QUOTE.search(examples[0] if examples else here.text)
     quote = quotes[1].decode() if quotes else "'"
-    endings = [e[-1:] for e in examples] or _SIMPLE_STATEMENT.findall(here.text) or [b";"]
+    # The line that is being written may not have its semicolon yet.
+    finished = here.text[:limit] + here.text[line_end(here.text, limit) :]
+    endings = [e[-1:] for e in examples] or _SIMPLE_STATEMENT.findall(finished) or [b";"]
     semicolon = ";" if 2 * endings.count(b";") >= len(endings) else ""
     module, is_whole = quote + new.module + quote, new.member in ("", "default")
     target = new.name if is_whole else _braced(here.text, _item(new, is_require))

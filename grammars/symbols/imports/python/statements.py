@@ -16,9 +16,10 @@ from ghostfill.grammars.symbols.imports.model import (
 from ghostfill.grammars.symbols.imports.python.modules import is_first_party
 from ghostfill.grammars.symbols.nodes import field_text, text_of
 from ghostfill.grammars.text.edit import Edit
-from ghostfill.grammars.text.utf8 import line_at
+from ghostfill.grammars.text.utf8 import line_at, line_end
 
 _LONGEST_LINE = 88  # Black's and Ruff's default
+_SETS_PATH = re.compile(rb"\bsys\.path(?:\.(?:insert|append|extend)\(|\[| *\+?=)|\baddsitedir\(")
 _DEFINITION = re.compile(rb"\s*(?:def |async def |class |@)")
 
 
@@ -36,7 +37,11 @@ def read(node: Node, text: bytes) -> Statement | None:
 def write(
     here: SourceFile, new: Import, _use: Use, limit: int, workspace: Project
 ) -> list[Edit[bytes]]:
-    statements = here.statements_in(here.root, limit)
+    # The standard library is found without a change to the search path.
+    floor = (
+        0 if new.module.partition(".")[0] in sys.stdlib_module_names else _path_set_at(here, limit)
+    )
+    statements = [e for e in here.statements_in(here.root, limit) if e.node.start_byte >= floor]
     item = new.member or new.module
     item += "" if item.partition(".")[0] == new.name else f" as {new.name}"
     lists = [each for each in statements if each.imports[0].member and each.module != "__future__"]
@@ -47,10 +52,17 @@ def write(
             return _extend(here.text, each.node, item)
     text = f"from {new.module} import {item}" if new.member else f"import {item}"
     if not statements:
-        at = layout.header_end(here.text, here.root, limit, _is_docstring)
+        at = floor or layout.header_end(here.text, here.root, limit, _is_docstring)
         return layout.add_first(here.text, at, text, 2 if _DEFINITION.match(here.text, at) else 1)
     lines = [(e.node, _line(here, e.imports[0], workspace)) for e in layout.first_run(statements)]
     return layout.add_line(here.text, lines, _line(here, new, workspace), text, splits_groups=True)
+
+
+def _path_set_at(here: SourceFile, limit: int) -> int:
+    """Return the start of the line below the last change to `sys.path`, or else 0."""
+    above = (e for e in here.root.children if e.end_byte < limit and e.type.endswith("_statement"))
+    ends = [each.end_byte for each in above if _SETS_PATH.search(here.text, *each.byte_range)]
+    return line_end(here.text, ends[-1] - 1) + 1 if ends else 0
 
 
 def _extend(source: bytes, statement: Node, item: str) -> list[Edit[bytes]]:

@@ -15,6 +15,11 @@ from ghostfill.grammars.symbols.imports.tables import table_of
 from ghostfill.grammars.symbols.nodes import field_text, text_of
 
 STANDARD_CRATES = ("std", "core", "alloc")
+# The standard library has several of each. Only a variant, as in `Ordering::Less`, tells which.
+_IN_SEVERAL_MODULES = (
+    *("Builder", "Bytes", "Entry", "Error", "IntoIter", "Iter", "Lines", "Ordering", "Range"),
+    *("Result", "Weak", "Write"),
+)
 _ROOTS = ("lib.rs", "main.rs")
 
 
@@ -29,7 +34,8 @@ def rebase(
     if not first or (use.members and first == use.name) or all(map(is_conditional, statements)):
         return None
     if first in STANDARD_CRATES:
-        return None if first == "std" and _lacks_std(here) else found
+        is_ambiguous = found.member in _IN_SEVERAL_MODULES and not use.member[:1].isupper()
+        return None if is_ambiguous or (first == "std" and _lacks_std(here)) else found
     (root, module), (own_root, _) = _locate(other.path, files), _locate(here.path, files)
     if any(each.name == first and each.module not in ("", first) for each in other.imports):
         return None

@@ -1,0 +1,1 @@
+"""Renames in real repositories, judged by the language's own tool."""

@@ -1,0 +1,1 @@
+"""Renames and changed signatures, which are followed by their references."""

@@ -1,0 +1,1 @@
+"""What a name refers to, across the files of a workspace."""

@@ -1,0 +1,1 @@
+"""Go's scopes, packages and types."""

@@ -1,0 +1,1 @@
+"""The scopes, modules and types of JavaScript and TypeScript."""

@@ -1,0 +1,1 @@
+"""Python's scopes, modules and types."""

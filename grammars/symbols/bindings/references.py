@@ -1,0 +1,223 @@
+"""Finding every place that refers to the same thing as one name, a file at a time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import NamedTuple
+
+from ghostfill.grammars.language import Language, all_languages, detect_language
+from ghostfill.grammars.parsing.trees import is_keyword, parse
+from ghostfill.grammars.symbols.bindings.go.names import GoNames
+from ghostfill.grammars.symbols.bindings.javascript.names import JavaScriptNames
+from ghostfill.grammars.symbols.bindings.lexical import variable_places
+from ghostfill.grammars.symbols.bindings.others import OtherNames
+from ghostfill.grammars.symbols.bindings.python.names import PythonNames
+from ghostfill.grammars.symbols.bindings.resolver import (
+    Codebase,
+    Meaning,
+    Program,
+    Resolver,
+    starts_of,
+)
+from ghostfill.grammars.symbols.imports.languages import STATEMENTS
+from ghostfill.grammars.symbols.imports.tables import table_of
+from ghostfill.grammars.symbols.nodes import above
+from ghostfill.grammars.symbols.roles import CONSTANTS, IMPORT_STATEMENT
+from ghostfill.grammars.symbols.scopes import is_function
+
+_RESOLVERS: dict[str, type[Resolver]] = {
+    "go": GoNames,
+    "javascript": JavaScriptNames,
+    "python": PythonNames,
+}
+
+
+class Start(Enum):
+    """What the name is at the place where the search starts."""
+
+    DECLARATION = auto()
+    IMPORT = auto()
+    # Of something that the same file declares.
+    USE = auto()
+
+
+class Reference(NamedTuple):
+    # In characters.
+    offset: int
+    # What must stand around a new name: `{ total }` becomes `{ total: amount }`.
+    before: str = ""
+    after: str = ""
+
+
+class Query(NamedTuple):
+    path: str
+    language_name: str
+    # As it was before the name changed.
+    text: str
+    offset: int
+    old: str
+    new: str
+    # Where the editor's own language server has found references: a path, a line and a column.
+    hints: frozenset[tuple[str, int, int]] = frozenset()
+
+
+@dataclass
+class References:
+    # None if the change is no rename: the name is unknown, or its scope has the new one already.
+    start: Start | None = None
+    is_member: bool = False
+    # Each file's text, with its references.
+    files: dict[str, tuple[str, list[Reference]]] = field(default_factory=dict)
+    # Whether some were left out: past a limit, or where the new name would mean something else.
+    is_partial: bool = False
+    is_finished: bool = False
+
+
+def search(query: Query, files: Codebase, found: References) -> Iterator[None]:
+    """Adds to `found`, and pauses after each file. The query's own file comes first."""
+    source, start = query.text.encode(), len(query.text[: query.offset].encode())
+    language = all_languages()[query.language_name]
+
+    def load(program: Program, path: str) -> Resolver | None:
+        own = language if path == query.path else detect_language(None, path)
+        text = source if path == query.path else files.source(path)
+        parsed = parse(own, text) if text else None
+        return _RESOLVERS.get(own.family, OtherNames)(program, path, parsed) if parsed else None
+
+    program = Program(files, load)
+    if here := program.resolver(query.path):
+        yield from _Search(query, here, start, found).run()
+    elif places := variable_places(language, source, start, query.old):
+        found.start = Start.DECLARATION
+        found.files[query.path] = query.text, [Reference(len(source[:e].decode())) for e in places]
+    found.is_finished = True
+
+
+def search_alone(query: Query) -> References:
+    """In a file that belongs to no workspace."""
+    found = References()
+    for _ in search(query, Codebase(query.path), found):
+        pass
+    return found
+
+
+def letters_of(language: Language) -> str:
+    return _RESOLVERS.get(language.family, OtherNames).letters
+
+
+class _Search:
+    def __init__(self, query: Query, here: Resolver, start: int, found: References) -> None:
+        self._query, self._here, self._start, self._found = query, here, start, found
+        self._node = here.node_at(start, query.old)
+        is_name = here.is_spelled(self._node, query.old)
+        meanings = here.meanings(self._node, query.old) if is_name else []
+        # Of a shorthand, the variable.
+        self._meaning = (
+            here.renamed_with(self._node, meanings[-1]) if meanings else Meaning(frozenset())
+        )
+        self._keeps_export = False
+        self._taken = self._new_meaning(here, start, self._meaning).symbols
+
+    def run(self) -> Iterator[None]:
+        query, here, found = self._query, self._here, self._found
+        found.start, found.is_member = self._kind(), self._meaning.is_member
+        if found.start is None:
+            return
+        self._add(here)
+        hinted = sorted({path for path, _, _ in query.hints})
+        declared = [
+            here.node_at(at, query.old) for path, at in self._meaning.symbols if path == here.path
+        ]
+        is_local = found.start is Start.IMPORT or (declared and all(map(here.is_local, declared)))
+        for path in dict.fromkeys(
+            () if is_local else here.program.files.containing(query.old) + hinted
+        ):
+            yield
+            if path != here.path and (file := self._file_with_name(path)):
+                self._add(file)
+
+    def _file_with_name(self, path: str) -> Resolver | None:
+        """Parsing is what takes time, so the text is searched first."""
+        program, family = self._here.program, self._here.parsed.language.family
+        source = (
+            program.files.source(path) if detect_language(None, path).family == family else None
+        )
+        return program.resolver(path) if source and starts_of(self._query.old, source) else None
+
+    def _kind(self) -> Start | None:
+        query, here, node, symbols = self._query, self._here, self._node, self._meaning.symbols
+        scope, is_renamed = here.bound_in(node) if symbols else None, query.new != query.old
+        own = [here.node_at(at, query.old) for path, at in symbols if path == here.path]
+        if is_renamed and (
+            self._taken if self._meaning.is_member else scope in here.declared(query.new)
+        ):
+            return None
+        is_imported = [any(IMPORT_STATEMENT.fullmatch(e.type) for e in above(each)) for each in own]
+        if node in own and is_imported[own.index(node)]:
+            return Start.IMPORT
+        is_first = scope is None or all(
+            e.start_byte >= node.start_byte for e in own if here.bound_in(e) == scope
+        )
+        is_defined = node.parent is not None and node.parent.child_by_field_name("name") == node
+        is_method = is_defined and bool(symbols) and is_function(node.parent or node)
+        is_confirmed = bool(query.hints) and here.is_spelled(node, query.old)
+        if (node in own and (is_first or is_defined)) or is_method or is_confirmed:
+            return Start.DECLARATION
+        is_fresh = not starts_of(query.new, here.parsed.written) and not _is_built_in(
+            here, query.new
+        )
+        return Start.USE if is_fresh and own and not any(is_imported) else None
+
+    def _add(self, file: Resolver) -> None:
+        query, source, references = self._query, file.parsed.written, []
+        hints = {(line, column) for path, line, column in query.hints if path == file.path}
+        for at in starts_of(query.old, source, file.letters):
+            meanings = file.meanings_at(at, query.old)
+            chosen = next((e for e in meanings if e.symbols & self._meaning.symbols), None)
+            if not chosen and hints and not hints.isdisjoint(_positions(source, at)):
+                chosen = self._confirmed(meanings)
+            if chosen and self._clashes(file, at, chosen):
+                self._found.is_partial = True
+            elif chosen:
+                self._keeps_export |= chosen.after.startswith(" as ")
+                references.append(Reference(len(source[:at].decode()), chosen.before, chosen.after))
+        if references:
+            self._found.files[file.path] = source.decode(), references
+
+    def _confirmed(self, meanings: list[Meaning]) -> Meaning | None:
+        """At a place that the editor's server lists. It lists more than a rename should change."""
+        own = self._meaning
+        alike = [each for each in meanings if each.is_member == own.is_member] or meanings
+        # gopls adds the methods of related types, and TypeScript whatever imports an alias.
+        is_trusted = not own.symbols or (own.is_member and not isinstance(self._here, GoNames))
+        return next((e for e in alike if is_trusted or not (e.symbols or self._keeps_export)), None)
+
+    def _clashes(self, file: Resolver, at: int, meaning: Meaning) -> bool:
+        is_renamed = self._query.new != self._query.old and not meaning.is_member
+        return is_renamed and bool(self._new_meaning(file, at, meaning).symbols - self._taken)
+
+    def _new_meaning(self, file: Resolver, at: int, like: Meaning) -> Meaning:
+        """What the new name would refer to there."""
+        node = file.node_at(at, self._query.old)
+        meanings = (
+            file.meanings(node, self._query.new) if file.is_spelled(node, self._query.old) else []
+        )
+        own = (file.path, at)
+        alike = (
+            each
+            for each in meanings
+            if each.is_member == like.is_member and own not in each.symbols
+        )
+        return next(alike, Meaning(frozenset()))
+
+
+def _is_built_in(file: Resolver, name: str) -> bool:
+    language = file.parsed.language
+    builtins = table_of(language.family).builtins if language.family in STATEMENTS else ()
+    return name in builtins or name.lower() in CONSTANTS or is_keyword(language, name)
+
+
+def _positions(source: bytes, at: int) -> set[tuple[int, int]]:
+    """Servers count columns in UTF-8 or in UTF-16."""
+    line, lead = source.count(b"\n", 0, at), source[source.rfind(b"\n", 0, at) + 1 : at]
+    return {(line, len(lead)), (line, len(lead.decode().encode("utf-16-le")) // 2)}
