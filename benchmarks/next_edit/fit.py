@@ -18,6 +18,7 @@ from ghostfill.engine.next_edit.predictor import USUAL_SOURCES, edited_file
 from ghostfill.engine.next_edit.sources.other_files import from_repeats_elsewhere
 
 _WEIGHTS = Path(ranking.__file__).with_name("weights.toml")
+_TABLES = ("same_file", "other_file", "next_file")
 _HEADER = "# Written by `python -m benchmarks.next_edit.fit`.\n"
 
 _Sample = tuple[dict[str, float], bool]
@@ -40,10 +41,11 @@ def fitted(samples: list[_Sample], prior: dict[str, float]) -> dict[str, float]:
     return {name: round(each, 2) + 0.0 for name, each in zip(names, weights.tolist(), strict=True)}
 
 
-def write(same_file: list[_Sample], other_file: list[_Sample]) -> None:
-    # Commits with several small changes are fewer, so their weights start from the others.
-    first = fitted(same_file, {})
-    tables = {"same_file": first, "other_file": fitted(other_file, first)}
+def write(samples: dict[str, list[_Sample]]) -> None:
+    # Each table has fewer samples than the one before, and starts from its weights.
+    tables, prior = {}, {}
+    for name in _TABLES:
+        tables[name] = prior = fitted(samples[name], prior)
     lines = (
         (f"[{name}]", *(f"{a} = {b}" for a, b in each.items())) for name, each in tables.items()
     )
@@ -56,12 +58,12 @@ async def main() -> None:
     across = (
         e for each in options.repositories for e in steps(each, options.cases // 4, options.seed)
     )
-    samples: dict[str, list[_Sample]] = {"same_file": [], "other_file": []}
+    samples: dict[str, list[_Sample]] = {each: [] for each in _TABLES}
     for group in (alone, across):
         for step in group:
             async for each, is_right in candidates(step):
                 samples[ranking.table_of(each)].append((ranking.features_of(each), is_right))
-    write(**samples)
+    write(samples)
     print("Fitted to", {name: len(each) for name, each in samples.items()}, "candidates.")
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ghostfill.daemon.editors.context import EditorContext
 from ghostfill.daemon.editors.editor import Editor
-from ghostfill.daemon.editors.offers import Offer, Offers
+from ghostfill.daemon.editors.offers import Offer, Offers, Outcome
 from ghostfill.daemon.editors.replies import Replies
 from ghostfill.daemon.editors.surroundings import EditorSurroundings, KnownReferences
 from ghostfill.daemon.link.messages import AskNextEdit, OfferedEdit, ReferenceList, Reply
@@ -15,6 +15,7 @@ from ghostfill.daemon.service.switches import switched_off
 from ghostfill.daemon.workspace.uris import key_of
 from ghostfill.engine.core.next_edit import Diagnostic, NextEditRequest, NoProposal
 from ghostfill.engine.next_edit.sources.refactorings import rest_of_rename
+from ghostfill.grammars.text.tokens import words_in
 
 # Our own editors ask at once after a change, to learn whether the proposal still stands.
 _PAUSE_S = 0.25
@@ -33,7 +34,11 @@ class NextEdits:
     def note_references(self, listed: ReferenceList) -> None:
         found = listed.places[:_MOST_REFERENCES]
         places = frozenset((key_of(uri), line, column) for uri, line, column in found)
-        self._references = KnownReferences(key_of(listed.uri), listed.name, places)
+        self._references = KnownReferences(key_of(listed.uri), listed.line, listed.name, places)
+        line = "".join(self.editor.documents[listed.uri].text.split("\n")[listed.line :][:1])
+        if listed.name not in words_in([line]):
+            # The name has been changed already, so the proposal was made without them.
+            self.offers.end(self.offers.next_edit, Outcome.IGNORED)
 
     def ask(self, ask: AskNextEdit) -> None:
         editor, uri, errors = self.editor, ask.uri, ask.diagnostics[:_MOST_DIAGNOSTICS]

@@ -13,9 +13,10 @@ from ghostfill.grammars.text.edit import Edit
 
 
 class KnownReferences(NamedTuple):
-    """What the editor's own language server last found."""
+    """What the editor's own language server last found, for a name declared on that line."""
 
     key: str = ""
+    line: int = 0
     name: str = ""
     # Each as a document's key, a line and a column.
     places: frozenset[tuple[str, int, int]] = frozenset()
@@ -48,9 +49,8 @@ class EditorSurroundings(Surroundings):
         return await self.context.imports_for(self.uri, self.text, start, end)
 
     def hints(self, line: int, name: str) -> frozenset[tuple[str, int, int]]:
-        key, known = self.editor.documents[self.uri].key, self.known
-        is_there = any(each[:2] == (key, line) for each in known.places)
-        return known.places if (key, name) == known[:2] and is_there else frozenset()
+        is_there = (self.editor.documents[self.uri].key, line, name.strip("$#")) == self.known[:3]
+        return self.known.places if is_there else frozenset()
 
     async def references(self, query: Query, seconds: float) -> References:
         if place := self.context.shared_place(query.path):
@@ -62,7 +62,8 @@ class EditorSurroundings(Surroundings):
                 return replace(
                     found, files={keys[path]: each for path, each in found.files.items()}
                 )
-        return replace(await super().references(query, seconds), is_partial=place is not None)
+        # If the index is only slow, it is asked again later.
+        return replace(await super().references(query, seconds), is_finished=place is None)
 
     async def repeats(self, examples: Sequence[Examples]) -> Sequence[Repeat]:
         if not (place := self.context.shared_place(examples[0].key)):

@@ -103,6 +103,7 @@ class ReferenceList(_Tagged):
     """Where the editor's other language servers find a name that this document declares."""
 
     uri: str
+    line: int
     name: str
     # Each as a URI, a line and the server's column.
     places: tuple[tuple[str, int, int], ...]

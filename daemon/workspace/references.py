@@ -26,18 +26,24 @@ class ReferenceSearches:
 
     def advance(self, query: Query, seconds: float) -> References:
         """Starts or continues a search for about that long, and returns all that it has found."""
+        indexer, deadline = self._indexer, time.monotonic() + seconds
+        while indexer.is_busy and time.monotonic() < deadline and query not in self._searches:
+            indexer.step()
         if query not in self._searches:
-            found, files = References(), _Files(self._indexer, query.path)
+            found, files = References(), _Files(indexer, query.path)
             steps = search(query, files, found)
+            if indexer.is_busy:
+                # Half an index would make the rename look finished. Only this file is searched yet.
+                next(steps, None)
+                return found
             self._searches[query] = found, steps, files
-        (found, steps, files), deadline = self._searches[query], time.monotonic() + seconds
+        found, steps, files = self._searches[query]
         for _ in steps:
             if files.read_bytes > _MOST_BYTES:
                 found.is_partial = found.is_finished = True
             if found.is_finished or time.monotonic() > deadline:
                 break
         if found.is_finished:
-            found.is_partial |= self._indexer.is_busy
             del self._searches[query]
         own = (
             e

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
 
-from ghostfill.daemon.workspace.index import WORD
+from ghostfill.daemon.workspace.index import WORD, Index
 from ghostfill.daemon.workspace.indexer import Indexer
 from ghostfill.daemon.workspace.tree import is_generated
 from ghostfill.engine.core.next_edit import Examples, Repeat
@@ -36,12 +36,23 @@ def find_repeats(
             for each in candidates:
                 each.evidence["rival_files"] = math.log(sum(e >= score for e in scores.values()))
                 each.evidence["file_score"] = score / best[0][1]
+                each.evidence |= _spread(indexer.index, each.edit)
             candidates.sort(key=lambda each: -probability(file, each))
             found += [
                 Repeat(path, file.string, e.edit, e.evidence, e.cause)
                 for e in candidates[:_BEST_OF_EACH]
             ]
     return found
+
+
+def _spread(index: Index, edit: Hunk) -> dict[str, float]:
+    """In how many files the rarest removed word and the rarest added word stand."""
+    words = (
+        [e.encode() for e in side if WORD.fullmatch(e.encode())] for side in TokenChange.of(edit)
+    )
+    most = math.log(len(index) + 2)
+    removed, added = (min((most - index.idf(e) for e in side), default=0.0) for side in words)
+    return {"files_with_old_word": removed, "files_with_new_word": added}
 
 
 def _scored_files(indexer: Indexer, sources: list[EditedFile]) -> Counter[str]:

@@ -72,6 +72,8 @@ class Refactoring:
         if file := self.files.get(key):
             file.places = file.places.moved_to(text)
 
-    def reaches(self, key: str, offset: int) -> bool:
-        is_origin = key == self.query.path and offset in self.origin.offsets
-        return is_origin or (key in self.files and offset in self.files[key].places.offsets)
+    def offsets_in(self, key: str) -> list[int]:
+        """Of the user's own edit and of the references, whether they have been changed or not."""
+        own = self.origin.offsets if key == self.query.path else ()
+        others = self.files[key].places.offsets if key in self.files else ()
+        return [each for each in (*own, *others) if each is not None]

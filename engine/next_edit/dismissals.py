@@ -30,7 +30,9 @@ def discounted(
         ]
         lines = [target.place(offset)[0] for key, offset in alike if key == target.key]
         if not any(at == first or first < at < edit.end for at in lines):
-            kept.append(replace(each, probability=each.probability / 2 ** len(alike)))
+            # A dismissal in any file counts against being led to another.
+            count = len(lines if target.key == request.key else alike)
+            kept.append(replace(each, probability=each.probability / 2**count))
     return kept
 
 

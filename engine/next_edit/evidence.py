@@ -8,7 +8,14 @@ from ghostfill.engine.next_edit.edited_file import Candidate, EditedFile, Eviden
 from ghostfill.grammars.symbols.roles import Role
 from ghostfill.grammars.symbols.scopes import Occurrence
 from ghostfill.grammars.text.edit import Hunk, shared_start
-from ghostfill.grammars.text.tokens import TokenChange, indentation, similarity, words_in
+from ghostfill.grammars.text.tokens import (
+    TokenChange,
+    differences,
+    indentation,
+    similarity,
+    tokenize,
+    words_in,
+)
 
 
 def measure(file: EditedFile, candidate: Candidate, source: EditedFile) -> Evidence:
@@ -39,13 +46,14 @@ def measure(file: EditedFile, candidate: Candidate, source: EditedFile) -> Evide
         "old_line_copies": math.log(sum(map(file.lines.count, edit.old[:1])) or 1),
         "latest_is_alike": change == TokenChange.of(latest),
     }
+    there = _place(source, at, source.line(at), cause_old, added)
     if source is not file:
-        kept = _of_words(source, removed, added)
-        in_source = {
-            f"{each}_in_source": kept[each] for each in ("old_word_uses", "old_word_was_kept")
-        }
-        return evidence | _of_words(file, removed, added) | in_source
-    there, starts = _place(file, at, file.line(at), cause_old, added), [e.start for e in file.hunks]
+        return (
+            evidence
+            | _of_words(file, removed, added)
+            | _of_source(source, edit, there, removed, added)
+        )
+    starts = [each.start for each in file.hunks]
     is_adjacent = edit.start == latest.new_end or edit.end == latest.start
     position = {
         "distance": math.log1p(abs(edit.start - latest.start)),
@@ -57,6 +65,22 @@ def measure(file: EditedFile, candidate: Candidate, source: EditedFile) -> Evide
         "is_parallel": has_same_shape and is_adjacent,
     }
     return evidence | position | _of_words(file, removed, added)
+
+
+def _of_source(
+    source: EditedFile, edit: Hunk, cause: Occurrence, removed: list[str], added: list[str]
+) -> Evidence:
+    """Whether the user left such text alone in the file that they changed, among other things."""
+    old, new = (tokenize("\n".join(each)) for each in (edit.old, edit.new))
+    pieces = ("".join(old[max(e.start - 1, 0) : e.end + 1]).strip() for e in differences(old, new))
+    words = _of_words(source, removed, added)
+    return {
+        "old_word_uses_in_source": words["old_word_uses"],
+        "old_word_was_kept_in_source": words["old_word_was_kept"],
+        "old_text_in_source": math.log1p(min(map(source.string.count, pieces), default=0)),
+        "cause_is_declaration": cause.role is Role.DECLARATION,
+        "cause_is_text": not cause.is_code,
+    }
 
 
 def _of_words(file: EditedFile, removed: list[str], added: list[str]) -> Evidence:

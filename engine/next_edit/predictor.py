@@ -48,7 +48,8 @@ async def predict(
         return NoProposal.TOO_LARGE
     file, ranked = await asyncio.to_thread(edited_file, request), list[Candidate]()
     for source in (*sources, *(ELSEWHERE if request.may_leave_file else ())):
-        enough = LEAST_PROBABILITY if source in ELSEWHERE else _SURE
+        is_settled = source in ELSEWHERE or any(each.progress for each in ranked)
+        enough = LEAST_PROBABILITY if is_settled else _SURE
         if not (request.cancellation.reason or any(each.probability >= enough for each in ranked)):
             ranked += discounted(request, file, await source(request, file))
     ranked.sort(key=lambda each: -each.probability)

@@ -25,11 +25,13 @@ _FLOOR_IN_RUN, _RUN_LINES = 0.2, 2
 
 @cache
 def fitted_weights() -> dict[str, dict[str, float]]:
-    """For a cause in the same file, and in another."""
+    """For a cause in the same file; for one in another; and for a file that the user is not in."""
     return tomllib.loads(files(__package__).joinpath("weights.toml").read_text("utf-8"))
 
 
 def table_of(candidate: Candidate) -> str:
+    if "rival_files" in candidate.evidence:
+        return "next_file"
     return "other_file" if "is_other_file" in candidate.evidence else "same_file"
 
 

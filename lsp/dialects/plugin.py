@@ -20,7 +20,7 @@ def register(core: Core) -> None:
 
     def list_references(params: Any) -> None:
         places = tuple((str(e.uri), int(e.line), int(e.character)) for e in params.references)
-        send(messages.ReferenceList(str(params.uri), str(params.name), places))
+        send(messages.ReferenceList(str(params.uri), int(params.line), str(params.name), places))
 
     @core.server.feature("ghostfill/restOfRename")
     async def rest_of_rename(params: Any) -> list[dict[str, Any]]:

@@ -57,11 +57,19 @@ end
 function M.draw(buffer, edit, key)
   define_highlights()
   M.clear(buffer)
-  draw_edit(buffer, edit)
-  local row = vim.fn.line('.') - 1
-  if key and not M.is_on_screen(edit) then
-    local hint = ('%s %s to line %d'):format(edit.from.row < row and '↑' or '↓', key, edit.from.row + 1)
-    mark(buffer, row, 0, { virt_text = { { hint, 'GhostfillHint' } } })
+  local row, line, hint = vim.fn.line('.') - 1, edit.range.start.line, (key or ''):gsub('^<(.*)>$', '%1')
+  if edit.path then
+    hint = ('→ %s to %s:%d'):format(hint, vim.fn.fnamemodify(edit.path, ':.'), line + 1)
+  elseif M.is_on_screen(edit) then
+    row = line
+  else
+    hint = ('%s %s to line %d'):format(line < row and '↑' or '↓', hint, line + 1)
+  end
+  if not edit.path then
+    draw_edit(buffer, edit)
+  end
+  if key then
+    mark(buffer, row, 0, { virt_text = { { hint .. (edit.more ~= '' and ' · ' .. edit.more or ''), 'GhostfillHint' } } })
   end
 end
 

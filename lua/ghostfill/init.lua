@@ -6,6 +6,7 @@ local ghost = require('ghostfill.ghost')
 local install = require('ghostfill.install')
 local keys = require('ghostfill.keys')
 local next_edit = require('ghostfill.next_edit')
+local rename = require('ghostfill.rename')
 local status = require('ghostfill.status')
 local typing = require('ghostfill.typing')
 
@@ -15,6 +16,7 @@ local M = {
   trigger = ghost.trigger,
   step_past = closers.step_past,
   next_edit = next_edit.advance,
+  finish_rename = rename.finish,
   dismiss = keys.dismiss,
   is_visible = ghost.is_visible,
   status = status.state,
@@ -113,7 +115,7 @@ function M.setup(given)
       ['workspace/applyEdit'] = typing.apply_imports,
     },
     before_init = function(params)
-      params.initializationOptions = vim.tbl_extend('force', settings(), { status = true, plugin = true })
+      params.initializationOptions = vim.tbl_extend('force', settings(), { status = true, plugin = true, editsInOtherFiles = true })
     end,
     on_init = ghost.intercept,
     on_attach = function(client, buffer)
@@ -132,6 +134,7 @@ function M.setup(given)
   end, { desc = 'Install a bundle', nargs = '?', complete = 'file' })
   vim.api.nvim_create_user_command('GhostfillToggle', M.toggle, { desc = 'Pause or resume' })
   vim.api.nvim_create_user_command('GhostfillToggleNextEdit', toggle_next_edit, { desc = 'Next edits on or off' })
+  vim.api.nvim_create_user_command('GhostfillFinishRename', rename.finish, { desc = 'Take the rest of a rename' })
   start(install.find())
 end
 

@@ -1,6 +1,7 @@
 -- Asks for the next edit in pauses. One key jumps to it, and then applies it.
 local diff = require('ghostfill.diff')
 local ghost = require('ghostfill.ghost')
+local references = require('ghostfill.references')
 local text = require('ghostfill.text')
 local typing = require('ghostfill.typing')
 
@@ -15,6 +16,8 @@ local M = {}
 
 -- For each buffer: the client, a count of its changes, and the edit that is showing.
 local states = {}
+-- Whether anything has been changed, which may lead to an edit in any buffer.
+local has_changes = false
 
 local function to_bytes(state, position)
   local column = vim.str_byteindex(text.line(position.line), state.client.offset_encoding, position.character, false)
@@ -37,7 +40,7 @@ local function is_current(state)
 end
 
 local function draw(state)
-  if state.edit and is_current(state) then
+  if state.edit and is_current(state) and vim.bo.modifiable then
     diff.draw(state.buffer, state.edit, state.key)
   elseif api.nvim_buf_is_valid(state.buffer) then
     diff.clear(state.buffer)
@@ -45,7 +48,7 @@ local function draw(state)
 end
 
 local function ask(state)
-  if not (is_current(state) and state.is_on()) then
+  if not (is_current(state) and state.is_on() and vim.bo.modifiable) then
     state.is_awaited = false
     return
   end
@@ -57,7 +60,9 @@ local function ask(state)
       return
     end
     local edit = is_current(state) and result and result.edits[1] or nil
-    if edit then
+    if edit and edit.textDocument.uri ~= params.textDocument.uri then
+      edit.path = vim.uri_to_fname(edit.textDocument.uri)
+    elseif edit then
       edit.from, edit.to = to_bytes(state, edit.range.start), to_bytes(state, edit.range['end'])
     end
     state.edit, state.is_awaited = edit, false
@@ -83,6 +88,7 @@ local function note_change(state)
     end)
   end
   state.changes, state.edit, state.is_dismissed = state.changes + 1, nil, false
+  has_changes = true
   ask_later(state, is_urgent and 0 or PAUSE_MS)
 end
 
@@ -97,11 +103,37 @@ local function move_to(state, row, column)
 end
 
 local function apply(state, edit)
-  state.is_awaited = true
+  local gap = edit.cursor ~= vim.NIL and edit.cursor or nil
+  state.is_awaited, state.edit = not gap, nil
   vim.lsp.util.apply_text_edits({ { range = edit.range, newText = edit.text } }, state.buffer, state.client.offset_encoding)
   typing.end_undo_step()
-  local lines = vim.split((edit.text:gsub('\n$', '')), '\n')
-  move_to(state, edit.from.row + #lines - 1, (#lines == 1 and edit.from.column or 0) + #lines[#lines])
+  local lines = vim.split(gap and vim.fn.strcharpart(edit.text, 0, gap) or (edit.text:gsub('\n$', '')), '\n')
+  local row, column = edit.from.row + #lines - 1, (#lines == 1 and edit.from.column or 0) + #lines[#lines]
+  move_to(state, row, column)
+  if gap then
+    -- What goes here is for the user to write, with ghost text.
+    vim.cmd(vim.fn.col('.') <= column and 'startinsert!' or 'startinsert')
+    vim.defer_fn(ghost.trigger, 0)
+  end
+end
+
+--- The edit is asked for again there, since that file's text may have changed.
+local function go_to_file(edit)
+  local buffer = vim.uri_to_bufnr(edit.textDocument.uri)
+  vim.cmd("normal! m'")
+  vim.bo[buffer].buflisted = true
+  vim.cmd('hide buffer ' .. buffer)
+  vim.wait(WAIT_MS, function()
+    return states[buffer] ~= nil
+  end, 5)
+  local state = states[buffer]
+  if state then
+    local start = edit.range.start
+    move_to(state, start.line, to_bytes(state, start).column)
+    state.changes, state.is_awaited = state.changes + 1, true
+    state.moved_at = state.changes
+    ask(state)
+  end
 end
 
 --- Jump to the next edit or, if the cursor is there, apply it. Returns false if there is none.
@@ -113,16 +145,19 @@ function M.advance()
     end, 5)
   end
   local edit, row = state and state.edit, vim.fn.line('.') - 1
-  if not edit then
+  if not (edit and vim.bo.modifiable) then
     return false
   end
-  local is_there = row >= math.min(edit.from.row, vim.fn.line('$') - 1) and row <= edit.to.row
   local is_indenting = vim.startswith(api.nvim_get_mode().mode, 'i') and not text.before_cursor():find('%S')
   if is_indenting and state.moved_at ~= state.changes then
     return false
   end
   typing.end_undo_step()
-  if is_there and diff.is_on_screen(edit) then
+  if edit.path then
+    state.edit = nil
+    draw(state)
+    go_to_file(edit)
+  elseif row >= math.min(edit.from.row, vim.fn.line('$') - 1) and row <= edit.to.row and diff.is_on_screen(edit) then
     apply(state, edit)
   else
     vim.fn.setpos("''", vim.fn.getpos('.'))
@@ -171,11 +206,24 @@ function M.attach(client, buffer, key, is_on)
       draw(state)
     end
   end)
-  on('DiagnosticChanged', function()
-    if state.changes > 0 and not (state.edit or state.is_dismissed) then
+  local function ask_again()
+    if has_changes and not (state.edit or state.is_dismissed) then
+      ask_later(state, PAUSE_MS)
+    end
+  end
+  on({ 'DiagnosticChanged', 'BufEnter' }, ask_again)
+  on('BufLeave', function()
+    -- Meanwhile the edit may be made, or another may become the next.
+    state.changes, state.edit = state.changes + 1, nil
+    draw(state)
+  end)
+  references.attach(buffer, group, is_on, function(found)
+    client:notify('ghostfill/references', found)
+    if has_changes and not state.is_dismissed then
       ask_later(state, PAUSE_MS)
     end
   end)
+  ask_again()
   on('LspDetach', function(event)
     if event.data.client_id == client.id then
       states[buffer], state.edit = nil, nil

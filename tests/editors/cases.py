@@ -92,7 +92,7 @@ def price(renamed):
 
 def wait_for(read, expected):
     """Polls. The limit only turns a hang into a failure."""
-    deadline = time.monotonic() + 90
+    deadline = time.monotonic() + 20
     while (found := read()) != expected and time.monotonic() < deadline:
         time.sleep(0.05)
     assert found == expected, f"{found!r} is not {expected!r}"
@@ -118,3 +118,19 @@ def repository_with_a_staged_file(folder):
         git(folder, "add", f"{name}.py")
         if name != "invoices":
             git(folder, "commit", "-m", f"Add a loader for {name}")
+
+
+# Ghostfill cannot follow `first`'s generic result, so only a language server finds the last use.
+SHOP = {
+    "item.ts": "export interface Item {\n  price: number;\n}\n"
+    "export const pen: Item = { price: 2 };\n",
+    "cart.ts": 'import type { Item } from "./item";\n\n'
+    "export const sum = (a: Item, offer: { price: 1 }) => a.price - offer.price;\n",
+    "shop.ts": 'import { pen } from "./item";\n\n'
+    "const first = <T>(all: T[]): T => all[0];\nexport const cheapest = first([pen]).price;\n",
+    "tsconfig.json": "{}",
+}
+SHOP_RENAMED = {
+    name: text.replace("price", "cost", 2).replace("{ cost: 1", "{ price: 1")
+    for name, text in SHOP.items()
+}

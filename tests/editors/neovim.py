@@ -55,10 +55,17 @@ class Neovim:
         return None
 
     def next_edit(self):
-        """What the plug-in draws, as each text with its line from 1."""
+        """The new text that the plug-in draws, with its line from 1."""
+        return self._drawn("GhostfillAdd")
+
+    def hint(self):
+        return "".join(text for _, text in self._drawn("GhostfillHint"))
+
+    def _drawn(self, highlight):
         namespace = self.nvim.api.get_namespaces()["ghostfill.next_edit"]
         marks = self.nvim.api.buf_get_extmarks(0, namespace, 0, -1, {"details": True})
-        return [(row + 1, e["virt_text"][0][0]) for _, row, _, e in marks if "virt_text" in e]
+        texts = ((row + 1, *e["virt_text"][0]) for _, row, _, e in marks if "virt_text" in e)
+        return [(line, text) for line, text, group in texts if group == highlight]
 
     def text(self):
         return "\n".join(self.nvim.current.buffer)

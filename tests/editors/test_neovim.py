@@ -142,11 +142,13 @@ def test_tab_alone_finishes_a_rename_and_one_undo_takes_one_edit_back(neovim, mo
     neovim.begin_rename()
     neovim.press(mode)
     wait_for(neovim.next_edit, [(4, "amount")])
+    assert neovim.hint() == "Tab · 2 more"
     neovim.press("<Tab>")
     wait_for(lambda: neovim.nvim.current.window.cursor, (4, 8))
     assert neovim.text() == cases.price(renamed=1)
     neovim.press("<Tab><Tab><Tab>")
-    wait_for(neovim.next_edit, [(5, "↓ <Tab> to line 66"), (66, "amount")])
+    wait_for(neovim.next_edit, [(66, "amount")])
+    assert neovim.hint() == "↓ Tab to line 66"
     neovim.press("<Tab><Tab>")
     wait_for(neovim.saved, cases.price(renamed=4))
     neovim.press("<Esc>u")

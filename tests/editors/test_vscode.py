@@ -5,6 +5,7 @@ import json
 import pytest
 
 from ghostfill.daemon.link.runtime import RuntimeFiles
+from tests.daemon.workspace.test_choice import write
 from tests.editors import cases
 from tests.editors.cases import accepts_in, wait_for
 from tests.editors.vscode import ScriptedServer, running_vscode
@@ -252,7 +253,7 @@ def begin_rename(code, name):
     for key in ("Control+Home", "ArrowDown", "Home", "Control+Shift+ArrowRight"):
         code.press(key)
     code.type("amount")
-    wait_for(code.next_edit, ["amount"])
+    wait_for(code.next_edit, ["amount", "Tab · 2 more"])
 
 
 def test_tab_alone_finishes_a_rename_and_one_undo_takes_one_edit_back(code):
@@ -263,7 +264,7 @@ def test_tab_alone_finishes_a_rename_and_one_undo_takes_one_edit_back(code):
         code.press("Tab")
     wait_for(code.next_edit, ["↓ Tab to line 66"])
     code.press("Tab")
-    wait_for(code.next_edit, ["amount"])
+    wait_for(code.next_edit, ["amount", "Tab"])
     code.press("Tab")
     wait_for(code.saved, cases.price(renamed=4))
     code.press("Control+Z")
@@ -283,6 +284,56 @@ def test_tab_indents_left_of_code_although_a_next_edit_shows(code):
     for key in ("ArrowDown", "Home", "Tab"):
         code.press(key)
     wait_for(code.saved, cases.price(renamed=1).replace("    for", "        for"))
+
+
+def begin_rename_in_shop(code, folder, interface, hint):
+    """VS Code's own TypeScript server is asked while the name is selected."""
+    files = {f"{folder}/{e}": text.replace("Item", interface) for e, text in cases.SHOP.items()}
+    write(code.folder, files)
+    code.open(f"{folder}/item.ts", files[f"{folder}/item.ts"])
+
+    def rename():
+        code.press("Control+Home")
+        for key in ("ArrowDown", "End", "Home", "Control+Shift+ArrowRight"):
+            code.press(key)
+        # The server may still be loading the project.
+        code.page.wait_for_timeout(1500)
+        code.type("cost")
+        code.page.wait_for_timeout(1000)
+        if (shown := code.next_edit()) != hint:
+            code.run("File: Revert File")
+        return shown
+
+    wait_for(rename, hint)
+    expected = {e: text.replace("Item", interface) for e, text in cases.SHOP_RENAMED.items()}
+
+    def is_renamed():
+        code.run("File: Save All Files")
+        return {each: (code.folder / folder / each).read_text() for each in expected} == expected
+
+    return is_renamed
+
+
+def test_tab_follows_a_rename_through_three_files(code):
+    is_renamed = begin_rename_in_shop(code, "one", "Item", ["cost", "Tab · 2 in other files"])
+    for shown in (
+        ["cost", "Tab · 2 in other files"],
+        ["→ Tab to one/cart.ts:3 · 1 in another file"],
+        ["cost", "Tab · 1 in another file"],
+        ["→ Tab to one/shop.ts:4"],
+        ["cost", "Tab"],
+        [],
+    ):
+        code.press("Tab")
+        wait_for(code.next_edit, shown)
+    wait_for(is_renamed, True)
+
+
+def test_one_command_takes_the_rest_of_a_rename(code):
+    is_renamed = begin_rename_in_shop(code, "two", "Good", ["cost", "Tab · 2 in other files"])
+    code.run("Ghostfill: Finish the Rename")
+    wait_for(code.page.locator(".tab.dirty").count, 3)
+    wait_for(is_renamed, True)
 
 
 def test_the_commands(code):

@@ -61,7 +61,9 @@ class VsCode:
         self.file.write_text(text)
         self.press("Control+P")
         self.type(str(self.file))
-        self.page.locator(".quick-input-list .monaco-list-row", has_text=name).first.click()
+        self.page.locator(
+            ".quick-input-list .monaco-list-row", has_text=self.file.name
+        ).first.click()
 
     def open(self, name, text):
         self.open_file(name, text)
@@ -84,8 +86,8 @@ class VsCode:
         return "\n".join(lines).replace("\xa0", " ")
 
     def next_edit(self):
-        """The texts of the extension's decorations, which only the style sheet holds."""
-        return self.page.evaluate(_DECORATIONS)
+        """The extension's decorations, which only the style sheet holds. Hints last."""
+        return sorted(self.page.evaluate(_DECORATIONS), key=lambda each: "Tab" in each)
 
     def cursor(self):
         """The line and the column, from 1."""

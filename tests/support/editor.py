@@ -5,6 +5,9 @@ import itertools
 import json
 import os
 from contextlib import asynccontextmanager
+from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 from tests.support.process import GHOSTFILL
 from tests.support.serving import CURSOR, until
@@ -31,6 +34,7 @@ class Editor:
         self.received = []
         self.may_answer = True
         self.uri, self.text, self.cursor, self.version = URI, "", 0, 1
+        self._left = {}
         self._ids = itertools.count()
         self._replies = {}
         self._reading = asyncio.create_task(self._read())
@@ -62,6 +66,22 @@ class Editor:
         self.version = 1
         item = {"uri": uri, "languageId": language, "version": 1, "text": self.text}
         self.notify("textDocument/didOpen", {"textDocument": item})
+
+    def visit(self, language, path):
+        """Switches to a file, and opens it if need be."""
+        self._left[self.uri] = self.text, self.cursor, self.version
+        if (uri := path.as_uri()) in self._left:
+            self.uri, (self.text, self.cursor, self.version) = uri, self._left[uri]
+        else:
+            self.open(language, CURSOR + path.read_bytes().decode("utf-8-sig"), uri)
+
+    def close_all(self):
+        for uri in {*self._left, self.uri}:
+            self.notify("textDocument/didClose", {"textDocument": {"uri": uri}})
+        self.uri, self._left = URI, {}
+
+    def path_of(self, edit):
+        return Path(url2pathname(urlsplit(edit["textDocument"]["uri"]).path))
 
     def insert(self, text, replaces=0, closer=""):
         start, end = self.cursor, self.cursor + replaces

@@ -4,11 +4,17 @@ export interface ProposedEdit {
   id: string;
   range: vscode.Range;
   text: string;
+  /** Set if it is in another file. */
+  file?: vscode.Uri;
+  /** A note on the edits that follow it. */
+  more: string;
+  /** After how many of its characters the user is to write something. */
+  cursor: number | null;
 }
 
 const color = (name: string) => new vscode.ThemeColor(name);
 
-/** Draws a proposed edit in place, and a hint at the cursor while that place is off screen. */
+/** Draws a proposed edit in place, with a hint beside it, or at the cursor while that place is not on screen. */
 export class DiffView implements vscode.Disposable {
   private readonly removed = vscode.window.createTextEditorDecorationType({
     backgroundColor: color("diffEditor.removedTextBackground"),
@@ -22,9 +28,10 @@ export class DiffView implements vscode.Disposable {
   });
 
   draw(editor: vscode.TextEditor, edit?: ProposedEdit): void {
-    editor.setDecorations(this.removed, edit && !edit.range.isEmpty ? [edit.range] : []);
-    editor.setDecorations(this.added, edit?.text ? [addition(editor.document, edit)] : []);
-    editor.setDecorations(this.hint, edit && !isOnScreen(editor, edit) ? [hint(editor, edit)] : []);
+    const here = edit?.file ? undefined : edit;
+    editor.setDecorations(this.removed, here && !here.range.isEmpty ? [here.range] : []);
+    editor.setDecorations(this.added, here?.text ? [addition(editor.document, here)] : []);
+    editor.setDecorations(this.hint, edit ? [hint(editor, edit)] : []);
   }
 
   dispose(): void {
@@ -47,9 +54,12 @@ function addition(document: vscode.TextDocument, { range, text }: ProposedEdit):
   return { ...after(place, joined.replaceAll(/[ \t]/g, "\u00a0")), hoverMessage };
 }
 
-function hint({ document, selection }: vscode.TextEditor, { range }: ProposedEdit): vscode.DecorationOptions {
-  const arrow = range.start.line < selection.active.line ? "↑" : "↓";
-  return after(document.lineAt(selection.active.line).range.end, `${arrow} Tab to line ${range.start.line + 1}`);
+function hint(editor: vscode.TextEditor, edit: ProposedEdit): vscode.DecorationOptions {
+  const [cursor, { line }] = [editor.selection.active.line, edit.range.start];
+  const isShown = !edit.file && isOnScreen(editor, edit);
+  const there = edit.file ? `→ Tab to ${vscode.workspace.asRelativePath(edit.file)}:` : `${line < cursor ? "↑" : "↓"} Tab to line `;
+  const parts = [isShown ? "Tab" : `${there}${line + 1}`, edit.more];
+  return after(editor.document.lineAt(isShown ? line : cursor).range.end, parts.filter(Boolean).join(" · "));
 }
 
 function after(place: vscode.Position, contentText: string): vscode.DecorationOptions {

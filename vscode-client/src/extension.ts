@@ -3,6 +3,8 @@ import { join } from "node:path";
 import * as vscode from "vscode";
 import { NextEdit } from "./nextEdit";
 import { ENTERED } from "./offers";
+import { References } from "./references";
+import { finishRename } from "./rename";
 import { Server } from "./server";
 import { StatusBar } from "./statusBar";
 import { Steps } from "./steps";
@@ -34,6 +36,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     toggleNextEdit: () => toggle("nextEdit"),
     "nextEdit.advance": () => nextEdit.advance(),
     "nextEdit.dismiss": () => nextEdit.dismiss(),
+    finishRename: () => finishRename(server),
     trigger: () => vscode.commands.executeCommand("editor.action.inlineSuggest.trigger"),
     chooseModel: () => chooseModel(server, statusBar),
     restart: () => restart(server),
@@ -43,6 +46,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     log,
     statusBar,
     nextEdit,
+    new References(server, () => nextEdit.askAgain()),
     suggestions,
     steps,
     vscode.commands.registerCommand(ENTERED, accepts.noteEntered, accepts),

@@ -3,10 +3,10 @@ import type { Command, Range } from "vscode-languageclient/node";
 import { ContextKey } from "./contextKey";
 import { DiffView, isOnScreen, type ProposedEdit } from "./diffView";
 import type { Server } from "./server";
-import { isInIndentation } from "./text";
+import { isInIndentation, fromProtocol } from "./text";
 
 interface Reply {
-  edits: { text: string; range: Range; command: Command }[];
+  edits: { text: string; range: Range; command: Command; textDocument: { uri: string }; more: string; cursor: number | null }[];
 }
 
 const PAUSE_MS = 250;
@@ -20,8 +20,10 @@ export class NextEdit implements vscode.Disposable {
   private timer?: NodeJS.Timeout;
   /** Counts what makes a reply stale. */
   private round = 0;
-  /** The changed document, until the user dismisses an edit in it. */
+  /** The active document, once there are changes and until the user dismisses an edit in it. */
   private edited?: vscode.TextDocument;
+  /** Whether anything has been changed, which may lead to an edit in any file. */
+  private hasChanges = false;
   /** Set from an accept until the next reply, so that a quick Tab is not typed instead. */
   private isAwaited = false;
   private keys: Promise<unknown> = Promise.resolve();
@@ -34,9 +36,13 @@ export class NextEdit implements vscode.Disposable {
       }),
       vscode.languages.onDidChangeDiagnostics(({ uris }) => {
         const isHere = uris.some((uri) => uri.toString() === this.edited?.uri.toString());
-        if (isHere && !this.shown && !this.isAwaited) this.askLater(PAUSE_MS);
+        if (isHere && !this.shown) this.askAgain();
       }),
-      vscode.window.onDidChangeActiveTextEditor(() => this.clear()),
+      vscode.window.onDidChangeActiveTextEditor((editor) => {
+        this.edited = this.hasChanges ? editor?.document : undefined;
+        this.clear();
+        this.askAgain();
+      }),
       vscode.window.onDidChangeTextEditorSelection(() => this.draw()),
       vscode.window.onDidChangeTextEditorVisibleRanges(() => this.draw()),
     ];
@@ -45,6 +51,10 @@ export class NextEdit implements vscode.Disposable {
   /** Each press waits for the one before it. */
   advance(): Promise<unknown> {
     return (this.keys = this.keys.catch(() => {}).then(() => this.jumpOrApply()));
+  }
+
+  askAgain(): void {
+    if (this.edited && !this.isAwaited) this.askLater(PAUSE_MS);
   }
 
   dismiss(): void {
@@ -70,7 +80,7 @@ export class NextEdit implements vscode.Disposable {
     if (document !== vscode.window.activeTextEditor?.document) return;
     // An edit that was showing may still stand, if the typing agrees with it.
     const delayMs = this.shown ? 0 : PAUSE_MS;
-    this.edited = document;
+    [this.edited, this.hasChanges] = [document, true];
     this.clear();
     if (!this.isAwaited) this.askLater(delayMs);
   }
@@ -92,9 +102,10 @@ export class NextEdit implements vscode.Disposable {
     });
     const found = reply?.edits[0];
     if (!found || round !== this.round || version !== document.version) return;
-    const { start, end } = found.range;
-    const range = new vscode.Range(start.line, start.character, end.line, end.character);
-    this.shown = { editor, version, edit: { id: String(found.command.arguments?.[0]), range, text: found.text } };
+    const { text, more, cursor, textDocument } = found;
+    const file = textDocument.uri === document.uri.toString() ? undefined : vscode.Uri.parse(textDocument.uri);
+    const edit = { id: String(found.command.arguments?.[0]), range: fromProtocol(found.range), text, file, more, cursor };
+    this.shown = { editor, version, edit };
     this.draw();
   }
 
@@ -105,20 +116,32 @@ export class NextEdit implements vscode.Disposable {
     }
     const { editor, edit } = shown;
     const { line } = editor.selection.active;
-    if (line < edit.range.start.line || line > edit.range.end.line || !isOnScreen(editor, edit)) {
-      return this.moveTo(editor, edit.range.start);
-    }
+    const isThere = line >= edit.range.start.line && line <= edit.range.end.line && isOnScreen(editor, edit);
+    if (!edit.file && !isThere) return this.moveTo(editor, edit.range.start);
     this.isAwaited = true;
     try {
-      // `edit` fails if the document has changed since this process last heard of it.
-      if (await editor.edit((builder) => builder.replace(edit.range, edit.text))) {
-        this.moveTo(editor, endOf(edit));
-        await this.ask();
-      }
+      await (edit.file ? this.goToFile(edit.file, edit.range.start) : this.apply(editor, edit));
     } finally {
       this.isAwaited = false;
       this.draw();
     }
+  }
+
+  /** The edit is asked for again there, since that file's text may have changed. */
+  private async goToFile(file: vscode.Uri, place: vscode.Position): Promise<void> {
+    const editor = await vscode.window.showTextDocument(file, { selection: new vscode.Range(place, place) });
+    this.moveTo(editor, place);
+    await this.ask();
+  }
+
+  private async apply(editor: vscode.TextEditor, edit: ProposedEdit): Promise<void> {
+    // `edit` fails if the document has changed since this process last heard of it.
+    if (!(await editor.edit((builder) => builder.replace(edit.range, edit.text)))) return;
+    this.moveTo(editor, endOf(edit));
+    if (edit.cursor === null) return this.ask();
+    // What goes here is for the user to write, with ghost text.
+    this.clear();
+    void vscode.commands.executeCommand("editor.action.inlineSuggest.trigger");
   }
 
   private moveTo(editor: vscode.TextEditor, place: vscode.Position): void {
@@ -145,8 +168,8 @@ export class NextEdit implements vscode.Disposable {
   }
 }
 
-function endOf({ range: { start }, text }: ProposedEdit): vscode.Position {
-  const lines = text.replace(/\n$/, "").split("\n");
+function endOf({ range: { start }, text, cursor }: ProposedEdit): vscode.Position {
+  const lines = (cursor === null ? text.replace(/\n$/, "") : Array.from(text).slice(0, cursor).join("")).split("\n");
   return new vscode.Position(start.line + lines.length - 1, (lines.length > 1 ? 0 : start.character) + lines.at(-1)!.length);
 }
 

@@ -30,7 +30,7 @@ export class Server {
         { command: executable(), args: ["lsp"], options: { cwd: homedir() } },
         {
           documentSelector: SCHEMES.map((scheme) => ({ scheme })),
-          initializationOptions: () => ({ ...settings(), status: true, plugin: true }),
+          initializationOptions: () => ({ ...settings(), status: true, plugin: true, editsInOtherFiles: true }),
           middleware: suggestions.middleware,
           outputChannel: this.log,
           revealOutputChannelOn: RevealOutputChannelOn.Never,

@@ -5,6 +5,7 @@ import { Closers } from "./closers";
 import { Indentation } from "./indentation";
 import { Members } from "./members";
 import { Offers } from "./offers";
+import { fromProtocol } from "./text";
 
 // Without a provider, VS Code would not ask again where only the cursor has moved.
 const AS_TYPING = { explicit: false, providerId: "ghostfill.ghostfill:*" };
@@ -108,10 +109,7 @@ async function joinLastUndoStep({ edit }: ApplyWorkspaceEditParams): Promise<boo
   const edits = editor && edit.changes?.[editor.document.uri.toString()];
   if (!edits) return false;
   const apply = (builder: vscode.TextEditorEdit) => {
-    for (const { range, newText } of edits) {
-      const { start, end } = range;
-      builder.replace(new vscode.Range(start.line, start.character, end.line, end.character), newText);
-    }
+    for (const { range, newText } of edits) builder.replace(fromProtocol(range), newText);
   };
   return editor.edit(apply, { undoStopBefore: false, undoStopAfter: false });
 }

@@ -1,4 +1,5 @@
 import * as vscode from "vscode";
+import type { Range } from "vscode-languageclient/node";
 
 export type Change = vscode.TextDocumentContentChangeEvent;
 
@@ -29,4 +30,8 @@ export function moved(offset: number, { rangeOffset, rangeLength, text }: Change
   if (offset > rangeOffset + rangeLength) return offset + text.length - rangeLength;
   const isAtEnd = rangeLength > 0 && offset === rangeOffset + rangeLength;
   return side === "after" || isAtEnd ? rangeOffset + text.length : rangeOffset;
+}
+
+export function fromProtocol({ start, end }: Range): vscode.Range {
+  return new vscode.Range(start.line, start.character, end.line, end.character);
 }

@@ -4,25 +4,21 @@ from collections import Counter
 
 from ghostfill.engine.documents.refactorings import Refactoring
 from ghostfill.engine.next_edit.edited_file import Candidate
-from ghostfill.grammars.symbols.bindings.references import Start
 from ghostfill.grammars.text.tokens import words_in
 
 
-def contradicts(refactorings: list[Refactoring], key: str, candidate: Candidate) -> bool:
-    """`key` names the candidate's document."""
+def contradicts(refactorings: list[Refactoring], candidate: Candidate) -> bool:
     counts = Counter((each.query.old, each.query.new) for each in refactorings)
     return any(
         _changes_other_call(each, candidate)
         if each.signatures
         # Whoever has renamed two things in the same way may want a third.
-        else counts[each.query.old, each.query.new] == 1 and _renames(each, key, candidate)
+        else counts[each.query.old, each.query.new] == 1 and _renames(each, candidate)
         for each in refactorings
     )
 
 
-def _renames(rename: Refactoring, key: str, candidate: Candidate) -> bool:
-    if rename.search.start is Start.IMPORT and rename.query.path != key:
-        return False
+def _renames(rename: Refactoring, candidate: Candidate) -> bool:
     old, new = (name.strip("$#") for name in (rename.query.old, rename.query.new))
     before, after = (Counter(words_in(e)) for e in (candidate.edit.old, candidate.edit.new))
     return after[old] < before[old] or after[new] > before[new]

@@ -12,6 +12,7 @@ from ghostfill.grammars.text.edit import Edit
 from ghostfill.grammars.text.tokens import differences
 
 _SHORTHAND_END = re.compile(r"[ \t]*:| as ")
+_ASSIGNS = re.compile(r"[\w, ]*:?= ")
 _LOOKBEHIND = 8
 
 
@@ -33,7 +34,9 @@ def swaps_in(file: EditedFile) -> dict[tuple[str, str], list[Swap]]:
         made = differences(old, new) if file.line(line) == after else ()
         pairs = [("".join(old[a:b]), "".join(new[c:d])) for a, b, c, d in made]
         for each, pair in zip(made, pairs, strict=True):
-            if all(map(name.fullmatch, pair)):
+            # With another value too, it is another variable.
+            is_new = len(set(pairs)) > 1 and _ASSIGNS.match("".join(new[each.new_end :]))
+            if all(map(name.fullmatch, pair)) and not is_new:
                 offset = file.offset(line, len("".join(new[: each.new_start])))
                 found[pair].append(Swap(offset, len(set(pairs)) > 1))
     return found

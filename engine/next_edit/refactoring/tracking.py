@@ -30,6 +30,8 @@ async def track(request: NextEditRequest, file: EditedFile) -> list[Refactoring]
         await continue_searches(request, log.refactorings, 0)
         for each in log.refactorings:
             each.follow(request.key, file.string)
+            if any(_is_latest(file, at) for at in each.offsets_in(request.key)):
+                each.touched_at = log.clock
             _add_errors(each, request, file)
     return [each for each in log.refactorings if each.is_real]
 
@@ -82,9 +84,9 @@ def _new_renames(
     clock = request.snapshot.document.log.clock
     for (old, new), swaps in swaps_in(file).items():
         alike = [each for each in known if (each.query.old, each.query.new) == (old, new)]
-        own = [e for e in swaps if not any(each.reaches(request.key, e.offset) for each in alike)]
-        for each in alike if _is_latest(file, swaps[0].offset) else ():
-            each.touched_at = clock
+        own = [
+            e for e in swaps if not any(e.offset in each.offsets_in(request.key) for each in alike)
+        ]
         if own and _is_latest(file, own[0].offset, _MOST_NEW):
             at, text = own[0].offset, undone(file.string, old, new, swaps)
             before = at + (len(old) - len(new)) * len({e.offset for e in swaps if e.offset < at})
@@ -133,7 +135,7 @@ def _add_errors(rename: Refactoring, request: NextEditRequest, file: EditedFile)
         return
     for start, end, message in file.diagnostics:
         is_access = file.string[start - 1 : end] == f".{old}" and old in message
-        if is_access and not rename.reaches(request.key, start):
+        if is_access and start not in rename.offsets_in(request.key):
             own = rename.files.setdefault(request.key, FileReferences(Places(file.string, ()), []))
             own.places = Places(file.string, (*own.places.offsets, start))
             own.references = [*own.references, Reference(start)]

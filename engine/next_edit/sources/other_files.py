@@ -4,6 +4,7 @@ import asyncio
 import math
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from ghostfill.engine.core.next_edit import Examples, NextEditRequest
@@ -35,7 +36,6 @@ async def from_earlier_files(request: NextEditRequest, file: EditedFile) -> list
         found = repeats_in(file, [edited(each) for each in sources])
         for each in found:
             each.evidence["is_arrival"] = not file.hunks
-            each.evidence["is_here"] = 1.0
         return _rated(file, found)
 
     return await asyncio.to_thread(find) if request.snapshot.elsewhere else []
@@ -77,6 +77,9 @@ def repeats_in(file: EditedFile, sources: Sequence[EditedFile]) -> list[Candidat
                     file, each, source, alike
                 )
                 merged[each.edit] = each
+    counts = Counter(map(TokenChange.of, merged))
+    for edit, each in merged.items():
+        each.evidence["places_here"] = math.log(counts[TokenChange.of(edit)])
     return list(merged.values())
 
 
@@ -124,7 +127,7 @@ def _examples(request: NextEditRequest, file: EditedFile | None = None) -> list[
 
 
 def _rated(file: EditedFile, found: list[Candidate]) -> list[Candidate]:
-    kept = [e for e in found if not contradicts(file.refactorings, (e.file or file).key, e)]
+    kept = [e for e in found if not contradicts(file.refactorings, e)]
     for each in kept:
         each.probability = probability(each.file or file, each)
     return kept

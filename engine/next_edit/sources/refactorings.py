@@ -17,10 +17,12 @@ from ghostfill.grammars.symbols.bindings.references import Start
 from ghostfill.grammars.text.edit import Edit
 from ghostfill.grammars.text.lines import lines_of
 
-_PROBABILITY = {Start.DECLARATION: 0.9, Start.USE: 0.5, Start.IMPORT: 0.4}
+_PROBABILITY = {Start.DECLARATION: 0.9, Start.USE: 0.5}
 _WITH_COMPANIONS, _SIGNATURE = 0.5, 0.6
 # Silence would look as if a rename were finished, so the search gets this long first.
 _WAIT_S = 3.0
+# Whoever has typed this much since has turned to something else, and is not called away.
+_RECENT_KEYS = 40
 _MOST_CANDIDATES, _MOST_TRIED_FILES = 12, 20
 
 
@@ -35,17 +37,15 @@ async def from_refactorings_elsewhere(
     request: NextEditRequest, file: EditedFile
 ) -> list[Candidate]:
     """In the first other file that has any."""
-    found, tried = list[Candidate](), {request.key}
-    for seconds in (None, _WAIT_S):
-        if seconds:
-            await continue_searches(request, file.refactorings, seconds)
-        keys = (
-            key for each in file.refactorings for key in each.files if _may_have_more(each, key)
-        )
+    clock, tried = request.snapshot.document.log.clock, {request.key}
+    recent = [each for each in file.refactorings if clock - each.touched_at < _RECENT_KEYS]
+    for seconds in (0, _WAIT_S):
+        await continue_searches(request, recent if seconds else [], seconds)
+        keys = (key for each in recent for key in each.files if _may_have_more(each, key))
         for key in [each for each in dict.fromkeys(keys) if each not in tried][:_MOST_TRIED_FILES]:
             tried.add(key)
-            if other := await _current(request, file.refactorings, key):
-                found = await asyncio.to_thread(_candidates, request, other, file.refactorings)
+            if other := await _current(request, recent, key):
+                found = await asyncio.to_thread(_candidates, request, other, recent)
                 if undismissed(request, other, found):
                     return found
     return []
@@ -119,7 +119,8 @@ def _renamed_lines(
         (line, [edits[at] for at in starts])
         for line, starts in groupby(sorted(edits, reverse=True), lambda at: file.place(at)[0])
     ]
-    elsewhere = _lines_elsewhere(renames, file.key) if lines and request.may_leave_file else 0
+    used = list(dict.fromkeys(each for _, each in edits.values()))
+    elsewhere = _lines_elsewhere(used, file.key) if request.may_leave_file else 0
     found = []
     for line, pairs in lines:
         text = reduce(

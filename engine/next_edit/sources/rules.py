@@ -61,7 +61,7 @@ def _measured(file: EditedFile, found: Iterable[Candidate]) -> list[Candidate]:
         each.edit = each.edit.narrowed()
         if known := merged.get(each.edit):
             known.evidence = each.evidence | known.evidence
-        elif each.edit.old != each.edit.new and not contradicts(file.refactorings, file.key, each):
+        elif each.edit.old != each.edit.new and not contradicts(file.refactorings, each):
             each.evidence |= measure(file, each, file)
             merged[each.edit] = each
     kept = [each for each in merged.values() if not undoes(file, each.edit)]

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
+from tree_sitter import Node
+
 from ghostfill.grammars.language import Language, all_languages, detect_language
 from ghostfill.grammars.parsing.trees import is_keyword, parse
 from ghostfill.grammars.symbols.bindings.go.names import GoNames
@@ -21,7 +23,7 @@ from ghostfill.grammars.symbols.bindings.resolver import (
 )
 from ghostfill.grammars.symbols.imports.languages import STATEMENTS
 from ghostfill.grammars.symbols.imports.tables import table_of
-from ghostfill.grammars.symbols.nodes import above
+from ghostfill.grammars.symbols.nodes import above, part, slot_of
 from ghostfill.grammars.symbols.roles import CONSTANTS, IMPORT_STATEMENT
 from ghostfill.grammars.symbols.scopes import is_function
 
@@ -36,7 +38,6 @@ class Start(Enum):
     """What the name is at the place where the search starts."""
 
     DECLARATION = auto()
-    IMPORT = auto()
     # Of something that the same file declares.
     USE = auto()
 
@@ -120,21 +121,21 @@ class _Search:
 
     def run(self) -> Iterator[None]:
         query, here, found = self._query, self._here, self._found
-        found.start, found.is_member = self._kind(), self._meaning.is_member
+        own = [
+            here.node_at(at, query.old) for path, at in self._meaning.symbols if path == here.path
+        ]
+        found.start, found.is_member = self._kind(own), self._meaning.is_member
         if found.start is None:
             return
         self._add(here)
+        if own and all(map(here.is_local, own)):
+            return
+        yield
         hinted = sorted({path for path, _, _ in query.hints})
-        declared = [
-            here.node_at(at, query.old) for path, at in self._meaning.symbols if path == here.path
-        ]
-        is_local = found.start is Start.IMPORT or (declared and all(map(here.is_local, declared)))
-        for path in dict.fromkeys(
-            () if is_local else here.program.files.containing(query.old) + hinted
-        ):
-            yield
+        for path in dict.fromkeys(here.program.files.containing(query.old) + hinted):
             if path != here.path and (file := self._file_with_name(path)):
                 self._add(file)
+            yield
 
     def _file_with_name(self, path: str) -> Resolver | None:
         """Parsing is what takes time, so the text is searched first."""
@@ -144,29 +145,27 @@ class _Search:
         )
         return program.resolver(path) if source and starts_of(self._query.old, source) else None
 
-    def _kind(self) -> Start | None:
-        query, here, node, symbols = self._query, self._here, self._node, self._meaning.symbols
-        scope, is_renamed = here.bound_in(node) if symbols else None, query.new != query.old
-        own = [here.node_at(at, query.old) for path, at in symbols if path == here.path]
-        if is_renamed and (
-            self._taken if self._meaning.is_member else scope in here.declared(query.new)
-        ):
-            return None
-        is_imported = [any(IMPORT_STATEMENT.fullmatch(e.type) for e in above(each)) for each in own]
-        if node in own and is_imported[own.index(node)]:
-            return Start.IMPORT
-        is_first = scope is None or all(
-            e.start_byte >= node.start_byte for e in own if here.bound_in(e) == scope
+    def _kind(self, own: list[Node]) -> Start | None:
+        """`own` has the declarations in this file."""
+        query, here, node = self._query, self._here, self._node
+        scope = here.bound_in(node) if self._meaning.symbols else None
+        is_taken = (
+            bool(self._taken) if self._meaning.is_member else scope in here.declared(query.new)
         )
-        is_defined = node.parent is not None and node.parent.child_by_field_name("name") == node
-        is_method = is_defined and bool(symbols) and is_function(node.parent or node)
+        # Whoever changes an imported name wants another thing, unless that name is only an alias.
+        is_imported = any(map(_is_imported, own))
+        if (is_taken and query.new != query.old) or (node in own and _is_imported(node)):
+            return None
+        is_first = all(
+            e.start_byte >= node.start_byte for e in own if scope and here.bound_in(e) == scope
+        )
+        is_defined = part(node.parent, "name") == node and bool(self._meaning.symbols)
+        is_method = is_defined and is_function(node.parent or node)
         is_confirmed = bool(query.hints) and here.is_spelled(node, query.old)
         if (node in own and (is_first or is_defined)) or is_method or is_confirmed:
             return Start.DECLARATION
-        is_fresh = not starts_of(query.new, here.parsed.written) and not _is_built_in(
-            here, query.new
-        )
-        return Start.USE if is_fresh and own and not any(is_imported) else None
+        is_fresh = not (starts_of(query.new, here.parsed.written) or _is_built_in(here, query.new))
+        return Start.USE if is_fresh and own and not is_imported else None
 
     def _add(self, file: Resolver) -> None:
         query, source, references = self._query, file.parsed.written, []
@@ -209,6 +208,14 @@ class _Search:
             if each.is_member == like.is_member and own not in each.symbols
         )
         return next(alike, Meaning(frozenset()))
+
+
+def _is_imported(name: Node) -> bool:
+    is_alias = slot_of(name).endswith((".alias", "import_clause.", "namespace_import."))
+    statements = (each.type for each in above(name))
+    return not is_alias and any(
+        IMPORT_STATEMENT.fullmatch(e) or "extern_crate" in e for e in statements
+    )
 
 
 def _is_built_in(file: Resolver, name: str) -> bool:
