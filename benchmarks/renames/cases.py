@@ -84,7 +84,7 @@ def draw(root: Path, count: int, seed: int) -> list[Case]:
 
 def _drawn(root: Path, count: int, seed: int) -> Iterator[Case]:
     suffix, paths = sources_of(root)
-    places, rng = _declarations(root, suffix, paths), random.Random(seed)
+    places, rng = declarations(root, suffix, paths), random.Random(seed)
     with ExitStack() as stack:
         servers = {each: stack.enter_context(running(each, root)) for each in set(TOOLS[suffix])}
         judge, server = map(servers.get, TOOLS[suffix])
@@ -113,7 +113,7 @@ def _by_rope(root: Path, path: str, line: int, column: int, new: str) -> dict[st
     return {}
 
 
-def _declarations(root: Path, suffix: str, paths: list[str]) -> dict[str, list]:
+def declarations(root: Path, suffix: str, paths: list[str]) -> dict[str, list]:
     places, query = defaultdict(list), None
     for path in paths:
         text = read(root / path)

@@ -3,25 +3,38 @@
 from collections import Counter
 
 from ghostfill.engine.documents.refactorings import Refactoring
-from ghostfill.engine.next_edit.edited_file import Candidate
+from ghostfill.engine.next_edit.cases import parts_of
+from ghostfill.engine.next_edit.edited_file import Candidate, EditSource
+from ghostfill.grammars.text.edit import Hunk
 from ghostfill.grammars.text.tokens import words_in
+
+_BY_EXAMPLE = (EditSource.REPEAT, EditSource.REMOVED_NAME)
 
 
 def contradicts(refactorings: list[Refactoring], candidate: Candidate) -> bool:
-    counts = Counter((each.query.old, each.query.new) for each in refactorings)
-    return any(
-        _changes_other_call(each, candidate)
-        if each.signatures
-        # Whoever has renamed two things in the same way may want a third.
-        else counts[each.query.old, each.query.new] == 1 and _renames(each, candidate)
-        for each in refactorings
+    renames = [each for each in refactorings if not each.signatures]
+    # Whoever has renamed two things in the same way may want a third.
+    kinds = Counter(map(_kind, renames))
+    return any(kinds[_kind(each)] == 1 and _spreads(each, candidate) for each in renames) or any(
+        _changes_other_call(each, candidate) for each in refactorings
     )
 
 
-def _renames(rename: Refactoring, candidate: Candidate) -> bool:
+def _kind(rename: Refactoring) -> tuple[frozenset[str], frozenset[str]]:
+    old, new = (frozenset(parts_of(each)) for each in (rename.query.old, rename.query.new))
+    return old - new, new - old
+
+
+def _spreads(rename: Refactoring, candidate: Candidate) -> bool:
+    """Whether it makes the rename's change, or takes that for its example."""
     old, new = (name.strip("$#") for name in (rename.query.old, rename.query.new))
-    before, after = (Counter(words_in(e)) for e in (candidate.edit.old, candidate.edit.new))
-    return after[old] < before[old] or after[new] > before[new]
+    edit, cause = candidate.edit, candidate.cause
+    is_example = cause is not None and _growth(cause, new) > 0 and candidate.source in _BY_EXAMPLE
+    return is_example or _growth(edit, old) < 0 or _growth(edit, new) > 0
+
+
+def _growth(hunk: Hunk, word: str) -> int:
+    return words_in(hunk.new).count(word) - words_in(hunk.old).count(word)
 
 
 def _changes_other_call(change: Refactoring, candidate: Candidate) -> bool:

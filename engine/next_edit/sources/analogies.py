@@ -9,13 +9,13 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from ghostfill.engine.next_edit.cases import parts_of, renamed
 from ghostfill.engine.next_edit.edited_file import (
     Candidate,
     EditedFile,
     EditSource,
     changed_lines,
 )
-from ghostfill.engine.next_edit.sources.cases import parts_of, renamed
 from ghostfill.grammars.text.edit import Edit, Hunk, Lines, shared_ends
 from ghostfill.grammars.text.tokens import (
     Difference,

@@ -7,8 +7,8 @@ from itertools import pairwise
 
 from tree_sitter import Node
 
+from ghostfill.engine.next_edit.cases import parts_of, renamed
 from ghostfill.engine.next_edit.edited_file import Candidate, EditedFile, EditSource
-from ghostfill.engine.next_edit.sources.cases import parts_of, renamed
 from ghostfill.grammars.symbols.nodes import items_of
 from ghostfill.grammars.text.edit import Edit, Hunk
 from ghostfill.grammars.text.tokens import words_in

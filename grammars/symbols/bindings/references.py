@@ -113,20 +113,18 @@ class _Search:
         is_name = here.is_spelled(self._node, query.old)
         meanings = here.meanings(self._node, query.old) if is_name else []
         # Of a shorthand, the variable.
-        self._meaning = (
-            here.renamed_with(self._node, meanings[-1]) if meanings else Meaning(frozenset())
-        )
+        self._own = meanings[-1] if meanings else Meaning(frozenset())
+        self._meaning = here.renamed_with(self._node, self._own) if meanings else self._own
         self._keeps_export = False
         self._taken = self._new_meaning(here, start, self._meaning).symbols
 
     def run(self) -> Iterator[None]:
         query, here, found = self._query, self._here, self._found
-        own = [
-            here.node_at(at, query.old) for path, at in self._meaning.symbols if path == here.path
-        ]
+        own = [here.node_at(at, query.old) for path, at in self._own.symbols if path == here.path]
         found.start, found.is_member = self._kind(own), self._meaning.is_member
         if found.start is None:
             return
+        found.is_partial = not (self._meaning.symbols or query.hints)
         self._add(here)
         if own and all(map(here.is_local, own)):
             return
@@ -148,7 +146,7 @@ class _Search:
     def _kind(self, own: list[Node]) -> Start | None:
         """`own` has the declarations in this file."""
         query, here, node = self._query, self._here, self._node
-        scope = here.bound_in(node) if self._meaning.symbols else None
+        scope = here.bound_in(node) if self._own.symbols else None
         is_taken = (
             bool(self._taken) if self._meaning.is_member else scope in here.declared(query.new)
         )
@@ -159,7 +157,7 @@ class _Search:
         is_first = all(
             e.start_byte >= node.start_byte for e in own if scope and here.bound_in(e) == scope
         )
-        is_defined = part(node.parent, "name") == node and bool(self._meaning.symbols)
+        is_defined = part(node.parent, "name") == node and bool(self._own.symbols)
         is_method = is_defined and is_function(node.parent or node)
         is_confirmed = bool(query.hints) and here.is_spelled(node, query.old)
         if (node in own and (is_first or is_defined)) or is_method or is_confirmed:

@@ -67,13 +67,15 @@ class PythonNames(PythonInference):
         )
 
     def renamed_with(self, node: Node, meaning: Meaning) -> Meaning:
-        """A test's parameter leaves its fixture alone, and a class's setting its ancestors'."""
-        scope = self.bound_in(node)
-        if scope and slot_of(node) in PARAMETER_SLOTS:
+        """A test's parameter leaves its fixture alone. An inherited field stays unresolved."""
+        slot, owner = slot_of(node), enclosing(node, "class_definition")
+        if slot in PARAMETER_SLOTS:
             return Meaning(self.symbols([(self, node)]))
-        if scope and scope.type == "class_definition" and slot_of(node) == "assignment.left":
-            return Meaning(self.symbols(self.own_members(scope, self.text(node))), is_member=True)
-        return meaning
+        own = self.symbols(self.own_members(owner, self.text(node))) if owner else frozenset()
+        is_field = (self.path, node.start_byte) in own and slot != "function_definition.name"
+        return (
+            Meaning(frozenset(), is_member=True) if is_field and own < meaning.symbols else meaning
+        )
 
     def is_local(self, declaration: Node) -> bool:
         scope = self.bound_in(declaration)
