@@ -47,14 +47,16 @@ def measure(root: Path, count: int, seed: int) -> tuple[str, Counter]:
         indexer.step()
     with running(TOOLS[suffix][1], root) as checker:
         for path, text, start, end in random.Random(seed).sample(cases, min(count, len(cases))):
+            if (known := checker.errors(path, read(root / path))) is None:
+                continue
             edits = import_edits(indexer, path, LANGUAGES[suffix], text, start, end)
             tally.update(cases=1, added=bool(edits))
             for each in reversed(edits):
                 text = each.apply(text)
-            known = checker.errors(path, read(root / path)) if edits else []
-            if new := edits and Counter(checker.errors(path, text)) - Counter(known):
+            errors = checker.errors(path, text) if edits else []
+            if Counter(code for code, _ in errors) - Counter(code for code, _ in known):
                 tally["rejected"] += 1
-                print("rejected", path, [each.new for each in edits], next(iter(new))[:200])
+                print("rejected", path, [each.new for each in edits], set(errors) - set(known))
     return LANGUAGES[suffix], tally
 
 

@@ -66,10 +66,14 @@ class LanguageServer:
             return {}
         return {each: _applied(read(self._root / each), edits) for each, edits in paths.items()}
 
-    def errors(self, path: str, text: str) -> list[str]:
+    def errors(self, path: str, text: str) -> list[tuple[str, str]] | None:
+        """Each one's code and message. None if it will not check the file."""
         with self._opened(path, text) as document:
             found = self._ask("textDocument/diagnostic", textDocument=document)
-        return [each["message"] for each in found["items"] if each.get("severity") == _ERROR]
+        errors = (
+            (each for each in found["items"] if each.get("severity") == _ERROR) if found else None
+        )
+        return errors and [(str(each.get("code")), each["message"]) for each in errors]
 
     def _ask_at(self, method: str, path: str, line: int, column: int, **params: Any) -> Any:
         place = {"line": line, "character": column}

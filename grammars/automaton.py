@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import NamedTuple
 
-from ghostfill.grammars.language import PAIRS, VOID_TAGS, Kind, Language, Markup, Region
+from ghostfill.grammars.language import PAIRS, VOID_TAGS, Language, Markup, Region, RegionKind
 from ghostfill.grammars.text.utf8 import line_end
 
 _ANY_CLOSER = b"[" + re.escape(b"".join(PAIRS.values())) + b"]"
@@ -20,8 +20,8 @@ _RECOVERY_DEPTH, _TAG_RECOVERY_DEPTH = 8, 40
 # No real code nests deeper, and every later step copies the stack.
 _MAX_DEPTH = 500
 _TAG_NAME = re.compile(rb"</?[ \t]*([\w.:$-]{0,80})")
-_TOP_LEVEL = Region(Kind.CODE)
-_BRANCH = Region(Kind.BRANCH, may_stay_open=True)
+_TOP_LEVEL = Region(RegionKind.CODE)
+_BRANCH = Region(RegionKind.BRANCH, may_stay_open=True)
 # The test for C++ around each half of `extern "C" { ... }`.
 _GUARD = rb"if(?:def| +defined)?[ \t(]+__cplusplus\)?(?=[ \t]*+(?:\n|/|\|\|))"
 _DIRECTIVE = rb"(?m:^)[ \t]*+#[ \t]*+(?:%b|if|el(?:se|if)|endif)" % _GUARD
@@ -106,7 +106,7 @@ def scan(
         match = pattern.search(text, position)
         if pending_heredocs and line_break < (match.start() + 1 if match else len(text)):
             # The newline also ends a line comment.
-            frames[len(frames) - (region.kind is Kind.COMMENT) :] = reversed(pending_heredocs)
+            frames[len(frames) - (region.kind is RegionKind.COMMENT) :] = reversed(pending_heredocs)
             pending_heredocs, position = [], line_break + 1
             if steps is not None:
                 steps.append(Step(position, position, len(frames), frames[-1]))
@@ -189,8 +189,8 @@ def close_outer(frames: list[Frame], closer: bytes, abandoned: list[Frame]) -> b
             del frames[index:]
             return True
         region = frames[index].region
-        if region.kind is not Kind.BRACKET and not (is_tag and region.markup is Markup.TEXT):
-            return region.kind is Kind.BRANCH and closer == b"}"
+        if region.kind is not RegionKind.BRACKET and not (is_tag and region.markup is Markup.TEXT):
+            return region.kind is RegionKind.BRANCH and closer == b"}"
     return False
 
 

@@ -4,7 +4,7 @@ import re
 
 from ghostfill.grammars.automaton import Frame, in_code
 from ghostfill.grammars.insertions import Insertions
-from ghostfill.grammars.language import Kind, Markup
+from ghostfill.grammars.language import Markup, RegionKind
 from ghostfill.grammars.text.utf8 import indent_of, is_only_closers
 
 _CLOSING = re.compile(rb"[ \t]*+(?:[)\]}]|/>|</[\w.:-]{0,80}>)[)\]};,]*+")
@@ -84,7 +84,9 @@ def doubles_terminator(site: Insertions, text: bytes, replaces: int) -> bool:
 def is_in_comment_that_ends_below(site: Insertions) -> bool:
     """Such a comment must stay open: its rest would become code, and might still parse."""
     frame = site.stack[-1] if site.stack else None
-    if not (frame and frame.region.kind is Kind.COMMENT and frame.region.open and frame.close):
+    if not (
+        frame and frame.region.kind is RegionKind.COMMENT and frame.region.open and frame.close
+    ):
         return False
     end = site.before.line.stack[-1:] == (frame,) and re.search(frame.close, site.below)
     # In a glob such as `**/*.js`, no space follows it.

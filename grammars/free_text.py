@@ -3,7 +3,7 @@
 from collections import Counter
 
 from ghostfill.grammars.insertions import Insertions
-from ghostfill.grammars.language import Kind
+from ghostfill.grammars.language import RegionKind
 from ghostfill.grammars.pairing import Pairing
 from ghostfill.grammars.text.utf8 import line_end, next_non_blank
 
@@ -29,7 +29,7 @@ def fits_window(site: Insertions, text: bytes, replaces: int) -> bool:
     if any(map(site.rest.strip().startswith, own)):
         return False
     for frame in site.left_open(text, replaces):
-        is_string = frame.region.kind is Kind.STRING and not frame.region.markup
+        is_string = frame.region.kind is RegionKind.STRING and not frame.region.markup
         if (frame in after.line.abandoned or is_string) and not frame.region.is_closer_optional:
             return False
     new = _near_strays(site, after, start + len(text)) - _near_strays(site, site.before, start)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from ghostfill.grammars.balance import Balance
-from ghostfill.grammars.language import CLOSERS, Kind
+from ghostfill.grammars.language import CLOSERS, RegionKind
 from ghostfill.grammars.text.edit import Edit
 from ghostfill.grammars.text.utf8 import indent_of
 
@@ -93,5 +93,6 @@ def _converted(lead: bytes, unit: bytes, likely_depth: int) -> bytes:
 
 def _is_in_string(balance: Balance, text: bytes) -> bool:
     return any(
-        e.region.kind is Kind.STRING and not e.region.markup for e in balance.scan(text).stack[-1:]
+        e.region.kind is RegionKind.STRING and not e.region.markup
+        for e in balance.scan(text).stack[-1:]
     )

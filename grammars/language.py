@@ -23,7 +23,7 @@ _BRACKETS = {opener.decode(): closer.decode() for opener, closer in PAIRS.items(
 _Table = dict[str, Any]
 
 
-class Kind(StrEnum):
+class RegionKind(StrEnum):
     BRACKET = "bracket"
     CODE = "code"  # code inside a string, such as an interpolation
     BRANCH = "branch"  # a preprocessor's `#else`, which may repeat a brace of its `#if`
@@ -40,7 +40,7 @@ class Markup(StrEnum):
 class Region:
     """A region is text between two delimiters. docs/languages.md explains the fields."""
 
-    kind: Kind
+    kind: RegionKind
     open: re.Pattern[bytes] | None = None
     close: bytes | None = None
     after: re.Pattern[bytes] | None = None
@@ -64,7 +64,7 @@ class Region:
 
     @property
     def holds_code(self) -> bool:
-        return self.kind in (Kind.BRACKET, Kind.CODE, Kind.BRANCH)
+        return self.kind in (RegionKind.BRACKET, RegionKind.CODE, RegionKind.BRANCH)
 
 
 @dataclass(frozen=True, eq=False)
@@ -261,7 +261,7 @@ def _language(name: str, table: _Table, tables: dict[str, _Table]) -> Language:
 def _region(table: _Table, patterns: dict[str, str]) -> Region:
     becomes = table.get("becomes")
     return Region(
-        kind=Kind(table.get("kind", "string")),
+        kind=RegionKind(table.get("kind", "string")),
         open=_compiled(table.get("open")),
         close=_encoded(table.get("close")),
         after=_compiled(patterns[table["after"]]) if "after" in table else None,

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 from ghostfill.grammars.automaton import Frame, Scan, Stack, close_outer, scan
-from ghostfill.grammars.language import Kind, Language, Markup
+from ghostfill.grammars.language import Language, Markup, RegionKind
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def kinds_of(frames: Stack) -> Counter[Frame]:
 def _is_plain(frame: Frame) -> bool:
     region = frame.region
     is_element = region.markup is Markup.TEXT and region.holds_code and not region.contains
-    return region.kind is Kind.BRACKET or is_element
+    return region.kind is RegionKind.BRACKET or is_element
 
 
 @lru_cache(maxsize=16)

@@ -13,7 +13,7 @@ from itertools import cycle, islice
 from pathlib import Path
 
 from ghostfill.grammars.automaton import scan
-from ghostfill.grammars.language import Kind, detect_language
+from ghostfill.grammars.language import RegionKind, detect_language
 
 _PATTERNS = ("*.py", "*.js", "*.ts", "*.go", "*.rs")
 _LINES = range(5, 15)
@@ -102,6 +102,6 @@ def _case(repository: Path, commit: str, path: str, first: int, count: int) -> C
     is_code = prose < 0.4 * len(block) and max(map(len, block.split("\n"))) <= _LONGEST_LINE
     if found.stack or found.faults or not is_code or '"""' in block:
         return None
-    pairs = tuple((f.at, end - 1) for f, end in closed if f.region.kind is not Kind.COMMENT)
+    pairs = tuple((f.at, end - 1) for f, end in closed if f.region.kind is not RegionKind.COMMENT)
     text = source.decode()
     return Case(repository, commit, path, text[:start], block, text[start + len(block) :], pairs)

@@ -15,14 +15,14 @@ from ghostfill.daemon.workspace.indexer import Indexer
 from ghostfill.daemon.workspace.references import ReferenceSearches
 from ghostfill.daemon.workspace.repeats import find_repeats
 from ghostfill.engine.core.generator import Generator
-from ghostfill.engine.core.next_edit import Examples, NextEditRequest, Repeat, Surroundings
+from ghostfill.engine.core.next_edit import Examples, NextEditRequest, OtherFiles, Repeat
 from ghostfill.engine.documents.document import Snapshot
 from ghostfill.engine.documents.identity import FileIdentity
-from ghostfill.grammars.symbols.bindings.references import Query, References
+from ghostfill.grammars.symbols.bindings.references import NameQuery, References
 from ghostfill.grammars.text.edit import Edit
 
 
-class Workspace(Surroundings):
+class Workspace(OtherFiles):
     """As the daemon's index gives it, but with paths for keys."""
 
     def __init__(self, path: str, text: str, indexer: Indexer | None) -> None:
@@ -39,7 +39,7 @@ class Workspace(Surroundings):
     async def imports(self, start: int, end: int) -> list[Edit[str]]:
         return import_edits(self._indexer, *self._file, start, end)
 
-    async def references(self, query: Query, seconds: float) -> References:
+    async def references(self, query: NameQuery, seconds: float) -> References:
         if self._indexer is None:
             return await super().references(query, seconds)
         return ReferenceSearches(self._indexer).advance(query, float("inf"))
@@ -69,9 +69,7 @@ def request_for(
     if cursor is None:
         cursor = snapshot.edits[-1].new_end if snapshot.edits else 0
     file, around = FileIdentity.of(None, path), Workspace(path, snapshot.text, indexer)
-    return NextEditRequest(
-        "", file, snapshot, cursor, surroundings=around, may_leave_file=bool(indexer)
-    )
+    return NextEditRequest("", file, snapshot, cursor, others=around, may_leave_file=bool(indexer))
 
 
 @asynccontextmanager

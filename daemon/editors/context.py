@@ -29,7 +29,7 @@ _LEAD = 200
 _NAME = re.compile(r"\w{1,80}", re.ASCII)
 
 
-class Place(NamedTuple):
+class WorkspaceFile(NamedTuple):
     """A file of a workspace."""
 
     workspace: Workspace
@@ -118,13 +118,13 @@ class EditorContext:
     def path_in_workspace(self, uri: str) -> str | None:
         return place.path if (place := self._place_of(uri)) else None
 
-    def place_of_key(self, key: str) -> Place | None:
+    def place_of_key(self, key: str) -> WorkspaceFile | None:
         for workspace, root in self._workspaces.items() if Path(key).is_absolute() else ():
             if path := workspace.path_of(Path(key)):
-                return Place(workspace, path, root)
+                return WorkspaceFile(workspace, path, root)
         return None
 
-    def shared_place(self, key: str) -> Place | None:
+    def shared_place(self, key: str) -> WorkspaceFile | None:
         """Its place, if the index may have its text. The index gets the other open texts first."""
         uri = self._documents.uri_of(key)
         if uri and not self._editor.may_share(uri):
@@ -205,5 +205,5 @@ class EditorContext:
         elif place:
             place.workspace.note_buffer(place.path, None)
 
-    def _place_of(self, uri: str) -> Place | None:
+    def _place_of(self, uri: str) -> WorkspaceFile | None:
         return self.place_of_key(str(file)) if self._workspaces and (file := path_of(uri)) else None

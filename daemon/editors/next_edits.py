@@ -8,8 +8,8 @@ from pathlib import Path
 from ghostfill.daemon.editors.context import EditorContext
 from ghostfill.daemon.editors.editor import Editor
 from ghostfill.daemon.editors.offers import Offer, Offers, Outcome
+from ghostfill.daemon.editors.other_files import EditorFiles, KnownReferences
 from ghostfill.daemon.editors.replies import Replies
-from ghostfill.daemon.editors.surroundings import EditorSurroundings, KnownReferences
 from ghostfill.daemon.link.messages import AskNextEdit, OfferedEdit, ReferenceList, Reply
 from ghostfill.daemon.service.switches import switched_off
 from ghostfill.daemon.workspace.uris import key_of
@@ -53,7 +53,7 @@ class NextEdits:
             not (ask.is_invoked or ask.takes_all),
             tuple(Diagnostic(start, end, text[:_LONGEST_MESSAGE]) for start, end, text in errors),
             self.offers.dismissed,
-            EditorSurroundings(editor, self.context, uri, snapshot.text, self._references),
+            EditorFiles(editor, self.context, uri, snapshot.text, self._references),
             may_leave_file=editor.settings.edits_other_files,
             places_cursor=editor.settings.is_plugin,
         )

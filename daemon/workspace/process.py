@@ -16,7 +16,7 @@ from ghostfill.daemon.workers import Worker
 from ghostfill.daemon.workspace.worker import IndexWorker
 from ghostfill.engine.core.next_edit import Examples, Repeat
 from ghostfill.engine.core.request import CompletionRequest, RepositoryContext
-from ghostfill.grammars.symbols.bindings.references import Query, References
+from ghostfill.grammars.symbols.bindings.references import NameQuery, References
 from ghostfill.grammars.text.edit import Edit
 
 # After this many deaths within the window, the next start waits for one window.
@@ -77,7 +77,7 @@ class Workspace:
             self.worker.call(IndexWorker.imports, path, language, text, start, end)
         )
 
-    async def references(self, query: Query, seconds: float) -> References | None:
+    async def references(self, query: NameQuery, seconds: float) -> References | None:
         return await _in_time(self.worker.call(IndexWorker.references, query, seconds))
 
     async def repeats(self, examples: list[Examples]) -> list[Repeat]:

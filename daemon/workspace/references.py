@@ -9,7 +9,7 @@ from cachetools import LRUCache
 from ghostfill.daemon.workspace.index import WORD, name_key
 from ghostfill.daemon.workspace.indexer import Indexer
 from ghostfill.daemon.workspace.tree import is_generated
-from ghostfill.grammars.symbols.bindings.references import Query, References, search
+from ghostfill.grammars.symbols.bindings.references import NameQuery, References, search
 from ghostfill.grammars.symbols.bindings.resolver import Codebase
 from ghostfill.grammars.symbols.imports.model import folders_above
 from ghostfill.grammars.text.edit import shared_start
@@ -22,15 +22,17 @@ _MOST_BYTES = 8_000_000
 class ReferenceSearches:
     def __init__(self, indexer: Indexer) -> None:
         self._indexer = indexer
-        self._searches = LRUCache[Query, tuple[References, Iterator[None], _Files]](_MOST_SEARCHES)
+        self._searches = LRUCache[NameQuery, tuple[References, Iterator[None], _IndexedCodebase]](
+            _MOST_SEARCHES
+        )
 
-    def advance(self, query: Query, seconds: float) -> References:
+    def advance(self, query: NameQuery, seconds: float) -> References:
         """Starts or continues a search for about that long, and returns all that it has found."""
         indexer, deadline = self._indexer, time.monotonic() + seconds
         while indexer.is_busy and time.monotonic() < deadline and query not in self._searches:
             indexer.step()
         if query not in self._searches:
-            found, files = References(), _Files(indexer, query.path)
+            found, files = References(), _IndexedCodebase(indexer, query.path)
             steps = search(query, files, found)
             if indexer.is_busy:
                 # Half an index would make the rename look finished. Only this file is searched yet.
@@ -53,7 +55,7 @@ class ReferenceSearches:
         return replace(found, files=dict(own))
 
 
-class _Files(Codebase):
+class _IndexedCodebase(Codebase):
     """The indexed files, with the open ones as they were when the search began."""
 
     def __init__(self, indexer: Indexer, path: str) -> None:

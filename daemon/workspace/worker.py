@@ -18,7 +18,7 @@ from ghostfill.daemon.workspace.watcher import Watcher
 from ghostfill.engine.core.members import Members
 from ghostfill.engine.core.next_edit import Examples, Repeat
 from ghostfill.engine.core.request import RepositoryContext
-from ghostfill.grammars.symbols.bindings.references import Query, References
+from ghostfill.grammars.symbols.bindings.references import NameQuery, References
 from ghostfill.grammars.text.edit import Edit
 
 # If watching has failed, a query re-lists the folders when the last listing is older than this.
@@ -64,7 +64,7 @@ class IndexWorker:
     def imports(self, path: str, language: str, text: str, start: int, end: int) -> list[Edit[str]]:
         return import_edits(self._catch_up(), path, language, text, start, end)
 
-    def references(self, query: Query, seconds: float) -> References:
+    def references(self, query: NameQuery, seconds: float) -> References:
         self._catch_up()
         return self._searches.advance(query, seconds)
 

@@ -10,7 +10,7 @@ from ghostfill.engine.core.cancellation import CancellationToken
 from ghostfill.engine.core.suggestion import Fingerprint
 from ghostfill.engine.documents.document import Snapshot
 from ghostfill.engine.documents.identity import FileIdentity
-from ghostfill.grammars.symbols.bindings.references import Query, References, search_alone
+from ghostfill.grammars.symbols.bindings.references import NameQuery, References, search_alone
 from ghostfill.grammars.text.edit import Edit, Hunk
 
 
@@ -41,7 +41,7 @@ class Repeat(NamedTuple):
     cause: Hunk | None
 
 
-class Surroundings:
+class OtherFiles:
     """What lies beyond the document. By default, nothing does."""
 
     def identity(self, key: str) -> FileIdentity | None:
@@ -63,7 +63,7 @@ class Surroundings:
         """The references that the editor found for a name, before it was changed."""
         return frozenset()
 
-    async def references(self, query: Query, seconds: float) -> References:
+    async def references(self, query: NameQuery, seconds: float) -> References:
         """What has been found after about that long. Asking again continues the search."""
         return await asyncio.to_thread(search_alone, query)
 
@@ -81,7 +81,7 @@ class NextEditRequest:
     diagnostics: tuple[Diagnostic, ...] = ()
     # By each document's key.
     dismissed: Mapping[str, tuple[Fingerprint, ...]] = field(default_factory=dict)
-    surroundings: Surroundings = field(default_factory=Surroundings)
+    others: OtherFiles = field(default_factory=OtherFiles)
     may_leave_file: bool = False
     # Whether the editor can put the cursor inside an edit, for ghost text.
     places_cursor: bool = False

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ghostfill.engine.documents.places import Places
-from ghostfill.grammars.symbols.bindings.references import Query, Reference, References, Start
+from ghostfill.grammars.symbols.bindings.references import NameQuery, Reference, References, Start
 
 
 class Signature(NamedTuple):
@@ -38,7 +38,7 @@ class FileReferences:
 @dataclass(eq=False)
 class Refactoring:
     # Its path is the key of the document in which the user began.
-    query: Query
+    query: NameQuery
     # Where the user's own edit is.
     origin: Places
     # The edit log's clock when it last made progress.

@@ -93,7 +93,7 @@ def _proposal(request: NextEditRequest, file: EditedFile, chosen: Candidate) -> 
     if chosen.stand_in:
         lead, _, rest = edit.new.rpartition(chosen.stand_in)
         edit, cursor = Edit(edit.start, edit.old, lead + rest), len(lead)
-    identity = request.file if file.key == request.key else request.surroundings.identity(file.key)
+    identity = request.file if file.key == request.key else request.others.identity(file.key)
     return Proposal(
         identity or request.file,
         file.key,

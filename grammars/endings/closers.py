@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ghostfill.grammars.automaton import Frame, Stack
 from ghostfill.grammars.endings.tags import end_tag, tag_closer
 from ghostfill.grammars.gap import Gap
-from ghostfill.grammars.language import CLOSERS, PAIRS, Kind, Markup
+from ghostfill.grammars.language import CLOSERS, PAIRS, Markup, RegionKind
 from ghostfill.grammars.text.utf8 import contains_in_order, indent_of, line_at, line_end, line_start
 
 _NEARBY_BYTES = 2000
@@ -81,7 +81,9 @@ def close(
     )
     # No statement ends inside a list or an interpolation that the user has yet to close.
     around = gap.balance.scan(text + closers).stack[-1:]
-    is_in_list = any(e.region.kind is Kind.CODE or e.close in (rb"\)", rb"\]") for e in around)
+    is_in_list = any(
+        e.region.kind is RegionKind.CODE or e.close in (rb"\)", rb"\]") for e in around
+    )
     is_unterminated = is_in_list or (not closers and _UNTERMINATED.match(following))
     is_followed = gap.auto_closed[replaces:] and not line_break
     is_no_statement = terminator == b";" and not _starts_statement(gap, text, first_line)
@@ -110,7 +112,7 @@ def unclosed_brackets(gap: Gap, text: bytes) -> bytes:
         is_better = gap.balance.faults_after(text + more, rest) < gap.balance.faults_after(
             text + closers, rest
         )
-        if frame.region.kind is not Kind.BRACKET or not is_better:
+        if frame.region.kind is not RegionKind.BRACKET or not is_better:
             break
         closers = more
     return closers
@@ -141,7 +143,7 @@ def _left_open(gap: Gap, text: bytes, replaces: int, source: bytes) -> Stack:
     }
     # A bracket with code after it, and no deeper line, is not closed by a stray further down.
     after = source[own[0].at + 1 : line_end(source, own[0].at)]
-    is_inline = own[0].region.kind is Kind.BRACKET and bool(after.strip())
+    is_inline = own[0].region.kind is RegionKind.BRACKET and bool(after.strip())
     may_close_below = not is_inline or gap.next_line.lstrip().startswith(CLOSERS)
     for count in range(least, len(own)):
         is_shown = is_continued or (may_close_below and not faults[count])

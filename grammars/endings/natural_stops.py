@@ -4,7 +4,7 @@ import re
 
 from ghostfill.grammars.automaton import in_code
 from ghostfill.grammars.gap import Gap
-from ghostfill.grammars.language import Kind
+from ghostfill.grammars.language import RegionKind
 from ghostfill.grammars.text.utf8 import WORD, is_word_byte, line_start
 
 _LAST_NAME = re.compile(rb"(\.?)([\w\x80-\xff]+)\Z")
@@ -37,7 +37,9 @@ def is_natural_stop(gap: Gap, text: bytes, following: bytes) -> bool:
     is_line_end, stack = bool(_LINE_END.match(following)), gap.balance.scan(text).stack
     name = _LAST_NAME.search(line[-200:])
     if gap.language.is_prose or not in_code(stack):
-        is_opener = bool(stack) and stack[-1].region.kind is Kind.STRING and line[-1] in b"\"'`"
+        is_opener = (
+            bool(stack) and stack[-1].region.kind is RegionKind.STRING and line[-1] in b"\"'`"
+        )
         # Rust's `'` may yet turn out to start a lifetime.
         if is_opener and is_word_byte(following, 0):
             return not in_code(gap.balance.scan(text + following[:1]).stack)

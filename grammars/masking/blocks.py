@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ghostfill.grammars.automaton import Frame, Step, scan
-from ghostfill.grammars.language import Kind, Language, Markup
+from ghostfill.grammars.language import Language, Markup, RegionKind
 
 MASK = "•"
 _FILLED = re.compile(r"\S.*")
@@ -108,7 +108,7 @@ def _note_literals(
             elif text.find("\n", opened.start, step.end) >= 0:
                 block.multiline.append(literal)
             # A word straight after a closing quote means that the quote really opens a string.
-            if opened.frame.region.kind is Kind.STRING and (
+            if opened.frame.region.kind is RegionKind.STRING and (
                 word := _WORD_AFTER_QUOTE.match(text, step.end)
             ):
                 suspect.append(word.span())

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from enum import StrEnum
 
-from ghostfill.grammars.language import Kind, Language, in_notebook
+from ghostfill.grammars.language import Language, RegionKind, in_notebook
 from ghostfill.grammars.masking.blocks import Block, Literal, hide_spans, read_block
 
 LARGEST_TEXT = 1_000_000
@@ -101,7 +101,11 @@ def _first_misread(blocks: list[tuple[int, Block]]) -> Literal | None:
     """If the text ends inside a string, any earlier one of its kind may be the one left open."""
     at, block = blocks[-1]
     last = block.open
-    if last is None or last.frame.region.kind is Kind.COMMENT or last.frame.region.may_stay_open:
+    if (
+        last is None
+        or last.frame.region.kind is RegionKind.COMMENT
+        or last.frame.region.may_stay_open
+    ):
         return None
     earlier = (
         _moved(each, start)

@@ -5,7 +5,7 @@ from functools import lru_cache
 from itertools import islice
 
 from ghostfill.grammars.automaton import scan
-from ghostfill.grammars.language import Kind, Language
+from ghostfill.grammars.language import Language, RegionKind
 from ghostfill.grammars.parsing.trees import parse
 
 # Comments and docstrings have no word once they are masked.
@@ -47,7 +47,7 @@ def _parses(language: Language, text: str, checked: int) -> bool:
     """Whether it has no error before `checked`, once its open brackets are closed."""
     source = text.encode(errors="replace")
     lead = b"" if source.lstrip().startswith(language.prelude[:2]) else language.prelude
-    brackets = (e for e in scan(language, (), source).stack if e.region.kind is Kind.BRACKET)
+    brackets = (e for e in scan(language, (), source).stack if e.region.kind is RegionKind.BRACKET)
     closers = b"".join(each.close[-1:] for each in brackets if each.close)[::-1]
     parsed = parse(language, b"%b%b\n%b" % (lead, source, closers))
     limit = len(lead) + len(text[:checked].encode(errors="replace"))

@@ -3,7 +3,7 @@
 import re
 
 from ghostfill.grammars.balance import Balance
-from ghostfill.grammars.language import Kind
+from ghostfill.grammars.language import RegionKind
 
 _COMMENT_START = re.compile(rb"(?<!\S)/\*+\s")
 _NO_HEADER = re.compile(rb"(?:\};|(?m:^)#[ \t]*+define.*+)\s*+\Z")
@@ -37,7 +37,9 @@ def _unpairs_directives(
 def _runs_into_next_comment(balance: Balance, text: bytes, replaces: int) -> bool:
     """A block comment that is left open ends with the next one, and hides the code between."""
     below, frames = balance.below, balance.pairing(text, replaces).line.stack
-    if not (frames and frames[-1].region.kind is Kind.COMMENT and frames[-1].close == rb"\*/"):
+    if not (
+        frames and frames[-1].region.kind is RegionKind.COMMENT and frames[-1].close == rb"\*/"
+    ):
         return False
     return bool(_COMMENT_START.search(below, 0, max(below.find(b"*/"), 0)))
 

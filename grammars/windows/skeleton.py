@@ -4,7 +4,7 @@ from bisect import bisect_right
 from typing import NamedTuple
 
 from ghostfill.grammars.automaton import Frame, Stack, scan
-from ghostfill.grammars.language import Kind, Language
+from ghostfill.grammars.language import Language, RegionKind
 from ghostfill.grammars.text.utf8 import indent_of, line_end
 
 
@@ -24,7 +24,7 @@ class Skeleton:
         closed: list[tuple[Frame, int]] = []
         self.scan = scan(language, first, text, closed)
         spans = [*closed, *((frame, len(text)) for frame in self.scan.stack)]
-        self.strings = [each for each in spans if each[0].region.kind is Kind.STRING]
+        self.strings = [each for each in spans if each[0].region.kind is RegionKind.STRING]
         # In a template, such as PHP in HTML, indentation follows the markup and not the code.
         self.is_template = any(frame.region.may_stay_open for frame, _ in self.strings)
         self.code = _blanked(text, spans)
@@ -32,7 +32,7 @@ class Skeleton:
         self.pairs = {
             frame.at: end - (end < len(text))
             for frame, end in spans
-            if frame.region.kind is Kind.BRACKET and self.code[frame.at] == text[frame.at]
+            if frame.region.kind is RegionKind.BRACKET and self.code[frame.at] == text[frame.at]
         }
         self.lines = self._read_lines(text)
         self._starts = [line.start for line in self.lines]
@@ -64,9 +64,9 @@ def _blanked(text: bytes, spans: list[tuple[Frame, int]]) -> bytes:
     code = bytearray(text)
     for frame, end in spans:
         start = line_end(text, frame.at) if frame.region.starts_below else frame.at
-        if frame.region.kind is Kind.STRING:
+        if frame.region.kind is RegionKind.STRING:
             code[start:end] = b'"' * (end - start)
-        elif frame.region.kind is Kind.COMMENT:
+        elif frame.region.kind is RegionKind.COMMENT:
             code[start:end] = b"\n".join(b" " * len(each) for each in text[start:end].split(b"\n"))
     return bytes(code)
 

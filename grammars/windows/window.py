@@ -8,7 +8,7 @@ import re
 from functools import cached_property, lru_cache
 
 from ghostfill.grammars.automaton import Frame, Stack, scan
-from ghostfill.grammars.language import CLOSERS, PAIRS, Kind, Language
+from ghostfill.grammars.language import CLOSERS, PAIRS, Language, RegionKind
 from ghostfill.grammars.text.utf8 import first_filled_line, indent_of, line_at, line_end, line_start
 from ghostfill.grammars.windows.layout import BracketLayout, Edges
 from ghostfill.grammars.windows.skeleton import Skeleton
@@ -168,7 +168,7 @@ class Window:
         if not self._may_be_cut_below:
             return False
         top = line_start(source, len(self._prefix))
-        if frame.region.kind is Kind.BRACKET or frame.region.is_flush or frame.at < top:
+        if frame.region.kind is RegionKind.BRACKET or frame.region.is_flush or frame.at < top:
             return True
         if frame.at >= end:
             # A string left open by the insertion is closed by the next string's opening quote.
@@ -177,9 +177,9 @@ class Window:
                 top <= each.at < end and stop > last for each, stop in skeleton.strings
             )
             is_docstring = source[: frame.at].rstrip().endswith(b":")
-            return frame.region.kind is Kind.COMMENT or is_docstring or not is_flipped
+            return frame.region.kind is RegionKind.COMMENT or is_docstring or not is_flipped
         line, below = line_at(source, frame.at), source[line_end(source, frame.at) :].split(b"\n")
-        if frame.region.kind is Kind.COMMENT:
+        if frame.region.kind is RegionKind.COMMENT:
             is_starred = all(each.lstrip()[:1] in b"*" for each in below)
             return is_starred or line.strip() == b"/*" or frame.at < len(self._prefix)
         if (frame.close or b"").lstrip(b"\\") in (b"'", b'"'):

@@ -26,6 +26,13 @@ def test_dot_repeats_an_accept(neovim, keys):
     wait_for(neovim.saved, f"{cases.AREAS}\n{CALL} + 1\n{CALL} + 1")
 
 
+def test_the_last_inserted_text_is_put_without_the_pastes_markers(neovim):
+    start_call(neovim, keys="<CR>")
+    neovim.press('<Tab><Esc>".p')
+    wait_for(lambda: neovim.text().count(cases.CALL_REST), 2)
+    assert neovim.text().isascii()
+
+
 def test_dot_repeats_a_block_without_indenting_it_twice(neovim):
     neovim.open(cases.LOADERS + cases.BLOCK_TYPED + "\ndef other():")
     neovim.press("<Esc>ddo")

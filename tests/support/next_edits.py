@@ -4,7 +4,7 @@ import asyncio
 import re
 
 from ghostfill.daemon.workspace.imports import import_edits
-from ghostfill.engine.core.next_edit import NextEditRequest, Surroundings
+from ghostfill.engine.core.next_edit import NextEditRequest, OtherFiles
 from ghostfill.engine.core.suggestion import Proposal
 from ghostfill.engine.documents.document import Document
 from ghostfill.engine.documents.identity import FileIdentity
@@ -33,7 +33,7 @@ def finished(marked):
     return _WANTED.sub(r"\2", _MADE.sub(r"\2", marked))
 
 
-class OneFile(Surroundings):
+class OneFile(OtherFiles):
     def __init__(self, language, text):
         self._file = "main", language, text
 
@@ -48,7 +48,7 @@ def request_for(language, document, **fields):
         FileIdentity(all_languages()[language], language, "main"),
         OneFile(language, snapshot.text),
     )
-    return NextEditRequest("", file, snapshot, cursor, surroundings=around, **fields)
+    return NextEditRequest("", file, snapshot, cursor, others=around, **fields)
 
 
 def propose(language, document, **fields):

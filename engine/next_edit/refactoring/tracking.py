@@ -10,7 +10,7 @@ from ghostfill.engine.documents.refactorings import FileReferences, Refactoring
 from ghostfill.engine.next_edit.edited_file import EditedFile
 from ghostfill.engine.next_edit.refactoring.renames import is_name_at, swaps_in, undone
 from ghostfill.engine.next_edit.refactoring.signatures import changed_signatures, signature_named_at
-from ghostfill.grammars.symbols.bindings.references import Query, Reference, Start
+from ghostfill.grammars.symbols.bindings.references import NameQuery, Reference, Start
 
 _MOST_KEPT, _MOST_NEW = 12, 3
 # One that has made no progress for this many keystrokes has been given up.
@@ -25,7 +25,7 @@ async def track(request: NextEditRequest, file: EditedFile) -> list[Refactoring]
     async with log.tracking:
         for each in (e for e in log.refactorings if e.query.path != request.key):
             # The file may have been closed without saving.
-            each.follow(each.query.path, await request.surroundings.read(each.query.path) or "")
+            each.follow(each.query.path, await request.others.read(each.query.path) or "")
         log.refactorings = await asyncio.to_thread(_updated, request, file, log.refactorings)
         await continue_searches(request, log.refactorings, 0)
         for each in log.refactorings:
@@ -43,7 +43,7 @@ async def continue_searches(
     deadline = time.monotonic() + seconds
     for each in refactorings:
         while not (each.search.is_finished or request.cancellation.reason):
-            each.note(await request.surroundings.references(each.query, _SLICE_S))
+            each.note(await request.others.references(each.query, _SLICE_S))
             if time.monotonic() > deadline:
                 break
 
@@ -54,7 +54,7 @@ def _updated(
     clock = request.snapshot.document.log.clock
     for each in known:
         for key in {each.query.path, *each.files}:
-            text = file.string if key == request.key else request.surroundings.open_text(key)
+            text = file.string if key == request.key else request.others.open_text(key)
             if text is not None:
                 each.follow(key, text)
     kept = [e for e in known if clock - e.touched_at < _PATIENCE and _stands(e, request, file)]
@@ -90,7 +90,7 @@ def _new_renames(
         if own and _is_latest(file, own[0].offset, _MOST_NEW):
             at, text = own[0].offset, undone(file.string, old, new, swaps)
             before = at + (len(old) - len(new)) * len({e.offset for e in swaps if e.offset < at})
-            query = Query(
+            query = NameQuery(
                 request.key,
                 file.language.name,
                 text,
@@ -110,7 +110,7 @@ def _new_signatures(
             e.signatures and e.query.path == request.key and at in e.origin.offsets for e in known
         ):
             hints = _hints(request, file, at, new.name)
-            query = Query(
+            query = NameQuery(
                 request.key, file.language.name, file.string, at, new.name, new.name, hints
             )
             clock = request.snapshot.document.log.clock
@@ -125,7 +125,7 @@ def _is_latest(file: EditedFile, offset: int, count: int = 1) -> bool:
 def _hints(
     request: NextEditRequest, file: EditedFile, at: int, name: str
 ) -> frozenset[tuple[str, int, int]]:
-    return request.surroundings.hints(file.place(at)[0], name)
+    return request.others.hints(file.place(at)[0], name)
 
 
 def _add_errors(rename: Refactoring, request: NextEditRequest, file: EditedFile) -> None:

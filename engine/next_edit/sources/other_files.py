@@ -46,8 +46,8 @@ async def from_repeats_elsewhere(request: NextEditRequest, file: EditedFile) -> 
     if not (file.hunks and words_in(file.hunks[0].old)):
         return []
     examples, found = await asyncio.to_thread(_examples, request, file), []
-    for each in await request.surroundings.repeats(examples):
-        if identity := request.surroundings.identity(each.key):
+    for each in await request.others.repeats(examples):
+        if identity := request.others.identity(each.key):
             target = EditedFile(identity.language, lines_of(each.text), None, key=each.key)
             found.append(
                 Candidate(each.edit, EditSource.REPEAT, each.evidence, each.cause, file=target)
@@ -119,7 +119,7 @@ def _about_files(
 
 def _examples(request: NextEditRequest, file: EditedFile | None = None) -> list[Examples]:
     def of(snapshot: Snapshot) -> Iterator[Examples]:
-        if identity := request.surroundings.identity(key := snapshot.document.key):
+        if identity := request.others.identity(key := snapshot.document.key):
             yield Examples(key, identity.language.name, snapshot.text, hunks_of(snapshot))
 
     own = [Examples(file.key, file.language.name, file.string, file.hunks)] if file else []

@@ -69,8 +69,8 @@ async def _current(
 ) -> EditedFile | None:
     """The file as it is now, with the places moved to that text."""
     is_own = key == request.key
-    identity = request.file if is_own else request.surroundings.identity(key)
-    text = request.snapshot.text if is_own else await request.surroundings.read(key)
+    identity = request.file if is_own else request.others.identity(key)
+    text = request.snapshot.text if is_own else await request.others.read(key)
     if identity is None or text is None:
         return None
     for each in refactorings:

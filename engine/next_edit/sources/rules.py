@@ -35,9 +35,7 @@ async def from_imports(request: NextEditRequest, file: EditedFile) -> list[Candi
     found: list[Candidate] = []
     for hunk in file.hunks[:_HUNKS_FOR_IMPORTS]:
         if hunk.new and not request.cancellation.reason:
-            edits = await request.surroundings.imports(
-                file.offset(hunk.start), file.offset(hunk.new_end)
-            )
+            edits = await request.others.imports(file.offset(hunk.start), file.offset(hunk.new_end))
             hunks = (hunk_of(file.string, each) for each in edits)
             found += _measured(
                 file, (Candidate(e, EditSource.MISSING_IMPORT, {}, hunk) for e in hunks)

@@ -11,8 +11,15 @@ from ghostfill.grammars.language import Language, all_languages, detect_language
 from ghostfill.grammars.parsing.trees import is_keyword, parse
 from ghostfill.grammars.symbols.bindings.go.names import GoNames
 from ghostfill.grammars.symbols.bindings.javascript.names import JavaScriptNames
-from ghostfill.grammars.symbols.bindings.lexical import variable_places
-from ghostfill.grammars.symbols.bindings.others import OtherNames
+from ghostfill.grammars.symbols.bindings.others.generic import GenericNames, JavaNames
+from ghostfill.grammars.symbols.bindings.others.lexical import variable_places
+from ghostfill.grammars.symbols.bindings.others.rust import RustNames
+from ghostfill.grammars.symbols.bindings.others.scripts import (
+    BashNames,
+    LuaNames,
+    PhpNames,
+    RubyNames,
+)
 from ghostfill.grammars.symbols.bindings.python.names import PythonNames
 from ghostfill.grammars.symbols.bindings.resolver import (
     Codebase,
@@ -28,9 +35,15 @@ from ghostfill.grammars.symbols.roles import CONSTANTS, IMPORT_STATEMENT
 from ghostfill.grammars.symbols.scopes import is_function
 
 _RESOLVERS: dict[str, type[Resolver]] = {
+    "bash": BashNames,
     "go": GoNames,
+    "java": JavaNames,
     "javascript": JavaScriptNames,
+    "lua": LuaNames,
+    "php": PhpNames,
     "python": PythonNames,
+    "ruby": RubyNames,
+    "rust": RustNames,
 }
 
 
@@ -50,7 +63,7 @@ class Reference(NamedTuple):
     after: str = ""
 
 
-class Query(NamedTuple):
+class NameQuery(NamedTuple):
     path: str
     language_name: str
     # As it was before the name changed.
@@ -74,7 +87,7 @@ class References:
     is_finished: bool = False
 
 
-def search(query: Query, files: Codebase, found: References) -> Iterator[None]:
+def search(query: NameQuery, files: Codebase, found: References) -> Iterator[None]:
     """Adds to `found`, and pauses after each file. The query's own file comes first."""
     source, start = query.text.encode(), len(query.text[: query.offset].encode())
     language = all_languages()[query.language_name]
@@ -83,18 +96,18 @@ def search(query: Query, files: Codebase, found: References) -> Iterator[None]:
         own = language if path == query.path else detect_language(None, path)
         text = source if path == query.path else files.source(path)
         parsed = parse(own, text) if text else None
-        return _RESOLVERS.get(own.family, OtherNames)(program, path, parsed) if parsed else None
+        return _RESOLVERS.get(own.family, GenericNames)(program, path, parsed) if parsed else None
 
     program = Program(files, load)
     if here := program.resolver(query.path):
-        yield from _Search(query, here, start, found).run()
+        yield from _ReferenceFinder(query, here, start, found).run()
     elif places := variable_places(language, source, start, query.old):
         found.start = Start.DECLARATION
         found.files[query.path] = query.text, [Reference(len(source[:e].decode())) for e in places]
     found.is_finished = True
 
 
-def search_alone(query: Query) -> References:
+def search_alone(query: NameQuery) -> References:
     """In a file that belongs to no workspace."""
     found = References()
     for _ in search(query, Codebase(query.path), found):
@@ -103,11 +116,11 @@ def search_alone(query: Query) -> References:
 
 
 def letters_of(language: Language) -> str:
-    return _RESOLVERS.get(language.family, OtherNames).letters
+    return _RESOLVERS.get(language.family, GenericNames).letters
 
 
-class _Search:
-    def __init__(self, query: Query, here: Resolver, start: int, found: References) -> None:
+class _ReferenceFinder:
+    def __init__(self, query: NameQuery, here: Resolver, start: int, found: References) -> None:
         self._query, self._here, self._start, self._found = query, here, start, found
         self._node = here.node_at(start, query.old)
         is_name = here.is_spelled(self._node, query.old)

@@ -29,11 +29,14 @@ JAVASCRIPT = {
     "ui/tip.ts": "import { tip } from '../lib/tax'\ntip()\n",
     "esm/package.json": '{ "type": "module" }',
     "lib/__mocks__/mail.js": "function sendMail() {}\nmodule.exports = { sendMail }\n",
+    "ui/menu.ts": "export class Menu {}\n",
     "ui/hooks.ts": "export const useCart = () => 1\n",
 }
 GO = {
     "go.mod": "module a.b/shop\n",
     "cart/cart.go": 'package cart\nimport yml "a.b/yaml"\nvar log = yml.Load\nfunc New() {}\n',
+    "html/html.go": "package html\nfunc WithTags() {}\n",
+    "tool/go.mod": "module a.b/tool\n",
     "fs/fs.go": 'package fs\nimport "io/fs"\nvar Root fs.FS\n',
     "tax/internal/rates/rates.go": "package rates\nfunc Get() {}\n",
 }
@@ -94,6 +97,8 @@ CASES = [
     ("src/x.rs", "fn f() -> Result<String, «Error»> { fs::read_to_string(a) }\n"),
     ("esm/x.js", "⟦import path from 'node:path';\n\n⟧«path.join('a')»\n"),
     ("lib/x.js", "«sendMail()»\n"),
+    ("ui/menu/top/x.ts", "⟦import { Menu } from '../../menu';\n\n⟧«new Menu()»\n"),
+    ("tool/x.go", "package main\n\nvar a = «html.WithTags()»\n"),
     (
         "tools/run.py",
         "import sys\n\nsys.path.insert(0, '..')\nfrom shop import Cart\n"

@@ -105,7 +105,7 @@ def _starts_to_hold(name: Node) -> int:
     parent = name.parent or name
     if parent.type == "expression_list" and (statement := parent.parent):
         return (part(statement, "value") or statement).end_byte
-    if parent.type.endswith("parameter_declaration") and parent.type[0] != "t":
-        body = part(enclosing(name, *_SIGNATURES), "body")
-        return body.start_byte if body else 1 << 31
+    if parent.type in ("parameter_declaration", "variadic_parameter_declaration"):
+        signature = enclosing(name, *_SIGNATURES) or name
+        return body.start_byte if (body := part(signature, "body")) else signature.end_byte
     return parent.end_byte if parent.type in ("var_spec", "const_spec") else 0

@@ -74,18 +74,11 @@ class JavaScriptContext(JavaScriptInference, ABC):
                 yield from _terms(part(each, "condition"), "&&")
             elif self.text(part(each, "operator")) == "&&" and holds(part(each, "right"), node):
                 yield from _terms(part(each, "left"), "&&")
-            for earlier in self._early_exits(each) if each.type == "statement_block" else ():
-                negated = (
-                    _terms(part(earlier, "condition"), "||")
-                    if earlier.end_byte <= child.start_byte
-                    else ()
-                )
-                yield from (
-                    t
-                    for e in negated
-                    if e.children[:1] and e.children[0].type == "!"
-                    for t in _terms(item(e), "&&")
-                )
+            exits = self._early_exits(each) if each.type == "statement_block" else ()
+            for earlier in (e for e in exits if e.end_byte <= child.start_byte):
+                for term in _terms(part(earlier, "condition"), "||"):
+                    if self.text(part(term, "operator")) == "!":
+                        yield from _terms(item(term), "&&")
             child = each
 
     @memoised
@@ -148,9 +141,8 @@ class JavaScriptContext(JavaScriptInference, ABC):
             case "array.":
                 return items_in(self.expected(parent), items_of(parent).index(node))
             case "pair.value" if literal := parent.parent:
-                return self._indexed(
-                    self.expected(literal), f"'{self.text(part(parent, 'key')).strip(_QUOTES)}'"
-                )
+                key = self.text(part(parent, "key")).strip("'\"")
+                return self._indexed(self.expected(literal), repr(key))
             case "object.":
                 owners = self.expected(parent)
                 return (
@@ -168,7 +160,7 @@ class JavaScriptContext(JavaScriptInference, ABC):
                 found = declared or joined(
                     e.file.returned(e) for e in self._expected_functions(function)
                 )
-                return items_in(found) if slot[0] == "y" else awaited(found)
+                return items_in(found) if slot == "yield_expression." else awaited(found)
         return self.typed(part(parent, "type"), ()) if slot.endswith(".value") else ()
 
     def _argument(self, call: Node, index: int) -> Values:
@@ -188,18 +180,14 @@ class JavaScriptContext(JavaScriptInference, ABC):
     def _parameter(self, functions: Values, index: int) -> Values:
         found = []
         for each in functions:
-            listed = items_of(part(each.node, "parameters") or each.file.root)[
-                : 99 * bool(part(each.node, "parameters"))
-            ]
+            holder = part(each.node, "parameters")
+            listed = items_of(holder) if holder else []
             listed = [e for e in listed if each.file.text(part(e, "pattern")) != "this"]
             chosen = listed[min(index, len(listed) - 1)] if listed else None
             values = each.file.typed(part(chosen, "type"), each.arguments)
             is_rest = each.file.text(chosen).startswith("...")
             found.append(items_in(values) if is_rest else values * (index < len(listed)))
         return joined(found)
-
-
-_QUOTES = "'\""
 
 
 def _terms(test: Node | None, operator: str) -> Iterator[Node]:

@@ -107,7 +107,7 @@ class JavaScriptInference(TypeScriptTypes, ABC):
     @memoised
     def declared_values(self, name: Node, known: TypeArguments) -> Values:
         slot, parent = slot_of(name), name.parent or name
-        if slot.endswith("_specifier.name") or slot.endswith("_specifier.alias"):
+        if parent.type in ("import_specifier", "export_specifier"):
             return self._of(self.imported(name))
         if slot in ("namespace_import.", "namespace_export.", "import_require_clause."):
             return tuple(Value(Kind.MODULE, each) for each in self.module_of(name))
@@ -182,24 +182,19 @@ class JavaScriptInference(TypeScriptTypes, ABC):
     def callees(self, call: Node) -> Values:
         """The functions that a call may run. For a class, its constructor."""
         callee = part(call, "function", "constructor", "name")
-        found, given = list[Values](), self.type_arguments(call, ())
+        found: list[Values] = []
         for each in self.values(callee):
             if each.kind is Kind.CLASS or self.text(callee) == "super":
-                found.append(
-                    self.property_values((each._replace(kind=Kind.INSTANCE),), "constructor")
-                )
+                instance = each._replace(kind=Kind.INSTANCE)
+                found.append(self.property_values((instance,), "constructor"))
             else:
-                found.append(
-                    (each,)
-                    if each.kind is Kind.FUNCTION
-                    else self.signatures(each, "call_signature")
-                )
-        own = (
-            (each, each.file.instance(each.node, given).arguments)
-            for each in joined(found)
-            if each.node
+                found.append(self.signatures(each, "call_signature") or (each,))
+        given = self.type_arguments(call, ())
+        return tuple(
+            e._replace(arguments=e.arguments + e.file.instance(e.node, given).arguments)
+            for e in joined(found)
+            if e.kind is Kind.FUNCTION
         )
-        return tuple(each._replace(arguments=each.arguments + more) for each, more in own)
 
     def _of(self, found: tuple[Declaration, ...]) -> Values:
         return joined(file.declared_values(name, ()) for file, name in found[:_MOST_ALTERNATIVES])
@@ -254,9 +249,8 @@ class JavaScriptInference(TypeScriptTypes, ABC):
             return joined(map(self.values, items_of(part(call, "arguments") or call)))
         if name in ("Object.values", "Object.entries"):
             values = self._indexed(self.values(first), "key")
-            return built_in(
-                Kind.SEQUENCE, values if name[-3] == "u" else built_in(Kind.TUPLE, (), values)
-            )
+            pairs = built_in(Kind.TUPLE, (), values)
+            return built_in(Kind.SEQUENCE, values if name == "Object.values" else pairs)
         if callees := self.callees(call):
             return joined(each.file.returned(each) for each in callees[:_MOST_ALTERNATIVES])
         receiver, method = self.values(part(callee, "object")), self.text(part(callee, "property"))

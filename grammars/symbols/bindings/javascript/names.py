@@ -8,7 +8,6 @@ from ghostfill.grammars.symbols.bindings.javascript.context import JavaScriptCon
 from ghostfill.grammars.symbols.bindings.javascript.scopes import (
     TYPES_ONLY,
     Declaration,
-    pattern_around,
 )
 from ghostfill.grammars.symbols.bindings.javascript.types import is_static
 from ghostfill.grammars.symbols.bindings.resolver import Meaning, Symbol, joined, memoised
@@ -76,6 +75,7 @@ class JavaScriptNames(JavaScriptContext):
             value = Value(Kind.CLASS if is_static(name) else Kind.INSTANCE, self, owner)
             return tuple(self.symbols((each.file, each.name) for each in self.members(value, text)))
         elif parent.type == "export_specifier" or name.type.startswith("shorthand"):
+            # This name has two meanings, so the outer one needs a symbol of its own.
             return ((self.path, name.start_byte + 1),)
         return joined(
             [[(self.path, name.start_byte)], *(file.related(each) for file, each in found)]
@@ -112,16 +112,11 @@ class JavaScriptNames(JavaScriptContext):
         parent = node.parent or node
         if parent.type == "jsx_attribute" and parent.parent:
             return self._member(self.props_of(parent.parent), name)
-        if pattern := node.type.endswith("pattern") or parent.type == "pair_pattern":
-            pattern_node = enclosing(node, "object_pattern") or node
-            outer = pattern_around(pattern_node)
-            is_assigned = slot_of(outer) == "assignment_expression.left" and outer == pattern_node
-            owners = (
-                self.values(part(outer.parent, "right"))
-                if is_assigned
-                else self.assigned(pattern_node, ())
-            )
-            return self._member(owners if pattern else (), name)
+        if node.type.endswith("pattern") or parent.type == "pair_pattern":
+            pattern = enclosing(node, "object_pattern") or node
+            if slot_of(pattern) == "assignment_expression.left":
+                return self._member(self.values(part(pattern.parent, "right")), name)
+            return self._member(self.assigned(pattern, ()), name)
         if (owner := self.owner_of(node)) is None:
             return Meaning(frozenset(), True)
         return self._member(

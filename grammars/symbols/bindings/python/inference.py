@@ -84,8 +84,10 @@ class PythonInference(PythonAnnotations, ABC):
     @memoised
     def declared_values(self, name: Node) -> Values:
         slot, parent = slot_of(name), name.parent
-        if slot in ("class_definition.name", "function_definition.name"):
-            return (Value(Kind.CLASS if slot[0] == "c" else Kind.FUNCTION, self, parent),)
+        if slot == "class_definition.name":
+            return (Value(Kind.CLASS, self, parent),)
+        if slot == "function_definition.name":
+            return (Value(Kind.FUNCTION, self, parent),)
         if statement := enclosing(name, "import_statement", "import_from_statement"):
             return self._imported_values(statement, name)
         if slot not in PARAMETER_SLOTS:

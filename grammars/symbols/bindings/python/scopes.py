@@ -59,9 +59,8 @@ class PythonScopes(Resolver, ABC):
         elif slot == "as_pattern.":
             binds = bool(name.prev_sibling)
         else:
-            binds = slot in _BINDING_SLOTS or (
-                slot == "type." and bool(parent) and slot_of(parent or name).endswith("t.left")
-            )
+            is_alias = slot == "type." and slot_of(parent or name) == "type_alias_statement.left"
+            binds = slot in _BINDING_SLOTS or is_alias
         return self.scope_of(name) if binds else None
 
     def lookup(self, node: Node, name: str) -> tuple[Node | None, tuple[Declaration, ...]]:

@@ -49,12 +49,13 @@ def define(here: SourceFile, use: Use, files: Project) -> list[Import | None]:
     own = _import_path(here.path, files)
     for path in files.defining(use.member) if use.member else ():
         is_near = _module(path, files) == _module(here.path, files)
-        if not is_near or path.endswith("_test.go") or not (module := _import_path(path, files)):
+        if path.endswith("_test.go") or not (module := _import_path(path, files)):
             continue
         other = files.read(path) if use.name == package_name(module) else None
         if other and _declared_package(other) == use.name:
             new, is_cycle = Import(use.name, module), any(e.module == own for e in other.imports)
-            found.append(new if _may_import(here, new, files) and not is_cycle else None)
+            is_allowed = is_near and _may_import(here, new, files) and not is_cycle
+            found.append(new if is_allowed else None)
     return found
 
 

@@ -120,8 +120,10 @@ def _spelled(here: SourceFile, path: str, found: Import, with_extension: bool) -
     extension = path[len(stem) :]
     written = [each.module for each in here.statements if each.module.startswith(".")]
     compiled = stem + _COMPILED.get(extension, extension)
-    short = posixpath.dirname(stem) if posixpath.basename(stem) == "index" else stem
-    spellings = [_relative(here, each) for each in (short, stem, compiled, path)]
+    # `..` would name the folder `router/`, and not the file `router.ts` beside it.
+    folder, names = _relative(here, posixpath.dirname(path)), (stem, compiled, path)
+    spellings = [f"{folder}/{posixpath.basename(each)}" for each in names]
+    spellings.insert(0, folder if posixpath.basename(stem) == "index" else spellings[0])
     if same := next((each for each in written if each.rstrip("/") in spellings), None):
         return found._replace(module=same)
     extensions = [match[0] for match in map(_EXTENSION.search, written) if match]

@@ -66,6 +66,8 @@ def write(
 ) -> list[Edit[bytes]]:
     statements = here.statements_in(here.root, limit)
     is_require = uses_require(here, new.is_require)
+    if re.search(rb"\b(?:new|instanceof) %b\b" % re.escape(new.name.encode()), here.text):
+        new = new._replace(is_type=False)
     for each in statements:
         if each.module == new.module and (edits := _extend(here.text, each, new)):
             return edits

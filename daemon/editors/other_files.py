@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from ghostfill.daemon.editors.context import EditorContext
 from ghostfill.daemon.editors.editor import Editor
-from ghostfill.engine.core.next_edit import Examples, Repeat, Surroundings
+from ghostfill.engine.core.next_edit import Examples, OtherFiles, Repeat
 from ghostfill.engine.documents.identity import FileIdentity
-from ghostfill.grammars.symbols.bindings.references import Query, References
+from ghostfill.grammars.symbols.bindings.references import NameQuery, References
 from ghostfill.grammars.text.edit import Edit
 
 
@@ -23,7 +23,7 @@ class KnownReferences(NamedTuple):
 
 
 @dataclass
-class EditorSurroundings(Surroundings):
+class EditorFiles(OtherFiles):
     editor: Editor
     context: EditorContext
     uri: str
@@ -52,7 +52,7 @@ class EditorSurroundings(Surroundings):
         is_there = (self.editor.documents[self.uri].key, line, name.strip("$#")) == self.known[:3]
         return self.known.places if is_there else frozenset()
 
-    async def references(self, query: Query, seconds: float) -> References:
+    async def references(self, query: NameQuery, seconds: float) -> References:
         if place := self.context.shared_place(query.path):
             paths = ((place.path_of(key), line, column) for key, line, column in query.hints)
             hints = frozenset((path, line, column) for path, line, column in paths if path)

@@ -1,0 +1,1 @@
+"""Names in the languages whose types are not inferred."""
