@@ -24,6 +24,7 @@ from benchmarks.renames.cases import KINDS, declarations, sources_of
 from tests.support.editor import Editor, editor, offset_at
 
 _MOST_PROPOSALS = 6
+_PROJECT_FILES = ("go.mod", "package.json", "pyproject.toml")
 _CALL = re.compile(r"\w\((?=\w)")
 
 
@@ -32,7 +33,7 @@ def _fill(root: Path, clones: list[Path], count: int) -> None:
     for number, clone in enumerate(cycle(clones)):
         if count <= 0:
             break
-        for path in (*sources[clone], *["go.mod"] * (clone / "go.mod").exists()):
+        for path in (*sources[clone], *(e for e in _PROJECT_FILES if (clone / e).exists())):
             (target := root / str(number) / path).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(clone / path, target)
         count -= len(sources[clone])

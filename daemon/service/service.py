@@ -28,7 +28,7 @@ from ghostfill.daemon.service.switches import (
     without_private_context,
 )
 from ghostfill.engine.core.completion import ABORTED, Completion, FinishReason, silent
-from ghostfill.engine.core.next_edit import NextEditRequest
+from ghostfill.engine.core.next_edit import NextEditRequest, NoProposal
 from ghostfill.engine.core.request import CompletionRequest, Continuation
 from ghostfill.engine.core.stop_text import Listener
 from ghostfill.engine.core.suggestion import Proposal
@@ -213,7 +213,7 @@ class Service:
         if isinstance(request, NextEditRequest):
             self.metrics.note_next_edit(completion, ms)
             # Editors ask after every key, so most such requests end unanswered.
-            if completion.silence not in (*Declined, FinishReason.SUPERSEDED):
+            if completion.silence not in (*Declined, NoProposal.SUPERSEDED, NoProposal.SEARCHING):
                 record = next_edit_record(answer.id, text, completion, origin, ms)
                 self.events.add("next_edit", record, origin.user, text)
             return answer

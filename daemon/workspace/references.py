@@ -88,6 +88,11 @@ class _IndexedCodebase(Codebase):
         others = (each.path for each in self._index.containing(name_key(name)))
         return list(dict.fromkeys([self.path, *others]))
 
+    def is_python_project(self, folder: str) -> bool:
+        return any(
+            self._indexer.source_of(folder + each) for each in ("pyproject.toml", "setup.py")
+        )
+
     def go_module(self, folder: str) -> str | None:
         if folder not in self._go_modules:
             self._go_modules[folder] = self._indexer.go_module(folder)

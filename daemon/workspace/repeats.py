@@ -18,7 +18,7 @@ from ghostfill.grammars.text.lines import lines_of
 from ghostfill.grammars.text.tokens import TokenChange, differences, is_word, tokenize, visible
 
 _HUNKS_OF_EACH, _FILES_READ, _FILES_TRIED, _BEST_OF_EACH = 4, 40, 5, 6
-_LIMIT_S = 0.08
+_LIMIT_S = 0.05
 _CONTEXT_TOKENS = 2
 
 
@@ -30,7 +30,12 @@ def find_repeats(
     best = scores.most_common(_FILES_TRIED)
     for path, score in best:
         known, source = indexer.index.file_at(path), indexer.source_of(path)
-        if known and source and not is_generated(source) and time.monotonic() < deadline:
+        if (
+            known
+            and source
+            and not is_generated(source)
+            and not (found and time.monotonic() > deadline)
+        ):
             file = EditedFile(known.language, lines_of(source.decode()), None, key=path)
             candidates = repeats_in(file, sources)
             for each in candidates:

@@ -102,3 +102,5 @@ class NoProposal(StrEnum):
     UNSURE = "unsure"
     BREAKS_SYNTAX = "breaks_syntax"
     SUPERSEDED = "superseded"
+    # Asking again continues the search for references.
+    SEARCHING = "searching"

@@ -5,7 +5,7 @@ from dataclasses import replace
 from ghostfill.engine.core.next_edit import NextEditRequest
 from ghostfill.engine.core.suggestion import Fingerprint
 from ghostfill.engine.next_edit.edited_file import Candidate, EditedFile
-from ghostfill.engine.next_edit.ranking import LEAST_PROBABILITY
+from ghostfill.engine.next_edit.ranking import is_likely
 from ghostfill.grammars.text.edit import Hunk
 from ghostfill.grammars.text.tokens import TokenChange
 
@@ -39,4 +39,4 @@ def discounted(
 def undismissed(
     request: NextEditRequest, file: EditedFile, found: list[Candidate]
 ) -> list[Candidate]:
-    return [e for e in discounted(request, file, found) if e.probability >= LEAST_PROBABILITY]
+    return [e for e in discounted(request, file, found) if is_likely(e)]

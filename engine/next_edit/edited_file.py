@@ -68,6 +68,7 @@ class EditedFile(ParsedText):
         self.key = key
         # Those under way in any file, once they have been looked for.
         self.refactorings: list[Refactoring] = []
+        self.is_searching = False
 
     @cached_property
     def scopes(self) -> Scopes:

@@ -9,7 +9,7 @@ from ghostfill.engine.next_edit.checks import is_no_worse
 from ghostfill.engine.next_edit.dismissals import discounted, fingerprint
 from ghostfill.engine.next_edit.edited_file import Candidate, EditedFile
 from ghostfill.engine.next_edit.history import hunks_of
-from ghostfill.engine.next_edit.ranking import LEAST_PROBABILITY
+from ghostfill.engine.next_edit.ranking import is_likely
 from ghostfill.engine.next_edit.sources.other_files import (
     from_earlier_files,
     from_repeats_elsewhere,
@@ -48,9 +48,12 @@ async def predict(
         return NoProposal.TOO_LARGE
     file, ranked = await asyncio.to_thread(edited_file, request), list[Candidate]()
     for source in (*sources, *(ELSEWHERE if request.may_leave_file else ())):
-        is_settled = source in ELSEWHERE or any(each.progress for each in ranked)
-        enough = LEAST_PROBABILITY if is_settled else _SURE
-        if not (request.cancellation.reason or any(each.probability >= enough for each in ranked)):
+        # A refactoring goes before all else, and this file before others.
+        is_settled = any(
+            is_likely(each) and (each.progress or source in ELSEWHERE or each.probability >= _SURE)
+            for each in ranked
+        )
+        if not (request.cancellation.reason or is_settled):
             ranked += discounted(request, file, await source(request, file))
     ranked.sort(key=lambda each: -each.probability)
     for each in (likely := _in_order(file, ranked))[:_MOST_CHECKS]:
@@ -61,6 +64,8 @@ async def predict(
             return _proposal(request, each.file or file, each)
     if request.cancellation.reason:
         return NoProposal.SUPERSEDED
+    if file.is_searching:
+        return NoProposal.SEARCHING
     if likely:
         return NoProposal.BREAKS_SYNTAX
     return NoProposal.UNSURE if ranked else NoProposal.NO_CANDIDATE
@@ -109,7 +114,7 @@ def _proposal(request: NextEditRequest, file: EditedFile, chosen: Candidate) -> 
 
 def _in_order(file: EditedFile, ranked: list[Candidate]) -> list[Candidate]:
     """The likely ones. The best one's change comes first, at its next place from the top down."""
-    likely = [each for each in ranked if each.probability >= LEAST_PROBABILITY]
+    likely = [each for each in ranked if is_likely(each)]
     if not likely or likely[0].progress:
         return likely
     best, change = likely[0], TokenChange.of(likely[0].edit)

@@ -8,7 +8,9 @@ from importlib.resources import files
 from ghostfill.engine.next_edit.edited_file import Candidate, EditedFile
 
 # A less likely edit is not shown. At this level about two in three of those shown are right.
-LEAST_PROBABILITY = 0.32
+LEAST_PROBABILITY = 0.3
+# A wrong guess from one file to another interrupts more, so it must be this many times likelier.
+_ACROSS_FILES = 1.5
 # The code is broken without these edits. Commits, on which the weights are fitted, have few such.
 _FLOORS = {
     "source_enum": 0.4,
@@ -49,6 +51,11 @@ def probability(file: EditedFile, candidate: Candidate) -> float:
     if table_of(candidate) == "same_file" and _continues_run(file, candidate):
         floor = max(floor, _FLOOR_IN_RUN)
     return floor + (1 - floor) * (1 + math.tanh(logit / 2)) / 2
+
+
+def is_likely(candidate: Candidate) -> bool:
+    factor = 1 if table_of(candidate) == "same_file" else _ACROSS_FILES
+    return candidate.probability >= LEAST_PROBABILITY * factor
 
 
 def _continues_run(file: EditedFile, candidate: Candidate) -> bool:

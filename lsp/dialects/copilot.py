@@ -29,6 +29,8 @@ def register(core: Core) -> None:
         reply = await core.connection.ask(AskNextEdit(number, uri, cursor, is_invoked, diagnostics))
         if core.documents.buffers.get(uri) is not buffer or buffer.version != asked_at:
             return {"edits": []}
+        if reply.silence == "searching":
+            return {"edits": [], "isIncomplete": True}
         own = {"uri": uri, "version": asked_at if version is None else version}
         return {"edits": [e for each in reply.suggestions if (e := _edit(core, own, each, reply))]}
 

@@ -65,6 +65,10 @@ local function ask(state)
     elseif edit then
       edit.from, edit.to = to_bytes(state, edit.range.start), to_bytes(state, edit.range['end'])
     end
+    -- In a large workspace, the search for references takes several requests.
+    if result and result.isIncomplete then
+      return ask(state)
+    end
     state.edit, state.is_awaited = edit, false
     draw(state)
   end, 0)

@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 import pytest
 
 from ghostfill.daemon.workspace.process import Workspace
+from ghostfill.engine.next_edit.refactoring import tracking
 from tests.daemon.workspace.test_choice import write
 from tests.support.editor import editor
 
@@ -165,3 +166,16 @@ async def test_ghost_text_knows_the_new_name_in_another_file(opened, root):
         client.cursor = client.text.index("fmt(2)")
         client.insert("", 3)
         assert await client.suggestions() == ["formatPrice"]
+
+
+async def test_a_long_search_is_reported_as_incomplete_and_goes_on(opened, root, monkeypatch):
+    monkeypatch.setattr(tracking, "_SLICE_S", 0)
+    write(root, {f"a{number}.js": FILES["dates.js"] for number in range(120)})
+    async with opened() as client:
+        client.replace("fmt", "price")
+        client.apply(await client.next_edit())
+        replies = [(await client.ask_next_edit())["result"]]
+        while replies[-1].get("isIncomplete"):
+            replies.append((await client.ask_next_edit())["result"])
+        assert len(replies) > 1
+        assert client.path_of(replies[-1]["edits"][0]).name == "cart.js"

@@ -6,6 +6,7 @@ import type { Server } from "./server";
 import { isInIndentation, fromProtocol } from "./text";
 
 interface Reply {
+  isIncomplete?: boolean;
   edits: { text: string; range: Range; command: Command; textDocument: { uri: string }; more: string; cursor: number | null }[];
 }
 
@@ -100,6 +101,8 @@ export class NextEdit implements vscode.Disposable {
       position: plain(editor.selection.active),
       context: { triggerKind: 2, diagnostics: errorsIn(document) },
     });
+    // In a large workspace, the search for references takes several requests.
+    if (reply?.isIncomplete && round === this.round) return this.askLater(0);
     const found = reply?.edits[0];
     if (!found || round !== this.round || version !== document.version) return;
     const { text, more, cursor, textDocument } = found;

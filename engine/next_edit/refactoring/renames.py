@@ -29,7 +29,9 @@ def swaps_in(file: EditedFile) -> dict[tuple[str, str], list[Swap]]:
     token = re.compile(rf"[{letters_of(file.language)}]+|\s+|.")
     name = re.compile(rf"(?!\d)[{letters_of(file.language)}]+")
     found = defaultdict[tuple[str, str], list[Swap]](list)
-    for line, before, after in (each for hunk in file.hunks for each in changed_lines(hunk)):
+    # Where lines have come or gone, two that look alike need not be the same line.
+    in_place = (each for each in file.hunks if len(each.old) == len(each.new))
+    for line, before, after in (each for hunk in in_place for each in changed_lines(hunk)):
         old, new = tuple(token.findall(before)), tuple(token.findall(after))
         made = differences(old, new) if file.line(line) == after else ()
         pairs = [("".join(old[a:b]), "".join(new[c:d])) for a, b, c, d in made]

@@ -16,7 +16,7 @@ _MOST_KEPT, _MOST_NEW = 12, 3
 # One that has made no progress for this many keystrokes has been given up.
 _PATIENCE = 500
 # Each request gives the search for references one slice of time.
-_SLICE_S = 0.06
+_SLICE_S = 0.04
 
 
 async def track(request: NextEditRequest, file: EditedFile) -> list[Refactoring]:

@@ -43,7 +43,7 @@ async def from_earlier_files(request: NextEditRequest, file: EditedFile) -> list
 
 async def from_repeats_elsewhere(request: NextEditRequest, file: EditedFile) -> list[Candidate]:
     # While new lines are being written, the answer would be the same at every pause.
-    if not (file.hunks and words_in(file.hunks[0].old)):
+    if file.is_searching or not (file.hunks and words_in(file.hunks[0].old)):
         return []
     examples, found = await asyncio.to_thread(_examples, request, file), []
     for each in await request.others.repeats(examples):

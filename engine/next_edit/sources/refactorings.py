@@ -1,6 +1,7 @@
 """The edits that finish a rename or a changed signature, here and then in other files."""
 
 import asyncio
+import time
 from functools import reduce
 from itertools import groupby
 
@@ -19,8 +20,8 @@ from ghostfill.grammars.text.lines import lines_of
 
 _PROBABILITY = {Start.DECLARATION: 0.9, Start.USE: 0.5}
 _WITH_COMPANIONS, _SIGNATURE = 0.5, 0.6
-# Silence would look as if a rename were finished, so the search gets this long first.
-_WAIT_S = 3.0
+# Silence would look as if a rename were finished, so a search that is near its end is waited for.
+_WAIT_S, _FEW_FILES = 3.0, 100
 # Whoever has typed this much since has turned to something else, and is not called away.
 _RECENT_KEYS = 40
 _MOST_CANDIDATES, _MOST_TRIED_FILES = 12, 20
@@ -39,8 +40,8 @@ async def from_refactorings_elsewhere(
     """In the first other file that has any."""
     clock, tried = request.snapshot.document.log.clock, {request.key}
     recent = [each for each in file.refactorings if clock - each.touched_at < _RECENT_KEYS]
-    for seconds in (0, _WAIT_S):
-        await continue_searches(request, recent if seconds else [], seconds)
+    started = time.monotonic()
+    while not request.cancellation.reason:
         keys = (key for each in recent for key in each.files if _may_have_more(each, key))
         for key in [each for each in dict.fromkeys(keys) if each not in tried][:_MOST_TRIED_FILES]:
             tried.add(key)
@@ -48,6 +49,11 @@ async def from_refactorings_elsewhere(
                 found = await asyncio.to_thread(_candidates, request, other, recent)
                 if undismissed(request, other, found):
                     return found
+        left = [each.search.files_left for each in recent if not each.search.is_finished]
+        file.is_searching = bool(left)
+        if not left or time.monotonic() - started > (_WAIT_S if sum(left) <= _FEW_FILES else 0):
+            break
+        await continue_searches(request, recent, 0)
     return []
 
 

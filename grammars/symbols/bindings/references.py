@@ -85,6 +85,7 @@ class References:
     # Whether some were left out: past a limit, or where the new name would mean something else.
     is_partial: bool = False
     is_finished: bool = False
+    files_left: int = 0
 
 
 def search(query: NameQuery, files: Codebase, found: References) -> Iterator[None]:
@@ -142,19 +143,17 @@ class _ReferenceFinder:
         if own and all(map(here.is_local, own)):
             return
         yield
-        hinted = sorted({path for path, _, _ in query.hints})
-        for path in dict.fromkeys(here.program.files.containing(query.old) + hinted):
-            if path != here.path and (file := self._file_with_name(path)):
+        reach, family = here.reach(), here.parsed.language.family
+        near = (each for each in here.program.files.containing(query.old) if each.startswith(reach))
+        listed = dict.fromkeys([*near, *sorted({path for path, _, _ in query.hints})])
+        paths = [e for e in listed if e != here.path and detect_language(None, e).family == family]
+        for done, path in enumerate(paths, 1):
+            found.files_left = len(paths) - done
+            # Parsing is what takes time, so the text is searched first.
+            is_there = starts_of(query.old, here.program.files.source(path) or b"")
+            if is_there and (file := here.program.resolver(path)):
                 self._add(file)
             yield
-
-    def _file_with_name(self, path: str) -> Resolver | None:
-        """Parsing is what takes time, so the text is searched first."""
-        program, family = self._here.program, self._here.parsed.language.family
-        source = (
-            program.files.source(path) if detect_language(None, path).family == family else None
-        )
-        return program.resolver(path) if source and starts_of(self._query.old, source) else None
 
     def _kind(self, own: list[Node]) -> Start | None:
         """`own` has the declarations in this file."""

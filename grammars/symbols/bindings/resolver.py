@@ -54,6 +54,9 @@ class Codebase:
         """At least the files that define the name."""
         return [self.path]
 
+    def is_python_project(self, folder: str) -> bool:
+        return False
+
     def go_module(self, folder: str) -> str | None:
         return None
 
@@ -124,6 +127,10 @@ class Resolver(ABC):
     def renamed_with(self, node: Node, meaning: Meaning) -> Meaning:
         """What a rename that starts at this name is about."""
         return meaning
+
+    def reach(self) -> str:
+        """The folder outside which no file can refer to this one."""
+        return ""
 
     def is_name(self, node: Node) -> bool:
         return "identifier" in node.type

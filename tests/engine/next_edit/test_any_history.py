@@ -8,7 +8,7 @@ import pytest
 from ghostfill.engine.core.next_edit import Diagnostic
 from ghostfill.engine.core.suggestion import Proposal
 from ghostfill.engine.documents.document import Document
-from ghostfill.engine.next_edit import predictor
+from ghostfill.engine.next_edit import predictor, ranking
 from ghostfill.engine.next_edit.sources.formats import FORMATS
 from ghostfill.engine.next_edit.sources.trained_model import TrainedModel
 from ghostfill.grammars.text.edit import Edit
@@ -42,7 +42,7 @@ def random_document(rng, language):
 @pytest.mark.parametrize("language", LANGUAGES)
 async def test_an_applied_proposal_leaves_the_file_no_worse(language, monkeypatch):
     # With no gate, every candidate is put to the test.
-    monkeypatch.setattr(predictor, "LEAST_PROBABILITY", 0)
+    monkeypatch.setattr(ranking, "LEAST_PROBABILITY", 0)
     rng, shown = random.Random(language), 0
     wild = await WildModel(rng.getrandbits(32)).generator()
     for _ in range(120 if language == "python" else 60):

@@ -33,6 +33,9 @@ class GoScopes(Resolver, ABC):
     def package(self) -> str:
         return self.text(item(next((e for e in self.root.children if not e.is_extra), None)))
 
+    def reach(self) -> str:
+        return next(filter(self.program.files.go_module, folders_above(self.path)), self.folder)
+
     def bound_in(self, name: Node) -> Node | None:
         slot, parent = slot_of(name), name.parent
         if slot in ("parameter_declaration.name", "variadic_parameter_declaration.name"):

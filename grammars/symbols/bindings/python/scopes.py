@@ -108,6 +108,10 @@ class PythonScopes(Resolver, ABC):
         roots = [*(root for each in outside for root in (each, f"{each}src/")), ""]
         return next((each + name for each in roots if self.is_module(each + name)), None)
 
+    def reach(self) -> str:
+        """Imports by the name of an installed package are not followed, so this is its project."""
+        return next(filter(self.program.files.is_python_project, folders_above(self.path)), "")
+
     def is_module(self, module: str) -> bool:
         return any(map(self.program.files.exists, _paths_of(module)))
 
