@@ -12,12 +12,20 @@ _BY_EXAMPLE = (EditSource.REPEAT, EditSource.REMOVED_NAME)
 
 
 def contradicts(refactorings: list[Refactoring], candidate: Candidate) -> bool:
+    spreads = any(_spreads(each, candidate) for each in _single_renames(refactorings))
+    return spreads or any(_changes_other_call(each, candidate) for each in refactorings)
+
+
+def is_part_of_rename(refactorings: list[Refactoring], hunk: Hunk) -> bool:
+    """Such an edit is no example for others."""
+    return any(_growth(hunk, e.query.new.strip("$#")) > 0 for e in _single_renames(refactorings))
+
+
+def _single_renames(refactorings: list[Refactoring]) -> list[Refactoring]:
+    """Whoever has renamed two things in the same way may want a third."""
     renames = [each for each in refactorings if not each.signatures]
-    # Whoever has renamed two things in the same way may want a third.
     kinds = Counter(map(_kind, renames))
-    return any(kinds[_kind(each)] == 1 and _spreads(each, candidate) for each in renames) or any(
-        _changes_other_call(each, candidate) for each in refactorings
-    )
+    return [each for each in renames if kinds[_kind(each)] == 1]
 
 
 def _kind(rename: Refactoring) -> tuple[frozenset[str], frozenset[str]]:

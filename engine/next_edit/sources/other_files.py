@@ -14,7 +14,7 @@ from ghostfill.engine.next_edit.edited_file import Candidate, EditedFile, EditSo
 from ghostfill.engine.next_edit.evidence import measure
 from ghostfill.engine.next_edit.history import hunks_of
 from ghostfill.engine.next_edit.ranking import probability
-from ghostfill.engine.next_edit.refactoring.conflicts import contradicts
+from ghostfill.engine.next_edit.refactoring.conflicts import contradicts, is_part_of_rename
 from ghostfill.engine.next_edit.sources.analogies import analogies
 from ghostfill.engine.next_edit.sources.substitutions import substitutions
 from ghostfill.engine.next_edit.sources.templates import templates
@@ -44,6 +44,8 @@ async def from_earlier_files(request: NextEditRequest, file: EditedFile) -> list
 async def from_repeats_elsewhere(request: NextEditRequest, file: EditedFile) -> list[Candidate]:
     # While new lines are being written, the answer would be the same at every pause.
     if file.is_searching or not (file.hunks and words_in(file.hunks[0].old)):
+        return []
+    if is_part_of_rename(file.refactorings, file.hunks[0]):
         return []
     examples, found = await asyncio.to_thread(_examples, request, file), []
     for each in await request.others.repeats(examples):

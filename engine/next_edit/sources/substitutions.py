@@ -116,8 +116,13 @@ def _matches(substitution: _Substitution, line: str) -> Iterator[_Match]:
     has_word = any(map(is_word, old))
     # Where the new text stands already, the old text that it holds is no match.
     made = [at for at in range(len(tokens)) if len(new) > len(old) and _is_at(tokens, at, new)]
+    # Without a word to go by, a match needs a neighbour of the example, which is quick to test.
+    neighbours = {side[0] for context in substitution.contexts for side in context}
     for start in range(len(tokens) + 1):
         end = start + len(old)
+        is_inner = start > 1 and end < len(tokens) - 1
+        if is_inner and not has_word and neighbours.isdisjoint(tokens[start - 2 : end + 2]):
+            continue
         if _is_at(tokens, start, old) and not any(
             0 <= start - at <= len(new) - len(old) for at in made
         ):
