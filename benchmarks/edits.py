@@ -22,7 +22,7 @@ _TABLES = {
 
 async def _many_files(client, daemon: psutil.Process) -> None:
     paths = (each for package in corpus.files_of("python") for each in package)
-    texts = [text.decode() for each in paths if len(text := corpus.read(each) or b"") > 15_000]
+    texts = [text.decode() for each in paths if len(text := corpus.read(each) or b"") > 9_000]
     before = daemon.memory_info().rss
     for number, text in enumerate(texts[:_FILES], 1):
         client.open("python", f"{text}█", f"file:///project/{number}.py")

@@ -1,6 +1,7 @@
 """A line as words, operators and spaces, in any language, and the differences between two such."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from difflib import SequenceMatcher
 from functools import lru_cache
@@ -15,6 +16,8 @@ OPENERS, CLOSERS = ("(", "[", "{"), (")", "]", "}")
 _TOKEN = re.compile(
     r"\d+(?:\.\d+)+\w*|\w+|[ \t]+|[=!]==?|[<>:+\-*/|&]=|&&|\|\||::|[-=]>|\.\.\.|\n|."
 )
+# Matching takes cubic time on rows of equal tokens, so past this size their order is ignored.
+_MOST_COMPARED = 200
 _WORD = re.compile(r"\w+")
 
 
@@ -72,6 +75,8 @@ def differences(old: Tokens, new: Tokens) -> tuple[Difference, ...]:
 def similarity(first: str, second: str) -> float:
     """From 0 to 1. Spaces do not count."""
     sides = visible(tokenize(first)), visible(tokenize(second))
+    if (size := len(sides[0]) + len(sides[1])) > _MOST_COMPARED:
+        return 2 * (Counter(sides[0]) & Counter(sides[1])).total() / size
     return SequenceMatcher(None, *sides, autojunk=False).ratio()
 
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import reduce
+from itertools import islice
 from typing import NamedTuple
 
 from ghostfill.engine.next_edit.edited_file import (
@@ -27,6 +28,8 @@ from ghostfill.grammars.text.tokens import (
 _CONTEXT_TOKENS = 6
 _SEARCHED_LINES, _BEST_LINES = 80, 6
 _MOST_SUBSTITUTIONS = 12
+# A line with so many matches is a row of a table.
+_MOST_IN_LINE = 16
 # The start or the end of a line, as a token of context.
 _EDGE = "\0"
 
@@ -39,7 +42,12 @@ class _Context(NamedTuple):
 
     @classmethod
     def around(cls, tokens: Tokens, start: int, end: int) -> "_Context":
-        sides = visible(tokens[:start][::-1]), visible(tokens[end:])
+        # At most every other token is a space.
+        reach = 2 * _CONTEXT_TOKENS
+        sides = (
+            visible(tokens[max(start - reach, 0) : start][::-1]),
+            visible(tokens[end : end + reach]),
+        )
         return cls(*((*each, _EDGE)[:_CONTEXT_TOKENS] for each in sides))
 
     def shared_with(self, other: "_Context") -> "_Context":
@@ -77,8 +85,9 @@ def substitutions(file: EditedFile, source: EditedFile) -> Iterator[Candidate]:
     by_line = defaultdict[int, list[_Match]](list)
     chosen: dict[int, None] = {}
     for each in _learn(source):
-        found = {at: list(_matches(each, file.lines[at])) for at in _lines_for(each, file)}
-        found = {at: matches for at, matches in found.items() if matches}
+        lines = _lines_for(each, file)
+        found = {at: list(islice(_matches(each, file.lines[at]), _MOST_IN_LINE)) for at in lines}
+        found = {at: matches for at, matches in found.items() if 0 < len(matches) < _MOST_IN_LINE}
         for at, matches in found.items():
             by_line[at] += matches
         fittest = sorted(found, key=lambda at: -max(e.context.size for e in found[at]))
