@@ -132,6 +132,8 @@ def pytest_collection_modifyitems(items):
         path = item.path.relative_to(Path(__file__).parent).as_posix()
         if path.startswith(_SLOW_PATHS) or not _SLOW_FIXTURES.isdisjoint(item.fixturenames):
             item.add_marker(pytest.mark.slow)
+        if "granite" in item.fixturenames:
+            item.add_marker(pytest.mark.real_model)
 
 
 def pytest_addoption(parser):

@@ -52,13 +52,14 @@ def judged(root: Path, case: Case, states: list[dict[str, str]], is_verbose: boo
         return changes(root, texts, case.old, case.new)
 
     expected, allowed, tally = of(case.expected), of(case.second_opinion), Counter({case.kind: 1})
-    made = of(states[0])
+    made, listed = of(states[0]), [list(each) for each in case.references]
     for before, after in pairwise(states):
         changed = {path: text for path, text in after.items() if text != before.get(path)}
         extra, made = (new := of(changed)) - made - expected, made | new
         in_code = {each for each in extra if each.is_code}
         tally.update(proposals=1, by_judge=bool(in_code), wrong=bool(in_code - allowed))
-        tally.update(in_text=bool(extra - in_code))
+        unlisted = {each for each in in_code - allowed if list(each[:3]) not in listed}
+        tally.update(unlisted=bool(unlisted), in_text=bool(extra - in_code))
         for each in in_code - allowed if is_verbose else ():
             print("wrong", case.old, each, read(root / each.path).split("\n")[each.line].strip())
     missing = [each for each in expected - made if each.is_code]
@@ -73,7 +74,7 @@ def judged(root: Path, case: Case, states: list[dict[str, str]], is_verbose: boo
 def row(name: str, tally: Counter) -> str:
     counts = (tally[each] for each in ("renames", "complete"))
     kinds = ", ".join(f"{tally[f'complete {each}']}/{tally[each]}" for each in KINDS)
-    proposals = (tally[each] for each in ("proposals", "wrong", "by_judge", "in_text"))
+    proposals = (tally[each] for each in ("proposals", "by_judge", "wrong", "unlisted", "in_text"))
     return "| " + " | ".join(map(str, (name, *counts, kinds, *proposals))) + " |"
 
 
@@ -103,9 +104,9 @@ async def main() -> None:
                         for case in cases:
                             states = await accept_all(client, root, case, has_server)
                             tallies[name] += judged(root, case, states, options.verbose)
-    proposals = "Proposals | No tool makes | The first tool does not | In strings and comments"
+    proposals = "Proposals | Not the judge's | Nor rope's | Nor a reference | In text"
     print(f"| | Renames | Complete | {', '.join(KINDS)} | {proposals} |")
-    print("|---" * 8 + "|", *(row(*each) for each in sorted(tallies.items())), sep="\n")
+    print("|---" * 9 + "|", *(row(*each) for each in sorted(tallies.items())), sep="\n")
 
 
 if __name__ == "__main__":

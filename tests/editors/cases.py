@@ -92,7 +92,7 @@ def price(renamed):
 
 def wait_for(read, expected):
     """Polls. The limit only turns a hang into a failure."""
-    deadline = time.monotonic() + 20
+    deadline = time.monotonic() + 90
     while (found := read()) != expected and time.monotonic() < deadline:
         time.sleep(0.05)
     assert found == expected, f"{found!r} is not {expected!r}"

@@ -53,7 +53,8 @@ class GoScopes(Resolver, ABC):
         )
         if not (is_assigned or slot in (*_SPECS, "function_declaration.name")):
             return None
-        scope = enclosing(name, *_SCOPES)
+        # A file that does not parse may have an error for its root.
+        scope = enclosing(name, *_SCOPES) or self.root
         # A function's parameters share a scope with its body.
         return scope.parent if scope and scope.parent and scope.parent.type in FUNCTIONS else scope
 

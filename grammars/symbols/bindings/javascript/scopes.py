@@ -22,7 +22,7 @@ IN_PATTERN = (
     *("assignment_pattern.left", "object_assignment_pattern.left"),
 )
 PARAMETER_SLOTS = ("required_parameter.pattern", "optional_parameter.pattern", "formal_parameters.")
-_BLOCKS = ("statement_block", "program", "switch_body", "for_statement")
+_BLOCKS = ("statement_block", "switch_body", "for_statement")
 _STATEMENTS = (
     *("function_declaration", "generator_function_declaration", "function_signature"),
     *("class_declaration", "abstract_class_declaration", "interface_declaration"),
@@ -55,10 +55,10 @@ class JavaScriptScopes(Resolver, ABC):
         ):
             keyword = part(parent, "kind") or (parent.parent or parent).children[0]
             if keyword.type == "var":
-                return enclosing(parent, *FUNCTIONS, "program")
-            return parent if parent.type == "for_in_statement" else _block_of(parent)
+                return enclosing(parent, *FUNCTIONS) or self.root
+            return parent if parent.type == "for_in_statement" else _block_of(parent) or self.root
         if slot.endswith(".name") and parent.type in _STATEMENTS:
-            return _block_of(parent)
+            return _block_of(parent) or self.root
         if slot in _IMPORTED or (slot == "import_specifier.name" and not part(parent, "alias")):
             return self.root
         if slot == "mapped_type_clause.name":
