@@ -62,8 +62,7 @@ class EditorFiles(OtherFiles):
                 return replace(
                     found, files={keys[path]: each for path, each in found.files.items()}
                 )
-        # If the index is only slow, it is asked again later.
-        return replace(await super().references(query, seconds), is_finished=place is None)
+        return replace(await super().references(query, seconds), is_partial=place is not None)
 
     async def repeats(self, examples: Sequence[Examples]) -> Sequence[Repeat]:
         if not (place := self.context.shared_place(examples[0].key)):

@@ -29,6 +29,7 @@ EXPLANATIONS = {
     "outside_message": "The cursor is in the diff below the commit message.",
     "line_too_long": "The cursor's line is too long, as in minified code.",
     "too_large": "The file is too large to search for a next edit.",
+    "searching": "The search for references is still running.",
     "document_too_large": "The file is too large for suggestions.",
     "unknown_document": "The editor has not sent this file yet. Open it again.",
     # Settings.

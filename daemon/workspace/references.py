@@ -1,5 +1,6 @@
 """Searches for a name's references in the index, which go on between requests."""
 
+import logging
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -18,6 +19,8 @@ _MOST_SEARCHES = 4
 # A search holds the syntax tree of each file that it has read.
 _MOST_BYTES = 8_000_000
 
+_log = logging.getLogger(__name__)
+
 
 class ReferenceSearches:
     def __init__(self, indexer: Indexer) -> None:
@@ -33,7 +36,7 @@ class ReferenceSearches:
             indexer.step()
         if query not in self._searches:
             found, files = References(), _IndexedCodebase(indexer, query.path)
-            steps = search(query, files, found)
+            steps = _guarded(search(query, files, found), found)
             if indexer.is_busy:
                 # Half an index would make the rename look finished. Only this file is searched yet.
                 next(steps, None)
@@ -53,6 +56,14 @@ class ReferenceSearches:
             if e[0] == query.path or not is_generated(e[1][0].encode())
         )
         return replace(found, files=dict(own))
+
+
+def _guarded(steps: Iterator[None], found: References) -> Iterator[None]:
+    try:
+        yield from steps
+    except Exception:  # a bug costs one search, and not the whole index
+        _log.exception("A search for references failed")
+        found.is_partial = found.is_finished = True
 
 
 class _IndexedCodebase(Codebase):

@@ -162,7 +162,7 @@ async def test_deaths_that_are_far_apart_disable_nothing(root, monkeypatch):
 
 
 async def test_imports_do_not_wait_long_for_a_stopped_worker(root, monkeypatch):
-    monkeypatch.setattr(process, "_IMPORTS_WAIT_S", 0.1)
+    monkeypatch.setattr(process, "_WAIT_S", 0.1)
     workspace = Workspace(root, Exclusions())
     await until_context(workspace, "first_version")
     os.kill(workspace.worker.process.pid, signal.SIGSTOP)
