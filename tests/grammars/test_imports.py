@@ -179,7 +179,7 @@ def test_edits_leave_a_damaged_file_no_worse(path):
             "a.js",
             "⟦const os = require('node:os');\n\n⟧/** @param a */\nf = (a) => «os.EOL»;\n",
         ),
-        ("a.tsx", "⟦import * as os from 'node:os';\n\n⟧const a = 1;\nconst b = «os.cpus()»\n"),
+        ("a.tsx", "⟦import * as os from 'node:os';\n\n⟧export let a;\nconst b = «os.cpus()»\n"),
     ],
 )
 def test_only_names_in_scope_count_and_a_pragma_stays_first(path, case):

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
+from ghostfill.grammars.symbols.bindings.javascript.modules import EXPORTS
 from ghostfill.grammars.symbols.bindings.javascript.scopes import (
     CLASSES,
     FUNCTIONS,
@@ -45,6 +46,8 @@ class JavaScriptInference(TypeScriptTypes, ABC):
         if node is None:
             return ()
         match node.type:
+            case "identifier" | "member_expression" if self._is_exports(node):
+                return (Value(Kind.MODULE, self),)
             case "identifier" | "shorthand_property_identifier":
                 return self.narrowed(node, self._of(self.lookup(node, self.text(node), False)))
             case "member_expression":
@@ -195,6 +198,9 @@ class JavaScriptInference(TypeScriptTypes, ABC):
             for e in joined(found)
             if e.kind is Kind.FUNCTION
         )
+
+    def _is_exports(self, node: Node) -> bool:
+        return node.end_byte - node.start_byte <= len(EXPORTS[-1]) and self.text(node) in EXPORTS
 
     def _of(self, found: tuple[Declaration, ...]) -> Values:
         return joined(file.declared_values(name, ()) for file, name in found[:_MOST_ALTERNATIVES])

@@ -14,7 +14,7 @@ from ghostfill.grammars.symbols.nodes import enclosing, item, part, slot_of
 
 _ENDINGS = (".ts", ".tsx", ".d.ts", ".js", ".jsx", ".mts", ".mjs", ".cts", ".cjs")
 _COMPILED = re.compile(r"\.[cm]?jsx?\Z")
-_EXPORTS = ("exports", "module.exports")
+EXPORTS = ("exports", "module.exports")
 
 
 class JavaScriptModules(JavaScriptScopes, ABC):
@@ -85,7 +85,7 @@ class JavaScriptModules(JavaScriptScopes, ABC):
         parent = node.parent or node
         if slot_of(node) == "member_expression.property":
             is_set = slot_of(parent) == "assignment_expression.left"
-            return is_set and self.text(part(parent, "object")) in _EXPORTS
+            return is_set and self.text(part(parent, "object")) in EXPORTS
         return False
 
 
