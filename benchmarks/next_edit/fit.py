@@ -56,7 +56,7 @@ async def main() -> None:
     options = parser_for(__doc__, cases=600).parse_args()
     alone = (Step("", request_for(e.path, e.snapshot), {e.path: e}) for e in all_moments(options))
     across = (
-        e for each in options.repositories for e in steps(each, options.cases // 4, options.seed)
+        e for each in options.repositories for e in steps(each, options.cases // 2, options.seed)
     )
     samples: dict[str, list[_Sample]] = {each: [] for each in _TABLES}
     for group in (alone, across):

@@ -43,8 +43,11 @@ def choose_import(here: SourceFile, use: Use, files: Project) -> Import | None:
 
 def may_import(path: str, origin: str) -> bool:
     """Return whether the file may use this path or module. Only tests use test code."""
-    is_test = _TEST_CODE.search(path) or _TEST_FILE.search(path)
-    return _AUTOMATIC_MOCK not in origin and bool(is_test or not _TEST_CODE.search(origin))
+    return _AUTOMATIC_MOCK not in origin and (_is_test(path) or not _TEST_CODE.search(origin))
+
+
+def _is_test(path: str) -> bool:
+    return bool(_TEST_CODE.search(path) or _TEST_FILE.search(path))
 
 
 def _votes(here: SourceFile, use: Use, files: Project) -> tuple[_Votes, _Votes]:
@@ -53,7 +56,10 @@ def _votes(here: SourceFile, use: Use, files: Project) -> tuple[_Votes, _Votes]:
     usage = re.compile(rb"(?<![\w$.])" + _usage(use).encode())
     alike: _Votes = []
     others: _Votes = []
-    for other in files.mentioning(use.name):
+    # A test may import what only tests have, or the project itself as it is installed.
+    for other in (
+        e for e in files.mentioning(use.name) if _is_test(here.path) or not _is_test(e.path)
+    ):
         is_alike = usage.search(other.text) is not None
         found = [each for each in other.top_level_imports if each.name == use.name]
         found.sort(key=lambda each: -len(each.module))  # `import a.b` before `import a`

@@ -30,6 +30,7 @@ JAVASCRIPT = {
     "esm/package.json": '{ "type": "module" }',
     "lib/__mocks__/mail.js": "function sendMail() {}\nmodule.exports = { sendMail }\n",
     "ui/menu.ts": "export class Menu {}\n",
+    "test/menu.ts": "import { Menu } from 'shop'\nnew Menu()\n",
     "ui/hooks.ts": "export const useCart = () => 1\n",
 }
 GO = {
