@@ -10,7 +10,7 @@ from ghostfill.engine.next_edit.edited_file import Candidate, EditedFile
 # A less likely edit is not shown. At this level about two in three of those shown are right.
 LEAST_PROBABILITY = 0.32
 # A wrong guess from one file to another interrupts more, so it must be this many times likelier.
-_ACROSS_FILES = 1.5
+_ACROSS_FILES = 1.75
 # The code is broken without these edits. Commits, on which the weights are fitted, have few such.
 _FLOORS = {
     "source_enum": 0.4,
