@@ -26,6 +26,8 @@ _SLOW_PATHS = (
     *("daemon/test_formats", "daemon/workspace/test_context", "daemon/workspace/test_watcher"),
     *("daemon/protocols/", "daemon/upstream/"),
     *("engine/model/", "grammars/test_linear_work", "grammars/test_properties"),
+    *("engine/next_edit/test_any_history", "grammars/test_brackets", "grammars/test_text"),
+    "daemon/workspace/test_ignored",
 )
 _FROM_THE_SYSTEM = ("chromium", "haproxy", "openssl")
 
