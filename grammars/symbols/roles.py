@@ -9,6 +9,8 @@ from itertools import pairwise
 
 from tree_sitter import Node
 
+from ghostfill.grammars.symbols.nodes import slot_of
+
 IMPORT_STATEMENT = re.compile(
     r"(?:future_)?import(?:_from)?(?:_statement|_declaration|_header)?"
     r"|(?:namespace_)?use_declaration|using_directive|preproc_include"
@@ -72,7 +74,9 @@ def role_of(path: list[Node], source: bytes) -> Role:
     is_member = is_accessed(path[0], source)
     # `self.total = 0` declares a member.
     pairs = pairwise(path[1:] if is_member else path)
-    slot = next((_slot(*each) for each in pairs if not _LISTS.fullmatch(each[1].type)), "")
+    slot = next(
+        (slot_of(child) for child, parent in pairs if not _LISTS.fullmatch(parent.type)), ""
+    )
     is_assigned = is_member and slot == "assignment_expression.left"
     if is_assigned or _DECLARES.fullmatch(slot):
         return Role.DECLARATION
@@ -93,7 +97,3 @@ def _looks_used(path: list[Node], source: bytes) -> bool:
     is_declared = _AFTER_KEYWORD.search(source[max(start - _LOOKBEHIND_BYTES, 0) : start])
     is_applied = source.startswith((b".", b"::", b"(", b"!("), end)
     return (is_applied or is_type_in_macro) and not is_declared
-
-
-def _slot(node: Node, parent: Node) -> str:
-    return f"{parent.type}.{parent.field_name_for_child(parent.children.index(node)) or ''}"

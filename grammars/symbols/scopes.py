@@ -37,10 +37,6 @@ class Occurrence:
         return self.role not in (Role.STRING, Role.COMMENT)
 
     @property
-    def is_name(self) -> bool:
-        return self.is_code and self.role is not Role.KEYWORD
-
-    @property
     def binds(self) -> bool:
         return self.role in (Role.DECLARATION, Role.IMPORT)
 

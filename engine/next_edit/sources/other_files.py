@@ -15,15 +15,12 @@ from ghostfill.engine.next_edit.evidence import measure
 from ghostfill.engine.next_edit.history import hunks_of
 from ghostfill.engine.next_edit.ranking import probability
 from ghostfill.engine.next_edit.refactoring.conflicts import contradicts, is_part_of_rename
-from ghostfill.engine.next_edit.sources.analogies import analogies
-from ghostfill.engine.next_edit.sources.substitutions import substitutions
-from ghostfill.engine.next_edit.sources.templates import templates
+from ghostfill.engine.next_edit.sources.rules import REPEATING_RULES
 from ghostfill.grammars.language import all_languages
 from ghostfill.grammars.text.edit import Hunk
 from ghostfill.grammars.text.lines import lines_of
 from ghostfill.grammars.text.tokens import TokenChange, words_in
 
-_RULES = (substitutions, templates, analogies)
 _MOST_MEASURED = 24
 _TEST = re.compile(r"(?i)(?:\b|_)(?:tests?|spec)(?:\b|_)")
 
@@ -69,7 +66,7 @@ def repeats_in(file: EditedFile, sources: Sequence[EditedFile]) -> list[Candidat
         each for each in sources if each.language.family == file.language.family and each.hunks
     ]
     for source in alike:
-        for each in _distinct(found for rule in _RULES for found in rule(file, source)):
+        for each in _distinct(found for rule in REPEATING_RULES for found in rule(file, source)):
             if known := merged.get(each.edit):
                 known.evidence = each.evidence | known.evidence
             elif len(merged) < _MOST_MEASURED and not (

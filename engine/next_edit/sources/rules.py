@@ -23,7 +23,7 @@ from ghostfill.grammars.text.lines import hunk_of
 
 _HUNKS_FOR_IMPORTS = 2
 _CONSEQUENCES = (missing_arms, unused_imports, misspelt_names)
-_REPEATS = (substitutions, templates, analogies)
+REPEATING_RULES = (substitutions, templates, analogies)
 
 
 async def from_rules(request: NextEditRequest, file: EditedFile) -> list[Candidate]:
@@ -48,7 +48,7 @@ def _found_by_rules(file: EditedFile) -> Iterator[Candidate]:
         yield from closing_brackets(file)
         return
     yield from (each for rule in _CONSEQUENCES for each in rule(file))
-    yield from (e for rule in _REPEATS for e in rule(file, file) if not is_careless(file, e))
+    yield from (e for rule in REPEATING_RULES for e in rule(file, file) if not is_careless(file, e))
     yield from (each for each in leftover_uses(file) if not is_careless(file, each))
 
 

@@ -11,6 +11,9 @@ from tree_sitter import Node
 from ghostfill.grammars.parsing.trees import Parsed
 from ghostfill.grammars.symbols.nodes import text_of
 
+# A name's node, with the resolver of its file.
+Declaration = tuple[Any, Node]
+
 # A declaration, as its file and the byte at which its name starts.
 Symbol = tuple[str, int]
 

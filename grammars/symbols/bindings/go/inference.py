@@ -4,9 +4,8 @@ from abc import ABC
 
 from tree_sitter import Node
 
-from ghostfill.grammars.symbols.bindings.go.scopes import Declaration
 from ghostfill.grammars.symbols.bindings.go.types import GoTypes, listed_types
-from ghostfill.grammars.symbols.bindings.resolver import joined, memoised
+from ghostfill.grammars.symbols.bindings.resolver import Declaration, joined, memoised
 from ghostfill.grammars.symbols.bindings.values import (
     FOREIGN,
     Kind,

@@ -3,8 +3,7 @@
 from tree_sitter import Node
 
 from ghostfill.grammars.symbols.bindings.go.inference import GoInference
-from ghostfill.grammars.symbols.bindings.go.scopes import Declaration
-from ghostfill.grammars.symbols.bindings.resolver import Meaning, joined
+from ghostfill.grammars.symbols.bindings.resolver import Declaration, Meaning, joined
 from ghostfill.grammars.symbols.bindings.values import Kind
 from ghostfill.grammars.symbols.nodes import enclosing, item, part, slot_of
 

@@ -5,13 +5,10 @@ from typing import Any
 
 from tree_sitter import Node
 
-from ghostfill.grammars.symbols.bindings.resolver import Resolver, joined, memoised
+from ghostfill.grammars.symbols.bindings.resolver import Declaration, Resolver, joined, memoised
 from ghostfill.grammars.symbols.imports.go.modules import package_name
 from ghostfill.grammars.symbols.imports.model import folders_above
 from ghostfill.grammars.symbols.nodes import above, enclosing, item, items_of, part, slot_of
-
-# A name's node, with the resolver of its file.
-Declaration = tuple[Any, Node]
 
 FUNCTIONS = ("function_declaration", "method_declaration", "func_literal")
 _SIGNATURES = (*FUNCTIONS, "function_type", "method_elem")

@@ -4,8 +4,8 @@ from abc import ABC
 
 from tree_sitter import Node
 
-from ghostfill.grammars.symbols.bindings.go.scopes import Declaration, GoScopes
-from ghostfill.grammars.symbols.bindings.resolver import joined, memoised
+from ghostfill.grammars.symbols.bindings.go.scopes import GoScopes
+from ghostfill.grammars.symbols.bindings.resolver import Declaration, joined, memoised
 from ghostfill.grammars.symbols.bindings.values import FOREIGN, Kind, Value, Values, built_in
 from ghostfill.grammars.symbols.nodes import enclosing, item, items_of, part, slot_of
 

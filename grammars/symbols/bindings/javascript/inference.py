@@ -10,10 +10,9 @@ from ghostfill.grammars.symbols.bindings.javascript.scopes import (
     CLASSES,
     FUNCTIONS,
     PARAMETER_SLOTS,
-    Declaration,
 )
 from ghostfill.grammars.symbols.bindings.javascript.types import TypeScriptTypes, awaited, is_static
-from ghostfill.grammars.symbols.bindings.resolver import joined, memoised
+from ghostfill.grammars.symbols.bindings.resolver import Declaration, joined, memoised
 from ghostfill.grammars.symbols.bindings.values import (
     Kind,
     TypeArguments,

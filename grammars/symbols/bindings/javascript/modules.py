@@ -7,8 +7,8 @@ from typing import Self
 
 from tree_sitter import Node
 
-from ghostfill.grammars.symbols.bindings.javascript.scopes import Declaration, JavaScriptScopes
-from ghostfill.grammars.symbols.bindings.resolver import joined, memoised
+from ghostfill.grammars.symbols.bindings.javascript.scopes import JavaScriptScopes
+from ghostfill.grammars.symbols.bindings.resolver import Declaration, joined, memoised
 from ghostfill.grammars.symbols.imports.model import folders_above
 from ghostfill.grammars.symbols.nodes import enclosing, item, part, slot_of
 

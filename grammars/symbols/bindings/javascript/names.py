@@ -7,10 +7,15 @@ from tree_sitter import Node
 from ghostfill.grammars.symbols.bindings.javascript.context import JavaScriptContext
 from ghostfill.grammars.symbols.bindings.javascript.scopes import (
     TYPES_ONLY,
-    Declaration,
 )
 from ghostfill.grammars.symbols.bindings.javascript.types import is_static
-from ghostfill.grammars.symbols.bindings.resolver import Meaning, Symbol, joined, memoised
+from ghostfill.grammars.symbols.bindings.resolver import (
+    Declaration,
+    Meaning,
+    Symbol,
+    joined,
+    memoised,
+)
 from ghostfill.grammars.symbols.bindings.values import Kind, Value, Values
 from ghostfill.grammars.symbols.nodes import enclosing, item, part, slot_of
 

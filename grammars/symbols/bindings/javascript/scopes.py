@@ -1,15 +1,11 @@
 """The scopes of JavaScript and TypeScript, in which types and values have separate names."""
 
 from abc import ABC
-from typing import Any
 
 from tree_sitter import Node
 
-from ghostfill.grammars.symbols.bindings.resolver import Resolver
+from ghostfill.grammars.symbols.bindings.resolver import Declaration, Resolver
 from ghostfill.grammars.symbols.nodes import above, enclosing, holds, part, slot_of
-
-# A name's node, with the resolver of its file.
-Declaration = tuple[Any, Node]
 
 FUNCTIONS = (
     *("function_declaration", "generator_function_declaration", "function_expression"),

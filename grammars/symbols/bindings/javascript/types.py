@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 from tree_sitter import Node
 
 from ghostfill.grammars.symbols.bindings.javascript.modules import JavaScriptModules
-from ghostfill.grammars.symbols.bindings.javascript.scopes import CLASSES, Declaration
-from ghostfill.grammars.symbols.bindings.resolver import joined, memoised
+from ghostfill.grammars.symbols.bindings.javascript.scopes import CLASSES
+from ghostfill.grammars.symbols.bindings.resolver import Declaration, joined, memoised
 from ghostfill.grammars.symbols.bindings.values import (
     Kind,
     TypeArguments,

@@ -5,8 +5,8 @@ from abc import ABC, abstractmethod
 
 from tree_sitter import Node
 
-from ghostfill.grammars.symbols.bindings.python.scopes import Declaration, PythonScopes
-from ghostfill.grammars.symbols.bindings.resolver import joined, memoised
+from ghostfill.grammars.symbols.bindings.python.scopes import PythonScopes
+from ghostfill.grammars.symbols.bindings.resolver import Declaration, joined, memoised
 from ghostfill.grammars.symbols.bindings.values import Kind, Value, Values
 from ghostfill.grammars.symbols.imports.model import folders_above
 from ghostfill.grammars.symbols.nodes import enclosing, item, items_of, part, slot_of

@@ -11,9 +11,8 @@ from ghostfill.grammars.symbols.bindings.python.scopes import (
     FUNCTIONS,
     PARAMETER_SLOTS,
     TARGET_LISTS,
-    Declaration,
 )
-from ghostfill.grammars.symbols.bindings.resolver import joined, memoised
+from ghostfill.grammars.symbols.bindings.resolver import Declaration, joined, memoised
 from ghostfill.grammars.symbols.bindings.values import (
     Kind,
     Value,

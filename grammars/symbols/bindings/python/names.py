@@ -5,8 +5,8 @@ import re
 from tree_sitter import Node
 
 from ghostfill.grammars.symbols.bindings.python.inference import PythonInference
-from ghostfill.grammars.symbols.bindings.python.scopes import PARAMETER_SLOTS, Declaration
-from ghostfill.grammars.symbols.bindings.resolver import Meaning, joined, memoised
+from ghostfill.grammars.symbols.bindings.python.scopes import PARAMETER_SLOTS
+from ghostfill.grammars.symbols.bindings.resolver import Declaration, Meaning, joined, memoised
 from ghostfill.grammars.symbols.bindings.values import Kind, Value, Values
 from ghostfill.grammars.symbols.nodes import above, enclosing, holds, item, part, slot_of
 

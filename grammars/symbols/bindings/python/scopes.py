@@ -2,16 +2,12 @@
 
 import sys
 from abc import ABC
-from typing import Any
 
 from tree_sitter import Node
 
-from ghostfill.grammars.symbols.bindings.resolver import Resolver, joined, memoised
+from ghostfill.grammars.symbols.bindings.resolver import Declaration, Resolver, joined, memoised
 from ghostfill.grammars.symbols.imports.model import folders_above
 from ghostfill.grammars.symbols.nodes import above, enclosing, holds, item, part, slot_of
-
-# A name's node, with the resolver of its file.
-Declaration = tuple[Any, Node]
 
 FUNCTIONS = ("function_definition", "lambda")
 COMPREHENSIONS = (
