@@ -62,7 +62,8 @@ class EditorFiles(OtherFiles):
                 return replace(
                     found, files={keys[path]: each for path, each in found.files.items()}
                 )
-        return replace(await super().references(query, seconds), is_partial=place is not None)
+        alone = await super().references(query, seconds)
+        return replace(alone, is_partial=alone.is_partial or place is not None)
 
     async def repeats(self, examples: Sequence[Examples]) -> Sequence[Repeat]:
         if not (place := self.context.shared_place(examples[0].key)):

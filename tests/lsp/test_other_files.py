@@ -159,6 +159,20 @@ async def test_all_of_a_rename_is_offered_only_if_it_is_certain(opened):
         assert await rest() == {"money.js": 1, "cart.js": 2}
 
 
+@pytest.mark.parametrize(("parameter", "edits"), [("cost", 2), ("price", 0)])
+async def test_a_name_clash_makes_a_rename_uncertain_outside_a_workspace(
+    service, root, parameter, edits
+):
+    write(root, {"a.js": f"function fmt() {{}}\nfmt(1);\nuse(({parameter}) => fmt(2));\n"})
+    async with editor(options=PLUGIN) as client:
+        await client.until_state("ready")
+        client.visit("javascript", root / "a.js")
+        client.replace("fmt", "price")
+        assert await client.next_edit()
+        reply = await client.request("ghostfill/restOfRename", {"uri": client.uri})
+        assert sum(len(each["edits"]) for each in reply["result"]) == edits
+
+
 async def test_ghost_text_knows_the_new_name_in_another_file(opened, root):
     async with opened() as client:
         client.replace("fmt", "formatPrice")
