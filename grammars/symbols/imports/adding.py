@@ -34,10 +34,15 @@ def add_imports(
         moved = (use.node.start_byte + shift, use.node.end_byte + shift)
         use = use._replace(node=here.root.descendant_for_byte_range(*moved) or use.node)
         if is_bound(here, use):
-            here = _edited(here, runtime_edits(here, use, files), limit + shift, use.name) or here
+            edited = _edited(here, runtime_edits(here, use, files), limit + shift)
+            # An import that moves out of a type-only block may stay there too.
+            if edited and set(_names(edited)) == {use.name, *_names(here)}:
+                here = edited
         elif new := choose_import(here, use, files):
             edits = STATEMENTS[language.family].write(here, new, use, limit + shift, files)
-            here = _edited(here, edits, limit + shift, use.name) or here
+            edited = _edited(here, edits, limit + shift)
+            if edited and _names(edited) == sorted([use.name, *_names(here)]):
+                here = edited
         shift = len(here.text) - len(parsed.source)
     if here is first:
         return None
@@ -47,8 +52,8 @@ def add_imports(
     return head if before and after and len(after.errors()) <= len(before.errors()) else None
 
 
-def _edited(here: SourceFile, edits: list[Edit[bytes]], limit: int, name: str) -> SourceFile | None:
-    """Apply the edits, if they are above `limit` and add only an import of `name`."""
+def _edited(here: SourceFile, edits: list[Edit[bytes]], limit: int) -> SourceFile | None:
+    """Apply the edits, if they are above `limit` and add no syntax error."""
     text = here.text
     for edit in sorted(edits, key=lambda each: (each.start, each.new), reverse=True):
         text = edit.apply(text)
@@ -56,6 +61,8 @@ def _edited(here: SourceFile, edits: list[Edit[bytes]], limit: int, name: str) -
     parsed = parse(here.parsed.language, text, here.parsed) if is_above else None
     if parsed is None or len(parsed.errors()) > len(here.parsed.errors()):
         return None
-    edited = replace(read_source(here.path, parsed), is_module=here.is_module)
-    expected = {name, *(each.name for each in here.imports)}
-    return edited if {each.name for each in edited.imports} == expected else None
+    return replace(read_source(here.path, parsed), is_module=here.is_module)
+
+
+def _names(file: SourceFile) -> list[str]:
+    return sorted(each.name for each in file.imports)
