@@ -61,9 +61,9 @@ class VsCode:
         self.file.write_text(text)
         self.press("Control+P")
         self.type(str(self.file))
-        self.page.locator(
-            ".quick-input-list .monaco-list-row", has_text=self.file.name
-        ).first.click()
+        # Until the search answers, the list holds recent files, which may have the same name.
+        rows = self.page.locator(".quick-input-list .monaco-list-row", has_text=self.file.name)
+        rows.filter(has_text=Path(name).parent.name).first.click()
 
     def open(self, name, text):
         self.open_file(name, text)
