@@ -3,6 +3,8 @@ local METHOD = 'textDocument/completion'
 -- A later answer still helps the next keystroke.
 local WAIT_MS = 80
 local MOST_NAMES = 1000
+-- A server that limits its lists stops at a round number, as clangd does at 100.
+local ROUND_LIMIT = 50
 local KINDS = vim.lsp.protocol.CompletionItemKind
 local NOT_MEMBERS = { [KINDS.Text] = true, [KINDS.Keyword] = true, [KINDS.Snippet] = true }
 
@@ -19,6 +21,12 @@ local function names_in(result)
     end
   end
   return names
+end
+
+-- Such a list would steer away from the members that it lacks. The mark alone does not tell:
+-- Pyright, gopls and rust-analyzer set it on whole lists, to be asked again at the next key.
+local function is_cut_short(result)
+  return result.isIncomplete and #result.items % ROUND_LIMIT == 0
 end
 
 local function other_servers()
@@ -58,8 +66,7 @@ function M.send(ghostfill, done)
   end
   for _, client in ipairs(clients) do
     client:request(METHOD, after_dot(client), function(_, result)
-      -- A list that is cut short would steer away from the members that it lacks.
-      if result and not result.isIncomplete and last_place == place then
+      if result and not is_cut_short(result) and last_place == place then
         vim.list_extend(names, names_in(result))
         ghostfill:notify('ghostfill/members', vim.tbl_extend('error', after_dot(ghostfill), { names = names }))
       end

@@ -93,6 +93,42 @@ def test_another_servers_members_steer_the_suggestion(neovim):
     wait_for(neovim.ghost, "load(text)")
 
 
+REAL_SERVER = """
+local command, file = ...
+vim.lsp.start({ name = 'real', cmd = command, root_dir = vim.fs.dirname(file) })
+local ghostfill = vim.lsp.get_clients({ name = 'ghostfill' })[1]
+local notify = ghostfill.notify
+ghostfill.notify = function(self, method, params)
+  listed = method == 'ghostfill/members' and params.names or listed
+  return notify(self, method, params)
+end
+"""
+PYTHON_TALLY = "import collections\n\ntally = collections.Counter('ab')\nprint(tally"
+GO_TALLY = 'package main\n\nimport "sync"\n\nvar tally sync.WaitGroup\nvar wait = tally'
+
+
+@pytest.mark.parametrize(
+    ("command", "name", "text", "member"),
+    [
+        (["pyright-langserver", "--stdio"], "main.py", PYTHON_TALLY, "most_common"),
+        (["gopls"], "main.go", GO_TALLY, "Wait"),
+    ],
+    ids=["pyright", "gopls"],
+)
+def test_a_real_server_calls_its_members_incomplete_and_they_are_used(
+    neovim, installed, tmp_path, command, name, text, member
+):
+    program = installed(command[0])
+    (tmp_path / "go.mod").write_text("module example.invalid/a\n")
+    variables = {"PATH": f"{program.parent}:{neovim.lua('vim.env.PATH')}", "GOPROXY": "off"}
+    neovim.nvim.exec_lua("for k, v in pairs(...) do vim.env[k] = v end", variables)
+    neovim.open(text, name=name)
+    neovim.nvim.exec_lua(REAL_SERVER, [str(program), *command[1:]], str(neovim.file))
+    wait_for(lambda: neovim.lua("#vim.lsp.get_clients({ bufnr = 0 })"), 2)
+    neovim.press(".")
+    wait_for(lambda: member in (neovim.lua("listed") or ()), True)
+
+
 def test_a_word(neovim):
     neovim.open(cases.AREAS)
     neovim.press(cases.CALL_TYPED)

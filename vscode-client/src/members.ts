@@ -3,8 +3,20 @@ import * as vscode from "vscode";
 // A later answer still helps the next keystroke.
 const WAIT_MS = 80;
 const MOST_NAMES = 1000;
+// A server that limits its lists stops at a round number, as clangd does at 100.
+const ROUND_LIMIT = 50;
 const { Text, Keyword, Snippet } = vscode.CompletionItemKind;
 const NOT_MEMBERS = new Set([undefined, Text, Keyword, Snippet]);
+
+/**
+ * Such a list would steer away from the members that it lacks. The mark alone does not tell:
+ * Pyright, gopls and rust-analyzer set it on whole lists, to be asked again at the next key.
+ */
+function isCutShort({ isIncomplete, items }: vscode.CompletionList): boolean {
+  // VS Code adds the file's words and the user's snippets.
+  const fromServers = items.filter(({ kind }) => kind !== Text && kind !== Snippet);
+  return Boolean(isIncomplete) && fromServers.length % ROUND_LIMIT === 0;
+}
 
 /** After a dot, asks the other language servers for the members, and passes them on. */
 export class Members {
@@ -26,8 +38,7 @@ export class Members {
   private async ask(uri: vscode.Uri, position: vscode.Position, place: string): Promise<void> {
     const command = "vscode.executeCompletionItemProvider";
     const list = await vscode.commands.executeCommand<vscode.CompletionList>(command, uri, position, ".");
-    // A list that is cut short would steer away from the members that it lacks.
-    if (list.isIncomplete || place !== this.lastPlace) return;
+    if (isCutShort(list) || place !== this.lastPlace) return;
     const names = list.items
       .filter((item) => !NOT_MEMBERS.has(item.kind))
       .flatMap(({ label }) => /^[A-Za-z_]\w*/.exec(typeof label === "string" ? label : label.label) ?? []);
