@@ -9,9 +9,20 @@ local function folder(name)
   return vim.fs.joinpath(vim.fn.stdpath('data'), 'ghostfill', name)
 end
 
---- The program on the PATH, else the one that :GhostfillInstall unpacked, else nil.
+-- Each install has a folder of its own, since Windows cannot replace a program that is running.
+local function installs_newest_first()
+  local names = {}
+  for name in vim.fs.dir(folder('')) do
+    names[#names + 1] = name:match('^bundle.*')
+  end
+  table.sort(names)
+  return vim.iter(names):rev():totable()
+end
+
+--- The program on the PATH, else the one that :GhostfillInstall unpacked last, else nil.
 function M.find()
-  local candidates = { 'ghostfill', folder('bundle/' .. PROGRAM), vim.fs.normalize('~/.local/' .. PROGRAM) }
+  local unpacked = vim.fs.joinpath(folder(installs_newest_first()[1] or 'bundle'), PROGRAM)
+  local candidates = { 'ghostfill', unpacked, vim.fs.normalize('~/.local/' .. PROGRAM) }
   return vim.iter(candidates):find(function(each)
     return vim.fn.executable(each) == 1
   end)
@@ -86,21 +97,34 @@ local function verified(source)
   return archive
 end
 
+-- Windows refuses to move a folder that is in use, so none is ever left half deleted.
+local function remove_if_unused(name)
+  vim.uv.fs_rename(folder(name), folder('new/' .. name))
+end
+
+--- Returns the program's path.
 local function install(source)
   vim.fn.mkdir(folder('new/unpacked'), 'p')
   local archive = verified(source)
   say('unpacking')
   run('Cannot unpack it', { 'tar', '-xzf', archive, '--strip-components=1', '-C', folder('new/unpacked') })
+  if vim.uv.os_uname().sysname == 'Darwin' then
+    -- tar passes a browser's quarantine on to the files, and macOS would refuse to run them.
+    pcall(run, 'Cannot lift the quarantine', { '/usr/bin/xattr', '-dr', 'com.apple.quarantine', folder('new/unpacked') })
+  end
   run('It does not run on this machine', { folder('new/unpacked/' .. PROGRAM), '--version' })
-  if vim.uv.fs_stat(folder('bundle')) then
-    -- Neither may go on running from files that are about to be deleted.
+  local earlier = installs_newest_first()
+  if earlier[1] then
     for _, client in ipairs(vim.lsp.get_clients({ name = 'ghostfill' })) do
       client:stop(true)
     end
     run('Cannot stop the daemon', { folder('new/unpacked/' .. PROGRAM), 'stop' })
-    vim.fn.delete(folder('bundle'), 'rf')
   end
-  assert(vim.uv.fs_rename(folder('new/unpacked'), folder('bundle')))
+  local target = folder(('bundle-%06d'):format(((earlier[1] or ''):match('%d+') or 0) + 1))
+  assert(vim.uv.fs_rename(folder('new/unpacked'), target))
+  -- Another Neovim may still be running the one before.
+  vim.iter(earlier):skip(1):each(remove_if_unused)
+  return vim.fs.joinpath(target, PROGRAM)
 end
 
 --- `source` is the path or address of a bundle, or of the folder that it is in.
@@ -111,13 +135,13 @@ function M.start(source, on_done)
   end
   is_running = true
   coroutine.wrap(function()
-    local has_worked, problem = pcall(install, source)
+    local has_worked, result = pcall(install, source)
     vim.fn.delete(folder('new'), 'rf')
     is_running = false
     if has_worked then
-      on_done(folder('bundle/' .. PROGRAM))
+      on_done(result)
     end
-    vim.notify('Ghostfill: ' .. (problem or 'installed.'), vim.log.levels[has_worked and 'INFO' or 'WARN'])
+    vim.notify('Ghostfill: ' .. (has_worked and 'installed.' or result), vim.log.levels[has_worked and 'INFO' or 'WARN'])
   end)()
 end
 
