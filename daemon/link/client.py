@@ -18,6 +18,7 @@ from ghostfill.daemon.link import messages
 from ghostfill.daemon.link.errors import UserError
 from ghostfill.daemon.link.files import open_owner_only
 from ghostfill.daemon.link.runtime import PROOF_HEADER, Address, RuntimeFiles
+from ghostfill.daemon.link.tls import tls_context
 
 _POLL_S = 0.03
 _ANSWER_S = 10
@@ -98,7 +99,7 @@ class DaemonClient:
             started_at, process = time.time(), self._spawn()
             while (address := await self.find()) is None:
                 if process.returncode is not None:
-                    said = self.files.log.read_text(errors="replace").strip().rpartition("\n")[2]
+                    said = self.files.log.read_text("utf-8", "replace").strip().rpartition("\n")[2]
                     said = self.files.crashes.latest(started_at) or said.removeprefix("Error: ")
                     raise UserError(said or "The daemon died at its start.")
                 await asyncio.sleep(_POLL_S)
@@ -133,6 +134,7 @@ async def open_link(
         headers=_headers(secret),
         max_msg_size=messages.LARGEST_MESSAGE_BYTES,
         heartbeat=heartbeat_s,
+        ssl=tls_context() if url.lower().startswith("https:") else True,
     )
 
 

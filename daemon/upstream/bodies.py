@@ -63,7 +63,8 @@ def common_fields(upstream: Upstream, request: Request) -> dict[str, Any]:
 
 def starting_with(upstream: Upstream, typed: bytes) -> dict[str, Any]:
     """Return fields that force the output to start with `typed` (printable ASCII or tabs)."""
-    if not typed:
+    # Ollama takes no grammar, so the typed text can only be sought among its likeliest tokens.
+    if not typed or upstream.engine is Engine.OLLAMA:
         return {}
     if upstream.engine is Engine.VLLM:
         escaped = "".join(f"\\x{byte:02x}" for byte in typed)
@@ -102,8 +103,10 @@ def _grammar_fields(upstream: Upstream, output_grammar: OutputGrammar | None) ->
     if output_grammar is None:
         return {}
     if upstream.engine is Engine.OTHER:
-        raise InvalidRequestError("Structured output needs llama-server or vLLM as the upstream.")
+        raise InvalidRequestError("Structured output needs llama-server, vLLM or Ollama upstream.")
     kind, source = output_grammar.kind, output_grammar.source
+    if upstream.engine is Engine.OLLAMA and kind is not GrammarKind.JSON_SCHEMA:
+        raise InvalidRequestError("Ollama takes a JSON schema, but no grammar or list of choices.")
     value = source if kind is GrammarKind.GBNF else json.loads(source)
     if upstream.engine is Engine.VLLM:
         name = {GrammarKind.CHOICE: "choice", GrammarKind.JSON_SCHEMA: "json"}.get(kind, "grammar")

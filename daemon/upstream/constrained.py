@@ -7,16 +7,18 @@ allowed alternative replaces the token, and a new stream continues from there.
 import contextlib
 import math
 import re
+from functools import partial
 from typing import Any
 
 from ghostfill.daemon.upstream import bodies
 from ghostfill.daemon.upstream.chunks import Chunk
-from ghostfill.daemon.upstream.client import UpstreamClient
+from ghostfill.daemon.upstream.client import Stream
 from ghostfill.daemon.upstream.discovery import Engine, Upstream
 from ghostfill.engine.core.completion import FinishReason, TokenScore
 from ghostfill.engine.decoding.decoder import ConstrainedDecoder
 from ghostfill.engine.model.fim import is_marker
 from ghostfill.engine.scheduling.steps import run_inline
+from ghostfill.grammars.text.utf8 import is_word_byte
 
 _TOP_LOGPROBS = 10
 _MAX_STREAMS = 5
@@ -35,13 +37,13 @@ def typed_piece(upstream: Upstream, line: bytes) -> bytes:
 class ConstrainedStream:
     def __init__(
         self,
-        client: UpstreamClient,
+        stream: Stream,
         upstream: Upstream,
         fields: dict[str, Any],
         decoder: ConstrainedDecoder,
     ) -> None:
         self.scores: list[TokenScore] = []
-        self._client = client
+        self._stream = stream
         self._upstream = upstream
         self._fields = fields
         self._decoder = decoder
@@ -65,7 +67,7 @@ class ConstrainedStream:
     async def _read_stream(self, body: dict[str, Any], max_tokens: int) -> None:
         """Read until generation ends, or a token is replaced and a new stream is needed."""
         decoder, ending = self._decoder, Chunk()
-        async with contextlib.aclosing(self._client.stream("/completions", body)) as stream:
+        async with contextlib.aclosing(self._stream("/completions", body)) as stream:
             async for chunk in stream:
                 if chunk.text and not (self._take(chunk) and decoder.is_running):
                     return
@@ -87,7 +89,7 @@ class ConstrainedStream:
         ranked = [own, *(each for each in top_logprobs if each[0] != own[0])]
         end_score = max((score for piece, score in ranked if not piece), default=-math.inf)
         self._decoder.note_end_score(end_score)
-        rank = run_inline(self._decoder.take_first(ranked))
+        rank = run_inline(self._decoder.take_first(ranked, partial(_mass, ranked)))
         if rank is not None and ranked[rank][0]:
             self._note(*ranked[rank], chunk)
         return rank == 0
@@ -104,13 +106,21 @@ class ConstrainedStream:
         piece, score = next(allowed, (unhealed, total))
         self._written, self._unhealed = self._written + unhealed, b""
         if overhang := piece[len(unhealed) :]:
-            run_inline(self._decoder.append(overhang, score - total))
+            rests = {each[len(unhealed) :]: logprob - total for each, logprob in covering}
+            mass = partial(_mass, list(rests.items()))
+            run_inline(self._decoder.append(overhang, score - total, mass))
             self._note(overhang, score - total, Chunk())
         return piece == own[0]
 
     def _note(self, piece: bytes, score: float, chunk: Chunk) -> None:
         self._written += piece
         self.scores.append(TokenScore(piece, score, chunk.top_logprobs))
+
+
+def _mass(ranked: list[tuple[bytes, float]], start: bytes) -> float:
+    """The probability of the tokens with this start or, given none, of those that end a word."""
+    fitting = (s for p, s in ranked if (p.startswith(start) if start else not is_word_byte(p, 0)))
+    return sum(map(math.exp, fitting))
 
 
 def _unmarked(piece: bytes) -> bytes:

@@ -6,18 +6,24 @@ from enum import StrEnum
 from pathlib import PurePosixPath
 
 from ghostfill.daemon.link.errors import UserError
+from ghostfill.daemon.upstream import ollama
 from ghostfill.daemon.upstream.client import UpstreamClient, UpstreamError
 from ghostfill.engine.model.fim import FAMILIES, Family, FimFormat, detect_fim
 from ghostfill.engine.model.vocabulary import Vocabulary
 
 _FORMATS = ", ".join(each.name for each in FAMILIES)
+_SPELLINGS = sorted(
+    {each for f in FAMILIES for each in (*f.markers, f.repository, f.file) if each}
+    | {"<|file_separator|>"}
+)
 
 
 class Engine(StrEnum):
-    """The values are those of `owned_by` in the upstream's list of models."""
+    """The first two values are those of `owned_by` in the upstream's list of models."""
 
     LLAMA_SERVER = "llamacpp"
     VLLM = "vllm"
+    OLLAMA = "ollama"
     OTHER = "other"
 
 
@@ -36,16 +42,14 @@ class Upstream:
 
 
 async def discover(client: UpstreamClient, model: str | None, fim_format: str | None) -> Upstream:
-    listing = await client.fetch(f"{client.url}/models")
-    try:
-        owners = {str(each["id"]): each.get("owned_by") for each in listing["data"]}
-    except (TypeError, LookupError, AttributeError) as error:
-        raise UpstreamError("its list of models is not in OpenAI's format") from error
-    if model is None and len(owners) == 1:
-        (model,) = owners
-    if model is None or model not in owners:
-        raise UserError(f"Set upstream_model to one of the upstream's: {', '.join(owners)[:500]}")
-    engine = next((each for each in Engine if each == owners[model]), Engine.OTHER)
+    engines = await _list_models(client)
+    if model is None and len(engines) == 1:
+        (model,) = engines
+    if engines.get(f"{model}:latest") is Engine.OLLAMA:
+        model = f"{model}:latest"
+    if model is None or model not in engines:
+        raise UserError(f"Set upstream_model to one of the upstream's: {', '.join(engines)[:500]}")
+    engine, metadata = engines[model], {"general.name": model}
 
     families = [each for each in FAMILIES if fim_format in (None, each.name)]
     if not families:
@@ -54,9 +58,13 @@ async def discover(client: UpstreamClient, model: str | None, fim_format: str | 
         (named,) = families
         markers = list(named.markers)
         families = [Family(named.name, named.markers, suffix_first=named.suffix_first)]
+    elif engine is Engine.OLLAMA:
+        described = await ollama.describe(client, model)
+        markers = [each for each in _SPELLINGS if each in described.tokens]
+        metadata["general.architecture"] = described.architecture
     else:
         markers = await _find_markers(client, model)
-    vocabulary = _byte_vocabulary(markers, model)
+    vocabulary = _byte_vocabulary(markers, metadata)
     fim = detect_fim(vocabulary, families)
     if not fim.sees_suffix:
         raise UserError(
@@ -66,6 +74,20 @@ async def discover(client: UpstreamClient, model: str | None, fim_format: str | 
     return Upstream(engine, model, vocabulary, fim)
 
 
+async def _list_models(client: UpstreamClient) -> dict[str, Engine]:
+    listing = await client.fetch(f"{client.url}/models")
+    try:
+        owners = {str(each["id"]): str(each.get("owned_by")) for each in listing["data"] or ()}
+    except (TypeError, LookupError, AttributeError) as error:
+        raise UpstreamError("its list of models is not in OpenAI's format") from error
+    # For Ollama, `owned_by` is a model's publisher. These others answer some of its routes too.
+    may_be_ollama = not {Engine.LLAMA_SERVER, Engine.VLLM, "ghostfill"} & set(owners.values())
+    if may_be_ollama and (version := await ollama.find_version(client)):
+        return dict.fromkeys(await ollama.list_models(client, version), Engine.OLLAMA)
+    named = {each.value: each for each in (Engine.LLAMA_SERVER, Engine.VLLM)}
+    return {model: named.get(owner, Engine.OTHER) for model, owner in owners.items()}
+
+
 async def _find_markers(client: UpstreamClient, model: str) -> list[str]:
     """Return the known fill-in-the-middle markers that the upstream tokenizes as one token."""
 
@@ -73,7 +95,7 @@ async def _find_markers(client: UpstreamClient, model: str) -> list[str]:
         body = {"content": spelling, "add_special": False}  # llama-server's names, then vLLM's
         body |= {"prompt": spelling, "add_special_tokens": False, "model": model}
         try:
-            reply = await client.fetch(f"{client.url.removesuffix('/v1')}/tokenize", body)
+            reply = await client.fetch(f"{client.root}/tokenize", body)
         except UpstreamError as error:
             if error.status in (400, 404, 405, 422, 501):
                 return False
@@ -81,14 +103,12 @@ async def _find_markers(client: UpstreamClient, model: str) -> list[str]:
         tokens = reply.get("tokens") if isinstance(reply, dict) else None
         return isinstance(tokens, list) and len(tokens) == 1
 
-    spelled = {each for f in FAMILIES for each in (*f.markers, f.repository, f.file) if each}
-    spellings = sorted({*spelled, "<|file_separator|>"})
-    found = await asyncio.gather(*map(is_marker, spellings))
-    return [each for each, is_found in zip(spellings, found, strict=True) if is_found]
+    found = await asyncio.gather(*map(is_marker, _SPELLINGS))
+    return [each for each, is_found in zip(_SPELLINGS, found, strict=True) if is_found]
 
 
-def _byte_vocabulary(markers: list[str], model: str) -> Vocabulary:
+def _byte_vocabulary(markers: list[str], metadata: dict[str, str]) -> Vocabulary:
     pieces = [bytes([byte]) for byte in range(256)]
     specials = {marker: token for token, marker in enumerate(markers, len(pieces))}
     pieces += [b""] * len(markers)
-    return Vocabulary(pieces, specials, list, metadata={"general.name": model})
+    return Vocabulary(pieces, specials, list, metadata=metadata)

@@ -11,9 +11,10 @@ from cachetools import LRUCache
 from ghostfill.daemon.config.settings import Settings
 from ghostfill.daemon.link.errors import UserError
 from ghostfill.daemon.upstream import bodies
-from ghostfill.daemon.upstream.client import UpstreamClient, UpstreamError
+from ghostfill.daemon.upstream.client import Stream, UpstreamClient, UpstreamError
 from ghostfill.daemon.upstream.constrained import ConstrainedStream, typed_piece
-from ghostfill.daemon.upstream.discovery import Upstream, discover
+from ghostfill.daemon.upstream.discovery import Engine, Upstream, discover
+from ghostfill.daemon.upstream.ollama import OllamaStreams
 from ghostfill.engine.core.completion import Completion, FinishReason, TokenScore, Usage, silent
 from ghostfill.engine.core.generator import Generator
 from ghostfill.engine.core.request import (
@@ -55,7 +56,7 @@ class UpstreamGenerator(Generator):
         key = settings.upstream_key.get_secret_value() if settings.upstream_key else None
         client = UpstreamClient(url, key, settings.upstream_timeout_s)
         async with contextlib.AsyncExitStack() as on_failure:
-            on_failure.push_async_callback(client.close)
+            on_failure.push_async_callback(client.aclose)
             while True:
                 try:
                     upstream = await discover(client, settings.upstream_model, settings.fim_format)
@@ -68,7 +69,7 @@ class UpstreamGenerator(Generator):
                     return cls(client, upstream, settings)
 
     async def close(self) -> None:
-        await self._client.close()
+        await self._client.aclose()
 
     async def generate(self, request: CompletionRequest, constraint: Constraint) -> Completion:
         policy, gap = request.policy, constraint.gap
@@ -86,7 +87,7 @@ class UpstreamGenerator(Generator):
                 self._planner.adopt_context(source, _WINDOW)
             start = bodies.prompt_text(upstream, self._planner.plan(source, _WINDOW).tokens)
             fields = bodies.common_fields(upstream, request)
-            stream = ConstrainedStream(self._client, upstream, fields, decoder)
+            stream = ConstrainedStream(self._stream, upstream, fields, decoder)
             prompt, scores = start + typed.decode(), stream.scores
             await stream.run(start, typed, request.token_limit)
 
@@ -102,7 +103,7 @@ class UpstreamGenerator(Generator):
             if request.max_tokens == 0:
                 stop = FinishReason.TOKEN_LIMIT
                 return
-            async with contextlib.aclosing(self._client.stream(route, body)) as stream:
+            async with contextlib.aclosing(self._stream(route, body)) as stream:
                 async for chunk in stream:
                     read, reused = chunk.prompt_tokens or read, chunk.reused_tokens or reused
                     if is_marker(chunk.text.decode()):
@@ -126,6 +127,9 @@ class UpstreamGenerator(Generator):
     def _adopt(self, upstream: Upstream) -> None:
         self.upstream, layout = upstream, self._settings.layout
         self._planner = Planner(upstream.vocabulary, upstream.fim, layout, heals=False)
+        self._stream: Stream = self._client.stream
+        if upstream.engine is Engine.OLLAMA:
+            self._stream = OllamaStreams(self._client, upstream.model).stream
 
     async def _run(self, work: Callable[[], Awaitable[None]], request: Request) -> Completion:
         """The result's `stop` is empty if `work` ran to its end."""
