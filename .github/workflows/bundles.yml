@@ -16,14 +16,14 @@ jobs:
         include:
           # The oldest image, since a bundle needs at least the C library that it was built on.
           - { os: ubuntu-22.04, name: ghostfill-linux-x86_64, device: cpu }
-          - { os: macos-14, name: ghostfill-macos-arm64, device: metal }
+          - { os: ubuntu-22.04-arm, name: ghostfill-linux-arm64, device: cpu }
+          - { os: macos-15, name: ghostfill-macos-arm64, device: metal }
           - { os: windows-2022, name: ghostfill-windows-x86_64, device: cpu }
     runs-on: ${{ matrix.os }}
     defaults:
       run:
         shell: bash
     env:
-      NAME: ${{ matrix.name }}
       DEVICE: ${{ matrix.device }}
     steps:
       - uses: actions/checkout@v4
@@ -40,15 +40,8 @@ jobs:
         if: runner.os == 'Windows'
       - name: Build
         run: PYTHON=python scripts/release
-      - name: Complete a line with the unpacked bundle
-        run: |
-          tar -xzf "dist/$NAME.tar.gz"
-          program="$NAME/bin/ghostfill"
-          "$program" models pull granite-4.0-350m
-          "$program" doctor --model granite-4.0-350m | tee doctor.txt
-          grep "on $DEVICE is sound" doctor.txt
-          printf 'def mean(values):\n    return sum()\n' > mean.py
-          "$program" complete --model granite-4.0-350m mean.py:2:16 | grep values
+      - name: Complete a request with the unpacked bundle
+        run: python -m scripts.bundle.check --device "$DEVICE"
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.name }}

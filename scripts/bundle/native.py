@@ -12,9 +12,15 @@ if SYSTEM != "macos":
     # With glslang 16.6, the optimiser refuses some of the shaders.
     _TOOLS += ["shaderc=2025.4", "glslang=16.0", "spirv-headers=1.4"]
     _TOOLS += ["libvulkan-headers=1.4", "libvulkan-loader=1.4"]
-# Plain x86-64, AVX2 and AVX-512. ggml has a dozen, but our kernels bring their own VNNI.
-_HAS_VARIANTS = ARCHITECTURE == "x86_64"
-_CPU = ["cpu-x64", "cpu-haswell", "cpu-skylakex"] if _HAS_VARIANTS else ["cpu"]
+_VARIANTS = {
+    # Plain x86-64, AVX2 and AVX-512. ggml has a dozen, but our kernels bring their own VNNI.
+    "x86_64": ["cpu-x64", "cpu-haswell", "cpu-skylakex"],
+    # Plain ARMv8, and with dot products and 16-bit floats.
+    "arm64": ["cpu-armv8.0_1", "cpu-armv8.2_2"],
+}
+# Every Apple processor has those two features.
+_HAS_VARIANTS = ARCHITECTURE in _VARIANTS and (SYSTEM, ARCHITECTURE) != ("macos", "arm64")
+_CPU = _VARIANTS[ARCHITECTURE] if _HAS_VARIANTS else ["cpu"]
 _GPU = "metal" if SYSTEM == "macos" else "vulkan"
 _OPTIONS = {
     "CMAKE_BUILD_TYPE": "Release",
@@ -30,6 +36,9 @@ _OPTIONS = {
     f"GGML_{_GPU.upper()}": "ON",
     **{f"LLAMA_BUILD_{each}": "OFF" for each in ("COMMON", "TESTS", "TOOLS", "EXAMPLES", "APP")},
 }
+if SYSTEM == "macos":
+    # Otherwise the libraries would need the build machine's macOS, and its Homebrew's OpenMP.
+    _OPTIONS |= {"CMAKE_OSX_DEPLOYMENT_TARGET": "14.0", "GGML_OPENMP": "OFF"}
 
 
 def built_libraries(python: Path) -> Path:

@@ -30,9 +30,17 @@ _VSCODE_NAMES = {"macos": "darwin", "windows": "win32", "x86_64": "x64"}
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/release", description=__doc__)
     parser.add_argument("--no-vsix", action="store_true", help="build only the bundle")
+    parser.add_argument(
+        "--cross-compiled",
+        nargs=2,
+        type=Path,
+        metavar=("WHEEL", "FOLDER"),
+        help="compile nothing: take llama-cpp-python's bindings, and llama.cpp with its LICENSE",
+    )
     options, work = parser.parse_args(), CACHE / "work"
-    python = _environment()
-    libraries = built_libraries(python)
+    bindings, libraries = options.cross_compiled or (None, None)
+    python = _environment(bindings)
+    libraries = libraries or built_libraries(python)
     shutil.rmtree(work, ignore_errors=True)
     _DIST.mkdir(exist_ok=True)
     bundle = _freeze(python, libraries, work)
@@ -41,7 +49,7 @@ def main() -> None:
         print(f"{file.relative_to(ROOT)}: {file.stat().st_size / 1e6:.0f} MB")
 
 
-def _environment() -> Path:
+def _environment(bindings: Path | None) -> Path:
     """Returns the Python of one that holds what is shipped, and PyInstaller."""
     folder = CACHE / f"python-{digest(sys.version, CONSTRAINTS.read_text())}"
     python = folder / ("Scripts/python.exe" if SYSTEM == "windows" else "bin/python")
@@ -49,8 +57,8 @@ def _environment() -> Path:
         venv.create(folder, with_pip=True, symlinks=SYSTEM != "windows")
     install = (python, "-m", "pip", "install", "--quiet", "--constraint", CONSTRAINTS)
     # Only the bindings. pip must not keep this wheel for an install that needs the libraries.
-    bindings = ("--no-cache-dir", "--no-binary", "llama-cpp-python", pinned("llama-cpp-python"))
-    run(*install, *bindings, CMAKE_ARGS="-DLLAMA_BUILD=OFF")
+    source = ("--no-cache-dir", "--no-binary", "llama-cpp-python", pinned("llama-cpp-python"))
+    run(*install, *([bindings] if bindings else source), CMAKE_ARGS="-DLLAMA_BUILD=OFF")
     run(*install, "pyinstaller", ROOT)
     return python
 
@@ -67,6 +75,9 @@ def _freeze(python: Path, libraries: Path, work: Path) -> Path:
         _HERE / "ghostfill.spec",
         LLAMA_LIBRARIES=str(libraries),
     )
+    # On macOS, PyInstaller has replaced the search path by which these find each other.
+    for library in (bundle / "bin/_internal/llama_cpp/lib").iterdir():
+        shutil.copy(libraries / library.name, library)
     binaries = work / "ghostfill/binaries.json"
     run(python, _HERE / "licences.py", bundle / "licences", libraries, binaries)
     return bundle
