@@ -14,7 +14,7 @@ import sys
 import threading
 from collections.abc import Callable
 from functools import partial
-from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
+from typing import Any, BinaryIO, Concatenate, Generic, ParamSpec, TypeVar
 
 from ghostfill.daemon.privacy.tracebacks import log_without_text
 
@@ -99,13 +99,26 @@ class Worker(Generic[_State]):
                 result.set_result(None)
 
 
+def _take_standard_input() -> BinaryIO:
+    """Returns the daemon's pipe, and leaves the null device in its place.
+
+    On Windows, any use of a pipe waits behind a pending read. A child such as git would hang at
+    its start, and so would loading a library that brings its own C runtime.
+    """
+    pipe = os.dup(sys.stdin.fileno())
+    with open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), sys.stdin.fileno())
+    return open(pipe, "rb")
+
+
 def _serve() -> None:
     log_without_text()
     if sys.platform != "win32":
         with contextlib.suppress(OSError):
             os.nice(_NICENESS)
     inbox = Inbox()
-    state = pickle.load(sys.stdin.buffer)(inbox)
+    calls = _take_standard_input()
+    state = pickle.load(calls)(inbox)
 
     def answer(number: int, method: Any, arguments: Any, keywords: Any) -> None:
         inbox.notify(method(state, *arguments, **keywords), number)
@@ -113,7 +126,7 @@ def _serve() -> None:
     def read_calls() -> None:
         with contextlib.suppress(EOFError, pickle.UnpicklingError):
             while True:
-                inbox.put(partial(answer, *pickle.load(sys.stdin.buffer)))
+                inbox.put(partial(answer, *pickle.load(calls)))
         os._exit(0)
 
     threading.Thread(target=read_calls, daemon=True).start()

@@ -1,12 +1,14 @@
 """`scripts/ghostfill install` and `uninstall`: the checkout's command on the PATH."""
 
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-PROGRAM = ROOT / ".venv/bin/ghostfill"
+IS_WINDOWS = sys.platform == "win32"
+PROGRAM = ROOT / (".venv/Scripts/ghostfill.exe" if IS_WINDOWS else ".venv/bin/ghostfill")
 
 
 def install(link: Path) -> None:
@@ -14,7 +16,11 @@ def install(link: Path) -> None:
         sys.exit(f"{link} exists already. Remove it first, as with `pipx uninstall ghostfill`.")
     link.parent.mkdir(parents=True, exist_ok=True)
     link.unlink(missing_ok=True)
-    link.symlink_to(PROGRAM)
+    if IS_WINDOWS:
+        # A link needs privileges there. The launcher holds its Python's path, so a copy works.
+        shutil.copy(PROGRAM, link)
+    else:
+        link.symlink_to(PROGRAM)
     print(f"Installed {link}. It runs this checkout: install again after you update or move it.")
     if str(link.parent) not in os.get_exec_path():
         print(f"Editors look there. For your shell, add {link.parent} to the PATH.")
@@ -35,6 +41,8 @@ def uninstall(link: Path) -> None:
 
 
 def is_from_a_checkout(link: Path) -> bool:
+    if IS_WINDOWS:
+        return link.is_file() and rb"\.venv\Scripts\python.exe" in link.read_bytes()
     return link.is_symlink() and link.readlink().parts[-3:] == PROGRAM.parts[-3:]
 
 
@@ -59,7 +67,7 @@ if __name__ == "__main__":
         sys.exit(f"`{sys.argv[1]}` takes no arguments.")
     try:
         {"install": install, "uninstall": uninstall}[sys.argv[1]](
-            Path.home() / ".local/bin/ghostfill"
+            Path.home() / ".local/bin" / PROGRAM.name
         )
     except OSError as error:
         sys.exit(f"Cannot {sys.argv[1]}: {error}")

@@ -21,7 +21,7 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "ghos
 # These need a model, an editor or another process, or try very many inputs.
 _SLOW_FIXTURES = {"granite", "installed", "hub", "service"}
 _SLOW_PATHS = (
-    *("benchmarks/", "editors/", "faults/", "quality/", "release/", "team/"),
+    *("benchmarks/", "editors/", "faults/", "quality/", "release/", "systems/", "team/"),
     *("daemon/cli/", "daemon/dashboard/", "daemon/events/", "daemon/models/", "daemon/server/"),
     *("daemon/test_formats", "daemon/workspace/test_context", "daemon/workspace/test_watcher"),
     *("daemon/protocols/", "daemon/upstream/"),
@@ -40,6 +40,8 @@ def home(tmp_path, monkeypatch):
     folder = tmp_path / "home"
     folder.mkdir()
     monkeypatch.setenv("GHOSTFILL_HOME", str(folder))
+    # `doctor` looks for Ollama only on this machine, so with this it asks nobody.
+    monkeypatch.setenv("OLLAMA_HOST", "elsewhere.invalid")
     return folder
 
 
@@ -99,7 +101,7 @@ def editors_start_the_daemon(home, granite, monkeypatch):
     monkeypatch.setenv("GHOSTFILL_PORT", "0")
     # Each test has a new home, so each would pay seconds for the check. tests/faults covers it.
     monkeypatch.setenv("GHOSTFILL_SELF_CHECK", "0")
-    (home / "config.toml").write_text(f'model = "{granite}"\n')
+    (home / "config.toml").write_text(f"model = '{granite}'\n", "utf-8")
     yield
     run("stop")
 
@@ -115,7 +117,10 @@ def installed(pytestconfig):
         found = shutil.which(name, path=path) if isinstance(name, str) else name
         if found is None or not Path(found).exists():
             give_up = pytest.fail if pytestconfig.getoption("--require-programs") else pytest.skip
-            give_up(f"{name} is missing: run scripts/programs")
+            on_windows = "scripts/programs has no build of it for Windows or Wine"
+            give_up(
+                f"{name} is missing: {on_windows if os.name == 'nt' else 'run scripts/programs'}"
+            )
         return Path(found)
 
     return find
@@ -127,6 +132,11 @@ def real_vocabulary(installed):
     from tests.support.tokenizers import load_vocabulary
 
     return lambda name: load_vocabulary(installed(CACHE / f"vocabularies/ggml-vocab-{name}.gguf"))
+
+
+@pytest.fixture(scope="session")
+def qwen_vocabulary(installed):
+    return installed(CACHE / "vocabularies/ggml-vocab-qwen2.gguf")
 
 
 def pytest_collection_modifyitems(items):

@@ -21,6 +21,7 @@ from ghostfill.daemon.cli import (
     serve,
     stats,
 )
+from ghostfill.daemon.cli.native_faults import exiting_during_a_load, switch_off_failed_parts
 from ghostfill.daemon.link.errors import UserError
 from ghostfill.engine.model.backend import ModelError
 
@@ -37,6 +38,7 @@ for command in (
     complete.complete,
     control.status,
     control.stop,
+    control.retry,
     doctor.doctor,
     stats.stats,
     replay.replay,
@@ -52,18 +54,22 @@ def run(language_server: Callable[[], None]) -> None:
     summary = "Run the language server on standard input and output."
     app.command("lsp", help=summary)(language_server)
     # Code and paths may hold characters that the terminal's locale lacks.
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
+    # Windows would write to a pipe or a file in its ANSI code page, which lacks most.
+    encoding = "utf-8" if sys.platform == "win32" else None
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
     # A command that dies in native code then says of what, and where.
     if sys.stderr:
         faulthandler.enable()
     log = logging.getLogger("ghostfill")
     log.addHandler(logging.StreamHandler())
     log.setLevel(logging.INFO)
-    try:
-        app(prog_name="ghostfill")
-    except (UserError, ModelError) as error:
-        sys.exit(f"Error: {error}")
+    with exiting_during_a_load():
+        try:
+            app(prog_name="ghostfill")
+        except (UserError, ModelError) as error:
+            sys.exit(f"Error: {error}")
 
 
 def _print_version(is_wanted: bool) -> None:
@@ -74,8 +80,12 @@ def _print_version(is_wanted: bool) -> None:
 
 @app.callback()
 def root(
+    context: typer.Context,
     _version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
     """Local code completion that keeps brackets balanced."""
+    # It is to examine what a daemon would run.
+    if context.invoked_subcommand == "doctor":
+        switch_off_failed_parts()

@@ -13,6 +13,7 @@ import typer
 
 from ghostfill.daemon.cli import options
 from ghostfill.daemon.cli.cursor import split_at
+from ghostfill.daemon.cli.native_faults import recording_faults
 from ghostfill.daemon.cli.progress import ProgressDisplay
 from ghostfill.daemon.config.folders import find_folders
 from ghostfill.daemon.config.settings import Settings, load_settings
@@ -57,7 +58,8 @@ def complete(
     file = FileIdentity.of(language, os.path.abspath(path), prefix)
     client = ClientAbilities(is_whole_file=True)
     request = CompletionRequest(OWNER, prefix, suffix, file, client=client, max_tokens=max_tokens)
-    completion = asyncio.run(_complete_once(request, trigger, root, settings))
+    with recording_faults():
+        completion = asyncio.run(_complete_once(request, trigger, root, settings))
     if completion.error:
         raise UserError(f"The completion failed: {completion.error}")
     if not completion.text:

@@ -24,9 +24,12 @@ from ghostfill.daemon.link.messages import ModelOffer
 from ghostfill.daemon.link.reasons import explain
 from ghostfill.daemon.link.remote import find_remote
 from ghostfill.daemon.link.runtime import Address, RuntimeFiles
+from ghostfill.daemon.models.rejections import forget_rejections, rejected_defaults
+from ghostfill.daemon.models.store import ModelStore
 from ghostfill.daemon.server.owner import describe_probe
 
 _NOT_RUNNING = "No daemon is running."
+_PARTS = {"gpu": "the GPU", "kernels": "the CPU's optional kernels"}
 _OLDER = (
     "The daemon is an earlier release, with that release's privacy rules. Run `ghostfill stop`."
 )
@@ -50,6 +53,24 @@ def status(as_json: options.AsJson = False) -> None:
 def stop() -> None:
     """Stop the daemon, and wait until its log is written. An editor restarts it at its next key."""
     print("Stopped." if asyncio.run(_stop()) else _NOT_RUNNING)
+
+
+def retry() -> None:
+    """Try again a GPU, CPU kernels or a default model that failed, and were passed over since."""
+    crashes, store = RuntimeFiles().crashes, ModelStore(find_folders().models)
+    failed = [*(_PARTS[each] for each in crashes.failed_parts()), *rejected_defaults(store)]
+    if not failed:
+        print("Nothing has failed, so there is nothing to try again.")
+        return
+    try:
+        crashes.forget_failures()
+        forget_rejections(store)
+    except OSError as error:
+        raise UserError(f"Cannot delete {error.filename}: {error.strerror}.") from error
+    print(f"The next start tries {' and '.join(failed)} again.")
+    if address := asyncio.run(_stop(only_for_editors=True)):
+        stopped = "The daemon has been stopped, and an editor starts it at its next key."
+        print(stopped if address.is_for_editors else "Restart `ghostfill serve`.")
 
 
 def dashboard(
@@ -102,15 +123,16 @@ async def _report() -> dict[str, Any] | None:
             raise UserError(f"The daemon did not answer: {error}") from error
 
 
-async def _stop() -> bool:
+async def _stop(*, only_for_editors: bool = False) -> Address | None:
+    """Returns the daemon that was found."""
     async with aiohttp.ClientSession() as http:
         client = DaemonClient(http)
         # From here on, no editor of an earlier release can start a daemon.
         with contextlib.suppress(OSError):
             client.files.prepare()
-        if address := await client.find():
+        if (address := await client.find()) and (address.is_for_editors or not only_for_editors):
             await client.stop(address)
-        return address is not None
+        return address
 
 
 def _describe(report: dict[str, Any]) -> str:

@@ -18,6 +18,7 @@ from pathlib import Path
 
 import aiohttp
 
+from ghostfill.daemon.cli.doctor_ollama import running_ollama
 from ghostfill.daemon.config.folders import Folders, find_folders
 from ghostfill.daemon.config.settings import Settings, load_settings
 from ghostfill.daemon.http.keys import KeyStore
@@ -27,12 +28,14 @@ from ghostfill.daemon.link.errors import UserError
 from ghostfill.daemon.link.reasons import explain
 from ghostfill.daemon.link.remote import find_remote
 from ghostfill.daemon.models.defaults import stored_default, wanted_default
+from ghostfill.daemon.models.rejections import rejected_defaults
 from ghostfill.daemon.models.store import ModelStore
 from ghostfill.daemon.server.lifecycle import running_service
 from ghostfill.daemon.server.owner import describe_probe, run_probe
 from ghostfill.engine.local.loading import build_of_runtime, find_device, unused_backends
 from ghostfill.engine.model.backend import ModelError
 from ghostfill.engine.model.devices import Device, how_to_get, satisfies
+from ghostfill.engine.model.optional_parts import OptionalPart
 from ghostfill.engine.model.speed import Speed
 from ghostfill.grammars.language import all_languages
 from ghostfill.grammars.parsing.trees import parse
@@ -69,6 +72,8 @@ def examine(**flags: str | None) -> Iterator[Finding]:
     if settings.remote:
         yield asyncio.run(_remote())
         return
+    if not settings.upstream and (ollama := asyncio.run(running_ollama(settings.port))):
+        yield Finding(Severity.OK, "ollama", ollama)
     # Run the engine in a subprocess, so that a native crash is reported as a finding.
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         try:
@@ -159,7 +164,10 @@ def _engine(settings: Settings, folders: Folders) -> list[Finding]:
             ]
         findings = [_backend(settings.device, device), *_unused_backends(settings.device)]
         store = ModelStore(folders.models)
-        name = settings.model or stored_default(store, device)
+        rejected = {} if settings.model else rejected_defaults(store)
+        findings += [Finding(Severity.WARN, "model", e.notice(n)) for n, e in rejected.items()]
+        name = settings.model or stored_default(store, device, rejected)
+        name = name or next(iter(rejected), None)
         name = name or wanted_default(store.folder, device)
         try:
             path = store.find(name)
@@ -173,6 +181,8 @@ def _engine(settings: Settings, folders: Folders) -> list[Finding]:
 
 
 def _backend(requested: Device, found: str) -> Finding:
+    # If the GPU is off since a crash, the model's own warning says so.
+    requested = Device.CPU if OptionalPart.GPU.why_off else requested
     if requested is not Device.AUTO and not satisfies(found, requested):
         text = f"This llama.cpp finds no {requested} device, so it uses the CPU."
         return Finding(Severity.WARN, "backend", text, how_to_get(requested))

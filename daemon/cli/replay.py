@@ -12,6 +12,7 @@ from rich.console import Console
 from rich.text import Text
 
 from ghostfill.daemon.cli.logs import Events, Since, chosen_records, plain, table
+from ghostfill.daemon.cli.native_faults import recording_faults
 from ghostfill.daemon.cli.options import AsJson
 from ghostfill.daemon.cli.progress import ProgressDisplay
 from ghostfill.daemon.config.folders import find_folders
@@ -77,9 +78,10 @@ def replay(
             "type on, unless log_code is off."
         )
     columns = {_LOGGED: [each.logged for each in cases]}
-    for settings in setups:
-        name, results = asyncio.run(_run(cases, settings))
-        columns[name if name not in columns else f"{name} ({len(columns)})"] = results
+    with recording_faults():
+        for settings in setups:
+            name, results = asyncio.run(_run(cases, settings))
+            columns[name if name not in columns else f"{name} ({len(columns)})"] = results
     (_print_json if as_json else _show)(cases, columns)
 
 

@@ -9,10 +9,10 @@ from typing import Annotated
 import typer
 
 from ghostfill.daemon.cli import options
+from ghostfill.daemon.cli.native_faults import recording_faults
 from ghostfill.daemon.cli.progress import ProgressDisplay
 from ghostfill.daemon.config.folders import find_folders
 from ghostfill.daemon.config.settings import load_settings
-from ghostfill.daemon.link.runtime import RuntimeFiles
 from ghostfill.daemon.privacy.tracebacks import log_without_text
 from ghostfill.daemon.server import lifecycle
 from ghostfill.daemon.service.service import Service
@@ -61,11 +61,11 @@ def serve(
         chat_template=chat_template,
         upstream=upstream,
     )
-    recording = RuntimeFiles().crashes.recording(prints_cause=not for_editors)
-    with recording as note_state, ProgressDisplay() as progress:
+    recording = recording_faults(is_daemon=True, prints_cause=not for_editors)
+    with recording as crash_file, ProgressDisplay() as progress:
 
         def watch(service: Service) -> None:
             progress.follow(service)
-            service.watchers.add(lambda: note_state(service.host.state))
+            service.watchers.add(lambda: crash_file.note_state(service.host.state))
 
         asyncio.run(lifecycle.serve(settings, folders, watch, for_editors=for_editors))

@@ -13,7 +13,7 @@ from typing import IO
 import filelock
 
 from ghostfill.daemon.config.retention import Retention
-from ghostfill.daemon.link.files import open_owner_only
+from ghostfill.daemon.link.files import is_in_use, open_owner_only
 
 _NAME = re.compile(r"(\d{4}-\d\d-\d\d)(?:\.(\d+))?\.json")
 
@@ -56,20 +56,37 @@ def allow_renaming(locked: IO[bytes]) -> None:
         locked.close()
 
 
-def rotate(path: Path, locked: IO[bytes]) -> None:
+def rotate(path: Path, locked: IO[bytes]) -> bool:
+    """Returns False if the file had to stay because it is being read."""
     allow_renaming(locked)
-    path.rename(path.with_suffix(f".{time.time_ns() // 1000}.json"))
+    try:
+        path.rename(path.with_suffix(f".{time.time_ns() // 1000}.json"))
+    except OSError as error:
+        if not is_in_use(error):
+            raise
+        return False
+    return True
 
 
-def prune(folder: Path, retention: Retention) -> None:
-    """Delete files that are too old or over the size cap, leaving room for the current file."""
+def prune(folder: Path, retention: Retention) -> bool:
+    """Delete files that are too old or over the size cap, leaving room for the current file.
+
+    Returns False if one had to stay because it is being read.
+    """
     today = datetime.now(UTC).date()
     oldest = str(today - timedelta(retention.days) if retention.days else date.min)
     room = retention.megabytes * 1e6 - retention.part_bytes if retention.megabytes else float("inf")
+    is_done = True
     for path in reversed(log_files(folder)):
-        # Another daemon may be doing the same.
-        with contextlib.suppress(FileNotFoundError):
+        try:
             if path.name != f"{today}.json":
                 room -= path.stat().st_size
                 if room < 0 or day_of(path) < oldest:
                     path.unlink()
+        except FileNotFoundError:
+            pass  # another daemon is doing the same
+        except OSError as error:
+            if not is_in_use(error):
+                raise
+            is_done = False
+    return is_done

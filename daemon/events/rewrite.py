@@ -15,7 +15,7 @@ from ghostfill.daemon.events.files import allow_renaming, open_locked
 from ghostfill.daemon.events.reader import skip_byte_order_mark
 from ghostfill.daemon.events.schema import FORMAT_VERSION
 from ghostfill.daemon.events.scrub import Scrubber
-from ghostfill.daemon.link.files import open_owner_only
+from ghostfill.daemon.link.files import open_owner_only, retry_while_in_use
 
 # How Ghostfill's and Tabby's records start. A power cut can leave zeros in place of bytes.
 _RECORD_START = re.compile(rb'\0|\{\s*(?:"(?:version|user|ts)"|"\w{0,7}$)|\{$')
@@ -42,7 +42,7 @@ def scrub_file(path: Path, scrubber: Scrubber, log_code: LogCode) -> Counter[str
             if counts["changed"]:
                 shutil.copymode(path, draft)
                 allow_renaming(old)
-                os.replace(draft, path)
+                retry_while_in_use(lambda: os.replace(draft, path))
         finally:
             draft.unlink(missing_ok=True)
     return counts

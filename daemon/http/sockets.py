@@ -2,7 +2,6 @@
 
 import asyncio
 import errno
-import os
 import socket
 
 from aiohttp import web
@@ -26,7 +25,8 @@ def listen(settings: Settings, *, takes_any_port: bool, has_named_keys: bool) ->
     try:
         return socket.create_server((host, port), family=family)
     except OSError as error:
-        if error.errno == errno.EADDRINUSE and takes_any_port:
+        # On Windows, Hyper-V, WSL and Docker reserve ranges of ports, anew at each boot.
+        if error.errno in (errno.EADDRINUSE, errno.EACCES) and takes_any_port:
             return socket.create_server((host, 0), family=family)
         if error.errno == errno.EADDRINUSE:
             running = RuntimeFiles().read()
@@ -35,8 +35,15 @@ def listen(settings: Settings, *, takes_any_port: bool, has_named_keys: bool) ->
             raise UserError(
                 f"Port {port} on {host} is already in use. {fix}, or choose another with --port."
             ) from error
-        reason = os.strerror(code) if (code := error.errno or 0) > 0 else "the host is unknown"
-        raise UserError(f"Cannot listen on {host}, port {port}: {reason}.") from error
+        raise UserError(f"Cannot listen on {host}, port {port}: {_reason(error)}.") from error
+
+
+def _reason(error: OSError) -> str:
+    if (error.errno or 0) < 0 or error.errno == socket.EAI_NONAME:
+        return "the host is unknown"
+    if error.errno == errno.EACCES:
+        return "the system reserves that port. Choose another with --port"
+    return str(error.strerror).partition(" (while")[0].rstrip(". ")
 
 
 def url_of(listener: socket.socket) -> str:

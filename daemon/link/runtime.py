@@ -14,7 +14,7 @@ import machineid
 import platformdirs
 
 from ghostfill.daemon.link.crashes import Crashes
-from ghostfill.daemon.link.files import write_atomically
+from ghostfill.daemon.link.files import retry_while_in_use, write_atomically
 
 PROOF_HEADER = "Ghostfill-Proof"
 
@@ -68,7 +68,7 @@ class RuntimeFiles:
         write_atomically(self._address, json.dumps(asdict(address)).encode())
 
     def withdraw(self) -> None:
-        self._address.unlink(missing_ok=True)
+        retry_while_in_use(lambda: self._address.unlink(missing_ok=True))
 
 
 @cache

@@ -23,6 +23,11 @@ def _qwen(size: str) -> HubModel:
     return HubModel(repo, f"qwen2.5-coder-{size}-q8_0.gguf")
 
 
+def _by_mradermacher(model: str, quantisation: str) -> HubModel:
+    """A third party's conversion, for a model whose makers publish no GGUF file."""
+    return HubModel(f"mradermacher/{model}-GGUF", f"{model}.{quantisation}.gguf")
+
+
 FALLBACK = "granite-4.0-350m"
 # Smallest first, with the bytes of their weights at 8.5 bits each.
 QWEN_BYTES = {
@@ -32,20 +37,26 @@ QWEN_BYTES = {
 CATALOGUE = {
     FALLBACK: HubModel("ibm-granite/granite-4.0-350m", f"{FALLBACK}-q8_0.gguf", is_converted=True),
     **{name: _qwen(name.rpartition("-")[2]) for name in QWEN_BYTES},
+    "mellum-4b": HubModel("JetBrains/Mellum-4b-dpo-all-gguf", "mellum-4b-dpo-all.Q8_0.gguf"),
+    "seed-coder-8b": _by_mradermacher("Seed-Coder-8B-Base", "Q8_0"),
+    "mellum2-12b": _by_mradermacher("Mellum2-12B-A2.5B-Base", "Q4_K_M"),
 }
-_APACHE = "Apache-2.0"
+_APACHE, _MIT = "Apache-2.0", "MIT"
 LICENCES = {
     FALLBACK: _APACHE,
     "qwen2.5-coder-0.5b": _APACHE,
     "qwen2.5-coder-1.5b": _APACHE,
     "qwen2.5-coder-3b": "Qwen Research (non-commercial)",
     "qwen2.5-coder-7b": _APACHE,
+    "mellum-4b": _APACHE,
+    "seed-coder-8b": _MIT,
+    "mellum2-12b": _APACHE,
 }
 
 
 def is_open(name: str) -> bool:
     """Whether anyone may use this model of the catalogue for any work."""
-    return LICENCES[name] == _APACHE
+    return LICENCES[name] in (_APACHE, _MIT)
 
 
 def parse_hub_name(name: str) -> HubModel | None:

@@ -1,7 +1,8 @@
-"""Which model a run uses, and which it offers. Only a store's first model is fetched unasked."""
+"""Which model a run uses, and which it offers. A model is fetched unasked only if none works."""
 
 import logging
 import os
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,17 +29,19 @@ class ChosenModel:
     path: Path
 
 
-def choose_model(
-    store: ModelStore, named: str | None, device: str, progress: Progress
+def choose_named(store: ModelStore, named: str, progress: Progress) -> ChosenModel:
+    if not os.path.isfile(named) and (equivalent := gguf_equivalent(named)):
+        _log.info("The GGUF equivalent of Tabby's %s is %s.", named, equivalent)
+        named = equivalent
+    path = store.pull(named, progress)
+    return ChosenModel(named if parse_hub_name(named) else path.stem, path)
+
+
+def choose_default(
+    store: ModelStore, device: str, passed_over: Collection[str], progress: Progress
 ) -> ChosenModel:
-    if named is not None:
-        if not os.path.isfile(named) and (equivalent := gguf_equivalent(named)):
-            _log.info("The GGUF equivalent of Tabby's %s is %s.", named, equivalent)
-            named = equivalent
-        path = store.pull(named, progress)
-        return ChosenModel(named if parse_hub_name(named) else path.stem, path)
-    if stored := stored_default(store, device):
-        return ChosenModel(stored, store.pull(stored, progress))
+    if name := stored_default(store, device, passed_over) or (FALLBACK if passed_over else None):
+        return ChosenModel(name, store.pull(name, progress))
     wanted = _offer_of(wanted_default(store.folder, device))
     if others := store.installed():
         raise UserError(

@@ -1,6 +1,7 @@
 """The default model: the largest under an open licence that a device's measured speed allows."""
 
 import contextlib
+from collections.abc import Collection
 from pathlib import Path
 
 from ghostfill.daemon.models.catalogue import FALLBACK, QWEN_BYTES, is_open
@@ -21,11 +22,12 @@ def wanted_default(models: Path, device: str) -> str:
     return profile_of(device).default_model
 
 
-def stored_default(store: ModelStore, device: str) -> str | None:
+def stored_default(store: ModelStore, device: str, passed_over: Collection[str] = ()) -> str | None:
     """Of those on disk, the wanted one; else the next smaller, the next larger, or the fallback."""
     names = list(DEFAULT_BYTES)
     end = names.index(wanted_default(store.folder, device)) + 1
-    return next(filter(store.find, [*reversed(names[:end]), *names[end:], FALLBACK]), None)
+    in_order = [*reversed(names[:end]), *names[end:], FALLBACK]
+    return next((e for e in in_order if e not in passed_over and store.find(e)), None)
 
 
 def fitting_default(current: str, shown_s: float, free_bytes: int) -> str:

@@ -12,6 +12,7 @@ from ghostfill.daemon.link.errors import UserError
 from ghostfill.daemon.link.files import write_atomically
 from ghostfill.daemon.link.text_files import read_text
 from ghostfill.daemon.service.service import Service
+from ghostfill.daemon.workspace.watcher import polling_choice
 
 # The watcher's polling step. It also merges the several writes of one save into one reload.
 _QUIET_MS = 400
@@ -30,11 +31,13 @@ class ConfigFile:
     async def follow(self) -> None:
         # Watch the folder, since editors save by renaming. If it is a symlink, watch both ends.
         files = {self.path.parent.resolve() / self.path.name, self.path.resolve()}
+        folders = {each.parent for each in files}
         try:
             self.path.parent.mkdir(parents=True, exist_ok=True)
             async for _ in watchfiles.awatch(
-                *{each.parent for each in files},
+                *folders,
                 watch_filter=lambda _, changed: Path(changed) in files,
+                force_polling=polling_choice(*folders),
                 step=_QUIET_MS,
                 rust_timeout=0,
                 recursive=False,

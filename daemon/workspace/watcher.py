@@ -6,11 +6,26 @@ import threading
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
+import psutil
 import watchfiles
 from watchfiles import Change
 
 _STEP_MS = 150
 _LONGEST_BURST_MS = 600
+# The file systems through which WSL and Docker Desktop show Windows' drives.
+_HOST_DRIVES = ("9p", "drvfs", "virtiofs")
+
+
+def polling_choice(*folders: Path) -> bool | None:
+    """For watchfiles' `force_polling`. None leaves it its default, which is to poll under WSL.
+
+    Only Windows' drives need that, since they report no changes.
+    """
+    if sys.platform != "linux":
+        return None
+    kinds = {Path(each.mountpoint): each.fstype for each in psutil.disk_partitions(all=True)}
+    mounts = (next((e for e in (path, *path.parents) if e in kinds), path) for path in folders)
+    return None if any(kinds.get(each) in _HOST_DRIVES for each in mounts) else False
 
 
 class Watcher:
@@ -43,6 +58,7 @@ class Watcher:
                 *(each for each in paths if os.access(each, os.R_OK) or not os.path.exists(each)),
                 watch_filter=None,
                 recursive=self._is_recursive,
+                force_polling=polling_choice(self._root),
                 step=_STEP_MS,
                 debounce=_LONGEST_BURST_MS,
                 stop_event=stop,

@@ -18,6 +18,8 @@ from ghostfill.engine.scheduling.steps import LogitsRequest, Steps
 
 # No code holds one token so many times in a row, so the model must be broken.
 _MOST_REPEATS = 32
+# Qwen has a token for each digit, and a null SHA-512 has 128 zeros.
+_MOST_DIGITS = 129
 # Tokens below this log-probability add nothing to a sum.
 _NEGLIGIBLE = -12.0
 
@@ -91,7 +93,8 @@ class Generation:
         return None if rank is None else offered[rank]
 
     def _refuse_repeats(self, tokens: TokenString) -> None:
-        is_long = self.generated_tokens >= _MOST_REPEATS
-        is_stuck = is_long and len(set(tokens.last(_MOST_REPEATS))) == 1
+        is_digit = self._vocabulary.decode(tokens.last(1)).isdigit()
+        most = _MOST_DIGITS if is_digit else _MOST_REPEATS
+        is_stuck = self.generated_tokens >= most and len(set(tokens.last(most))) == 1
         if is_stuck and not self._sampler.favours_tokens:
             raise GarbageError("The model repeats one token without end. Run `ghostfill doctor`.")

@@ -7,7 +7,14 @@ import psutil
 
 from ghostfill.engine.local.generator import LocalGenerator, PromptOptions
 from ghostfill.engine.model.backend import Backend, ModelError
-from ghostfill.engine.model.devices import Device, choose_device, not_offloaded, satisfies
+from ghostfill.engine.model.devices import (
+    Device,
+    build_has_gpus,
+    choose_device,
+    not_offloaded,
+    satisfies,
+)
+from ghostfill.engine.model.optional_parts import OptionalPart, parts_in_use
 from ghostfill.engine.model.self_check import Diagnosis, open_checked
 from ghostfill.engine.model.speed import Speed, measure_costs
 from ghostfill.engine.model.threads import usable_threads
@@ -41,11 +48,15 @@ class Loaded:
 
 
 def find_device(requested: Device) -> str:
-    from ghostfill.engine.model import gpus
+    # A driver may abort as early as the import.
+    part = OptionalPart.GPU if build_has_gpus() and not OptionalPart.GPU.why_off else None
+    with parts_in_use.opening(), parts_in_use.using(part):
+        from ghostfill.engine.model import gpus
 
-    if requested is Device.CPU:
-        return requested
-    return choose_device(requested, gpus.available_gpus(with_software=requested is not Device.AUTO))
+        if requested is Device.CPU:
+            return requested
+        found = gpus.available_gpus(with_software=requested is not Device.AUTO)
+    return choose_device(requested, found)
 
 
 def unused_backends() -> dict[str, str]:
@@ -84,7 +95,8 @@ async def load_model(
     def open_on(where: str) -> Backend:
         try:
             return measured(where)
-        except ModelError as error:
+        # On Windows, ctypes turns an exception in native code into an OSError.
+        except (ModelError, OSError) as error:
             if where == Device.CPU:
                 raise
             # If the file is at fault, this fails as well.
@@ -96,13 +108,15 @@ async def load_model(
 
     def load() -> Backend:
         nonlocal diagnosis
-        backend, diagnosis = open_checked(open_on, device, known, may_choose=is_auto)
+        with parts_in_use.opening():
+            backend, diagnosis = open_checked(open_on, device, known, may_choose=is_auto)
         return backend
 
     scheduler = Scheduler(load)
     backend = await scheduler.until_loaded()
     wanted = device if is_auto else runtime.device
     picks_cpu = diagnosis.picks_cpu(may_choose=is_auto)
+    warnings += _parts_off(runtime.device, backend.device)
     if not satisfies(backend.device, wanted) and not (warnings or picks_cpu):
         warnings.append(not_offloaded(wanted, gpus.unused_backends().get(wanted)))
     if native.kernel_warning and backend.device == Device.CPU:
@@ -119,6 +133,14 @@ async def load_model(
         sum(each.free_bytes for each in gpus.gpus_of(backend.device))
         or psutil.virtual_memory().available,
     )
+
+
+def _parts_off(requested: Device, used: str) -> list[str]:
+    missed = {
+        OptionalPart.GPU: requested is not Device.CPU,
+        OptionalPart.KERNELS: used == Device.CPU,
+    }
+    return [part.notice for part, is_missed in missed.items() if is_missed and part.why_off]
 
 
 def _context_warnings(wanted: int | None, backend: Backend) -> list[str]:

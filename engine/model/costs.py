@@ -22,10 +22,11 @@ class Costs:
         """The time of each token after a batch's first. On a GPU, the first may take most of it."""
         return max(seconds - self.step_s, seconds / 10) / (tokens - 1)
 
-    def note(self, tokens: int, outputs: int, seconds: float) -> None:
+    def note(self, tokens: int, outputs: int, seconds: float, chunk: int = _PROMPT_BATCH) -> None:
+        """`chunk` is the size that prompts are read in, which on a slow GPU is a few tokens."""
         if tokens == 1:
             self.step_s = _towards(self.step_s, seconds)
-        elif tokens >= _PROMPT_BATCH and outputs <= 1:
+        elif tokens >= min(chunk, _PROMPT_BATCH) and outputs <= 1:
             self.prompt_token_s = _towards(self.prompt_token_s, self.further_s(tokens, seconds))
         elif tokens == outputs == 2:
             self.pair_s = _towards(self.pair_s, seconds)

@@ -1,8 +1,11 @@
 """Choosing between the GPU and the CPU."""
 
+import os
 import sys
 from collections.abc import Collection
 from enum import StrEnum
+from importlib.util import find_spec
+from pathlib import Path
 
 
 class Device(StrEnum):
@@ -15,6 +18,15 @@ class Device(StrEnum):
 
 _ROCM = "rocm"
 _PREFERRED = (Device.CUDA, Device.METAL, _ROCM)
+_GPU_LIBRARIES = ("cuda", "hip", "metal", "musa", "opencl", "sycl", "vulkan")
+
+
+def build_has_gpus() -> bool:
+    """Told from llama.cpp's files, since its import may already open a driver."""
+    package = find_spec("llama_cpp")
+    usual = Path(package.origin).with_name("lib") if package and package.origin else None
+    folder = os.environ.get("LLAMA_CPP_LIB_PATH") or usual
+    return bool(folder and any(any(Path(folder).glob(f"*ggml-{e}.*")) for e in _GPU_LIBRARIES))
 
 
 def choose_device(requested: Device, gpus: Collection[str]) -> str:

@@ -5,8 +5,11 @@ from ctypes import POINTER, byref, c_char_p, c_int, c_size_t, c_void_p
 from dataclasses import dataclass
 from functools import cache
 
+import psutil
+
 from ghostfill.engine.model.devices import Device
 from ghostfill.engine.model.native import ggml_function, llama_cpp, loadable
+from ghostfill.engine.model.optional_parts import OptionalPart
 
 # Values of `ggml_backend_dev_type`.
 _DISCRETE, _INTEGRATED = 1, 2
@@ -23,11 +26,19 @@ class Gpu:
     is_software: bool
 
     @property
+    def shares_memory(self) -> bool:
+        # ggml calls every Metal device discrete.
+        return self.is_integrated or self.is_software or self.backend == Device.METAL
+
+    @property
     def free_bytes(self) -> int:
         free, total = c_size_t(), c_size_t()
         read = ggml_function("ggml_backend_dev_memory", None, c_void_p, *[POINTER(c_size_t)] * 2)
         read(self.handle, byref(free), byref(total))
-        return free.value
+        # Such a device reports a fixed ceiling, whatever other programs hold.
+        return (
+            min(free.value, psutil.virtual_memory().available) if self.shares_memory else free.value
+        )
 
 
 def unused_backends() -> dict[str, str]:
@@ -55,10 +66,12 @@ def gpus_of(backend: str) -> list[Gpu]:
 
 @cache
 def _load_modules() -> dict[str, str | None]:
-    return loadable.load_gpus() if loadable else {}
+    return loadable.load_gpus() if loadable and not OptionalPart.GPU.why_off else {}
 
 
 def _all_gpus() -> list[Gpu]:
+    if OptionalPart.GPU.why_off:
+        return []
     _load_modules()
     llama_cpp.llama_backend_init()
     found = []

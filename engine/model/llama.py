@@ -17,6 +17,7 @@ from ghostfill.engine.model.gpus import Gpu, gpus_of
 from ghostfill.engine.model.memory import AttentionMemory, RecurrentMemory
 from ghostfill.engine.model.native import kernels, llama_cpp, native_log
 from ghostfill.engine.model.native_batch import MOST_TOKENS, NativeBatch
+from ghostfill.engine.model.optional_parts import OptionalPart, parts_in_use
 from ghostfill.engine.model.profile import capacity_for, profile_of
 
 _ABORTED = 2
@@ -35,6 +36,8 @@ class LlamaBackend:
         self, path: Path, device: str, threads: int, context_tokens: int | None = None
     ) -> None:
         gpus = gpus_of(device)
+        self._part = OptionalPart.GPU if gpus else _optional_kernels()
+        parts_in_use.note(self._part)
         self._model = model = _load_on(gpus, path)
         self.device: str = device if native_log.offloaded_layers else Device.CPU
         profile = replace(profile_of(self.device), threads=threads)
@@ -62,13 +65,11 @@ class LlamaBackend:
         self.vocabulary = read_vocabulary(model)
 
     def evaluate(self, spans: Sequence[Span], *, may_interrupt: bool) -> list[Logits] | None:
+        parts_in_use.note(self._part)
         if may_interrupt and self._interruption.value:
             return None
         if self.profile.offloads_layers and any(not each.position for each in spans):
-            # A first token's activations are huge, and overflow the 16-bit floats that a GPU
-            # uses in a batch of several tokens. Granite then writes nonsense.
-            parts = (part for each in spans for part in _first_token_apart(each))
-            return [row.copy() for e in parts for row in self._run([e], may_interrupt=False) or ()]
+            return self._run_first_tokens_apart(spans)
         return self._run(spans, may_interrupt=may_interrupt)
 
     def interrupt(self) -> None:
@@ -87,8 +88,10 @@ class LlamaBackend:
         self._memory.copy(source, target, length)
 
     def close(self) -> None:
+        parts_in_use.note(self._part)
         llama_cpp.llama_free(self._context)
         llama_cpp.llama_model_free(self._model)
+        parts_in_use.note(None)
 
     def _context_options(self) -> llama_cpp.llama_context_params:
         options: llama_cpp.llama_context_params = llama_cpp.llama_context_default_params()
@@ -105,6 +108,18 @@ class LlamaBackend:
         options.swa_full = True
         return options
 
+    def _run_first_tokens_apart(self, spans: Sequence[Span]) -> list[Logits]:
+        """A first token's activations are huge, and overflow the 16-bit floats that a GPU uses
+        in a batch of several tokens. Granite then writes nonsense.
+        """
+        parts = [part for each in spans for part in _first_token_apart(each)]
+        batches = [[e] for e in parts if not e.position] + [[e for e in parts if e.position]]
+        rows: dict[int, list[Logits]] = {}
+        for batch in filter(None, batches):
+            unread = iter(self._run(batch, may_interrupt=False) or ())
+            rows |= {id(e): [next(unread).copy() for _ in range(e.outputs)] for e in batch}
+        return [row for each in parts for row in rows[id(each)]]
+
     def _run(self, spans: Sequence[Span], *, may_interrupt: bool) -> list[Logits] | None:
         outputs = self._batch.fill(spans)
         started = time.perf_counter()
@@ -113,7 +128,8 @@ class LlamaBackend:
             for span in spans:
                 self.truncate(span.sequence, span.position)
             return None
-        self.costs.note(self._batch.struct.n_tokens, len(outputs), time.perf_counter() - started)
+        tokens, seconds = self._batch.struct.n_tokens, time.perf_counter() - started
+        self.costs.note(tokens, len(outputs), seconds, self.profile.chunk_at(self.costs))
         for span in spans:
             self._memory.note(span)
         rows: list[Any] = [llama_cpp.llama_get_logits_ith(self._context, each) for each in outputs]
@@ -157,8 +173,14 @@ def _load_on(gpus: list[Gpu], path: Path) -> llama_cpp.llama_model_p:
     return load_model(path, parameters)
 
 
+def _optional_kernels() -> OptionalPart | None:
+    return None if OptionalPart.KERNELS.why_off else OptionalPart.KERNELS
+
+
 def _may_repack(path: Path) -> bool:
     """Whether llama.cpp may rearrange the weights for its special CPU kernels."""
+    if OptionalPart.KERNELS.why_off:
+        return False
     # GCC 12 drops the stores to AMX's tile configuration, and the first product dies of SIGILL.
     # A build does not tell which compiler made it, so none uses AMX.
     if b"AMX_INT8 = 1" in llama_cpp.llama_print_system_info():

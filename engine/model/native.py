@@ -7,8 +7,11 @@ from ghostfill.engine.model.kernels import load_best
 from ghostfill.engine.model.kernels.check import check_kernels
 from ghostfill.engine.model.loadable import Loadable
 from ghostfill.engine.model.native_log import NativeLog
+from ghostfill.engine.model.optional_parts import OptionalPart
+from ghostfill.engine.model.toolkits import forget_missing_toolkits
 
-kernels = load_best()
+kernels = None if OptionalPart.KERNELS.why_off else load_best()
+forget_missing_toolkits()
 
 import llama_cpp  # noqa: E402
 from llama_cpp._ctypes_extensions import load_shared_library  # noqa: E402

@@ -1,5 +1,6 @@
 """Every choice that depends on the device, in one place."""
 
+import math
 from dataclasses import dataclass, replace
 
 from ghostfill.engine.documents.windows import WindowSize
@@ -17,6 +18,10 @@ _WINDOWS_AT_ANY_SPEED = 3
 _LOOKAHEAD_S = 0.1
 # With steps this quick, nobody notices the wait for more alternatives.
 _QUICK_STEP_S = 0.005
+# A GPU's batch cannot be interrupted, so a key may wait this long for it.
+_LONGEST_BATCH_S = 0.05
+# Where one step takes most of that, a batch may take so many steps, or prompts would crawl.
+_LONGEST_BATCH_STEPS = 1.5
 _LEAST_CONTEXT_TOKENS = 4096
 _LEAST_CAPACITY_TOKENS = 2048
 
@@ -31,7 +36,7 @@ class DeviceProfile:
     context_tokens: int
     # llama.cpp's `n_ubatch`.
     micro_batch_tokens: int
-    # The usual size of a batch, and so the most that a new request waits for.
+    # The usual size of a batch, and so the most that a new request waits for. See `chunk_at`.
     chunk_tokens: int
     # A prompt that nothing waits behind is read in larger batches, which a request interrupts.
     lone_chunk_tokens: int
@@ -89,6 +94,17 @@ class DeviceProfile:
             logits_cache_bytes=int(self.logits_cache_bytes * lookahead),
             alternatives=self.alternatives * (2 if costs.step_s < _QUICK_STEP_S else 1),
         )
+
+    def longest_batch_s(self, costs: Costs) -> float:
+        if not self.offloads_layers:
+            return math.inf
+        least_s = max(_LONGEST_BATCH_STEPS * costs.step_s, costs.step_s + costs.prompt_token_s)
+        return max(_LONGEST_BATCH_S, least_s)
+
+    def chunk_at(self, costs: Costs) -> int:
+        """`chunk_tokens`, or as many as the longest batch holds."""
+        further = (self.longest_batch_s(costs) - costs.step_s) / costs.prompt_token_s
+        return max(int(min(1 + further, self.chunk_tokens)), 2)
 
     def context_within(self, free_bytes: int, token_bytes: int) -> int:
         """The largest context whose KV cache takes at most half of a GPU's free memory."""

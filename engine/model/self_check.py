@@ -17,6 +17,10 @@ _CLEARLY_QUICKER = 0.8
 _OVERRIDE = "To load it all the same, set self_check = false."
 
 
+class SelfCheckError(ModelError):
+    """The file itself is at fault, so another try would end the same way."""
+
+
 @dataclass(frozen=True)
 class Diagnosis:
     """What to do differently for this model, device and build, and what to tell the user."""
@@ -24,6 +28,7 @@ class Diagnosis:
     needs_cpu: bool = False
     is_cpu_quicker: bool = False
     needs_usual_layout: bool = False
+    cannot_fill_in: bool = False
     marker_order: tuple[int, int, int] = (0, 1, 2)
     findings: tuple[str, ...] = ()
 
@@ -48,7 +53,7 @@ def open_checked(
     try:
         fim = detect_fim(backend.vocabulary)
         if not probes.round_trips(backend):
-            raise ModelError(
+            raise SelfCheckError(
                 "The model's tokenizer is at fault: text comes back changed from its tokens. "
                 f"Fetch or convert the model again. {_OVERRIDE}"
             )
@@ -90,7 +95,7 @@ def _compare(gpu: Backend, cpu: Backend, fim: FimFormat) -> Diagnosis:
 def _require_sense(reading: probes.ProbeResult) -> None:
     if not reading.makes_sense:
         symptom = "nonsense" if reading.is_finite else "not a number"
-        raise ModelError(
+        raise SelfCheckError(
             f"The model's weights are damaged, or llama.cpp does not support them: its output "
             f"for a trivial prompt is {symptom} on the CPU. Fetch the model again. {_OVERRIDE}"
         )
@@ -119,7 +124,7 @@ def _check_layout(backend: Backend, fim: FimFormat, diagnosis: Diagnosis) -> Dia
     if usual[diagnosis.marker_order] > anchored + _CLEAR_LOSS:
         return replace(diagnosis, needs_usual_layout=True)
     if usual[diagnosis.marker_order] < probes.LEAST_SENSE:
-        return diagnosis.adding(
+        return replace(diagnosis, cannot_fill_in=True).adding(
             "This model has fill-in-the-middle markers but does not fill trivial gaps. It may be "
             "a chat model: choose a base code model from `ghostfill models list`."
         )

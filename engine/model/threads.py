@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -34,6 +35,9 @@ def _apple_cores() -> int | None:
 
 
 def _sysctl(name: str) -> str:
+    # On Windows, that path is a folder that any user may make.
+    if sys.platform != "darwin":
+        return ""
     try:
         run = subprocess.run([_SYSCTL, "-n", name], capture_output=True, text=True, check=False)
     except OSError:

@@ -4,18 +4,23 @@ A template is a program, and it may come with a model's file. Jinja's sandbox do
 """
 
 import contextlib
+import faulthandler
 import json
 import re
 import subprocess
 import sys
+import threading
+import time
 from datetime import datetime
 from typing import Any, NoReturn
 
 import jinja2
+import psutil
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 _CPU_S, _WALL_S = 2, 20
 _MEMORY_BYTES = 2**30
+_CHECK_S = 0.01
 _LONGEST_PROMPT = 32 * 2**20
 # Hugging Face's `{% generation %}` tags matter only in training, and Jinja does not know them.
 _TRAINING_TAGS = re.compile(r"(\{%-?\s*)(end)?generation(\s*-?%\})")
@@ -33,14 +38,34 @@ def check_syntax(source: str) -> None:
 def render(source: str, variables: dict[str, Any]) -> str:
     # With `-P`, no module is imported from the working folder.
     command, job = [sys.executable, "-P", "-m", __name__], json.dumps([source, variables])
+    pipe, excesses = subprocess.PIPE, list[str]()
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL) as child:
+        threading.Thread(target=_enforce_limits, args=(child, excesses), daemon=True).start()
+        output, _ = child.communicate(job.encode())
     try:
-        run = subprocess.run(command, input=job, capture_output=True, text=True, timeout=_WALL_S)
-        text, problem = json.loads(run.stdout)
-    except (subprocess.TimeoutExpired, ValueError):
-        raise RenderError(f"The chat template failed: it took over {_CPU_S} s.") from None
+        text, problem = json.loads(output)
+    except ValueError:
+        reason = excesses[0] if excesses else f"it took over {_WALL_S} s"
+        raise RenderError(f"The chat template failed: {reason}.") from None
     if problem:
         raise RenderError(problem)
     return str(text)
+
+
+def _enforce_limits(child: subprocess.Popen[bytes], excesses: list[str]) -> None:
+    """Windows has no resource limits, and macOS has none for memory."""
+    with contextlib.suppress(psutil.Error):
+        started = psutil.Process(child.pid)
+        while child.returncode is None and not excesses:
+            time.sleep(_CHECK_S)
+            # On Windows, a virtual environment's Python runs the real one as its child.
+            family = [*started.children(), started]
+            if sum(each.memory_info().rss for each in family) > _MEMORY_BYTES:
+                excesses.append(f"it took over {_MEMORY_BYTES // 2**20:,} MiB")
+            elif sum(sum(each.cpu_times()[:2]) for each in family) > _CPU_S:
+                excesses.append(f"it took over {_CPU_S} s")
+            for each in family if excesses else ():
+                each.kill()
 
 
 def _render_here(source: str, variables: dict[str, Any]) -> tuple[str, str | None]:
@@ -81,11 +106,11 @@ def _to_json(value: object, ensure_ascii: bool = False, **options: Any) -> str:
 
 
 if __name__ == "__main__":
-    if sys.platform != "win32":
+    # This holds even if the daemon has died.
+    faulthandler.dump_traceback_later(_WALL_S, exit=True)
+    if sys.platform == "linux":
         import resource
 
-        resource.setrlimit(resource.RLIMIT_CPU, (_CPU_S, _CPU_S))
-        # macOS has no such limit.
-        with contextlib.suppress(ValueError):
-            resource.setrlimit(resource.RLIMIT_AS, (_MEMORY_BYTES, _MEMORY_BYTES))
+        # Exact, where the daemon's checks can be late on a busy machine.
+        resource.setrlimit(resource.RLIMIT_AS, (_MEMORY_BYTES, _MEMORY_BYTES))
     print(json.dumps(_render_here(*json.load(sys.stdin))))

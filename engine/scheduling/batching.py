@@ -1,6 +1,9 @@
 """Filling one batch from the jobs' requests for logits, and running it."""
 
-from ghostfill.engine.model.backend import DeviceError, ModelError
+import sys
+
+from ghostfill.engine.model.backend import DeviceError, ModelError, Span
+from ghostfill.engine.model.costs import Costs
 from ghostfill.engine.model.profile import DeviceProfile
 from ghostfill.engine.scheduling.jobs import Job
 from ghostfill.engine.scheduling.kv import Batch, KvState
@@ -12,7 +15,41 @@ _IDLE_SHARE = 0.25
 _PROMPT_SHARE = 0.25
 
 
-def run_batch(jobs: list[Job], kv: KvState, profile: DeviceProfile) -> None:
+class _TimeLeft:
+    """What a batch can still take before it lasts too long. On a CPU there is no such limit."""
+
+    def __init__(self, profile: DeviceProfile, costs: Costs) -> None:
+        self._costs = costs
+        # A step pays for the first token.
+        self._seconds = profile.longest_batch_s(costs) - costs.step_s + costs.prompt_token_s
+
+    def prompt_tokens(self, *, is_start: bool = False) -> int:
+        """A sequence's start costs a step more, since a GPU evaluates its first token apart."""
+        return _count(self._seconds - is_start * self._costs.step_s, self._costs.prompt_token_s)
+
+    def draft_tokens(self) -> int:
+        return _count(self._seconds, self._draft_s)
+
+    def spend(self, span: Span) -> None:
+        costs = self._costs
+        self._seconds -= (
+            len(span.tokens) * costs.prompt_token_s + (not span.position) * costs.step_s
+        )
+
+    def spend_on_drafts(self, tokens: int) -> None:
+        self._seconds -= tokens * self._draft_s
+
+    @property
+    def _draft_s(self) -> float:
+        return max(self._costs.draft_token_s, self._costs.prompt_token_s)
+
+
+def _count(seconds: float, each_s: float) -> int:
+    # The small term makes up for rounding, where the tokens fill the time exactly.
+    return int(min(max(seconds / each_s + 1e-6, 0), sys.maxsize))
+
+
+def run_batch(jobs: list[Job], kv: KvState, profile: DeviceProfile, costs: Costs) -> None:
     if not jobs:
         return
     is_idle = jobs[0].is_idle
@@ -20,7 +57,8 @@ def run_batch(jobs: list[Job], kv: KvState, profile: DeviceProfile) -> None:
     waiting = [(job, job.request) for job in jobs if job.request]
     if len({job.caller for job in jobs}) > 1 and not profile.drafts_in_shared_batches:
         waiting = [(job, LogitsRequest(request.tokens)) for job, request in waiting]
-    batch, shares = _fill(waiting, kv, profile, chunk, max(_lone_chunk(jobs, profile), chunk))
+    long_chunk = max(_lone_chunk(jobs, profile), chunk)
+    batch, shares = _fill(waiting, kv, profile, (chunk, long_chunk), _TimeLeft(profile, costs))
     if not shares:
         return
     is_large = len(jobs) == 1 and batch.size > profile.chunk_tokens
@@ -54,27 +92,41 @@ def _fill(
     waiting: list[tuple[Job, LogitsRequest]],
     kv: KvState,
     profile: DeviceProfile,
-    chunk: int,
-    long_chunk: int,
+    chunks: tuple[int, int],
+    left: _TimeLeft,
 ) -> tuple[Batch, dict[Job, int]]:
     """Add every short request, and part of the oldest long one. Returns each job's token count."""
-    batch, shares = Batch(), {}
+    batch, shares, (chunk, long_chunk) = Batch(), {}, chunks
     waiting = [each for each in waiting if not kv.knows(each[0].caller, each[1].tokens)]
-    short = [each for each in waiting if kv.missing(each[0].caller, each[1].tokens) <= chunk // 2]
-    for job, request in short + [each for each in waiting if each not in short][:1]:
-        before = batch.size
+    missing = {job: kv.missing(job.caller, request.tokens) for job, request in waiting}
+    short = [each for each in waiting if missing[each[0]] <= chunk // 2]
+    chosen = short + [each for each in waiting if each not in short][:1]
+    if profile.offloads_layers:
+        # The time may not suffice for all: keystrokes go first, and of those the shortest.
+        chosen.sort(key=lambda each: (not each[0].is_keystroke, missing[each[0]]))
+    for at, (job, request) in enumerate(chosen, start=1):
+        before, later_jobs = batch.size, len(chosen) - at
         is_crowding = short and (job, request) not in short
         most = int(chunk * _PROMPT_SHARE) if is_crowding else long_chunk
+        room = left.prompt_tokens(is_start=missing[job] == len(request.tokens))
+        if not room and before:
+            continue
+        most = max(min(most, room - later_jobs), 1)
         if (span := kv.add(batch, job.caller, request.tokens, most)) is None:
             continue
         job.reused_tokens = min(job.reused_tokens, span.position)
+        left.spend(span)
         # A recurrent model cannot take a wrong draft back.
         if span.outputs and batch.size < chunk and not profile.needs_checkpoints:
-            span.tokens += request.draft
-            span.outputs += len(request.draft)
+            draft = request.draft[: max(left.draft_tokens() - later_jobs, 0)]
+            left.spend_on_drafts(len(draft))
+            span.tokens += draft
+            span.outputs += len(draft)
             is_wide = job.evaluated_tokens >= profile.single_lookahead_steps
             for sibling in request.siblings if is_wide else ():
-                if not kv.knows(job.caller, sibling) and batch.size < chunk * 3 // 4:
-                    kv.add(batch, job.caller, sibling, chunk // 2)
+                most = min(chunk // 2, left.draft_tokens())
+                is_wanted = not kv.knows(job.caller, sibling) and batch.size < chunk * 3 // 4
+                if most and is_wanted and (added := kv.add(batch, job.caller, sibling, most)):
+                    left.spend_on_drafts(len(added.tokens))
         shares[job] = batch.size - before
     return batch, shares

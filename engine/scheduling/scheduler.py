@@ -123,7 +123,8 @@ class Scheduler:
             if (reason := job.cancellation.reason) and not job.is_blocked:
                 job.abort(reason)
         self._jobs = self._unfinished()
-        turn = _next_turn(self._jobs, backend.profile.jobs_in_batch)
+        profile, costs = backend.profile, backend.costs
+        turn = _next_turn(self._jobs, min(profile.jobs_in_batch, profile.chunk_at(costs)))
         self._is_idle_turn = bool(turn) and turn[0].is_idle
         if self._is_idle_turn and (held_s := self._idle_from - time.perf_counter()) > 0:
             return held_s
@@ -134,7 +135,7 @@ class Scheduler:
         next_wait_s = delay.remaining_s(time.perf_counter()) if turn else _POLL_S
         if not next_wait_s:
             delay.note_batch()
-            run_batch([e for e in turn if e.request and not e.done.done()], kv, backend.profile)
+            run_batch([e for e in turn if e.request and not e.done.done()], kv, profile, costs)
         self._jobs = self._unfinished()
         return next_wait_s
 

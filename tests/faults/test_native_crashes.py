@@ -51,12 +51,12 @@ async def test_the_editor_names_it(dies_of):
 def test_a_single_completion_names_it(dies_of, tmp_path):
     (tmp_path / "a.py").write_text("a = ")
     ran = run("complete", f"{tmp_path}/a.py:1:5", **dies_of(signal.SIGILL))
-    assert "Illegal instruction" in ran.stderr
+    assert SIGILL in ran.stderr
 
 
 def test_a_sound_daemon_mentions_the_crash_and_its_clean_exit_forgets_it(dies_of, home):
     run("serve", **dies_of(signal.SIGILL))
     with daemon():
-        status = run("status", "--json")
-        assert (status.returncode, SIGILL in json.loads(status.stdout)["crash"]) == (0, True)
+        status = json.loads(run("status", "--json").stdout)
+        assert (status["state"], SIGILL in status["crash"]) == ("ready", True)
     assert not list(home.glob("*.crash"))

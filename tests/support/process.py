@@ -20,7 +20,7 @@ DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 def run(*arguments, **variables):
     command = [GHOSTFILL, *map(str, arguments)]
     return subprocess.run(
-        command, env=os.environ | variables, capture_output=True, text=True, timeout=300
+        command, env=os.environ | variables, capture_output=True, encoding="utf-8", timeout=300
     )
 
 
@@ -53,7 +53,7 @@ class Daemon:
 def daemon(*arguments, program=(GHOSTFILL,), **variables):
     command = [*program, "serve", "--port", "0", *map(str, arguments)]
     with subprocess.Popen(
-        command, env=os.environ | variables, stderr=subprocess.PIPE, text=True
+        command, env=os.environ | variables, stderr=subprocess.PIPE, encoding="utf-8"
     ) as process:
         try:
             yield Daemon(process)

@@ -8,6 +8,7 @@ import numpy as np
 
 from ghostfill.engine.model.kernels import Kernels
 from ghostfill.engine.model.kernels.graph import Q4_K, Q6_K, Q8_0, Graph
+from ghostfill.engine.model.optional_parts import OptionalPart, parts_in_use
 
 _MEMORY_BYTES = 4 * 2**20
 # As a share of the largest value. ggml's attention sums in 16-bit floats.
@@ -18,7 +19,7 @@ _ROWS, _COLUMNS, _TOKENS, _WIDTH, _HEADS, _CELLS = 32, 256, 11, 64, 4, 40
 
 def check_kernels(kernels: Kernels, ggml: ctypes.CDLL) -> str | None:
     """Switch the kernels off if they differ from ggml's, and then return a warning."""
-    with closing(Graph(ggml, _MEMORY_BYTES)) as graph:
+    with parts_in_use.using(OptionalPart.KERNELS), closing(Graph(ggml, _MEMORY_BYTES)) as graph:
         for name, (out, size) in _operations(graph).items():
             kernels.switch(is_on=False)
             expected = graph.compute(out, size)

@@ -1,5 +1,6 @@
 """The prompts of models that are trained to predict edits. They rewrite the cursor's lines."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
@@ -14,6 +15,8 @@ _FILE = Marker("<|file_sep|>")
 _REGION_START, _REGION_END = "<|editable_region_start|>", "<|editable_region_end|>"
 _ZETA_CURSOR, _ZETA_2_CURSOR = "<|user_cursor_is_here|>", "<|user_cursor|>"
 _UPDATED = ">>>>>>> UPDATED"
+# A number before `b` is a size.
+_ZETA_VERSION = re.compile(r"zeta[-_. ]?v?(\d+(?:[-_.]\d+)?)(?![\d.]*b)")
 # The model was trained on these very words.
 _ZETA_TASK = (
     "You are a code completion assistant and your task is to analyze user edits and then rewrite "
@@ -67,9 +70,15 @@ class Format:
 
 
 def format_for(model: str) -> FormatName | None:
-    """The format that the model's name implies, if any."""
-    name = "".join(filter(str.isalnum, model.lower()))
-    return next((each for each in reversed(FormatName) if each in name), None)
+    """The format that the model's name implies, if any. Raises ValueError for one that we lack."""
+    zeta = _ZETA_VERSION.search(model.lower())
+    if zeta and not re.fullmatch(r"[12](?:.0)?", zeta[1]):
+        raise ValueError(
+            f"Zeta {zeta[1]} has a prompt format that Ghostfill lacks. Use Zeta 1, Zeta 2 or Sweep"
+        )
+    if zeta and zeta[1].startswith("2"):
+        return FormatName.ZETA_2
+    return next((e for e in (FormatName.ZETA, FormatName.SWEEP) if e in model.lower()), None)
 
 
 def _text(lines: Lines, lead: str = "") -> str:

@@ -1,6 +1,7 @@
 """Which model is used when none is named, and what is fetched unasked."""
 
 import json
+import shutil
 
 import pytest
 
@@ -10,6 +11,7 @@ from ghostfill.daemon.models.store import ModelStore
 from ghostfill.engine.model.devices import Device
 from tests.support.editor import GHOST_TEXT, editor
 from tests.support.process import daemon, run
+from tests.support.qwen import write_granite_as_qwen
 from tests.support.serving import until
 from tests.support.tiny_models import write_tiny_model
 
@@ -65,7 +67,8 @@ def test_a_default_on_disk_stays_in_use_if_its_licence_is_open(home, recorded, o
 def test_the_list_shows_each_licence():
     rows = {each.split()[0]: each for each in run("models", "list").stdout.splitlines()}
     assert "non-commercial" in rows.pop(QWEN + "3b")
-    assert [each.endswith("Apache-2.0") for each in rows.values()] == [True] * 4
+    assert rows.pop("seed-coder-8b").endswith("MIT")
+    assert [each.endswith("Apache-2.0") for each in rows.values()] == [True] * 6
 
 
 def test_a_larger_model_is_offered_and_is_used_once_it_has_been_pulled(hub, tiny):
@@ -102,6 +105,50 @@ def test_nothing_is_fetched_beside_a_model_that_is_no_default(hub, home, tiny):
 def test_a_first_default_that_is_refused_falls_back(hub):
     assert "5b, is unavailable. Using granite-4.0-350m" in run("serve", "--port", "0").stderr
     assert GRANITE in hub.requests[-1][1]
+
+
+@pytest.fixture
+def bad_default(home, hub, granite, monkeypatch):
+    """Takes the file that the first default is to be. Granite is on disk."""
+    monkeypatch.setenv("GHOSTFILL_DEVICE", "cpu")
+
+    def place(name, file):
+        (folder := home / "models" / CATALOGUE[name].repo).mkdir(parents=True)
+        shutil.copy(file, folder / CATALOGUE[name].file)
+
+    place(GRANITE, granite)
+    yield lambda file: place(QWEN + "0.5b", file)
+    shutil.rmtree(home / "models")
+
+
+def test_a_default_that_fails_its_self_check_gives_way_until_a_retry(bad_default, tmp_path):
+    bad_default(write_tiny_model("full attention", tmp_path / "noise.gguf"))
+    with daemon() as server:
+        assert server.complete("python", "days = [1, 2, █, 4, 5]\n") == "3"
+    assert "0.5b is passed over. The model's tokenizer is at fault" in server.said
+    assert f"{GRANITE} is used instead" in server.said
+    assert f"tries {QWEN}0.5b again" in run("retry").stdout
+
+
+def test_a_first_run_whose_default_fails_goes_on_to_fetch_the_fallback(hub, tiny):
+    said = run("serve", GHOSTFILL_SELF_CHECK="1").stderr
+    assert GRANITE in hub.requests[-1][1]
+    assert "0.5b is passed over. The model's tokenizer is at fault" in said
+
+
+def test_a_default_that_cannot_fill_in_is_the_last_resort(
+    bad_default, home, granite, qwen_vocabulary, tmp_path
+):
+    markers = ("<|fim_prefix|>", "<|fim_suffix|>", "<|fim_middle|>", "<|end_of_text|>")
+    bad_default(file := write_granite_as_qwen(qwen_vocabulary, granite, tmp_path / "a", markers))
+    file.unlink()
+    with daemon() as server:
+        assert server.call("/v1/health")["model"] == GRANITE
+    assert "0.5b is passed over. It cannot fill in" in server.said
+    run("models", "remove", GRANITE)
+    with daemon() as server:
+        assert server.call("/v1/health")["model"] == QWEN + "0.5b"
+    assert "does not fill trivial gaps" in server.said
 
 
 def test_a_named_model_never_falls_back(hub, home):

@@ -6,6 +6,7 @@ import pytest
 from ghostfill.daemon.link.errors import UserError
 from ghostfill.daemon.models.chat_template import read_chat_template
 from ghostfill.engine.core.request import Chat, ChatMessage
+from ghostfill.engine.prompts import jinja
 from ghostfill.engine.prompts.chat import ChatFormat
 from tests.support.model import ScriptedModel
 from tests.support.serving import complete, serving
@@ -149,6 +150,13 @@ async def test_a_template_without_end_is_refused_and_the_daemon_carries_on(tmp_p
     async with chatting(tmp_path, template, "a = 1") as client:
         assert "The chat template failed" in await refusal(client, ROUTE, messages=HELLO)
         assert await complete(client, "python", "a = █") == "1"
+
+
+def test_a_templates_memory_is_watched_where_the_system_sets_no_limit(monkeypatch):
+    monkeypatch.setattr(jinja, "_MEMORY_BYTES", 100 * 2**20)
+    endless = "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}"
+    with pytest.raises(jinja.RenderError, match="over 100 MiB"):
+        jinja.render("{% set held = 'a' * messages %}" + endless, {"messages": 2 * 10**8})
 
 
 async def test_llama_vims_instruction_and_its_warm_up_are_served(tmp_path):

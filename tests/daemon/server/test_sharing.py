@@ -125,7 +125,7 @@ async def test_a_missing_model_is_told_once_and_a_new_config_mends_it(home, gran
         assert told["message"] in run("status").stdout
         assert completions_in(home / "events")[0]["error"] == told["message"]
 
-        (home / "config.toml").write_text(f'model = "{granite}"')
+        (home / "config.toml").write_text(f"model = '{granite}'")
         await client.until_state("ready")
         (home / "config.toml").write_text('model = "/no/such.gguf"')
         await until(lambda: len(client.heard("window/showMessage")) == 2)

@@ -103,8 +103,16 @@ async def test_the_old_text_is_a_draft():
         ("sweep-next-edit-1.5B.gguf", "sweep"),
         ("zed/Zeta-2", "zeta2"),
         ("zeta-Q4", "zeta"),
+        ("zeta-7b.gguf", "zeta"),
+        ("zeta-2-8B.Q4_K_M.gguf", "zeta2"),
         ("q", None),
     ],
 )
 def test_the_format_is_told_by_the_name(model, name):
     assert format_for(model) == name
+
+
+@pytest.mark.parametrize("model", ["Zeta-2.1.Q4_K_M.gguf", "zed/zeta-2_1-8b", "zeta3"])
+def test_a_later_zeta_is_not_taken_for_an_earlier_one(model):
+    with pytest.raises(ValueError, match="format that Ghostfill lacks"):
+        format_for(model)

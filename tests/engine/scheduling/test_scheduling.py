@@ -123,6 +123,13 @@ async def test_garbage_is_an_empty_answer_with_a_reason(tmp_path, logits, silenc
     assert cause in (record["error"] or "")
 
 
+async def test_a_token_for_each_digit_is_no_garbage(tmp_path):
+    model = ScriptedModel(f'null = "{"0" * 40}"')
+    assert len(model.vocabulary.encode(b"0" * 40)) == 40
+    async with serving(model, tmp_path) as client:
+        assert await complete(client, "python", 'null = "█"\n') == "0" * 40
+
+
 async def test_one_callers_crowd_does_not_keep_another_waiting(tmp_path, monkeypatch):
     submitted, submit = [], Scheduler.submit
     monkeypatch.setattr(Scheduler, "submit", lambda *each: submit(*each) or submitted.append(1))

@@ -39,11 +39,10 @@ def test_the_daemon_is_found_under_another_host_name_but_not_from_another_machin
 
 def test_a_checkout_without_symbolic_links_imports(tmp_path):
     package = shutil.copytree(ROOT / "src/ghostfill", tmp_path / "src/ghostfill", symlinks=True)
-    for link in [each for each in package.iterdir() if each.is_symlink()]:
-        target = link.readlink()
-        link.unlink()
-        link.write_text(str(target))
-        (tmp_path / link.name).symlink_to(ROOT / link.name)
+    for name in ("daemon", "engine", "grammars", "lsp"):
+        (package / name).unlink()
+        (package / name).write_text(f"../../{name}")
+        shutil.copytree(ROOT / name, tmp_path / name, ignore=shutil.ignore_patterns("*.pyc"))
     code = "import ghostfill.lsp.buffer as module; print(module.__file__)"
     found = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path / "src", text=True)
     assert found.strip() == str(tmp_path / "lsp/buffer.py")
@@ -66,6 +65,8 @@ def test_a_name_is_looked_up_in_the_library_that_defines_it(monkeypatch):
         ("file:///c%3A/my%20code/a.py", r"C:\my code\a.py"),
         ("file:///C:/code/a.py", r"C:\code\a.py"),
         ("file://server/share/a.py", r"\\server\share\a.py"),
+        ("diffview:///C:/code/.git/:0:/a.py", "None"),
+        ("file:///C:/code/.git/:0:/a.py", "None"),
     ],
 )
 def test_a_windows_editor_names_drives_and_shares(monkeypatch, uri, path):
