@@ -56,16 +56,14 @@ def allow_renaming(locked: IO[bytes]) -> None:
         locked.close()
 
 
-def rotate(path: Path, locked: IO[bytes]) -> bool:
-    """Returns False if the file had to stay because it is being read."""
+def rotate(path: Path, locked: IO[bytes]) -> None:
+    """On Windows, a file that is being read stays."""
     allow_renaming(locked)
     try:
         path.rename(path.with_suffix(f".{time.time_ns() // 1000}.json"))
     except OSError as error:
         if not is_in_use(error):
             raise
-        return False
-    return True
 
 
 def prune(folder: Path, retention: Retention) -> bool:

@@ -2,6 +2,7 @@
 
 import contextlib
 import logging
+import math
 import os
 import queue
 import threading
@@ -112,25 +113,28 @@ class EventLog:
         line = orjson.dumps(record, option=orjson.OPT_APPEND_NEWLINE)
         path = self.folder / f"{datetime.fromtimestamp(record['ts'] / 1000, UTC).date()}.json"
         self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self._rotate_if_full(path, len(line))
-        # Opened for each record, so that the file may be deleted or shared with another process.
-        with files.open_locked(path, "a+b") as file:
-            if file.seek(0, os.SEEK_END):
-                file.seek(-1, os.SEEK_END)
-                # Start a new line if a crash left the last one incomplete.
-                line = line if file.read(1) == b"\n" else b"\n" + line
-            file.write(line)
+        # A full file that cannot be rotated yet grows past its size, so that no record is lost.
+        if not self._append_if_room(path, line, self.retention.part_bytes):
+            self._append_if_room(path, line, math.inf)
+            self._pruned_for = None
         if self._pruned_for != (path, self.retention):
             self._pruned_for = path, self.retention
             if not files.prune(self.folder, self.retention):
                 self._pruned_for = None
 
-    def _rotate_if_full(self, path: Path, added_bytes: int) -> None:
-        """A file that cannot be renamed yet grows past its size, so that no record is lost."""
+    def _append_if_room(self, path: Path, line: bytes, most_bytes: float) -> bool:
+        """A full file is rotated instead."""
+        # Opened for each record, so that the file may be deleted or shared with another process.
         with files.open_locked(path, "a+b") as file:
-            size = file.seek(0, os.SEEK_END)
-            if size and size + added_bytes > self.retention.part_bytes and files.rotate(path, file):
-                self._pruned_for = None
+            if size := file.seek(0, os.SEEK_END):
+                if size + len(line) > most_bytes:
+                    files.rotate(path, file)
+                    return False
+                file.seek(-1, os.SEEK_END)
+                # Start a new line if a crash left the last one incomplete.
+                line = line if file.read(1) == b"\n" else b"\n" + line
+            file.write(line)
+        return True
 
     def _report(self, error: Exception) -> None:
         if not self._is_failing:

@@ -8,6 +8,7 @@ from tests.support.editor import editor
 from tests.support.model import ScriptedModel
 from tests.support.process import run
 from tests.support.serving import serving, until
+from tests.support.systems import needs_modes
 
 PAGE = "https://pages.example"
 
@@ -55,6 +56,7 @@ async def test_a_malformed_request_is_not_quoted_in_the_daemons_log(service, cap
     assert "canary" not in caplog.text
 
 
+@needs_modes
 async def test_every_file_that_the_daemon_makes_is_for_its_owner_only(
     editors_start_the_daemon, home
 ):

@@ -4,7 +4,6 @@ import asyncio
 import errno
 import json
 import os
-import resource
 import signal
 import subprocess
 import sys
@@ -26,6 +25,7 @@ from tests.support.editor import editor
 from tests.support.model import Gate, ScriptedModel
 from tests.support.process import GHOSTFILL, daemon, has_ended, run
 from tests.support.serving import complete, completions_in, serving, until
+from tests.support.systems import IS_WINDOWS, needs_limits, needs_signals
 
 OBVIOUS = "import pandas as pd\nimport numpy as █\n"
 WRITER = """
@@ -131,26 +131,28 @@ async def test_a_read_only_disk_costs_records_but_no_completion(tmp_path, monkey
     assert caplog.text.count("Read-only file system") == 1
 
 
+@needs_limits
 def test_a_disk_that_fills_in_mid_record_and_is_freed(granite, home):
     with daemon("--model", granite, GHOSTFILL_SELF_CHECK="0") as server:
-        limit, unlimited = psutil.Process(server.process.pid).rlimit, resource.RLIM_INFINITY
+        limit, unlimited = psutil.Process(server.process.pid).rlimit, psutil.RLIM_INFINITY
         assert server.complete("python", OBVIOUS, user="before", max_tokens=1) == "np"
         wait_for(lambda: len(completions_in(home / "events")), 1)
-        limit(resource.RLIMIT_FSIZE, (size_of(home.glob("events/*")) + 100, unlimited))
+        limit(psutil.RLIMIT_FSIZE, (size_of(home.glob("events/*")) + 100, unlimited))
         assert server.complete("python", OBVIOUS, user="full", max_tokens=1) == "np"
         assert "Cannot write the events log" in server.process.stderr.readline()
-        limit(resource.RLIMIT_FSIZE, (unlimited, unlimited))
+        limit(psutil.RLIMIT_FSIZE, (unlimited, unlimited))
         server.complete("python", OBVIOUS, user="after", max_tokens=1)
     # SIGTERM came at once, and finished the log.
     records = read_records(find_files(home / "events"), Record)
     assert [each.user for each in records] == ["before", "after"]
 
 
+@needs_limits
 def test_a_full_disk_ends_a_download_with_its_cause_and_it_resumes(hub, home):
     hub.files = {("acme/coder", "c.gguf"): CONTENT}
     full = subprocess.run(
         [GHOSTFILL, "models", "pull", "acme/coder"],
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100_000,) * 2),
+        preexec_fn=lambda: psutil.Process().rlimit(psutil.RLIMIT_FSIZE, (100_000,) * 2),
         capture_output=True,
         text=True,
     )
@@ -191,6 +193,7 @@ def test_a_damaged_runtime_file_means_no_daemon(home, content):
     assert json.loads(run("status", "--json").stdout)["state"] == "stopped"
 
 
+@needs_signals
 async def test_a_native_crash_is_recovered_from_and_a_crash_loop_is_reported_and_left(
     editors_start_the_daemon,
 ):
@@ -199,7 +202,7 @@ async def test_a_native_crash_is_recovered_from_and_a_crash_loop_is_reported_and
         for _ in range(4):
             assert await client.suggestions() == ["np"]
             pid = RuntimeFiles().read().pid
-            psutil.Process(pid).rlimit(resource.RLIMIT_CORE, (0, 0))
+            psutil.Process(pid).rlimit(psutil.RLIMIT_CORE, (0, 0))
             os.kill(pid, signal.SIGSEGV)
             await until(lambda: client.heard("ghostfill/status")[-1]["state"] != "ready")
         assert await client.suggestions() == []
@@ -211,9 +214,13 @@ async def test_a_native_crash_is_recovered_from_and_a_crash_loop_is_reported_and
 
 def test_a_hang_that_holds_the_interpreter_ends_the_daemon():
     hung = subprocess.run([sys.executable, "-c", HANG], capture_output=True, text=True, timeout=120)
-    assert (hung.returncode, "in main" in hung.stderr) == (-signal.SIGPROF, True)
+    assert (hung.returncode, "in main" in hung.stderr) == (
+        1 if IS_WINDOWS else -signal.SIGPROF,
+        True,
+    )
 
 
+@needs_signals
 def test_a_daemon_that_was_stopped_for_long_carries_on():
     with subprocess.Popen([sys.executable, "-c", STOPPED]) as process:
         wait_for(psutil.Process(process.pid).status, psutil.STATUS_STOPPED)
@@ -222,6 +229,7 @@ def test_a_daemon_that_was_stopped_for_long_carries_on():
     assert process.returncode == 0
 
 
+@needs_signals
 def test_sigterm_ends_a_daemon_whose_thread_never_returns():
     ended = subprocess.run([sys.executable, "-c", WILL_NOT_END], capture_output=True, timeout=60)
     assert (ended.returncode, b"Timeout" in ended.stderr) == (1, True)

@@ -1,5 +1,7 @@
 """Installing from a checkout."""
 
+import re
+
 import pytest
 
 from scripts import bootstrap, install
@@ -10,7 +12,7 @@ def test_without_a_compiler_a_ready_made_wheel_is_asked_for_and_then_used(tmp_pa
     monkeypatch.delenv("CXX", raising=False)
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     folder = tmp_path / "ghostfill/wheels/cpu-any"
-    with pytest.raises(SystemExit, match=f"put a ready-made wheel in {folder}"):
+    with pytest.raises(SystemExit, match=re.escape(f"put a ready-made wheel in {folder}")):
         bootstrap.cached_wheel("llama-cpp-python", "cpu-any", "")
     (folder / "llama_cpp_python.whl").touch()
     assert bootstrap.cached_wheel("llama-cpp-python", "cpu-any", "").parent == folder
@@ -32,9 +34,9 @@ def test_install_links_the_command_and_uninstall_names_what_remains(
     (home / "models").mkdir()
     for _ in range(2):
         install.install(link)
-    assert link.readlink() == install.PROGRAM
+    assert link.read_bytes() == install.PROGRAM.read_bytes()
     install.uninstall(link)
-    assert not link.is_symlink()
+    assert not [*link.parent.iterdir()]
     assert str(home / "models") in capsys.readouterr().out
 
 

@@ -3,7 +3,6 @@
 import asyncio
 import gzip
 import json
-import resource
 import urllib.error
 import urllib.request
 
@@ -34,7 +33,7 @@ TOO_MUCH = {
     "grammar depth": ({"prompt": "a", "grammar": "root ::= " + "(" * 60_000}, 400, "cannot be"),
     "grammar count": ({"prompt": "a", "grammar": 'root ::= ("a"{999999}){999999}', "max_tokens": 1}, 400, "cannot be"),
     "schema": ({"prompt": "a", "json_schema": NESTED, "max_tokens": 1}, 200, ""),
-    # Row 19 of the faults: huge text in a gap.
+    # Huge text in a gap.
     "long line": (body("javascript", "const b='" + "A" * 200_000 + "█'"), 200, ""),
     "bundle": (body("javascript", "f(a,[b]);" * 600_000 + "█"), 200, ""),
     "blank lines": (body("python", "\n" * 50_000 + "█" + "\n" * 50_000, max_tokens=2), 200, ""),
@@ -49,8 +48,9 @@ def capped(granite, tmp_path_factory):
     with daemon("--model", granite, GHOSTFILL_HOME=home, GHOSTFILL_SELF_CHECK="0") as server:
         server.call("/v1/completions", {"prompt": "a", "choices": ["b"]})
         process = psutil.Process(server.process.pid)
-        process.rlimit(resource.RLIMIT_DATA, (process.memory_info().data + 700 * MIB,) * 2)
-        process.rlimit(resource.RLIMIT_CPU, (300, 300))
+        if psutil.LINUX:
+            process.rlimit(psutil.RLIMIT_DATA, (process.memory_info().data + 700 * MIB,) * 2)
+            process.rlimit(psutil.RLIMIT_CPU, (300, 300))
         yield server
 
 

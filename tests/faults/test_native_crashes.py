@@ -8,16 +8,20 @@ import pytest
 from tests.support.editor import editor
 from tests.support.process import daemon, run
 from tests.support.serving import until
+from tests.support.systems import IS_WINDOWS, KILL
 
 # Python runs this in every process. The signal arrives inside llama.cpp's loading of the model.
 DIES_IN_THE_LOAD = """
-import os, resource, sys
+import os, signal, sys
 def on_event(name, arguments):
     if name == "open" and str(arguments[0]).endswith(".gguf"):
-        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+        if sys.platform != "win32":
+            import resource
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
         from ghostfill.engine.model.native import llama_cpp
-        import ctypes
-        llama_cpp.llama_model_load_from_file = lambda *_: getattr(ctypes.CDLL(None), "raise")(%d)
+        number = %d
+        die = signal.raise_signal if number == signal.SIGILL else lambda e: os.kill(os.getpid(), e)
+        llama_cpp.llama_model_load_from_file = lambda *_: die(number)
 sys.addaudithook(on_event)
 """
 SIGILL = "died of SIGILL (illegal instruction) while it opened its model"
@@ -33,11 +37,12 @@ def dies_of(tmp_path, editors_start_the_daemon):
 
 
 @pytest.mark.parametrize(
-    ("number", "cause"), [(signal.SIGILL, SIGILL), (signal.SIGKILL, "killed while it opened")]
+    ("number", "cause"), [(signal.SIGILL, SIGILL), (KILL, "killed while it opened")]
 )
 def test_the_command_line_and_status_name_the_cause(dies_of, number, cause):
     served = run("serve", **dies_of(number))
-    assert (served.returncode, cause in served.stderr) == (-number, True)
+    assert cause in served.stderr
+    assert served.returncode > 0 if IS_WINDOWS else served.returncode == -number
     status = run("status")
     assert (status.returncode, status.stdout.count(cause)) == (1, 1)
 

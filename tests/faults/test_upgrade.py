@@ -7,6 +7,7 @@ import pytest
 
 from ghostfill.daemon.link.runtime import RuntimeFiles
 from tests.support.process import daemon, run
+from tests.support.systems import IS_WINDOWS
 
 
 def test_after_stop_the_previous_release_cannot_take_the_lock_that_it_starts_a_daemon_under():
@@ -14,8 +15,8 @@ def test_after_stop_the_previous_release_cannot_take_the_lock_that_it_starts_a_d
     with earlier:
         pass
     assert run("stop").returncode == 0
-    with pytest.raises(IsADirectoryError):
-        earlier.acquire()
+    with pytest.raises(OSError if IS_WINDOWS else IsADirectoryError):
+        earlier.acquire(blocking=False)
 
 
 def test_status_says_that_a_daemon_is_of_an_earlier_release(editors_start_the_daemon):

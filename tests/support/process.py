@@ -6,12 +6,13 @@ import re
 import subprocess
 import sys
 import urllib.request
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
 
 from tests.support.serving import body
+from tests.support.systems import IS_WINDOWS
 
 GHOSTFILL = str(Path(sys.executable).with_name("ghostfill"))
 DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -56,9 +57,20 @@ def daemon(*arguments, program=(GHOSTFILL,), **variables):
         command, env=os.environ | variables, stderr=subprocess.PIPE, encoding="utf-8"
     ) as process:
         try:
-            yield Daemon(process)
+            yield (server := Daemon(process))
+            if IS_WINDOWS and process.poll() is None:
+                _stop(server, (os.environ | variables)["GHOSTFILL_HOME"])
         finally:
             process.terminate()
+
+
+def _stop(server, home):
+    """Windows has no SIGTERM, with which the daemon would finish its log."""
+    for file in Path(home).glob("daemon-*.json"):
+        if (address := json.loads(file.read_bytes()))["url"] == server.url:
+            with suppress(OSError, ValueError):
+                call(f"{server.url}/ghostfill/stop", {}, address["token"])
+            server.process.wait(60)
 
 
 def has_ended(pid):

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import stat
 
 import aiohttp
 import pytest
@@ -14,6 +13,7 @@ from ghostfill.daemon.link.runtime import RuntimeFiles
 from tests.support.editor import editor
 from tests.support.process import run
 from tests.support.serving import body, completions_in, records_in, until
+from tests.support.systems import is_for_its_owner
 
 
 @pytest.fixture
@@ -63,7 +63,7 @@ async def test_no_text_passes_from_one_user_to_another(keys, model, home):
 async def test_a_revoked_key_stops_working_and_the_last_does_not_open_the_door(service, home):
     key = (await asyncio.to_thread(run, "keys", "add", "first")).stdout.strip()
     assert key not in (home / "keys.json").read_text()
-    assert stat.S_IMODE((home / "keys.json").stat().st_mode) == 0o600
+    assert is_for_its_owner(home / "keys.json")
     assert [(await call(each, "/v1/models"))[0] for each in (key, "wrong")] == [200, 401]
     assert (await asyncio.to_thread(run, "keys", "revoke", "first")).returncode == 0
     assert (await call(key, "/v1/models"))[0] == 401

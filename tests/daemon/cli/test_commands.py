@@ -1,6 +1,7 @@
 """`ghostfill serve` and `ghostfill complete`, with the real model."""
 
 import ast
+import os
 import socket
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from tests.grammars.test_brackets import FILES
 from tests.support.process import daemon, run
 from tests.support.serving import completions_in
+from tests.support.systems import IS_WINDOWS
 
 BUBBLE_SORT = """\
 def find_max(arr):
@@ -34,7 +36,7 @@ def test_the_bubble_sort_request_gives_a_second_function(granite):
 
 @pytest.mark.usefixtures("whole_log")
 def test_a_renamed_model_serves_every_language_offline(granite, tmp_path, hub, home):
-    (tmp_path / "m.gguf").symlink_to(granite)
+    (os.link if IS_WINDOWS else os.symlink)(granite, tmp_path / "m.gguf")
     proxies = dict.fromkeys(["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"], hub.url)
     with daemon("--model", tmp_path / "m.gguf", **proxies) as server:
         assert server.url.startswith("http://127.0.0.1:")

@@ -5,6 +5,7 @@ from ghostfill.daemon.config.retention import Retention
 from ghostfill.daemon.events.log import EventLog
 from tests.support.model import ScriptedModel
 from tests.support.serving import complete, records_in, serving
+from tests.support.systems import needs_modes
 
 
 async def test_a_record_tells_the_whole_story(tmp_path):
@@ -22,6 +23,7 @@ async def test_a_record_tells_the_whole_story(tmp_path):
     assert fields["timings_ms"].keys() == {"total", "queue", "model", "sampling", "syntax"}
 
 
+@needs_modes
 def test_the_log_is_for_its_owner_only(tmp_path):
     log = EventLog(tmp_path / "events", Retention())
     log.add("view", {})

@@ -143,17 +143,17 @@ async def test_replay_uses_a_masked_log_and_says_what_it_lacks(granite, tmp_path
     assert "left out since what you wrote is hidden. `log_code = true` would" in ran.stderr
 
 
-def test_fifty_thousand_records_stay_under_a_cap_of_one_megabyte(tmp_path, monkeypatch):
+def test_five_megabytes_of_records_stay_under_a_cap_of_one_megabyte(tmp_path, monkeypatch):
     monkeypatch.setattr("ghostfill.daemon.events.log._BACKLOG", 0)
     log = EventLog(tmp_path, Retention(megabytes=1))
-    for number in range(50_000):
-        log.add("view", {"completion_id": str(number)})
+    for number in range(5000):
+        log.add("view", {"completion_id": str(number)}, user="a" * 900)
     log.close()
     assert 700_000 < sum(each.stat().st_size for each in tmp_path.glob("*.json")) <= 1_000_000
     kept = [
         int(each.event.view.completion_id) for each in read_records(find_files(tmp_path), Record)
     ]
-    assert kept == list(range(kept[0], 50_000))
+    assert kept == list(range(kept[0], 5000))
 
 
 def test_old_days_go_and_other_files_stay(tmp_path):

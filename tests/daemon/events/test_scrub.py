@@ -18,8 +18,8 @@ from tests.support.serving import records_in
 
 PW = "fake-pw-1"
 DIES_BEFORE_THE_SWAP = """
-import os, signal
-os.replace = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+import os
+os.replace = lambda *_: os._exit(9)
 from ghostfill.__main__ import main
 main()
 """
@@ -110,7 +110,7 @@ def test_a_line_that_is_no_record_of_ours_is_left_and_reported(home, line):
 
 def test_a_kill_leaves_the_log_whole_and_the_next_run_tidies_up(log):
     before = log.read_bytes()
-    assert subprocess.run([sys.executable, "-c", DIES_BEFORE_THE_SWAP, "scrub"]).returncode < 0
+    assert subprocess.run([sys.executable, "-c", DIES_BEFORE_THE_SWAP, "scrub"]).returncode == 9
     assert (log.read_bytes(), len([*log.parent.iterdir()])) == (before, 2)
     run("scrub")
     assert (PW in log.read_text(), [*log.parent.iterdir()]) == (False, [log])

@@ -8,6 +8,7 @@ from tests.support.editor import editor
 from tests.support.model import ScriptedModel
 from tests.support.process import run
 from tests.support.serving import body, complete, completions_in, serving, until
+from tests.support.systems import needs_links
 from tests.support.wire import post
 
 CANARY = "fake-canary-123"
@@ -91,6 +92,7 @@ def test_a_pattern_that_can_have_no_effect_is_named():
     assert "takes no exceptions, so '!open.sec' has no effect" in status.stdout
 
 
+@needs_links
 async def test_a_link_or_a_query_does_not_hide_a_secret_file(service, home, tmp_path):
     (tmp_path / "stored").write_text("a = 1\n")
     (tmp_path / ".env").symlink_to("stored")

@@ -3,9 +3,7 @@
 import asyncio
 import json
 import os
-import signal
 import socket
-import stat
 import urllib.error
 import urllib.request
 from contextlib import AsyncExitStack
@@ -18,6 +16,7 @@ from ghostfill.daemon.link.runtime import RuntimeFiles
 from tests.support.editor import editor
 from tests.support.process import daemon, has_ended, run
 from tests.support.serving import completions_in, until
+from tests.support.systems import KILL, is_for_its_owner
 
 pytestmark = pytest.mark.usefixtures("editors_start_the_daemon")
 OBVIOUS = "import pandas as pd\nimport numpy as █\n"
@@ -66,7 +65,7 @@ async def test_a_killed_daemon_is_replaced_at_the_next_key():
     async with editor() as client:
         assert await completes(client)
         killed = RuntimeFiles().read().pid
-        os.kill(killed, signal.SIGKILL)
+        os.kill(killed, KILL)
         await client.until_state("unloaded")
         client.insert("n")
         assert await client.suggestions() == ["p"]
@@ -154,7 +153,9 @@ async def test_status_runs_a_completion_and_stop_waits_for_the_log(home):
         async with editor() as client:
             assert await completes(client)
             report = status()
-        assert (report["pid"], report["editors"]) == (server.process.pid, 1)
+        # On Windows, the command is a launcher whose child serves.
+        family = [server.process, *psutil.Process(server.process.pid).children(recursive=True)]
+        assert (report["pid"] in [each.pid for each in family], report["editors"]) == (True, 1)
         assert report["probe"]["text"].startswith(" a")
         assert run("stop").returncode == 0
         assert len(completions_in(home / "events")) == 2
@@ -164,7 +165,7 @@ async def test_status_runs_a_completion_and_stop_waits_for_the_log(home):
 def test_only_the_holder_of_the_token_may_link_or_stop(home):
     with daemon() as server:
         (address,) = home.glob("daemon-*.json")
-        assert stat.S_IMODE(address.stat().st_mode) == 0o600
+        assert is_for_its_owner(address)
         for route, payload in (("link", None), ("status", {}), ("stop", {})):
             with pytest.raises(urllib.error.HTTPError, match="403"):
                 server.call(f"/ghostfill/{route}", payload)

@@ -12,6 +12,7 @@ from ghostfill.daemon.workspace.tree import Tree
 from ghostfill.grammars.language import detect_language
 from ghostfill.grammars.parsing.trees import parse
 from ghostfill.grammars.symbols.outline import outline
+from tests.support.systems import IS_WINDOWS
 
 CODE = "def found(): ...\n"
 
@@ -83,8 +84,9 @@ def test_what_is_ignored_secret_unreadable_or_outside_is_left_out(tmp_path):
         "minified.js": "var a=1;" * 500,
     }
     write(root, files)
-    (root / "link.py").symlink_to(tmp_path / "outside/far.py")
-    (root / "linked").symlink_to(tmp_path / "outside")
+    if not IS_WINDOWS:
+        (root / "link.py").symlink_to(tmp_path / "outside/far.py")
+        (root / "linked").symlink_to(tmp_path / "outside")
     assert indexed(indexer_for(root, {})) == {"kept.py", "sub/keep_gen.py", "latin.py"}
 
 

@@ -17,6 +17,7 @@ from tests.support.model import ScriptedModel
 from tests.support.process import run
 from tests.support.requests import gap_request
 from tests.support.serving import ask, body, completions_in, serving, until
+from tests.support.systems import KILL, needs_signals
 from tests.support.vocabulary import QWEN_MARKERS, small_vocabulary
 from tests.support.wire import logged, post
 
@@ -111,7 +112,7 @@ async def test_an_editor_gets_context_from_disk_and_buffers_and_http_gets_none(s
 async def test_a_killed_worker_is_replaced_and_a_new_folder_is_watched(root):
     workspace = Workspace(root, Exclusions())
     await until_context(workspace, "first_version")
-    os.kill(workspace.worker.process.pid, signal.SIGKILL)
+    os.kill(workspace.worker.process.pid, KILL)
     (root / "shop.py").unlink()
     (root / "shop").mkdir()
     for name in ("moved", "edited"):
@@ -161,6 +162,7 @@ async def test_deaths_that_are_far_apart_disable_nothing(root, monkeypatch):
     await workspace.close()
 
 
+@needs_signals
 async def test_imports_do_not_wait_long_for_a_stopped_worker(root, monkeypatch):
     monkeypatch.setattr(process, "_WAIT_S", 0.1)
     workspace = Workspace(root, Exclusions())

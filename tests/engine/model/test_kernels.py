@@ -23,7 +23,8 @@ from tests.support.tiny_models import write_tiny_model
 Q8_0 = gguf.GGMLQuantizationType.Q8_0
 
 pytestmark = pytest.mark.skipif(
-    (platform.system(), platform.machine()) != ("Linux", "x86_64"), reason="no kernels for this"
+    (platform.system(), platform.machine()) != ("Linux", "x86_64"),
+    reason="the kernels need x86-64 and ELF's symbol interposition, which Wine lacks",
 )
 
 
