@@ -38,34 +38,32 @@ def check_syntax(source: str) -> None:
 def render(source: str, variables: dict[str, Any]) -> str:
     # With `-P`, no module is imported from the working folder.
     command, job = [sys.executable, "-P", "-m", __name__], json.dumps([source, variables])
-    pipe, excesses = subprocess.PIPE, list[str]()
+    pipe, is_too_large = subprocess.PIPE, threading.Event()
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL) as child:
-        threading.Thread(target=_enforce_limits, args=(child, excesses), daemon=True).start()
+        threading.Thread(target=_limit_memory, args=(child, is_too_large), daemon=True).start()
         output, _ = child.communicate(job.encode())
     try:
         text, problem = json.loads(output)
     except ValueError:
-        reason = excesses[0] if excesses else f"it took over {_WALL_S} s"
-        raise RenderError(f"The chat template failed: {reason}.") from None
+        limit = f"{_MEMORY_BYTES // 2**20:,} MiB" if is_too_large.is_set() else f"{_CPU_S} s"
+        raise RenderError(f"The chat template failed: it took over {limit}.") from None
     if problem:
         raise RenderError(problem)
     return str(text)
 
 
-def _enforce_limits(child: subprocess.Popen[bytes], excesses: list[str]) -> None:
-    """Windows has no resource limits, and macOS has none for memory."""
+def _limit_memory(child: subprocess.Popen[bytes], is_too_large: threading.Event) -> None:
+    """Windows and macOS have no resource limit for it."""
     with contextlib.suppress(psutil.Error):
         started = psutil.Process(child.pid)
-        while child.returncode is None and not excesses:
+        while child.returncode is None:
             time.sleep(_CHECK_S)
             # On Windows, a virtual environment's Python runs the real one as its child.
             family = [*started.children(), started]
             if sum(each.memory_info().rss for each in family) > _MEMORY_BYTES:
-                excesses.append(f"it took over {_MEMORY_BYTES // 2**20:,} MiB")
-            elif sum(sum(each.cpu_times()[:2]) for each in family) > _CPU_S:
-                excesses.append(f"it took over {_CPU_S} s")
-            for each in family if excesses else ():
-                each.kill()
+                is_too_large.set()
+                for each in family:
+                    each.kill()
 
 
 def _render_here(source: str, variables: dict[str, Any]) -> tuple[str, str | None]:
@@ -106,11 +104,14 @@ def _to_json(value: object, ensure_ascii: bool = False, **options: Any) -> str:
 
 
 if __name__ == "__main__":
-    # This holds even if the daemon has died.
-    faulthandler.dump_traceback_later(_WALL_S, exit=True)
-    if sys.platform == "linux":
+    given = json.load(sys.stdin)
+    # Windows has no limit on processor time, so there the clock's counts.
+    faulthandler.dump_traceback_later(_CPU_S if sys.platform == "win32" else _WALL_S, exit=True)
+    if sys.platform != "win32":
         import resource
 
-        # Exact, where the daemon's checks can be late on a busy machine.
-        resource.setrlimit(resource.RLIMIT_AS, (_MEMORY_BYTES, _MEMORY_BYTES))
-    print(json.dumps(_render_here(*json.load(sys.stdin))))
+        resource.setrlimit(resource.RLIMIT_CPU, (_CPU_S, _CPU_S))
+        # It is exact, where the daemon's checks can be late. macOS refuses it.
+        with contextlib.suppress(ValueError):
+            resource.setrlimit(resource.RLIMIT_AS, (_MEMORY_BYTES, _MEMORY_BYTES))
+    print(json.dumps(_render_here(*given)))

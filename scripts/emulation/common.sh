@@ -22,7 +22,8 @@ debian() {
         for each in etc/hosts etc/resolv.conf etc/ssl/certs/ca-certificates.crt; do
             cp "/$each" "$0/$each"
         done
-        exec chroot "$0" env -u XDG_CACHE_HOME -u TMPDIR HOME=/root LC_ALL=C.UTF-8 \
+        exec chroot "$0" env -u XDG_CACHE_HOME -u TMPDIR -u PYTHONDONTWRITEBYTECODE \
+            HOME=/root LC_ALL=C.UTF-8 \
             PATH=/usr/sbin:/usr/bin DEBIAN_FRONTEND=noninteractive "$@"' "$root" "$@"
 }
 

@@ -14,7 +14,7 @@ def case(tmp_path):
     git = ["git", "-C", tmp_path, "-c", "user.name=test", "-c", "user.email=test@example.invalid"]
     subprocess.run([*git, "init", "--quiet"], check=True)
     for text in (OLD, f"{BLOCK}\n\n{OLD}"):
-        (tmp_path / "a.js").write_text(text)
+        (tmp_path / "a.js").write_bytes(text.encode())
         subprocess.run([*git, "add", "a.js"], check=True)
         subprocess.run([*git, "commit", "--quiet", "--message", "change"], check=True)
     return draw([tmp_path], 1, seed=1)[0]

@@ -19,7 +19,6 @@ needs_links = _needs("symbolic links")
 needs_modes = _needs("POSIX file modes, as Windows does")
 needs_signals = _needs("POSIX signals, as Windows does")
 needs_limits = _needs("resource limits, as Windows does")
-needs_shell = _needs("a POSIX shell")
 
 
 def is_for_its_owner(path):

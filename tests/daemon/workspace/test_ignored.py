@@ -1,6 +1,7 @@
 """The index holds exactly the files that real git does not ignore."""
 
 import random
+import shutil
 
 import pytest
 
@@ -65,6 +66,8 @@ def test_generated_layouts(tmp_path, git_home, seed):
     if rng.random() < 0.4:
         git(top, "worktree", "add", top := tmp_path / "linked")
     inner = rng.choice(["submodule", "nested", None])
+    if inner == "submodule" and not shutil.which("sh"):
+        pytest.skip("Wine lacks the POSIX shell that `git submodule` needs")
     if inner == "submodule":
         git(top, "submodule", "add", "--force", repository(tmp_path / "other"), "lib")
     elif inner == "nested":
