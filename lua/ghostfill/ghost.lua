@@ -107,7 +107,7 @@ local function ask(state, kind, is_refresh)
         if result and is_fresh() then
           receive(state, result.items)
         end
-      end, 0)
+      end)
     end
   end)
 end

@@ -65,6 +65,7 @@ function M.send(ghostfill, done)
     end
   end
   for _, client in ipairs(clients) do
+    -- Given 0 for the buffer, Neovim would ask before it has sent the server the dot.
     client:request(METHOD, after_dot(client), function(_, result)
       if result and not is_cut_short(result) and last_place == place then
         vim.list_extend(names, names_in(result))
@@ -74,7 +75,7 @@ function M.send(ghostfill, done)
       if waiting == 0 then
         finish()
       end
-    end, 0)
+    end, buffer)
   end
   vim.defer_fn(finish, WAIT_MS)
 end

@@ -71,7 +71,7 @@ local function ask(state)
     end
     state.edit, state.is_awaited = edit, false
     draw(state)
-  end, 0)
+  end)
 end
 
 local function ask_later(state, delay_ms)

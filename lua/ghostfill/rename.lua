@@ -17,7 +17,7 @@ end
 
 function M.finish()
   local client = vim.lsp.get_clients({ name = 'ghostfill', bufnr = 0 })[1]
-  local reply = client and client:request_sync('ghostfill/restOfRename', { uri = vim.uri_from_bufnr(0) }, WAIT_MS, 0)
+  local reply = client and client:request_sync('ghostfill/restOfRename', { uri = vim.uri_from_bufnr(0) }, WAIT_MS)
   local places, changed, skipped = 0, {}, {}
   for _, file in ipairs(reply and reply.result or {}) do
     local buffer = vim.uri_to_bufnr(file.uri)

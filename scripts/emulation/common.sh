@@ -23,7 +23,7 @@ debian() {
             cp "/$each" "$0/$each"
         done
         exec chroot "$0" env -u XDG_CACHE_HOME -u TMPDIR -u PYTHONDONTWRITEBYTECODE \
-            HOME=/root LC_ALL=C.UTF-8 \
+            HOME=/root LC_ALL=C.UTF-8 XDG_RUNTIME_DIR=/tmp \
             PATH=/usr/sbin:/usr/bin DEBIAN_FRONTEND=noninteractive "$@"' "$root" "$@"
 }
 

@@ -95,7 +95,9 @@ def test_another_servers_members_steer_the_suggestion(neovim):
 
 REAL_SERVER = """
 local command, file = ...
-vim.lsp.start({ name = 'real', cmd = command, root_dir = vim.fs.dirname(file) })
+-- Pyright answers nothing until it has been sent some settings.
+local settings = { python = { analysis = { diagnosticMode = 'openFilesOnly' } } }
+vim.lsp.start({ cmd = command, root_dir = vim.fs.dirname(file), settings = settings })
 local ghostfill = vim.lsp.get_clients({ name = 'ghostfill' })[1]
 local notify = ghostfill.notify
 ghostfill.notify = function(self, method, params)
@@ -120,7 +122,9 @@ def test_a_real_server_calls_its_members_incomplete_and_they_are_used(
 ):
     program = installed(command[0])
     (tmp_path / "go.mod").write_text("module example.invalid/a\n")
-    variables = {"PATH": f"{program.parent}:{neovim.lua('vim.env.PATH')}", "GOPROXY": "off"}
+    # One needs Node.js, which lies beside Neovim, and the other Go.
+    path = f"{installed('nvim').parent}:{program.parent}:{neovim.lua('vim.env.PATH')}"
+    variables = {"PATH": path, "GOPROXY": "off"}
     neovim.nvim.exec_lua("for k, v in pairs(...) do vim.env[k] = v end", variables)
     neovim.open(text, name=name)
     neovim.nvim.exec_lua(REAL_SERVER, [str(program), *command[1:]], str(neovim.file))

@@ -1,6 +1,7 @@
 """Real VS Code, the real model, and no daemon until the extension starts one."""
 
 import json
+import zipfile
 
 import pytest
 
@@ -8,9 +9,30 @@ from ghostfill.daemon.link.runtime import RuntimeFiles
 from tests.daemon.workspace.test_choice import write
 from tests.editors import cases
 from tests.editors.cases import accepts_in, wait_for
-from tests.editors.vscode import ScriptedServer, running_vscode
+from tests.editors.vscode import VSIX, ScriptedServer, running_vscode
 from tests.support.process import run
 from tests.support.serving import completions_in
+
+# As Pyright does, it marks each list as incomplete. After `n3.` it lists three members.
+OTHER_SERVER = """
+const vscode = require("vscode");
+exports.activate = () => vscode.languages.registerCompletionItemProvider({ pattern: "**/n.py" }, {
+  provideCompletionItems(document) {
+    const length = Number(/\\d+/.exec(document.getText()));
+    const item = (_, index) => ({ label: `m${index}`, kind: vscode.CompletionItemKind.Method });
+    return new vscode.CompletionList(Array.from({ length }, item), true);
+  },
+});
+"""
+
+
+def package_other_server(path):
+    manifest = {"name": "other", "publisher": "test", "version": "1.0.0", "main": "main.js"}
+    manifest |= {"engines": {"vscode": "^1.90.0"}, "activationEvents": ["*"]}
+    with zipfile.ZipFile(path, "w") as package:
+        package.writestr("extension/package.json", json.dumps(manifest))
+        package.writestr("extension/main.js", OTHER_SERVER)
+    return path
 
 
 @pytest.fixture(scope="module")
@@ -25,10 +47,11 @@ def window(installed, granite, tmp_path_factory):
     snippet = {"prefix": "call", "body": cases.CALL_TYPED + "$1) + ${2:one} + end"}
     (root / "user/User/snippets").mkdir(parents=True)
     (root / "user/User/snippets/python.json").write_text(json.dumps({"call": snippet}))
+    others = [package_other_server(root / "other.vsix")]
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("GHOSTFILL_HOME", str(root / "home"))
         try:
-            with running_vscode(installed, root, settings) as code:
+            with running_vscode(installed, root, settings, others=others) as code:
                 code.home = root / "home"
                 wait_for(lambda: "on cpu" in code.status(), True)
                 yield code
@@ -488,6 +511,31 @@ def test_the_indentation_is_sent_first_and_when_it_changes_and_after_a_restart(c
     wait_for(lambda: len(server.heard("initialized")), 2)
     code.type("d")
     wait_for(units, ["  ", "\t", "\t"])
+
+
+def test_members_that_are_marked_incomplete_are_sent_unless_the_list_is_cut_short(code, server):
+    earlier = len(server.heard("ghostfill/members"))
+    code.open("n.py", "")
+    for count in (100, 3):
+        asked = len(server.heard("textDocument/inlineCompletion"))
+        press(code, "Control+A", "Delete")
+        code.page.keyboard.insert_text(f"n{count}.")
+        code.press("Alt+\\")
+        wait_for(lambda n=asked: len(server.heard("textDocument/inlineCompletion")) > n, True)
+    wait_for(
+        lambda: [each["names"] for each in server.heard("ghostfill/members")[earlier:]],
+        [["m0", "m1", "m2"]],
+    )
+
+
+def test_tab_and_escape_yield_to_another_extensions_inline_edit():
+    # Showing one takes a proposed API, which only Copilot may use.
+    manifest = json.loads((VSIX.parents[1] / "package.json").read_text())
+    bindings = manifest["contributes"]["keybindings"]
+    taken = [e for e in bindings if e["key"] in ("tab", "escape")]
+    unyielding = [e["command"] for e in taken if "!inlineEditIsVisible" not in e["when"]]
+    # That one holds only between two parts of one of our suggestions.
+    assert unyielding == ["ghostfill.acceptRest"]
 
 
 def test_a_missing_program_is_told_with_the_way_to_install_it(code):

@@ -14,6 +14,7 @@ import pytest
 from ghostfill.daemon.link import runtime
 from ghostfill.daemon.workspace import uris
 from ghostfill.engine.model import native
+from scripts.bundle import release
 
 ROOT = Path(__file__).parents[2]
 ADDRESS = runtime.Address("http://127.0.0.1:1", "token", "proof", 1, "0.2.0", 1, True)
@@ -46,6 +47,24 @@ def test_a_checkout_without_symbolic_links_imports(tmp_path):
     code = "import ghostfill.lsp.buffer as module; print(module.__file__)"
     found = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path / "src", text=True)
     assert found.strip() == str(tmp_path / "lsp/buffer.py")
+
+
+def test_the_bundles_libraries_keep_the_search_paths_that_they_were_built_with(
+    tmp_path, monkeypatch
+):
+    (built := tmp_path / "built").mkdir()
+    (built / "libllama.dylib").write_text("@loader_path")
+    bundled = tmp_path / release.NAME / "bin/_internal/llama_cpp/lib/libllama.dylib"
+
+    def run(*command, **_):
+        if "PyInstaller" in command:
+            # On macOS it leaves only the bundle's top folder.
+            bundled.parent.mkdir(parents=True)
+            bundled.write_text("@loader_path/../..")
+
+    monkeypatch.setattr(release, "run", run)
+    release._freeze(Path(sys.executable), built, tmp_path)
+    assert bundled.read_text() == "@loader_path"
 
 
 def test_a_name_is_looked_up_in_the_library_that_defines_it(monkeypatch):

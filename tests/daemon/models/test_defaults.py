@@ -127,6 +127,9 @@ def test_a_default_that_fails_its_self_check_gives_way_until_a_retry(bad_default
         assert server.complete("python", "days = [1, 2, █, 4, 5]\n") == "3"
     assert "0.5b is passed over. The model's tokenizer is at fault" in server.said
     assert f"{GRANITE} is used instead" in server.said
+    examined = run("doctor").stdout
+    assert "0.5b is passed over" in examined
+    assert f"{GRANITE} on cpu is sound" in examined
     assert f"tries {QWEN}0.5b again" in run("retry").stdout
 
 
