@@ -12,7 +12,7 @@ from tests.support.systems import IS_WINDOWS, KILL
 
 # Python runs this in every process. The signal arrives inside llama.cpp's loading of the model.
 DIES_IN_THE_LOAD = """
-import os, signal, sys
+import faulthandler, os, signal, sys
 def on_event(name, arguments):
     if name == "open" and str(arguments[0]).endswith(".gguf"):
         if sys.platform != "win32":
@@ -21,10 +21,13 @@ def on_event(name, arguments):
         from ghostfill.engine.model.native import llama_cpp
         number = %d
         die = signal.raise_signal if number == signal.SIGILL else lambda e: os.kill(os.getpid(), e)
+        if sys.platform == "win32" and number == signal.SIGILL:
+            die, number = faulthandler._raise_exception, 0xC000001D
         llama_cpp.llama_model_load_from_file = lambda *_: die(number)
 sys.addaudithook(on_event)
 """
-SIGILL = "died of SIGILL (illegal instruction) while it opened its model"
+FAULT = "an illegal instruction" if IS_WINDOWS else "SIGILL (illegal instruction)"
+SIGILL = f"died of {FAULT} while it opened its model"
 
 
 @pytest.fixture

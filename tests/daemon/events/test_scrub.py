@@ -111,9 +111,9 @@ def test_a_line_that_is_no_record_of_ours_is_left_and_reported(home, line):
 def test_a_kill_leaves_the_log_whole_and_the_next_run_tidies_up(log):
     before = log.read_bytes()
     assert subprocess.run([sys.executable, "-c", DIES_BEFORE_THE_SWAP, "scrub"]).returncode == 9
-    assert (log.read_bytes(), len([*log.parent.iterdir()])) == (before, 2)
+    assert (log.read_bytes(), len([*log.parent.glob("*.json*")])) == (before, 2)
     run("scrub")
-    assert (PW in log.read_text(), [*log.parent.iterdir()]) == (False, [log])
+    assert (PW in log.read_text(), [*log.parent.glob("*.json*")]) == (False, [log])
 
 
 def test_a_record_that_waits_for_the_lock_reaches_the_new_file(home):

@@ -32,12 +32,13 @@ def status():
 
 
 def daemons_of(home):
-    found = psutil.process_iter(["cmdline", "cwd"])
-    return [
-        each.pid
-        for each in found
+    parents = {
+        each.pid: each.info["ppid"]
+        for each in psutil.process_iter(["cmdline", "cwd", "ppid"])
         if each.info["cwd"] == str(home) and "--for-editors" in (each.info["cmdline"] or ())
-    ]
+    }
+    # On Windows, a virtual environment's Python runs the real one as its child.
+    return parents.keys() - parents.values()
 
 
 async def test_three_editors_share_one_daemon_which_leaves_after_the_last(home):
@@ -120,7 +121,7 @@ async def test_a_missing_model_is_told_once_and_a_new_config_mends_it(home, gran
         for _ in range(3):
             assert await client.suggestions() == []
         (told,) = client.heard("window/showMessage")
-        assert "/no/such.gguf does not exist" in told["message"]
+        assert "such.gguf does not exist" in told["message"]
         assert told["message"] in run("status").stdout
         assert completions_in(home / "events")[0]["error"] == told["message"]
 

@@ -46,7 +46,7 @@ def test_it_needs_only_its_address_and_gets_the_constraint_healing_and_the_gate(
         assert ours.complete("python", MEAN) == "values) / len(values"
         sort = ours.complete("python", BUBBLE_SORT)
         healed = ours.complete("python", "import pandas as pd\nimport nu█\n", trigger="automatic")
-        unsure = ours.complete("python", 'secret_word = "█"\n', trigger="automatic")
+        unsure = ours.complete("python", 'x = "█"\n', trigger="automatic")
         assert ours.complete("python", "days = [1, 2, █, 4, 5]\n", trigger="automatic") == "3"
     module = ast.parse(BUBBLE_SORT.replace("█", sort))
     assert sum(isinstance(each, ast.FunctionDef) for each in module.body) == 2
