@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from ghostfill.daemon.protocols.marked import Parts, read_header, split_marked
@@ -103,7 +105,7 @@ def test_twinnys_header_names_the_language_and_the_file(template, marks, others)
     header = twinny_header(*marks, "Python", "python", "/my%20p/m.py")
     files = "".join(f"// File: {e.path}\n          // Content: \n {e.text}" for e in others)
     prompt = template.format(files=files and files.join(marks), header=header, P=P, S=S)
-    assert split_marked(prompt) == Parts(P, S, "python", "/my p/m.py", others)
+    assert split_marked(prompt) == Parts(P, S, "python", str(Path("/my p/m.py")), others)
 
 
 def test_a_repository_without_a_gap_is_split_into_its_files():

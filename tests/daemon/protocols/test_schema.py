@@ -21,7 +21,7 @@ async def test_no_request_gets_a_500_or_a_reply_outside_the_schema(tmp_path):
             *("--phases", "coverage,fuzzing", "--max-examples", "30", "--seed", "1"),
             *("--suppress-health-check", "all", "--request-timeout", "120"),
             cwd=tmp_path,
-            env=os.environ | {"NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"},
+            env=os.environ | {"NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1", "PYTHONUTF8": "1"},
             stdout=asyncio.subprocess.PIPE,
         )
         report = (await process.communicate())[0].decode()
