@@ -1,7 +1,7 @@
 """The HTTP client for the upstream."""
 
 import contextlib
-from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
 from typing import Any
 
 import aiohttp
@@ -34,6 +34,20 @@ class UpstreamError(Exception):
         self.status = status
 
 
+@contextlib.contextmanager
+def refusals_as_invalid() -> Iterator[None]:
+    """Around a generation, where these statuses blame the request and not the upstream."""
+    try:
+        yield
+    except UpstreamError as error:
+        if error.status in (400, 413, 422):
+            raise InvalidRequestError(
+                f"The upstream refused the request (HTTP {error.status}). Its log says why; "
+                f"its context may be too small."
+            ) from error
+        raise
+
+
 class UpstreamClient:
     def __init__(self, url: str, key: str | None, timeout_s: float) -> None:
         self.url = url.rstrip("/")
@@ -64,30 +78,18 @@ class UpstreamClient:
                     raise UpstreamError("its reply is far too long")
             return orjson.loads(content)
 
-    def stream(self, route: str, body: dict[str, Any]) -> AsyncGenerator[Chunk, None]:
-        body = body | {"stream": True, "stream_options": {"include_usage": True}}
-        return self.read(self.url + route, body, _read_event)
-
-    async def read(
-        self, url: str, body: dict[str, Any], read_line: Callable[[bytes], list[Chunk] | None]
-    ) -> AsyncGenerator[Chunk, None]:
+    async def stream(self, route: str, body: dict[str, Any]) -> AsyncGenerator[Chunk, None]:
         """Closing the generator disconnects, which stops the upstream's work."""
+        body = body | {"stream": True, "stream_options": {"include_usage": True}}
         has_finished = False
-        try:
-            async with self._request(url, body, self._timeout_s) as reply:
+        with refusals_as_invalid():
+            async with self._request(self.url + route, body, self._timeout_s) as reply:
                 async for line in reply.content:
-                    if (chunks := read_line(line)) is None:
+                    if (chunks := _read_event(line)) is None:
                         break
                     for chunk in chunks:
                         has_finished |= chunk.finish is not None
                         yield chunk
-        except UpstreamError as error:
-            if error.status in (400, 413, 422):
-                raise InvalidRequestError(
-                    f"The upstream refused the request (HTTP {error.status}). Its log says why; "
-                    f"its context may be too small."
-                ) from error
-            raise
         if not has_finished:
             raise UpstreamError("its stream broke off")
 

@@ -8,12 +8,11 @@ from collections.abc import AsyncGenerator
 from dataclasses import dataclass, replace
 from typing import Any
 
-import orjson
 from packaging.version import InvalidVersion, Version
 
 from ghostfill.daemon.link.errors import UserError
 from ghostfill.daemon.upstream.chunks import Chunk, read_chunks
-from ghostfill.daemon.upstream.client import UpstreamClient, UpstreamError
+from ghostfill.daemon.upstream.client import UpstreamClient, UpstreamError, refusals_as_invalid
 from ghostfill.engine.core.request import InvalidRequestError
 
 # The first release with log-probabilities, which the gate needs. One built from source says 0.0.0.
@@ -21,7 +20,8 @@ _OLDEST, _UNNUMBERED = Version("0.12.11"), Version("0.0.0")
 _LONGEST_VOCABULARY_BYTES = 64 * 2**20
 # After this long without output, Ollama may have unloaded the model.
 _STAYS_LOADED_S = 30.0
-_LOAD_S = 300.0
+_LONG_WAIT_S = 300.0
+_FIRST_PIECE_TOKENS, _LARGEST_PIECE_TOKENS = 4, 16
 _SAME_OPTIONS = (
     *("temperature", "top_k", "top_p", "min_p"),
     *("presence_penalty", "frequency_penalty", "seed"),
@@ -70,7 +70,12 @@ async def describe(client: UpstreamClient, model: str) -> OllamaModel:
 
 
 class OllamaStreams:
-    """Takes OpenAI's routes and bodies."""
+    """Takes OpenAI's routes and bodies.
+
+    Ollama is never asked to stream: if a stream is dropped between two tokens, it may answer nobody
+    until it unloads the model (github.com/ollama/ollama/issues/17131). Text is asked for in pieces
+    instead, each going on from the last.
+    """
 
     def __init__(self, client: UpstreamClient, model: str) -> None:
         self._client = client
@@ -79,13 +84,42 @@ class OllamaStreams:
         self._heard_at = -math.inf
 
     async def stream(self, route: str, body: dict[str, Any]) -> AsyncGenerator[Chunk, None]:
-        url = f"{self._client.root}/api/{'chat' if 'chat' in route else 'generate'}"
-        translated = _translated(body)
+        native, left, size = _translated(body), body["max_tokens"], _FIRST_PIECE_TOKENS
         await self._until_loaded()
-        async with contextlib.aclosing(self._client.read(url, translated, _read_line)) as chunks:
-            async for chunk in chunks:
-                self._heard_at = time.monotonic()
+        if "chat" in route or "format" in native:
+            # Neither a chat template nor a schema can be entered midway.
+            for chunk in await self._ask("chat" if "chat" in route else "generate", native, None):
                 yield chunk
+            return
+        read = 0
+        while left > 0:
+            size = min(size, left)
+            left -= size
+            *chunks, last = await self._ask("generate", native, size)
+            goes_on = left > 0 and last.finish == "length"
+            # A later piece's prompt holds the earlier pieces too.
+            read = read or last.prompt_tokens
+            last = replace(last, finish=None if goes_on else last.finish, prompt_tokens=read)
+            for chunk in (*chunks, last):
+                native["prompt"] += chunk.text.decode()
+                yield chunk
+            if not goes_on:
+                return
+            size = min(2 * size, _LARGEST_PIECE_TOKENS)
+            if "seed" in native["options"]:
+                native["options"]["seed"] += 1
+
+    async def _ask(self, route: str, native: dict[str, Any], size: int | None) -> list[Chunk]:
+        """Without a `size`, for the whole reply, which may take long."""
+        body = native | ({"options": native["options"] | {"num_predict": size}} if size else {})
+        with refusals_as_invalid():
+            url = f"{self._client.root}/api/{route}"
+            reply = await self._client.fetch(url, body, timeout_s=None if size else _LONG_WAIT_S)
+        self._heard_at = time.monotonic()
+        try:
+            return _read_reply(reply)
+        except (ValueError, TypeError, LookupError, AttributeError) as error:
+            raise UpstreamError("its reply is not in Ollama's format") from error
 
     async def _until_loaded(self) -> None:
         """Ollama gives up a load when its request is dropped, as each key drops the last one's."""
@@ -98,7 +132,7 @@ class OllamaStreams:
         # The request that waits for this meets the same fault, and reports it.
         with contextlib.suppress(UpstreamError):
             url, body = f"{self._client.root}/api/generate", {"model": self._model}
-            await self._client.fetch(url, body, timeout_s=_LOAD_S)
+            await self._client.fetch(url, body, timeout_s=_LONG_WAIT_S)
             self._heard_at = time.monotonic()
 
 
@@ -108,23 +142,20 @@ def _translated(body: dict[str, Any]) -> dict[str, Any]:
     options = {name: body[name] for name in _SAME_OPTIONS if name in body}
     # By default it penalises repeats, which code is full of.
     options |= {"num_predict": body["max_tokens"], "repeat_penalty": 1.0}
-    native = {"options": options, "truncate": False, "raw": "prompt" in body}
+    native = {"options": options, "stream": False, "truncate": False, "raw": "prompt" in body}
     native |= {name: body[name] for name in ("model", "messages", "prompt") if name in body}
     if count := body.get("top_logprobs") or body.get("logprobs"):
         native |= {"logprobs": True, "top_logprobs": count}
     return native | ({"format": body["json_schema"]} if "json_schema" in body else {})
 
 
-def _read_line(line: bytes) -> list[Chunk]:
-    event = orjson.loads(line) if line.strip() else {}
-    if "error" in event:
-        raise UpstreamError("it reported an error in mid-stream")
-    tokens = [{"top_logprobs": ()} | each for each in event.get("logprobs") or ()]
+def _read_reply(reply: dict[str, Any]) -> list[Chunk]:
+    tokens = [{"top_logprobs": ()} | each for each in reply.get("logprobs") or ()]
     choice = {
-        "text": event.get("response"),
-        "delta": event.get("message"),
+        "text": reply.get("response"),
+        "delta": reply.get("message"),
         "logprobs": {"content": tokens},
-        "finish_reason": event.get("done_reason") or ("stop" if event.get("done") else None),
+        "finish_reason": reply["done_reason"],
     }
-    *chunks, last = read_chunks({"choices": [choice]})
-    return [*chunks, replace(last, prompt_tokens=int(event.get("prompt_eval_count") or 0))]
+    usage = {"prompt_tokens": reply.get("prompt_eval_count")}
+    return read_chunks({"choices": [choice], "usage": usage})

@@ -1,6 +1,7 @@
 """A real Ollama as the upstream."""
 
 import ast
+import asyncio
 import os
 import socket
 import subprocess
@@ -52,6 +53,29 @@ def test_it_needs_only_its_address_and_gets_the_constraint_healing_and_the_gate(
     assert sum(isinstance(each, ast.FunctionDef) for each in module.body) == 2
     assert (healed, unsure) == ("mpy as np", "")
     assert completions_in(home / "events")[3]["stop"] == "unsure"
+
+
+async def test_it_is_never_asked_to_stream_since_a_dropped_stream_can_hang_it(ollama, tmp_path):
+    generations = []
+
+    async def relay(request):
+        body = await request.json() if request.can_read_body else None
+        if request.path == "/api/generate" and "prompt" in body:
+            generations.append(body)
+        try:
+            return web.json_response(await asyncio.to_thread(call, ollama + request.path, body))
+        except urllib.error.HTTPError as error:
+            return web.Response(status=error.code)
+
+    asked = {"prompt": "1, 2, 3, 4,", "max_tokens": 15, "temperature": 0}
+    async with (
+        RawTestServer(relay) as server,
+        serving(None, tmp_path, upstream=str(server.make_url("/"))) as client,
+    ):
+        reply = await (await client.post("/v1/completions", json=asked)).json()
+    assert reply["choices"][0]["text"] == " 5, 6, 7, 8, 9,"
+    assert (reply["choices"][0]["finish_reason"], reply["usage"]["prompt_tokens"]) == ("length", 11)
+    assert {each["stream"] for each in generations} == {False}
 
 
 def test_text_chat_and_schemas_pass_and_what_it_lacks_is_named(ollama):
