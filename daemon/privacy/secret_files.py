@@ -33,6 +33,8 @@ _COPY_MARK = re.compile(
 )
 _MOST_MARKS = 6
 _MOST_LINKS = 8
+# Windows sets no such variable, although its shells know it.
+_HOME = re.compile(r"^\$(?:HOME|\{HOME\})(?=[/\\]|$)")
 _ALTERNATIVES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 
 
@@ -93,7 +95,7 @@ def _globs_of(pattern: str) -> Iterator[str]:
         for each in found[1].split(","):
             yield from _globs_of(pattern[: found.start()] + each + pattern[found.end() :])
         return
-    expanded = os.path.expandvars(os.path.expanduser(pattern.strip()))
+    expanded = os.path.expandvars(os.path.expanduser(_HOME.sub("~", pattern.strip())))
     resolved = os.path.realpath(expanded) if os.path.isabs(expanded) else expanded
     # A backslash escapes a space or a leading mark, and otherwise parts a Windows path.
     for each in {re.sub(r"\\(?=[ #!])", "", e).replace("\\", "/") for e in (expanded, resolved)}:

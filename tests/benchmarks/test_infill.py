@@ -15,7 +15,9 @@ TASK = Task(
     test="def check(candidate):\n    assert candidate(3) == 6\n",
 )
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs a limit on memory")
+pytestmark = pytest.mark.skipif(
+    sys.platform != "linux", reason="Wine and macOS lack a limit on memory"
+)
 
 
 @pytest.mark.parametrize(

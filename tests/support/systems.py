@@ -18,6 +18,7 @@ def _needs(what):
 needs_links = _needs("symbolic links")
 needs_modes = _needs("POSIX file modes, as Windows does")
 needs_signals = _needs("POSIX signals, as Windows does")
+needs_recursive_watches = _needs("recursive watches of folders that exist already")
 needs_limits = _needs("resource limits, as Windows does")
 
 

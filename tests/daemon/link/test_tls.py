@@ -51,7 +51,7 @@ async def connect_both(url):
         await (await open_link(http, url, "key")).close()
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="it stands in for a Linux system's store")
+@pytest.mark.skipif(sys.platform != "linux", reason="Wine lacks Linux's folder of certificates")
 async def test_the_systems_store_is_found_elsewhere(server, monkeypatch):
     nowhere = ssl.get_default_verify_paths()._replace(cafile=None, capath=None)
     monkeypatch.setattr(ssl, "get_default_verify_paths", lambda: nowhere)

@@ -5,6 +5,7 @@ import watchfiles
 
 from ghostfill.daemon.workspace.watcher import Watcher
 from tests.support.serving import until
+from tests.support.systems import needs_recursive_watches
 
 
 @pytest.fixture
@@ -21,13 +22,16 @@ def watching(tmp_path):
         each._stop.set()
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only there is each folder watched")
+@pytest.mark.skipif(
+    sys.platform != "linux", reason="Wine lacks inotify, which needs a watch for each folder"
+)
 async def test_a_folder_that_cannot_be_watched_is_noticed(watching):
     watcher, heard = watching("", "gone/")
     await until(lambda: heard)
     assert (watcher.folders, heard) == (frozenset(), [{"", "gone/"}])
 
 
+@needs_recursive_watches
 async def test_a_mac_has_one_watch_for_any_number_of_folders(watching, tmp_path, monkeypatch):
     calls, watch = [], watchfiles.watch
     monkeypatch.setattr(watchfiles, "watch", lambda *e, **k: calls.append(e) or watch(*e, **k))

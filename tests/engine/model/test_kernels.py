@@ -239,7 +239,9 @@ main()
 """
 
 
-@pytest.mark.skipif("avx2" not in kernels.usable(), reason="the processor has no AVX2")
+@pytest.mark.skipif(
+    "avx2" not in kernels.usable(), reason="the kernels need AVX2, and ELF, which Wine lacks"
+)
 @pytest.mark.parametrize(
     ("file", "right", "wrong", "operation"),
     [

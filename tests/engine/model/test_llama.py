@@ -5,19 +5,18 @@ import threading
 import numpy as np
 import pytest
 
-from ghostfill.engine.local.loading import find_device
 from ghostfill.engine.model import llama
-from ghostfill.engine.model.devices import Device
 from ghostfill.engine.model.llama import LlamaBackend
 from ghostfill.engine.model.token_string import TokenString
 from ghostfill.engine.scheduling.kv import Batch, KvState
+from tests.support.device import DEVICE
 
 START = b"def mean(values):\n    total = sum(values)\n    "
 
 
 @pytest.fixture(scope="module")
 def backend(granite):
-    loaded = LlamaBackend(granite, find_device(Device.AUTO), 1)
+    loaded = LlamaBackend(granite, DEVICE, 1)
     yield loaded
     loaded.close()
 

@@ -9,19 +9,16 @@ import numpy as np
 import pytest
 
 from ghostfill.engine.local.generator import LocalGenerator, PromptOptions
-from ghostfill.engine.local.loading import find_device
 from ghostfill.engine.model.backend import Span
-from ghostfill.engine.model.devices import Device
 from ghostfill.engine.model.llama import LlamaBackend
 from ghostfill.engine.model.native import llama_cpp
 from ghostfill.engine.model.softmax import log_softmax
 from ghostfill.engine.model.token_string import TokenString, unpack
 from ghostfill.engine.scheduling.kv import Batch, KvState
 from ghostfill.engine.scheduling.scheduler import Scheduler
+from tests.support.device import DEVICE
 from tests.support.serving import complete, completions_in, serving
 from tests.support.tiny_models import KINDS, write_tiny_model
-
-DEVICE = find_device(Device.AUTO)
 
 
 class Reader:
@@ -74,7 +71,7 @@ def test_a_gpu_reads_a_first_token_alone(reader, monkeypatch):
         llama_cpp, "llama_decode", lambda *each: sizes.append(each[1].n_tokens) or decode(*each)
     )
     rows = backend.evaluate([Span(0, 0, tokens, 6), Span(1, 0, tokens[:4], 1)], may_interrupt=False)
-    assert sizes == [1, 5, 1, 3]
+    assert sizes == [1, 1, 5 + 3]
     np.testing.assert_allclose(rows, [*expected, expected[3]], atol=0.02)
 
 

@@ -10,7 +10,7 @@ def routine(request, monkeypatch):
     if request.param == "numpy":
         monkeypatch.setattr(softmax, "_native_sum", lambda: None)
     elif softmax._native_sum() is None:
-        pytest.skip("no kernels for this processor")
+        pytest.skip("the kernels need AVX2 and ELF's symbol interposition, which Wine lacks")
 
 
 @pytest.mark.parametrize("size", [3, 16, 259, 151_936])

@@ -49,7 +49,8 @@ async def test_one_workspace_in_two_places_gives_the_same_prompt(service, home, 
             client.open(
                 "python", "from shop import tax\nx = tax(█)\n", (root / "app/m.py").as_uri()
             )
-            while not any(str(root) in str(each) and each["context"] for each in logged(home)):
+            path = str(root / "app/m.py")
+            while not any(e["segments"]["filepath"] == path and e["context"] for e in logged(home)):
                 await client.items(invoked=True)
     prompts = {each["prompt"] for each in logged(home) if each["context"]}
     assert len(prompts) == 1
