@@ -31,7 +31,8 @@ def collect(folder: Path, libraries: Path, binaries: list[str]) -> None:
         )
         for file in package.files or ():
             if _NOTICE.search(str(file)) and file.suffix not in (".py", ".pyc"):
-                keep(f"{package.name}/{'-'.join(file.parts[1:])}", Path(file.locate()))
+                name = "-".join(file.parts[1:]) or file.name
+                keep(f"{package.name}/{name}", Path(file.locate()))
     for name in _system_packages(binaries):
         keep(f"{name}/copyright", Path(f"/usr/share/doc/{name}/copyright"))
 

@@ -55,6 +55,7 @@ cross_compile_llama() {
             mkdir -p "$0" && cd "$0"
             pip download --no-deps --no-binary llama-cpp-python "$1"
             pip wheel --no-deps --no-cache-dir ./*.tar.gz
+            python3 -m wheel tags --remove --platform-tag any ./*.whl
             tar --extract --file ./*.tar.gz
             mv ./*/vendor/llama.cpp source' "$llama_folder" "$llama"
     fi

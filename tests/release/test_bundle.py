@@ -3,12 +3,14 @@
 import os
 import shutil
 import subprocess
+import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
 
 from ghostfill.daemon.link.runtime import RuntimeFiles
-from scripts.bundle.common import CACHE, NAME
+from scripts.bundle.common import CACHE, NAME, ROOT
 from tests.editors.cases import wait_for
 from tests.support.process import call, daemon
 
@@ -17,6 +19,8 @@ GAP, ANSWER = "def mean(values):\n    return sum(█)\n", "values) / len(values"
 SOFTWARE = {
     "VK_ICD_FILENAMES": "/usr/share/vulkan/icd.d/lvp_icd.x86_64.json",
     "GGML_VK_VISIBLE_DEVICES": "0",
+    # With wider vectors, llama.cpp's shaders crash or give wrong sums for some shapes.
+    "LP_NATIVE_VECTOR_WIDTH": "128",
 }
 PROMPTS = [
     "def fibonacci(n):\n    if n",
@@ -100,6 +104,17 @@ def test_a_software_driver_is_not_chosen_and_a_missing_one_is_explained(program,
         said = subprocess.check_output(command, env=os.environ | variables, text=True)
         assert "on cpu is sound" in said
         assert "vulkan is skipped: " in said
+
+
+def test_the_engines_tests_pass_on_vulkan(program, tmp_path):
+    bindings = Path(find_spec("llama_cpp").origin).parent
+    shutil.copytree(bindings, tmp_path / "llama_cpp", ignore=shutil.ignore_patterns("lib"))
+    shutil.copytree(program.with_name("_internal") / "llama_cpp/lib", tmp_path / "llama_cpp/lib")
+    variables = os.environ | SOFTWARE | {"GHOSTFILL_DEVICE": "vulkan", "PYTHONPATH": str(tmp_path)}
+    # So that the model on disk is found.
+    del variables["GHOSTFILL_HOME"]
+    tests = [f"tests/engine/model/test_{each}.py" for each in ("model_kinds", "llama")]
+    subprocess.run([sys.executable, "-m", "pytest", *tests], cwd=ROOT, env=variables, check=True)
 
 
 def test_vulkan_passes_the_self_check_and_writes_what_the_cpu_does(program, granite):

@@ -3,6 +3,8 @@
 import os
 
 from ghostfill.engine.local.loading import find_device
-from ghostfill.engine.model.devices import Device
+from ghostfill.engine.model.devices import Device, satisfies
 
-DEVICE = find_device(Device(os.environ.get("GHOSTFILL_DEVICE", Device.AUTO)))
+_WANTED = Device(os.environ.get("GHOSTFILL_DEVICE", Device.AUTO))
+DEVICE = find_device(_WANTED)
+assert _WANTED is Device.AUTO or satisfies(DEVICE, _WANTED), f"There is no {_WANTED} device."

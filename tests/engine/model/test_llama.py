@@ -42,6 +42,7 @@ def test_copied_and_batched_state_agrees_with_a_cold_start(backend):
         assert np.abs(warm - cold).max() < 0.06
 
 
+@pytest.mark.skipif(DEVICE != "cpu", reason="a GPU finishes any batch that it has begun")
 def test_an_interrupted_batch_leaves_the_state_as_it_was(backend):
     state, tokens = (
         KvState(backend),
