@@ -5,6 +5,7 @@ from urllib.parse import quote
 
 import pytest
 
+from ghostfill.daemon.editors import commits
 from ghostfill.daemon.service.switches import SCISSORS
 from tests.support.git import git
 from tests.support.serving import completions_in, records_in, until
@@ -12,6 +13,11 @@ from tests.support.serving import completions_in, records_in, until
 VERBOSE = f"\n# Changes to be committed:\n#{SCISSORS}\n+TOKEN=in_secret_file\n"
 
 pytestmark = pytest.mark.usefixtures("whole_log")
+
+
+@pytest.fixture(autouse=True)
+def _git_is_waited_for(monkeypatch):
+    monkeypatch.setattr(commits, "_WAIT_S", 60)
 
 
 @pytest.fixture

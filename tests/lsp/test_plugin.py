@@ -4,6 +4,7 @@ import asyncio
 
 import pytest
 
+from ghostfill.daemon.workspace.process import Workspace
 from tests.support.accepting import UNSURE, wishes_for
 from tests.support.editor import GHOST_TEXT, URI, editor
 from tests.support.serving import records_in, until
@@ -128,8 +129,14 @@ async def test_the_index_steers_a_member(no_idle_work, service, model, tmp_path)
     ],
 )
 async def test_an_accepted_name_is_imported(
-    service, model, tmp_path, language, name, marked, says, added
+    service, model, tmp_path, monkeypatch, language, name, marked, says, added
 ):
+    async def once_indexed(workspace, *place, import_edits=Workspace.import_edits):
+        await workspace.until_indexed()
+        return await import_edits(workspace, *place)
+
+    # The accept comes at once, which on a slow machine is before the index.
+    monkeypatch.setattr(Workspace, "import_edits", once_indexed)
     (root := tmp_path / "work").mkdir()
     (root / "shop.py").write_text("def add_tax(price, rate): ...\n")
     model.wishes = [marked.partition("█")[0] + says]

@@ -18,6 +18,9 @@ from ghostfill.daemon.upstream.client import UpstreamClient, UpstreamError
 async def server(installed, tmp_path, monkeypatch):
     pem = tmp_path / "certificate.pem"
     names = ("-subj", "/CN=team", "-addext", "subjectAltName=IP:127.0.0.1")
+    # The default configuration may be missing.
+    (config := tmp_path / "openssl.cnf").write_text("[req]\ndistinguished_name = req\n")
+    names += ("-config", config, "-addext", "basicConstraints=critical,CA:TRUE")
     files = ("-newkey", "rsa:2048", "-nodes", "-keyout", pem, "-out", pem)
     subprocess.run([installed("openssl"), "req", "-x509", *files, *names], capture_output=True)
     context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)

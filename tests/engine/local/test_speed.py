@@ -146,6 +146,7 @@ async def test_a_crlf_twin_shares_the_cached_suggestion(tmp_path):
     assert completions_in(tmp_path)[1]["cached"]
 
 
+@pytest.mark.usefixtures("no_idle_work")
 async def test_text_from_beyond_the_window_is_drafted_too(tmp_path):
     line, steps = "quotient = numerator // denominator", []
     for above in (FILE, f"{line}\n{FILE}"[:40_000].rpartition("\n")[0] + "\n"):
