@@ -19,8 +19,6 @@ GAP, ANSWER = "def mean(values):\n    return sum(█)\n", "values) / len(values"
 SOFTWARE = {
     "VK_ICD_FILENAMES": "/usr/share/vulkan/icd.d/lvp_icd.x86_64.json",
     "GGML_VK_VISIBLE_DEVICES": "0",
-    # With wider vectors, llama.cpp's shaders crash or give wrong sums for some shapes.
-    "LP_NATIVE_VECTOR_WIDTH": "128",
 }
 PROMPTS = [
     "def fibonacci(n):\n    if n",
@@ -111,6 +109,8 @@ def test_the_engines_tests_pass_on_vulkan(program, tmp_path):
     shutil.copytree(bindings, tmp_path / "llama_cpp", ignore=shutil.ignore_patterns("lib"))
     shutil.copytree(program.with_name("_internal") / "llama_cpp/lib", tmp_path / "llama_cpp/lib")
     variables = os.environ | SOFTWARE | {"GHOSTFILL_DEVICE": "vulkan", "PYTHONPATH": str(tmp_path)}
+    # With wider vectors, this driver crashes or gives wrong sums for the tiny models' shapes.
+    variables["LP_NATIVE_VECTOR_WIDTH"] = "128"
     # So that the model on disk is found.
     del variables["GHOSTFILL_HOME"]
     tests = [f"tests/engine/model/test_{each}.py" for each in ("model_kinds", "llama")]
