@@ -104,13 +104,21 @@ def test_a_software_driver_is_not_chosen_and_a_missing_one_is_explained(program,
         assert "vulkan is skipped: " in said
 
 
-def test_the_engines_tests_pass_on_vulkan(program, tmp_path):
+def test_the_engines_tests_pass_on_vulkan(program, tmp_path, tool):
+    # Debian 12's driver crashes on the tiny models.
+    if not (mesa := CACHE / "mesa").exists():
+        options = ["--quiet", "--yes", "--prefix", mesa, "--channel", "conda-forge"]
+        subprocess.run([tool("micromamba"), "create", *options, "mesa-lavapipe=26.2"], check=True)
     bindings = Path(find_spec("llama_cpp").origin).parent
     shutil.copytree(bindings, tmp_path / "llama_cpp", ignore=shutil.ignore_patterns("lib"))
     shutil.copytree(program.with_name("_internal") / "llama_cpp/lib", tmp_path / "llama_cpp/lib")
     variables = os.environ | SOFTWARE | {"GHOSTFILL_DEVICE": "vulkan", "PYTHONPATH": str(tmp_path)}
-    # With wider vectors, this driver crashes or gives wrong sums for the tiny models' shapes.
-    variables["LP_NATIVE_VECTOR_WIDTH"] = "128"
+    variables |= {
+        "VK_ICD_FILENAMES": str(mesa / "share/vulkan/icd.d/lvp_icd.x86_64.json"),
+        "LD_PRELOAD": str(mesa / "lib/libstdc++.so.6"),
+        # With wider vectors, it gives wrong sums for the tiny models' shapes.
+        "LP_NATIVE_VECTOR_WIDTH": "128",
+    }
     # So that the model on disk is found.
     del variables["GHOSTFILL_HOME"]
     tests = [f"tests/engine/model/test_{each}.py" for each in ("model_kinds", "llama")]
