@@ -88,14 +88,14 @@ class OllamaStreams:
         await self._until_loaded()
         if "chat" in route or "format" in native:
             # Neither a chat template nor a schema can be entered midway.
-            for chunk in await self._ask("chat" if "chat" in route else "generate", native, None):
+            for chunk in await self._ask(native, _LONG_WAIT_S):
                 yield chunk
             return
         read = 0
         while left > 0:
-            size = min(size, left)
+            native["options"]["num_predict"] = size = min(size, left)
             left -= size
-            *chunks, last = await self._ask("generate", native, size)
+            *chunks, last = await self._ask(native)
             goes_on = left > 0 and last.finish == "length"
             # A later piece's prompt holds the earlier pieces too.
             read = read or last.prompt_tokens
@@ -109,12 +109,10 @@ class OllamaStreams:
             if "seed" in native["options"]:
                 native["options"]["seed"] += 1
 
-    async def _ask(self, route: str, native: dict[str, Any], size: int | None) -> list[Chunk]:
-        """Without a `size`, for the whole reply, which may take long."""
-        body = native | ({"options": native["options"] | {"num_predict": size}} if size else {})
+    async def _ask(self, native: dict[str, Any], timeout_s: float | None = None) -> list[Chunk]:
+        url = f"{self._client.root}/api/{'chat' if 'messages' in native else 'generate'}"
         with refusals_as_invalid():
-            url = f"{self._client.root}/api/{route}"
-            reply = await self._client.fetch(url, body, timeout_s=None if size else _LONG_WAIT_S)
+            reply = await self._client.fetch(url, native, timeout_s=timeout_s)
         self._heard_at = time.monotonic()
         try:
             return _read_reply(reply)
