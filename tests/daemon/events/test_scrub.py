@@ -34,6 +34,11 @@ def completion(name, prefix, path="a.py"):
     return line_of("completion", completion_id=name, segments=segments, choices=choices)
 
 
+def files_beside(log):
+    """Without the lock file that Windows needs."""
+    return [each for each in log.parent.iterdir() if each.name != ".lock"]
+
+
 @pytest.fixture
 def log(home):
     (home / "events").mkdir()
@@ -111,9 +116,9 @@ def test_a_line_that_is_no_record_of_ours_is_left_and_reported(home, line):
 def test_a_kill_leaves_the_log_whole_and_the_next_run_tidies_up(log):
     before = log.read_bytes()
     assert subprocess.run([sys.executable, "-c", DIES_BEFORE_THE_SWAP, "scrub"]).returncode == 9
-    assert (log.read_bytes(), len([*log.parent.glob("*.json*")])) == (before, 2)
+    assert (log.read_bytes(), len(files_beside(log))) == (before, 2)
     run("scrub")
-    assert (PW in log.read_text(), [*log.parent.glob("*.json*")]) == (False, [log])
+    assert (PW in log.read_text(), files_beside(log)) == (False, [log])
 
 
 def test_a_record_that_waits_for_the_lock_reaches_the_new_file(home):

@@ -121,7 +121,7 @@ async def test_a_missing_model_is_told_once_and_a_new_config_mends_it(home, gran
         for _ in range(3):
             assert await client.suggestions() == []
         (told,) = client.heard("window/showMessage")
-        assert "such.gguf does not exist" in told["message"]
+        assert f"{os.path.abspath('/no/such.gguf')} does not exist" in told["message"]
         assert told["message"] in run("status").stdout
         assert completions_in(home / "events")[0]["error"] == told["message"]
 
