@@ -1,7 +1,7 @@
 """The time of one batch on the CPU, with our kernels and with llama.cpp's own.
 
 Run as `python -m benchmarks.kernels [MODEL.gguf...]`. By default it takes Granite's Q8_0, and
-a Q4_K_M that it makes from that.
+a Q4_K_M and a Q5_0 that it makes from that.
 """
 
 import argparse
@@ -45,13 +45,14 @@ def _time_batches(model: Path, has_kernels: bool) -> list[float]:
     return [median(each) for each in zip(*rounds, strict=True)]
 
 
-def _as_q4(model: Path) -> Path:
+def quantised(model: Path, kind: str) -> Path:
     from ghostfill.engine.model.native import llama_cpp
 
-    target = corpus.CACHE / f"{model.stem}-Q4_K_M.gguf"
+    target = corpus.CACHE / f"{model.stem}-{kind}.gguf"
     if not target.exists():
         options = llama_cpp.llama_model_quantize_default_params()
-        options.ftype, options.allow_requantize = llama_cpp.LLAMA_FTYPE_MOSTLY_Q4_K_M, True
+        options.ftype = getattr(llama_cpp, f"LLAMA_FTYPE_MOSTLY_{kind}")
+        options.allow_requantize = True
         partial = target.with_suffix(".part")
         partial.parent.mkdir(parents=True, exist_ok=True)
         if llama_cpp.llama_model_quantize(bytes(model), bytes(partial), ctypes.byref(options)):
@@ -64,7 +65,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", type=Path, nargs="*")
     if not (models := parser.parse_args().models):
-        models = [granite := Path(servers.model_path()), _as_q4(granite)]
+        granite = Path(servers.model_path())
+        models = [granite, quantised(granite, "Q4_K_M"), quantised(granite, "Q5_0")]
     print("Milliseconds for batches of", *(size for size, _ in _BATCHES), "tokens")
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as processes:
         for model in models:

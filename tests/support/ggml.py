@@ -4,8 +4,8 @@ import ctypes
 from contextlib import closing, contextmanager
 from ctypes import c_bool, c_float, c_int, c_int64, c_void_p
 
-import gguf
 import numpy as np
+import psutil
 
 from ghostfill.engine.model import kernels
 from ghostfill.engine.model.kernels.graph import Q8_0, Graph
@@ -27,24 +27,31 @@ def start_with(name):
     _spy("ghostfill_stock_sgemm", _SGEMM, lambda given: given[10] == given[11] and "product")
 
 
-def product(weights, activations, threads):
-    """Weights are in Q8_0 if they are bytes."""
+def product(weights, activations, threads, kind=Q8_0, name=b""):
     with _graph() as graph:
-        is_quantised = weights.dtype == np.uint8
-        stored = graph.tensor(
-            gguf.dequantize(weights, gguf.GGMLQuantizationType.Q8_0) if is_quantised else weights
-        )
-        stored = graph.apply("ggml_cast", stored, Q8_0) if is_quantised else stored
+        stored = graph.weights(weights, kind, name)
         out = graph.apply("ggml_mul_mat", stored, graph.tensor(activations))
         return _compute(graph, out, (len(activations), len(weights)), threads)
 
 
-def k_products(weights, activations, kind, threads):
+def products_of_changing_matrix(matrices, activations):
+    """One graph, whose matrix is not a model's weights, and is given each of these values."""
+    with _graph() as graph:
+        source = graph.tensor(matrices[0])
+        stored = graph.apply("ggml_cast", source, Q8_0)
+        out, found = graph.apply("ggml_mul_mat", stored, graph.tensor(activations)), []
+        for each in matrices:
+            ctypes.memmove(graph._call("ggml_get_data", source), each.tobytes(), each.nbytes)
+            found.append(_compute(graph, out, (len(activations), len(each)), 2)[0])
+    return found
+
+
+def products(weights, activations, kind, threads):
     """By our kernels, and then by llama.cpp's."""
     from ghostfill.engine.model.native import kernels as loaded
 
     with _graph() as graph:
-        stored = graph.apply("ggml_cast", graph.tensor(weights), kind)
+        stored = graph.weights(weights, kind)
         out, found = graph.apply("ggml_mul_mat", stored, graph.tensor(activations)), []
         for is_on in (False, True):
             loaded.switch(is_on=is_on)
@@ -80,6 +87,21 @@ def passed_on_by_model(path):
     best = logits.argmax()
     backend.close()
     return backend.vocabulary.pieces[best], set(filter(None, _passed_on))
+
+
+def memory_of_model(path):
+    """In bytes: what the process holds before a load, with the model in use, and after it."""
+    from ghostfill.engine.model.backend import Span
+    from ghostfill.engine.model.llama import LlamaBackend
+
+    process, found = psutil.Process(), []
+    for _ in range(2):
+        before = process.memory_info().rss
+        with closing(LlamaBackend(path, "cpu", 2, 256)) as backend:
+            backend.evaluate([Span(0, 0, (64, 65), 1)], may_interrupt=False)
+            found = [before, process.memory_info().rss]
+        del backend
+    return *found, process.memory_info().rss
 
 
 def _spy(pointer_name, signature, kind_of):

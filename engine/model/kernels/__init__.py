@@ -1,6 +1,6 @@
 """Quicker matrix products and attention for llama.cpp, on x86-64 under Linux.
 
-Each C file defines a function under llama.cpp's own name for it. The dynamic linker binds a name
+The C files define some functions under llama.cpp's own names. The dynamic linker binds a name
 to the library that was loaded first, so ours must be loaded before llama.cpp. Where no library
 fits, llama.cpp runs as it is.
 """
@@ -24,6 +24,12 @@ _STOCK_FUNCTIONS = {
     "ghostfill_stock_sgemm": "llamafile_sgemm",
     "ghostfill_stock_tiled": "ggml_compute_forward_mul_mat_tiled",
     "ghostfill_stock_attention": "ggml_compute_forward_flash_attn_ext",
+    "ghostfill_stock_free": "ggml_backend_buffer_free",
+    "ghostfill_buffer_usage": "ggml_backend_buffer_get_usage",
+    "ghostfill_buffer_name": "ggml_backend_buffer_name",
+    "ghostfill_buffer_start": "ggml_backend_buffer_get_base",
+    "ghostfill_buffer_size": "ggml_backend_buffer_get_size",
+    "ghostfill_barrier": "ggml_barrier",
 }
 
 _log = logging.getLogger(__name__)
@@ -35,7 +41,7 @@ class Kernels:
     library: ctypes.CDLL
 
     def fall_back_on(self, ggml: ctypes.CDLL) -> None:
-        """Give ours the addresses of llama.cpp's functions, for inputs that ours do not take."""
+        """Give ours the addresses of the functions in llama.cpp that they call."""
         for ours, theirs in _STOCK_FUNCTIONS.items():
             # A build may leave llamafile out, and then never asks for it.
             address = ctypes.cast(getattr(ggml, theirs, 0), ctypes.c_void_p).value

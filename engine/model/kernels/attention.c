@@ -1,10 +1,7 @@
 // Attention over 16-bit keys and values, in place of `ggml_compute_forward_flash_attn_ext`.
 //
 // For a batch under 64 tokens, llama.cpp visits one cell of the cache at a time for each head.
-// Here LANES cells are read at once, and once for all the heads that share them.
-
-#include <math.h>
-#include <stdbool.h>
+// Here each lane holds a query, so a cell is read once for several tokens and all their heads.
 
 #include "ggml_types.h"
 #include "lanes.h"
@@ -13,140 +10,172 @@
 enum { QUERIES, KEYS, VALUES, MASK, SINKS, CELL_LISTS };
 enum { SCALE, POSITION_BIAS, SOFT_CAP };
 // These bound what lies on the stack.
-enum { WIDEST_HEAD = 256, LARGEST_GROUP = 32 };
+enum { WIDEST_HEAD = 256, MOST_VECTORS = 2, MOST_QUERIES = MOST_VECTORS * LANES, CELLS = 32 };
+// How many sums are kept in registers.
+enum { SUMS = 8 };
 // Minus infinity in 16 bits: the mask of a cell that the token must not see.
-enum { HIDDEN = 0xfc00 };
+enum { HIDDEN = 0xfc00, MASKS_AT_ONCE = 16 };
 
-// One token, and one group of the heads that share their keys and values.
+typedef int32_t Flags __attribute__((vector_size(sizeof(Floats))));
+
+// Some queries of one group of the heads that share their keys and values, token by token.
 typedef struct {
-    int64_t slice, token, group;
+    const Tensor *out;
+    int64_t slice, group, first;
+    int count, heads, width;
+    // The mask of each query, and of each different token.
+    const uint16_t *masks[MOST_QUERIES], *token_masks[MOST_QUERIES];
+    int tokens;
 } Task;
 
 // A softmax that is built up as the cells go by. The sums are relative to the top score so far.
 typedef struct {
-    const float *query;
-    float top, weights[LANES];
-    Floats weight_sums;
-    Floats sums[WIDEST_HEAD / LANES];
-} Head;
+    Floats top[MOST_VECTORS], weight_sums[MOST_VECTORS];
+    Floats queries[WIDEST_HEAD][MOST_VECTORS], sums[WIDEST_HEAD][MOST_VECTORS];
+} Softmax;
 
-// Up to LANES cells. Each of `keys` and `values` holds one stretch of LANES numbers for every cell.
 typedef struct {
     int count;
-    float masks[LANES];
-    Floats keys[WIDEST_HEAD / LANES][LANES], values[WIDEST_HEAD / LANES][LANES];
+    // Each is the cell's mask at first, then its score, and then its weight.
+    Floats weights[CELLS][MOST_VECTORS];
+    // `width` numbers for each cell.
+    float keys[CELLS * WIDEST_HEAD], values[CELLS * WIDEST_HEAD];
 } Cells;
 
 // llama.cpp's own function, which takes whatever this one does not.
 void (*ghostfill_stock_attention)(const Thread *, Tensor *);
 
-// In each strip of the result, the sums of that strip of four vectors.
-static inline Floats sum_within_strips(const Floats *four) {
-    Floats first = WIDE(unpacklo_ps)(four[0], four[1]) + WIDE(unpackhi_ps)(four[0], four[1]);
-    Floats second = WIDE(unpacklo_ps)(four[2], four[3]) + WIDE(unpackhi_ps)(four[2], four[3]);
-    return WIDE(shuffle_ps)(first, second, 0x44) + WIDE(shuffle_ps)(first, second, 0xee);
+INLINE Floats where(Flags is_wanted, Floats wanted, Floats other) {
+    return (Floats)((is_wanted & (Flags)wanted) | (~is_wanted & (Flags)other));
 }
 
-static inline Floats score(const Head *head, const Cells *cells, int stretches) {
-    Floats products[LANES] = {0}, partial[LANES / 4];
-    for (int stretch = 0; stretch < stretches; stretch++) {
-        Floats query = WIDE(loadu_ps)(head->query + stretch * LANES);
-        for (int cell = 0; cell < LANES; cell++) {
-            products[cell] = WIDE(fmadd_ps)(query, cells->keys[stretch][cell], products[cell]);
+INLINE void score(const Softmax *softmax, Cells *cells, int width, int vectors) {
+    for (int first = 0; first < cells->count; first += SUMS / vectors) {
+        Floats sums[SUMS] = {0};
+        for (int place = 0; place < width; place++) {
+            UNROLLED for (int at = 0; at < SUMS; at++) {
+                sums[at] += softmax->queries[place][at % vectors] * cells->keys[(first + at / vectors) * width + place];
+            }
+        }
+        UNROLLED for (int at = 0; at < SUMS; at++) {
+            Floats *mask = &cells->weights[first + at / vectors][at % vectors];
+            *mask = where(*mask == -INFINITY, *mask, *mask + sums[at]);
         }
     }
-    for (int at = 0; at < LANES / 4; at++) partial[at] = sum_within_strips(products + 4 * at);
-    return sum_across_strips(partial);
 }
 
-// Turns scores into weights, having raised the top score if one of them is higher.
-static inline void weigh(Head *head, Floats scores, int stretches) {
-    if (is_any_above(scores, head->top)) {
-        float top = head->top;
-        for (int cell = 0; cell < LANES; cell++) top = scores[cell] > top ? scores[cell] : top;
-        Floats fade = exponential(WIDE(set1_ps)(head->top - top));
-        head->top = top;
-        head->weight_sums *= fade;
-        for (int stretch = 0; stretch < stretches; stretch++) head->sums[stretch] *= fade;
+// Turns scores into weights. Returns the factor that brings earlier sums to the new top score.
+INLINE Floats weigh(Softmax *softmax, Cells *cells, int vector) {
+    Floats top = softmax->top[vector], sum = {0};
+    for (int at = 0; at < cells->count; at++) top = WIDE(max_ps)(cells->weights[at][vector], top);
+    for (int at = 0; at < cells->count; at++) {
+        Floats *weight = &cells->weights[at][vector];
+        sum += *weight = where(*weight == -INFINITY, (Floats){0}, exponential(*weight - top));
     }
-    Floats weights = exponential(scores - head->top);
-    head->weight_sums += weights;
-    WIDE(storeu_ps)(head->weights, weights);
+    Floats fade = exponential(softmax->top[vector] - top);
+    softmax->top[vector] = top;
+    softmax->weight_sums[vector] = softmax->weight_sums[vector] * fade + sum;
+    return fade;
 }
 
-static inline void add_values(Head *head, const Cells *cells, int stretches) {
-    for (int stretch = 0; stretch < stretches; stretch++) {
-        Floats sums[4] = {head->sums[stretch]};
-        for (int cell = 0; cell < LANES; cell++) {
-            sums[cell % 4] += cells->values[stretch][cell] * head->weights[cell];
+INLINE void attend(Softmax *softmax, Cells *cells, int width, int vectors) {
+    Floats fades[MOST_VECTORS];
+    score(softmax, cells, width, vectors);
+    for (int at = 0; at < vectors; at++) fades[at] = weigh(softmax, cells, at);
+    for (int first = 0; first < width; first += SUMS / vectors) {
+        Floats sums[SUMS];
+        UNROLLED for (int at = 0; at < SUMS; at++) {
+            sums[at] = softmax->sums[first + at / vectors][at % vectors] * fades[at % vectors];
         }
-        head->sums[stretch] = (sums[0] + sums[1]) + (sums[2] + sums[3]);
-    }
-}
-
-// Each stage is done for all the heads before the next, so that their waits overlap.
-static void attend(Head *heads, int size, const Cells *cells, int stretches, float scale) {
-    Floats scores[LARGEST_GROUP], masks = WIDE(loadu_ps)(cells->masks);
-    for (int at = 0; at < size; at++) scores[at] = score(&heads[at], cells, stretches) * scale + masks;
-    for (int at = 0; at < size; at++) weigh(&heads[at], scores[at], stretches);
-    for (int at = 0; at < size; at++) add_values(&heads[at], cells, stretches);
-}
-
-static inline void *row_of(const Tensor *tensor, int64_t row, int64_t layer, int64_t slice) {
-    const size_t *strides = tensor->strides;
-    return tensor->data + row * strides[1] + layer * strides[2] + slice * strides[3];
-}
-
-// Fills `cells` with the next that the token sees, from `at` on. Returns where to go on from.
-static int64_t gather(const Tensor *out, Task task, int64_t at, Cells *cells) {
-    const Tensor *keys = out->inputs[KEYS], *values = out->inputs[VALUES];
-    const Tensor *mask = out->inputs[MASK], *lists = out->inputs[CELL_LISTS];
-    const uint16_t *masks = row_of(mask, task.token, 0, task.slice);
-    const int32_t *listed = lists ? row_of(lists, task.slice, 0, 0) : NULL;
-    int stretches = keys->sizes[0] / LANES, count = 0;
-    for (; at < mask->sizes[0] && count < LANES; at++) {
-        int64_t cell = listed ? listed[at] : at;
-        if (masks[at] == HIDDEN || cell < 0) continue;
-        const uint16_t *key = row_of(keys, cell, task.group, 0);
-        const uint16_t *value = row_of(values, cell, task.group, 0);
-        for (int stretch = 0; stretch < stretches; stretch++) {
-            cells->keys[stretch][count] = load_halves(key + stretch * LANES);
-            cells->values[stretch][count] = load_halves(value + stretch * LANES);
+        for (int cell = 0; cell < cells->count; cell++) {
+            UNROLLED for (int at = 0; at < SUMS; at++) {
+                sums[at] += cells->weights[cell][at % vectors] * cells->values[cell * width + first + at / vectors];
+            }
         }
-        cells->masks[count++] = _cvtsh_ss(masks[at]);
+        UNROLLED for (int at = 0; at < SUMS; at++) softmax->sums[first + at / vectors][at % vectors] = sums[at];
     }
-    for (cells->count = count; count < LANES; count++) {
-        cells->masks[count] = -INFINITY;
-        for (int stretch = 0; stretch < stretches; stretch++) {
-            cells->keys[stretch][count] = cells->values[stretch][count] = WIDE(setzero_ps)();
+}
+
+// A bit for each of the next cells that any of the tokens sees. Most belong to other prompts.
+static uint32_t seen_cells(const Task *task, int64_t start, int64_t end) {
+    uint32_t seen = 0;
+    for (int token = 0; token < task->tokens; token++) {
+        const uint16_t *masks = task->token_masks[token] + start;
+        if (start + MASKS_AT_ONCE <= end) {
+            __m256i hidden = _mm256_cmpeq_epi16(_mm256_loadu_si256((const __m256i *)masks), _mm256_set1_epi16((int16_t)HIDDEN));
+            seen |= 0xffff ^ _mm_movemask_epi8(_mm_packs_epi16(_mm256_castsi256_si128(hidden), _mm256_extracti128_si256(hidden, 1)));
+        } else {
+            for (int at = 0; start + at < end; at++) seen |= (masks[at] != HIDDEN) << at;
         }
     }
-    return at;
+    return seen;
 }
 
-static void attend_in_group(Tensor *out, Task task, int size) {
-    int stretches = out->sizes[0] / LANES;
-    int64_t first = task.group * size;
-    Head heads[LARGEST_GROUP];
-    for (int at = 0; at < size; at++) {
-        const float *query = row_of(out->inputs[QUERIES], task.token, first + at, task.slice);
-        heads[at] = (Head){.query = query, .top = -INFINITY};
+// Fills `cells` with the next that are seen, from `start` on. Returns where to go on from.
+static int64_t gather(const Task *task, int64_t start, Cells *cells) {
+    const Tensor *keys = task->out->inputs[KEYS], *values = task->out->inputs[VALUES];
+    const Tensor *lists = task->out->inputs[CELL_LISTS];
+    const int32_t *listed = lists ? row_of(lists, task->slice, 0, 0) : NULL;
+    int64_t end = task->out->inputs[MASK]->sizes[0];
+    int count = 0, width = task->width;
+    for (; start < end && count + MASKS_AT_ONCE <= CELLS; start += MASKS_AT_ONCE) {
+        for (uint32_t seen = seen_cells(task, start, end); seen; seen &= seen - 1) {
+            int64_t at = start + __builtin_ctz(seen), cell = listed ? listed[at] : at;
+            if (cell < 0) continue;
+            const uint16_t *key = row_of(keys, cell, task->group, 0), *value = row_of(values, cell, task->group, 0);
+            prefetch((const char *)key + CELLS * keys->strides[1], width * sizeof(*key));
+            prefetch((const char *)value + CELLS * values->strides[1], width * sizeof(*value));
+            for (int place = 0; place < width; place += LANES) {
+                WIDE(storeu_ps)(cells->keys + count * width + place, load_halves(key + place));
+                WIDE(storeu_ps)(cells->values + count * width + place, load_halves(value + place));
+            }
+            uint16_t any = 0;
+            for (int token = 0; token < task->tokens; token++) any |= task->token_masks[token][at];
+            for (int vector = 0; vector < MOST_VECTORS; vector++) cells->weights[count][vector] = (Floats){0};
+            for (int query = 0; any && query < task->count; query++) {
+                cells->weights[count][query / LANES][query % LANES] = _cvtsh_ss(task->masks[query][at]);
+            }
+            count++;
+        }
     }
+    // Scores are computed for a few cells at once, and those past the end are never read.
+    cells->count = count;
+    memset(cells->keys + count * width, 0, (-count & (SUMS - 1)) * width * sizeof(float));
+    return start;
+}
+
+static void run(Task *task) {
+    const Tensor *out = task->out;
+    int width = task->width;
+    Softmax softmax;
     Cells cells;
-    for (int64_t next = 0; next = gather(out, task, next, &cells), cells.count;) {
-        attend(heads, size, &cells, stretches, out->parameters[SCALE]);
+    memset(softmax.queries, 0, width * sizeof(*softmax.queries));
+    memset(softmax.sums, 0, width * sizeof(*softmax.sums));
+    for (int at = 0; at < MOST_VECTORS; at++) {
+        softmax.top[at] = WIDE(set1_ps)(-FLT_MAX);
+        softmax.weight_sums[at] = (Floats){0};
     }
-    for (int at = 0; at < size; at++) {
-        float total = 0, *result = row_of(out, first + at, task.token, task.slice);
-        for (int lane = 0; lane < LANES; lane++) total += heads[at].weight_sums[lane];
-        for (int stretch = 0; stretch < stretches; stretch++) {
-            Floats mean = heads[at].sums[stretch] * (total == 0 ? 0 : 1 / total);
-            WIDE(storeu_ps)(result + stretch * LANES, mean);
+    for (int at = 0; at < task->count; at++) {
+        int64_t token = (task->first + at) / task->heads;
+        int64_t head = task->group * task->heads + (task->first + at) % task->heads;
+        const float *query = row_of(out->inputs[QUERIES], token, head, task->slice);
+        for (int place = 0; place < width; place++) {
+            softmax.queries[place][at / LANES][at % LANES] = query[place] * out->parameters[SCALE];
         }
+        task->masks[at] = row_of(out->inputs[MASK], token, 0, task->slice);
+        if (!at || task->masks[at] != task->masks[at - 1]) task->token_masks[task->tokens++] = task->masks[at];
+    }
+    for (int64_t next = 0; next = gather(task, next, &cells), cells.count;) {
+        if (task->count > LANES) attend(&softmax, &cells, width, 2);
+        else attend(&softmax, &cells, width, 1);
+    }
+    for (int at = 0; at < task->count; at++) {
+        int64_t head = task->group * task->heads + (task->first + at) % task->heads;
+        float *result = row_of(out, head, (task->first + at) / task->heads, task->slice);
+        float total = softmax.weight_sums[at / LANES][at % LANES], share = total == 0 ? 0 : 1 / total;
+        for (int place = 0; place < width; place++) result[place] = softmax.sums[place][at / LANES][at % LANES] * share;
     }
 }
-
-extern bool ghostfill_is_off;
 
 static bool is_plain(const Tensor *out) {
     const Tensor *queries = out->inputs[QUERIES], *keys = out->inputs[KEYS];
@@ -158,8 +187,7 @@ static bool is_plain(const Tensor *out) {
            && mask && mask->type == GGML_F16 && mask->sizes[2] == 1
            && mask->sizes[3] == queries->sizes[3]
            && values->sizes[0] == width && width % LANES == 0 && width <= WIDEST_HEAD
-           && values->sizes[2] == keys->sizes[2]
-           && queries->sizes[2] <= LARGEST_GROUP * keys->sizes[2];
+           && values->sizes[2] == keys->sizes[2];
 }
 
 void ggml_compute_forward_flash_attn_ext(const Thread *thread, Tensor *out) {
@@ -168,11 +196,15 @@ void ggml_compute_forward_flash_attn_ext(const Thread *thread, Tensor *out) {
         return;
     }
     const Tensor *queries = out->inputs[QUERIES];
-    int64_t tokens = queries->sizes[1], slices = queries->sizes[3];
-    int64_t groups = out->inputs[KEYS]->sizes[2];
+    int64_t groups = out->inputs[KEYS]->sizes[2], heads = queries->sizes[2] / groups;
+    int64_t count = queries->sizes[1] * heads, slices = queries->sizes[3];
+    int64_t parts = (count + MOST_QUERIES - 1) / MOST_QUERIES;
     // Later tokens see more cells, so the threads take turns rather than halves.
-    for (int64_t at = thread->index; at < groups * slices * tokens; at += thread->count) {
-        Task task = {at / tokens % slices, at % tokens, at / tokens / slices};
-        attend_in_group(out, task, queries->sizes[2] / groups);
+    for (int64_t at = thread->index; at < groups * slices * parts; at += thread->count) {
+        int64_t first = at % parts * MOST_QUERIES, left = count - first;
+        run(&(Task){
+            .out = out, .slice = at / parts % slices, .group = at / parts / slices, .first = first,
+            .count = left < MOST_QUERIES ? left : MOST_QUERIES, .heads = heads, .width = out->sizes[0],
+        });
     }
 }

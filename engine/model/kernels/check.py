@@ -7,7 +7,7 @@ from ctypes import c_float
 import numpy as np
 
 from ghostfill.engine.model.kernels import Kernels
-from ghostfill.engine.model.kernels.graph import Q4_K, Q6_K, Q8_0, Graph
+from ghostfill.engine.model.kernels.graph import Q4_K, Q5_0, Q6_K, Q8_0, Graph
 from ghostfill.engine.model.optional_parts import OptionalPart, parts_in_use
 
 _MEMORY_BYTES = 4 * 2**20
@@ -43,7 +43,7 @@ def _operations(graph: Graph) -> dict[str, tuple[ctypes.c_void_p, int]]:
         return graph.tensor(rng.normal(size=shape).astype(kind))
 
     def product(kind: int) -> tuple[ctypes.c_void_p, int]:
-        weights = graph.apply("ggml_cast", random(np.float32, _ROWS, _COLUMNS), kind)
+        weights = graph.weights(rng.normal(size=(_ROWS, _COLUMNS)).astype(np.float32), kind)
         activations = random(np.float32, _TOKENS, _COLUMNS)
         return graph.apply("ggml_mul_mat", weights, activations), _TOKENS * _ROWS
 
@@ -53,6 +53,7 @@ def _operations(graph: Graph) -> dict[str, tuple[ctypes.c_void_p, int]]:
     attention = graph.apply("ggml_flash_attn_ext", *inputs, *map(c_float, (_WIDTH**-0.5, 0, 0)))
     return {
         "matrix product": product(Q8_0),
+        "Q5_0 matrix product": product(Q5_0),
         "Q4_K matrix product": product(Q4_K),
         "Q6_K matrix product": product(Q6_K),
         "attention": (attention, _TOKENS * _HEADS * _WIDTH),

@@ -1,17 +1,33 @@
 // One vocabulary for each set of instructions. A strip is 16 bytes of a vector.
 //
-// `add_dot_products` multiplies four weights by four activations in each lane. VNNI wants the
-// weights unsigned, so they have BIAS added.
+// With VNNI, `add_dot_products` multiplies four weights by four activations in each lane. It wants
+// the weights unsigned, so 8-bit ones have BIAS added.
 
+#pragma once
+
+#include <float.h>
 #include <immintrin.h>
 #include <math.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
+#include "ggml_types.h"
+
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLLED _Pragma("GCC unroll 16")
+
+#if defined(__AVX512VNNI__) || defined(__AVXVNNI__)
+#define HAS_VNNI 1
+#else
+#define HAS_VNNI 0
+#endif
+
+enum { BIAS = HAS_VNNI ? 128 : 0 };
+
 #ifdef __AVX512VNNI__
 
-enum { LANES = 16, COLUMNS_AT_ONCE = 8, BIAS = 128 };
+enum { LANES = 16, COLUMNS_AT_ONCE = 8 };
 #define WIDE(name) _mm512_##name
 #define add_dot_products _mm512_dpbusd_epi32
 typedef __m512i Ints;
@@ -21,23 +37,12 @@ static inline Floats load_halves(const uint16_t *halves) {
     return _mm512_cvtph_ps(_mm256_loadu_si256((const __m256i *)halves));
 }
 
-static inline bool is_any_above(Floats numbers, float limit) {
-    return _mm512_cmp_ps_mask(numbers, _mm512_set1_ps(limit), _CMP_GT_OQ);
-}
-
 // 16 bytes from each of LANES / 4 places that lie `stride` apart.
 static inline Ints load_strips(const int8_t *first, int64_t stride) {
     Ints all = _mm512_castsi128_si512(_mm_loadu_si128((const __m128i *)first));
     all = _mm512_mask_broadcast_i32x4(all, 0x00f0, _mm_loadu_si128((const __m128i *)(first + stride)));
     all = _mm512_mask_broadcast_i32x4(all, 0x0f00, _mm_loadu_si128((const __m128i *)(first + 2 * stride)));
     return _mm512_mask_broadcast_i32x4(all, 0xf000, _mm_loadu_si128((const __m128i *)(first + 3 * stride)));
-}
-
-// Strip N of the result is the sum of the strips of vector N.
-static inline Floats sum_across_strips(const Floats *in) {
-    Floats first = _mm512_shuffle_f32x4(in[0], in[1], 0x88) + _mm512_shuffle_f32x4(in[0], in[1], 0xdd);
-    Floats second = _mm512_shuffle_f32x4(in[2], in[3], 0x88) + _mm512_shuffle_f32x4(in[2], in[3], 0xdd);
-    return _mm512_shuffle_f32x4(first, second, 0x88) + _mm512_shuffle_f32x4(first, second, 0xdd);
 }
 
 #else
@@ -51,38 +56,29 @@ static inline Floats load_halves(const uint16_t *halves) {
     return _mm256_cvtph_ps(_mm_loadu_si128((const __m128i *)halves));
 }
 
-static inline bool is_any_above(Floats numbers, float limit) {
-    return _mm256_movemask_ps(_mm256_cmp_ps(numbers, _mm256_set1_ps(limit), _CMP_GT_OQ));
-}
-
 static inline Ints load_strips(const int8_t *first, int64_t stride) {
     return _mm256_loadu2_m128i((const __m128i *)(first + stride), (const __m128i *)first);
 }
 
-static inline Floats sum_across_strips(const Floats *in) {
-    return _mm256_permute2f128_ps(in[0], in[1], 0x20) + _mm256_permute2f128_ps(in[0], in[1], 0x31);
-}
-
-#ifdef __AVXVNNI__
-enum { BIAS = 128 };
 #define add_dot_products _mm256_dpbusd_avx_epi32
-#else
-// Biased weights would overflow the 16-bit sums, so their signs move to the activations instead.
-enum { BIAS = 0 };
-static inline Ints add_dot_products(Ints sums, Ints weights, Ints activations) {
-    Ints pairs = _mm256_maddubs_epi16(_mm256_abs_epi8(weights), _mm256_sign_epi8(activations, weights));
-    return _mm256_add_epi32(sums, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
-}
-#endif
 
 #endif
 
 // Without VNNI, products are summed in 16 bits for as many quads as cannot overflow.
-#if defined(__AVX512VNNI__) || defined(__AVXVNNI__)
+#if HAS_VNNI
 enum { QUADS_OF_4_BITS = 1, QUADS_OF_6_BITS = 1 };
 #else
 enum { QUADS_OF_4_BITS = 8, QUADS_OF_6_BITS = 2 };
 #endif
+
+INLINE Ints masked_bits(Ints from, int shift, int32_t mask) {
+    return WIDE(srli_epi32)(from, shift) & WIDE(set1_epi32)(mask);
+}
+
+// Adds each pair of 16-bit sums.
+INLINE Ints widened(Ints pairs) {
+    return WIDE(madd_epi16)(pairs, WIDE(set1_epi16)(1));
+}
 
 static inline Ints repeated_quad(const int8_t *values) {
     int32_t four;
@@ -93,7 +89,7 @@ static inline Ints repeated_quad(const int8_t *values) {
 // As `add_dot_products`, for `quads` vectors of small unsigned weights, which need no bias.
 static inline Ints add_small_products(Ints sums, const Ints *weights, const int8_t *activations,
                                       int quads) {
-#if defined(__AVX512VNNI__) || defined(__AVXVNNI__)
+#if HAS_VNNI
     return add_dot_products(sums, *weights, repeated_quad(activations));
 #else
     Ints pairs = _mm256_setzero_si256();
@@ -101,8 +97,26 @@ static inline Ints add_small_products(Ints sums, const Ints *weights, const int8
         Ints products = _mm256_maddubs_epi16(weights[at], repeated_quad(activations + 4 * at));
         pairs = _mm256_add_epi16(pairs, products);
     }
-    return _mm256_add_epi32(sums, _mm256_madd_epi16(pairs, _mm256_set1_epi16(1)));
+    return _mm256_add_epi32(sums, widened(pairs));
 #endif
+}
+
+// As llama.cpp's `quantize_row_q8_0`, for one block.
+INLINE void quantise_block(const float *numbers, Block *out) {
+    __m256 parts[4], top = _mm256_setzero_ps();
+    __m256i whole[4];
+    for (int at = 0; at < 4; at++) {
+        parts[at] = _mm256_loadu_ps(numbers + 8 * at);
+        top = _mm256_max_ps(top, _mm256_andnot_ps(_mm256_set1_ps(-0.0f), parts[at]));
+    }
+    __m128 half = _mm_max_ps(_mm256_castps256_ps128(top), _mm256_extractf128_ps(top, 1));
+    half = _mm_max_ps(half, _mm_movehl_ps(half, half));
+    float largest = _mm_max_ss(half, _mm_movehdup_ps(half))[0], factor = largest ? 127 / largest : 0;
+    out->scale = _cvtss_sh(largest / 127, 0);
+    for (int at = 0; at < 4; at++) whole[at] = _mm256_cvtps_epi32(parts[at] * factor);
+    __m256i bytes = _mm256_packs_epi16(_mm256_packs_epi32(whole[0], whole[1]), _mm256_packs_epi32(whole[2], whole[3]));
+    bytes = _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+    _mm256_storeu_si256((__m256i *)out->values, bytes);
 }
 
 // For powers up to 0, to within a millionth: a power of two, times Taylor's series for the rest.
@@ -139,7 +153,7 @@ static inline Floats gather_halves(const uint16_t *first_row, int64_t stride) {
 
 // The processor cannot follow so many rows at once by itself. Unless this is inlined first, GCC
 // takes it for a function without effect and drops the prefetches.
-static inline __attribute__((always_inline)) const char *prefetch(const char *start, int64_t bytes) {
+INLINE const char *prefetch(const char *start, int64_t bytes) {
     for (int64_t byte = 0; byte < bytes; byte += 64) _mm_prefetch(start + byte, _MM_HINT_T1);
     return start + bytes;
 }

@@ -6,8 +6,6 @@
 #include "ggml_types.h"
 #include "lanes.h"
 
-#define INLINE static inline __attribute__((always_inline))
-
 enum { QUADS = K_VALUES / 4, MOST_GROUPS = 16 };
 enum { MOST_SUMMARIES = 2048 };
 
@@ -25,10 +23,6 @@ typedef struct {
     int64_t result_stride;
 } Columns;
 
-INLINE Ints bits(Ints from, int shift, int32_t mask) {
-    return WIDE(srli_epi32)(from, shift) & WIDE(set1_epi32)(mask);
-}
-
 INLINE void unpack_q4(const BlockQ4K *rows, int64_t stride, const char *next, Unpacked *out) {
     Ints head[4], pairs[4];
     load_quads(rows, stride, head);
@@ -36,10 +30,10 @@ INLINE void unpack_q4(const BlockQ4K *rows, int64_t stride, const char *next, Un
     Floats minimum_scale = gather_halves(&rows->minimum_scale, stride);
     for (int at = 0; at < 4; at++) {
         // The last four groups keep their top two bits in the bytes of the first four.
-        Ints late_scale = bits(head[3], 8 * at, 15) | bits(head[1], 8 * at + 2, 48);
-        Ints late_minimum = bits(head[3], 8 * at + 4, 15) | bits(head[2], 8 * at + 2, 48);
-        out->scales[at] = scale * WIDE(cvtepi32_ps)(bits(head[1], 8 * at, 63));
-        out->minimums[at] = minimum_scale * WIDE(cvtepi32_ps)(bits(head[2], 8 * at, 63));
+        Ints late_scale = masked_bits(head[3], 8 * at, 15) | masked_bits(head[1], 8 * at + 2, 48);
+        Ints late_minimum = masked_bits(head[3], 8 * at + 4, 15) | masked_bits(head[2], 8 * at + 2, 48);
+        out->scales[at] = scale * WIDE(cvtepi32_ps)(masked_bits(head[1], 8 * at, 63));
+        out->minimums[at] = minimum_scale * WIDE(cvtepi32_ps)(masked_bits(head[2], 8 * at, 63));
         out->scales[at + 4] = scale * WIDE(cvtepi32_ps)(late_scale);
         out->minimums[at + 4] = minimum_scale * WIDE(cvtepi32_ps)(late_minimum);
     }
@@ -48,8 +42,8 @@ INLINE void unpack_q4(const BlockQ4K *rows, int64_t stride, const char *next, Un
         load_quads(rows->values + 16 * strip, stride, pairs);
         Ints *quads = out->quads + 16 * (strip / 2) + 4 * (strip % 2);
         for (int at = 0; at < 4; at++) {
-            quads[at] = bits(pairs[at], 0, 0x0f0f0f0f);
-            quads[at + 8] = bits(pairs[at], 4, 0x0f0f0f0f);
+            quads[at] = masked_bits(pairs[at], 0, 0x0f0f0f0f);
+            quads[at + 8] = masked_bits(pairs[at], 4, 0x0f0f0f0f);
         }
     }
 }
@@ -70,8 +64,8 @@ INLINE void unpack_q6(const BlockQ6K *rows, int64_t stride, const char *next, Un
         for (int part = 0; part < 4; part++) {
             next = prefetch(next, LANES * sizeof(BlockQ6K) / 16);
             for (int at = 0; at < 4; at++) {
-                Ints top = WIDE(slli_epi32)(bits(high[at], 2 * part, 0x03030303), 4);
-                Ints bottom = bits(low[part % 2][at], 4 * (part / 2), 0x0f0f0f0f);
+                Ints top = WIDE(slli_epi32)(masked_bits(high[at], 2 * part, 0x03030303), 4);
+                Ints bottom = masked_bits(low[part % 2][at], 4 * (part / 2), 0x0f0f0f0f);
                 out->quads[32 * half + 8 * part + start / 4 + at] = top | bottom;
             }
         }
@@ -173,16 +167,4 @@ bool multiply_k_quants(const Thread *thread, int64_t rows, int64_t columns, int6
         }
     }
     return true;
-}
-
-extern bool ghostfill_is_off;
-extern Sgemm *ghostfill_stock_sgemm;
-// llama.cpp's own function, which takes whatever this one does not.
-bool (*ghostfill_stock_tiled)(const Thread *, Tensor *);
-
-// llama.cpp offers larger batches to this function first. Declining passes them on to ours.
-bool ggml_compute_forward_mul_mat_tiled(const Thread *thread, Tensor *out) {
-    int type = out->inputs[0]->type;
-    bool is_ours = !ghostfill_is_off && ghostfill_stock_sgemm && (type == GGML_Q4_K || type == GGML_Q6_K);
-    return !is_ours && ghostfill_stock_tiled && ghostfill_stock_tiled(thread, out);
 }

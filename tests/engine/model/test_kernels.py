@@ -20,8 +20,6 @@ from scripts.build_kernels import KernelsHook, _compile
 from tests.support import ggml
 from tests.support.tiny_models import write_tiny_model
 
-Q8_0 = gguf.GGMLQuantizationType.Q8_0
-
 pytestmark = pytest.mark.skipif(
     (platform.system(), platform.machine()) != ("Linux", "x86_64"),
     reason="the kernels need x86-64 and ELF's symbol interposition, which Wine lacks",
@@ -77,22 +75,22 @@ def expected_attention(queries, keys, values, mask, scale, soft_cap=0):
 )
 def test_a_product_agrees_with_numpy(run, rng, rows, width, tokens, threads):
     weights, activations = exact_in_q8(rng, rows, width), exact_in_q8(rng, tokens, width)
-    result, passed_on = run(ggml.product, gguf.quantize(weights, Q8_0), activations, threads)
+    result, passed_on = run(ggml.product, weights, activations, threads)
     assert not passed_on
     assert np.allclose(result, activations.astype(np.float64) @ weights.T, rtol=1e-5, atol=2e-3)
 
 
-@pytest.mark.parametrize("kind", [graph.Q4_K, graph.Q6_K])
+@pytest.mark.parametrize("kind", [graph.Q5_0, graph.Q8_0, graph.Q4_K, graph.Q6_K])
 @pytest.mark.parametrize(
     ("rows", "width", "tokens", "threads"), [(16, 256, 1, 1), (96, 1024, 15, 3), (32, 8960, 61, 2)]
 )
-def test_a_product_of_k_quants_agrees_with_llama_cpp(run, rng, kind, rows, width, tokens, threads):
+def test_a_product_agrees_with_llama_cpp(run, rng, kind, rows, width, tokens, threads):
     # Groups of different sizes and means use all the bits of their scales.
     groups = rng.normal(size=(2, rows, width // 16, 1))
     weights = rng.normal(size=(rows, width // 16, 16)) * groups[0] + groups[1]
     weights = weights.reshape(rows, width)
     inputs = (each.astype(np.float32) for each in (weights, rng.normal(size=(tokens, width))))
-    (ours, passed_on), (theirs, _) = run(ggml.k_products, *inputs, kind, threads)
+    (ours, passed_on), (theirs, _) = run(ggml.products, *inputs, kind, threads)
     assert not passed_on
     assert np.allclose(ours, theirs, atol=1e-4 * np.abs(theirs).max())
 
@@ -105,30 +103,55 @@ def test_a_files_quantisation_is_read_from_its_header(tmp_path, granite):
 
 def test_the_largest_values_do_not_overflow(run):
     weights = np.tile(np.float32([[127], [-127]]), (8, 64))
-    result, _ = run(ggml.product, gguf.quantize(weights, Q8_0), weights[:2], 1)
+    result, _ = run(ggml.product, weights, weights[:2], 1)
     assert np.array_equal(result, weights[:2] @ weights.T)
 
 
-@pytest.mark.parametrize("kind", [graph.Q4_K, graph.Q6_K])
-def test_the_largest_k_quants_do_not_overflow(run, kind):
+@pytest.mark.parametrize("kind", [graph.Q5_0, graph.Q4_K, graph.Q6_K])
+def test_the_largest_small_quants_do_not_overflow(run, kind):
     weights = np.tile(np.float32([-32, *[31] * 15]), (16, 16))
     activations = np.ones((2, 256), np.float32)
-    (ours, _), (theirs, _) = run(ggml.k_products, weights, activations, kind, 1)
+    (ours, _), (theirs, _) = run(ggml.products, weights, activations, kind, 1)
     assert np.allclose(ours, theirs, rtol=1e-4)
 
 
 def test_a_token_gets_the_same_product_in_any_batch(run, rng):
-    weights = gguf.quantize(rng.normal(size=(32, 2048)).astype(np.float32), Q8_0)
+    weights = rng.normal(size=(32, 2048)).astype(np.float32)
     activations = rng.normal(size=(11, 2048)).astype(np.float32)
     together, _ = run(ggml.product, weights, activations, 2)
     assert np.array_equal(together[3:4], run(ggml.product, weights, activations[3:4], 1)[0])
 
 
-@pytest.mark.parametrize(("rows", "is_quantised"), [(20, True), (16, False)])
-def test_other_products_are_left_to_llama_cpp(run, rng, rows, is_quantised):
+def test_a_matrix_that_may_change_is_not_packed(run, rng):
+    *matrices, activations = (exact_in_q8(rng, 16, 64) for _ in range(3))
+    found = run(ggml.products_of_changing_matrix, matrices, activations)
+    assert np.allclose(found, [activations @ each.T for each in matrices], atol=1e-3)
+
+
+# Granite's width, and that of Qwen's 0.5B.
+@pytest.mark.parametrize(("name", "width"), [(b"token_embd.weight", 1024), (b"output.weight", 896)])
+def test_the_top_logits_are_exact_and_the_others_close(run, rng, name, width):
+    weights, activations = exact_in_q8(rng, 20_000, width), exact_in_q8(rng, 18, width)
+    expected = activations @ weights.T
+    found, _ = run(ggml.product, weights, activations, 3, graph.Q8_0, name)
+    errors = np.take_along_axis(found - expected, np.argsort(-expected), 1) / expected.std()
+    assert np.abs(errors[:, :500]).max() < 1e-4
+    assert 0.01 < errors[:, 5000:].std() < 0.08
+    assert np.abs(errors.mean(1)).max() < 0.005
+    alone, _ = run(ggml.product, weights, activations[17:], 1, graph.Q8_0, name)
+    assert np.array_equal(alone, found[17:])
+
+
+def test_packed_weights_take_the_files_place_in_memory_and_go_with_the_model(run, granite):
+    before, loaded, after = run(ggml.memory_of_model, granite)
+    assert loaded - before < 1.5 * granite.stat().st_size
+    assert after - before < 0.3 * granite.stat().st_size
+
+
+@pytest.mark.parametrize(("rows", "kind"), [(20, graph.Q8_0), (16, gguf.GGMLQuantizationType.F32)])
+def test_other_products_are_left_to_llama_cpp(run, rng, rows, kind):
     weights, activations = exact_in_q8(rng, rows, 64), exact_in_q8(rng, 4, 64)
-    stored = gguf.quantize(weights, Q8_0) if is_quantised else weights
-    result, passed_on = run(ggml.product, stored, activations, 2)
+    result, passed_on = run(ggml.product, weights, activations, 2, kind)
     assert passed_on == {"product"}
     assert np.allclose(result, activations @ weights.T, atol=1e-3)
 
@@ -141,6 +164,7 @@ def test_other_products_are_left_to_llama_cpp(run, rng, rows, is_quantised):
         (14, 2, 64, 5, 37, 3, 0.125),
         (12, 2, 128, 70, 256, 2, 0.09),
         (32, 1, 256, 2, 100, 1, 0.06),
+        (33, 1, 64, 2, 40, 2, 0.125),
         (4, 4, 80, 3, 300, 2, 8.0),
     ],
 )
@@ -180,9 +204,7 @@ def test_a_damaged_key_shows_in_the_result(run, rng):
     assert np.isnan(run(ggml.attention, queries, keys, values, mask, 1, 0.125, 0)[0]).all()
 
 
-@pytest.mark.parametrize(
-    ("heads", "width", "soft_cap"), [(2, 64, 1.0), (2, 36, 0), (2, 512, 0), (33, 64, 0)]
-)
+@pytest.mark.parametrize(("heads", "width", "soft_cap"), [(2, 64, 1.0), (2, 36, 0), (2, 512, 0)])
 def test_other_attention_is_left_to_llama_cpp(run, rng, heads, width, soft_cap):
     inputs = attention_inputs(rng, heads, 1, width, 2, 40)
     result, passed_on = run(ggml.attention, *inputs, 2, 0.125, soft_cap)
@@ -245,7 +267,7 @@ main()
 @pytest.mark.parametrize(
     ("file", "right", "wrong", "operation"),
     [
-        ("matmul.c", "block].values + 4 * quad", "block].values + quad", "matrix product"),
+        ("matmul.c", "block->values + 4 * quad", "block->values + quad", "matrix product"),
         ("attention.c", "1 / total", "1.1f / total", "attention"),
     ],
 )
