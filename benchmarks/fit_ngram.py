@@ -21,6 +21,7 @@ from ghostfill.engine.documents.windows import PromptContext
 from ghostfill.engine.model.backend import Span
 from ghostfill.engine.model.fim import detect_fim
 from ghostfill.engine.model.llama import LlamaBackend
+from ghostfill.engine.model.scores import Scores
 from ghostfill.engine.model.threads import usable_threads
 from ghostfill.engine.prompts.planner import Planner, PromptInput, PromptLayout
 
@@ -64,7 +65,7 @@ def collect(backend: LlamaBackend, case: Case) -> Iterator[Sample]:
             shares = [[matches.get(n, {}).get(token, 0.0) for n in _LENGTHS] for token in tokens]
             sample = Sample(window, logprobs[tokens].astype(np.float64), np.array(shares))
             # The formula stands here a second time, so make sure that it is still the engine's.
-            engines = np.exp(cache.apply(before, logprobs)[tokens])
+            engines = np.exp(cache.apply(before, Scores.of_row(logprobs)).of(np.array(tokens)))
             assert np.allclose(sample.mixed(_SHIPPED), engines, atol=1e-4)
             yield sample
 

@@ -25,7 +25,7 @@ def _predict(model: Path, has_kernels: bool, texts: list[bytes], ids: np.ndarray
     os.environ["GHOSTFILL_NO_KERNELS"] = "" if has_kernels else "1"
     from ghostfill.engine.model.backend import Span
     from ghostfill.engine.model.llama import LlamaBackend
-    from ghostfill.engine.model.softmax import log_softmax
+    from ghostfill.engine.model.scores import Scores
     from ghostfill.engine.model.threads import usable_threads
 
     chosen, logprobs, is_right = [], [], []
@@ -34,7 +34,8 @@ def _predict(model: Path, has_kernels: bool, texts: list[bytes], ids: np.ndarray
             tokens = tuple(backend.vocabulary.encode(text)[-_READ - _SCORED - 1 :])
             backend.truncate(0, 0)
             rows = backend.evaluate([Span(0, 0, tokens[:-1], _SCORED)], may_interrupt=False)
-            for row, true in zip(map(log_softmax, rows), tokens[-_SCORED:], strict=True):
+            for logits, true in zip(rows, tokens[-_SCORED:], strict=True):
+                row = Scores.of_logits(logits).whole_row()
                 top = np.argpartition(row, -_KEPT)[-_KEPT:]
                 chosen.append([true, *top] if ids is None else ids[len(chosen)])
                 logprobs.append(row[chosen[-1]])

@@ -46,6 +46,7 @@ class RecordedModel:
     """Its logits are rows that Granite gave, with the next token of `text` raised to the top."""
 
     device = "simulated"
+    is_machine_busy = False
 
     def __init__(self, vocabulary: Vocabulary, rows: list[Logits]) -> None:
         self.vocabulary, self.text = vocabulary, b""
@@ -63,6 +64,9 @@ class RecordedModel:
     async def generator(self, options: PromptOptions) -> LocalGenerator:
         scheduler = Scheduler(lambda: measure_costs(self) or self)
         return LocalGenerator(scheduler, await scheduler.until_loaded(), options)
+
+    def choose_threads(self, *, is_idle: bool) -> None:
+        """A GPU needs none."""
 
     def evaluate(self, spans: list[Span], *, may_interrupt: bool) -> list[Logits] | None:
         if may_interrupt and self._is_interrupted:

@@ -8,7 +8,7 @@ import random
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, nullcontext
 from functools import partial
@@ -23,25 +23,58 @@ from ghostfill.grammars.text.edit import shared_start
 from tests.support.editor import Editor, editor
 
 _SITES, _TYPISTS, _REST_S = 12, 3, 1.0
+_SCREEN_LINES, _LOOKING_S = 45, 3.0
 _STORY = {"role": "user", "content": "Write a long story about a lighthouse."}
 
 
 def jump() -> None:
     """The cursor goes to the end of a line and rests there. Then come Enter and the next line."""
+    _report_jumps(_rest_there)
+
+
+def screen() -> None:
+    """The key comes straight after the jump: to a place on screen, and then to another."""
+    for prepare in (_scroll_there, _nothing):
+        _report_jumps(prepare)
+
+
+async def _rest_there(client: Editor) -> None:
+    client.notify("ghostfill/cursor", client.place() | {"uri": client.uri})
+    await asyncio.sleep(_REST_S)
+
+
+async def _scroll_there(client: Editor) -> None:
+    line = client.place()["position"]["line"]
+    first = max(line - random.Random(line).randrange(_SCREEN_LINES), 0)
+    lines = {"firstLine": first, "lastLine": first + _SCREEN_LINES - 1}
+    client.notify("ghostfill/screen", lines | {"uri": client.uri})
+    await asyncio.sleep(_LOOKING_S)
+
+
+async def _nothing(_: Editor) -> None:
+    pass
+
+
+def _report_jumps(prepare: Callable[[Editor], Awaitable[None]]) -> None:
     model = servers.model_path()
     with tempfile.TemporaryDirectory() as home:
         variables = {"GHOSTFILL_HOME": home, "GHOSTFILL_MODEL": model, "GHOSTFILL_PORT": "0"}
-        tallies = asyncio.run(_type_in_editor(variables | {"GHOSTFILL_EXIT_AFTER_S": "1"}))
+        tallies = asyncio.run(_type_in_editor(variables | {"GHOSTFILL_EXIT_AFTER_S": "1"}, prepare))
         while any(Path(home).glob("daemon-*.json")):
             time.sleep(0.1)
     shown = [_shown_ms([each]) for each in tallies]
     first, later = median(e[0] for e in shown if e), median(ms for e in shown for ms in e[1:])
     asked = median(each.requests[0].waited_ms for each in tallies)
     print(f"After a jump, the first answer takes {asked:.0f} ms and the first shown {first:.0f} ms")
-    print(f"Later suggestions take {later:.0f} ms")
+    any_later = median(e.waited_ms for each in tallies for e in each.requests[1:])
+    print(f"Later answers take {any_later:.0f} ms, and those that show text {later:.0f} ms")
+    keys, unaided = sum(e.keys for e in tallies), sum(e.keys_unaided for e in tallies)
+    print(f"{1 - keys / unaided:.0%} of the keys are saved")
 
 
-async def _type_in_editor(variables: dict[str, str]) -> list[Tally]:
+async def _type_in_editor(
+    variables: dict[str, str], prepare: Callable[[Editor], Awaitable[None]]
+) -> list[Tally]:
     tallies, loop = [], asyncio.get_running_loop()
     async with editor(options={"plugin": True}, **variables) as client:
         for passage in _passages():
@@ -49,8 +82,7 @@ async def _type_in_editor(variables: dict[str, str]) -> list[Tally]:
             await client.until_state("ready")
             await asyncio.to_thread(servers.until_idle)
             client.cursor = len(passage.above) - 1
-            client.notify("ghostfill/cursor", client.place() | {"uri": client.uri})
-            await asyncio.sleep(_REST_S)
+            await prepare(client)
 
             def ask(prefix: str, suffix: str) -> tuple[str, float]:
                 return asyncio.run_coroutine_threadsafe(_ask(client, prefix, suffix), loop).result()
@@ -123,4 +155,4 @@ def _shown_ms(tallies: list[Tally], skipped: int = 0) -> list[float]:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, jump, chat)
+    run_parts(__doc__, jump, screen, chat)

@@ -13,7 +13,7 @@ from ghostfill.grammars.endings.stops import Boundary, Extent, Stop, find_stop, 
 from ghostfill.grammars.gap import Gap, Strictness
 from ghostfill.grammars.indentation import changed, moved, reindent
 from ghostfill.grammars.parsing.syntax import Verdict
-from ghostfill.grammars.state import advance
+from ghostfill.grammars.state import ScanState
 from ghostfill.grammars.text.edit import Edit
 from ghostfill.grammars.text.utf8 import first_of, indent_of, is_whole_characters, undecided_from
 
@@ -68,7 +68,7 @@ class Constraint:
             return False
         if self.gap.strictness in (Strictness.OFF, Strictness.LOOSE):
             return True
-        return self.gap.balance.is_valid_prefix(advance(self._state, new))
+        return self.gap.balance.is_valid_prefix(self._state_after(new))
 
     @property
     def parses_at_end(self) -> bool:
@@ -99,9 +99,7 @@ class Constraint:
         text, self._withheld = self.text[:checked] + new[:kept], new[kept:]
         is_longer = text.startswith(self.text[checked:], checked)
         self._state = (
-            advance(self._state, text[len(self.text) :])
-            if is_longer
-            else self.gap.balance.state(text)
+            self._state_after(text[len(self.text) :]) if is_longer else self.gap.balance.state(text)
         )
         self.text = text
         self.stop = find_stop(self.gap, self._extent, self.text, checked)
@@ -160,6 +158,9 @@ class Constraint:
         if self.gap.syntax is None or self.gap.syntax.judge(shown) >= Verdict.BROKEN_ELSEWHERE:
             self._on_commit(shown[styled.committed :].decode())
             self.committed = len(text)
+
+    def _state_after(self, more: bytes) -> ScanState:
+        return self.gap.balance.continued(self._state, self.text, more)
 
     def _changes(self) -> list[Edit[bytes]]:
         gap, text = self.gap, self.text

@@ -1,16 +1,50 @@
 """This module narrows a long file to the top-level statements around the cursor, for speed."""
 
 import re
+import threading
 from itertools import dropwhile
 
 from ghostfill.grammars.automaton import Stack, in_code, is_balanced, scan, scan_lines
 from ghostfill.grammars.language import Language
+from ghostfill.grammars.parsing.trees import Parsed, has_grammar, parse
 from ghostfill.grammars.text.utf8 import line_end, line_start
 
 _SHORT_FILE_BYTES = 4000
 _STATEMENT = re.compile(rb"\n\n(?=[A-Za-z_@])")
 _FARTHEST_BYTES = 200_000
 _TRIES = 3
+
+
+class LazyExcerpt:
+    """It is parsed at first need, so a silent answer, or a GPU's first step, need not wait."""
+
+    def __init__(
+        self,
+        language: Language,
+        above: bytes,
+        below: bytes,
+        earlier: Parsed | None,
+        *,
+        is_readable: bool,
+    ) -> None:
+        self.above, self.below = above, below
+        # None until it has been parsed.
+        self.tree: Parsed | None = None
+        self.is_parsable = is_readable and has_grammar(language)
+        self._language = language
+        self._earlier = earlier
+        self._lock = threading.Lock()
+
+    @property
+    def size(self) -> int:
+        return len(self.above) + len(self.below)
+
+    def parse(self) -> Parsed | None:
+        with self._lock:
+            if self.is_parsable and self.tree is None:
+                self.tree = parse(self._language, self.above + self.below, self._earlier)
+                self.is_parsable, self._earlier = self.tree is not None, None
+        return self.tree
 
 
 def excerpt_bounds(language: Language, prefix: bytes, suffix: bytes) -> tuple[int, int]:

@@ -7,11 +7,11 @@ from functools import cached_property
 
 from ghostfill.grammars.balance import Balance
 from ghostfill.grammars.embedding import find_embedded
-from ghostfill.grammars.excerpt import excerpt_bounds
+from ghostfill.grammars.excerpt import LazyExcerpt, excerpt_bounds
 from ghostfill.grammars.indentation import Style, style_of
 from ghostfill.grammars.language import Language
 from ghostfill.grammars.parsing.syntax import SyntaxCheck
-from ghostfill.grammars.parsing.trees import Parsed, parse
+from ghostfill.grammars.parsing.trees import Parsed
 from ghostfill.grammars.text.utf8 import (
     first_filled_line,
     indent_of,
@@ -47,14 +47,10 @@ class Gap:
     rest: bytes
     # The rest of the line if it holds only closers, as an editor inserts them; else empty.
     auto_closed: bytes
-    strictness: Strictness
     balance: Balance
-    parsed: Parsed | None
-    syntax: SyntaxCheck | None
-    # The indentation of the header of the outermost function around the cursor.
-    function_indent: int | None
-    # On a blank line: the nearest line of code above it, without its comment.
-    code_above: bytes
+    excerpt: LazyExcerpt
+    is_constrained: bool
+    must_parse: bool
     # In embedded code: matches the text that would end it.
     region_end: re.Pattern[bytes] | None
     # One level of indentation by the editor's settings, if it has sent them.
@@ -65,6 +61,37 @@ class Gap:
         return style_of(self.prefix, self.suffix, self.editors_indent)
 
     @property
+    def parsed(self) -> Parsed | None:
+        return self.excerpt.parse()
+
+    @property
+    def strictness(self) -> Strictness:
+        if not self.is_constrained:
+            return Strictness.OFF
+        if not self.language.is_known:
+            return Strictness.LOOSE
+        return Strictness.FULL if self.excerpt.is_parsable else Strictness.BRACKETS
+
+    @cached_property
+    def syntax(self) -> SyntaxCheck | None:
+        if not (self.is_constrained and self.parsed):
+            return None
+        cursor = len(self.excerpt.above)
+        return SyntaxCheck(self.parsed, cursor, self.balance, must_parse=self.must_parse)
+
+    @cached_property
+    def function_indent(self) -> int | None:
+        """The indentation of the header of the outermost function around the cursor."""
+        excerpt = self.excerpt
+        return _function_indent(self.parsed, excerpt.above, excerpt.below) if self.parsed else None
+
+    @cached_property
+    def code_above(self) -> bytes:
+        """On a blank line: the nearest line of code above it, without its comment."""
+        is_blank = not (self.line.strip() or self.rest.strip())
+        return _code_above(self.parsed, self.excerpt.above) if is_blank else b""
+
+    @cached_property
     def next_line(self) -> bytes:
         return first_filled_line(self.suffix, len(self.rest))
 
@@ -115,31 +142,18 @@ def read_gap(
     rest = suffix[: line_end(suffix, 0)]
     readable = balance.window.readable_prefix()
     above = above if readable is None else readable
-    parsed = None if readable is None else parse(language, above + below, earlier)
-    syntax = None
-    if parsed and constrained:
-        syntax = SyntaxCheck(parsed, len(above), balance, must_parse=must_parse)
-    if not constrained:
-        strictness = Strictness.OFF
-    elif not language.is_known:
-        strictness = Strictness.LOOSE
-    else:
-        strictness = Strictness.FULL if parsed else Strictness.BRACKETS
-    line = prefix[line_start(prefix, len(prefix)) :]
     return Gap(
         host=host,
         language=language,
         prefix=prefix,
         suffix=suffix,
-        line=line,
+        line=prefix[line_start(prefix, len(prefix)) :],
         rest=rest,
         auto_closed=rest.rstrip() if _is_auto_closed(rest, balance) else b"",
-        strictness=strictness,
         balance=balance,
-        parsed=parsed,
-        syntax=syntax,
-        function_indent=_function_indent(parsed, above, below) if parsed else None,
-        code_above=b"" if line.strip() or rest.strip() else _code_above(parsed, above),
+        excerpt=LazyExcerpt(language, above, below, earlier, is_readable=readable is not None),
+        is_constrained=constrained,
+        must_parse=must_parse,
         region_end=embedded.end if embedded else None,
         editors_indent=editors_indent,
     )

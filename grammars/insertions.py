@@ -50,6 +50,14 @@ class Insertions:
         found = advance(found, text[at:])
         return states.setdefault(text, found) if len(text) < _CHECKPOINT_BYTES else found
 
+    def continued(self, state: ScanState, text: bytes, more: bytes) -> ScanState:
+        """As `state(text + more)`, given the state after `text`. Later checks then find it."""
+        if len(text) + len(more) >= _CHECKPOINT_BYTES:
+            return advance(state, more)
+        if (found := self._states.get(text + more)) is None:
+            found = self._states[text + more] = advance(state, more)
+        return found
+
     def scan(self, text: bytes) -> Scan:
         return self.state(text).scan
 

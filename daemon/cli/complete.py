@@ -80,7 +80,7 @@ async def _complete_once(
         with ProgressDisplay() as progress:
             progress.follow(service)
             await lifecycle.load_or_fail(service)
-        request = replace(request, policy=settings.policy(trigger, service.host.name, request.file))
+        request = replace(request, policy=service.policy(trigger, request.file))
         if workspace:
             path = workspace.path_of(Path(request.file.path or ""))
             await workspace.until_indexed()

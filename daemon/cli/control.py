@@ -28,6 +28,7 @@ from ghostfill.daemon.models.rejections import forget_rejections, rejected_defau
 from ghostfill.daemon.models.store import ModelStore
 from ghostfill.daemon.server.owner import describe_probe
 
+_SAVING_POWER = "Saving the battery: pauses are used less. See the setting battery_saver."
 _NOT_RUNNING = "No daemon is running."
 _PARTS = {"gpu": "the GPU", "kernels": "the CPU's optional kernels"}
 _OLDER = (
@@ -147,6 +148,7 @@ def _describe(report: dict[str, Any]) -> str:
             "Daemon": f"{report['url']}, {about}",
             "State": report["state"] + (f" ({step}: {report['percent']}%)" if step else ""),
             "Model": report["model"] and f"{report['model']} on {report['device']}",
+            "Power": report.get("saves_power") and _SAVING_POWER,
             "Editors": str(report.get("editors", "")),
             "Test": probe and _describe_probe(probe),
             "Offer": report.get("offer") and ModelOffer(**report["offer"]).advice,

@@ -61,6 +61,8 @@ class Settings(BaseSettings):
     disabled_languages: _Names = frozenset()
     debounce_ms: int = Field(default=0, ge=0, le=10_000)
     low_power: bool = False
+    # None follows the power supply.
+    battery_saver: bool | None = None
     unload_after_s: float = Field(default=1800, ge=0, le=10**7)
     exit_after_s: float = Field(default=120, ge=1, le=10**7)
     context_tokens: int | None = Field(default=None, ge=16, le=2**20)

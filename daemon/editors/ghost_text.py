@@ -94,7 +94,7 @@ class GhostText:
             text.prefix,
             text.suffix,
             text.file,
-            service.settings.policy(trigger, service.host.name, text.file, extent),
+            service.policy(trigger, text.file, extent),
             client,
             snapshot=service.documents.snapshot(document),
             cancellation=cancellation,

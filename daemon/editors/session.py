@@ -5,12 +5,14 @@ from collections.abc import Callable
 
 import msgspec
 
+from ghostfill.daemon.config import limits
 from ghostfill.daemon.editors.context import EditorContext
 from ghostfill.daemon.editors.editor import Editor, Rights
 from ghostfill.daemon.editors.ghost_text import GhostText
 from ghostfill.daemon.editors.next_edits import NextEdits
 from ghostfill.daemon.editors.offers import Offers, Outcome
 from ghostfill.daemon.editors.replies import Replies
+from ghostfill.daemon.editors.screen import ScreenReader
 from ghostfill.daemon.events.cursor_text import CursorText
 from ghostfill.daemon.link import messages
 from ghostfill.daemon.link.messages import Ask, AskNextEdit, Message, Reply
@@ -35,6 +37,7 @@ class Session:
         self._offers = Offers(editor, self._context)
         self._ghost_text = GhostText(editor, self._replies, self._offers, self._context)
         self._next_edits = NextEdits(editor, self._replies, self._offers, self._context)
+        self._screen = ScreenReader(editor)
         self._status: messages.Status | None = None
         service.watchers.add(self._follow_settings)
         self._follow_settings()
@@ -65,6 +68,9 @@ class Session:
                 if time.monotonic() - editor.edited_at > _TYPING_S:
                     request = self._ghost_text.start_early(uri, offset, _CURSOR_REST_S)
                     self._context.note_cursor(uri, request)
+            case messages.Screen(uri, first, last) if uri in documents:
+                if 0 <= first <= last <= limits.EDITOR_CHARACTERS:
+                    self._screen.show(message)
             case messages.Indentation(uri, unit) if uri in documents:
                 documents.set_indentation(uri, unit)
             case messages.MemberList(uri) if uri in documents:
@@ -107,13 +113,14 @@ class Session:
         if document := self.editor.documents.close(uri):
             self._stop_work(uri, FinishReason.CANCELLED)
             self.editor.service.documents.forget(document)
-            for part in (self._offers, self._ghost_text.commits, self._context):
+            for part in (self._offers, self._ghost_text.commits, self._context, self._screen):
                 part.forget(uri)
 
     def _change(self, uri: str, edits: tuple[Edit[str], ...]) -> None:
         editor, service = self.editor, self.editor.service
         self._stop_work(uri, FinishReason.SUPERSEDED)
         editor.edited_at = time.monotonic()
+        self._screen.read_later()
         before = editor.documents.text_after(uri, Edit(edits[0].start, "", ""))
         if is_private := editor.is_private(before.file):
             self._offers.forget(uri)
@@ -156,6 +163,7 @@ class Session:
             status = msgspec.structs.replace(status, offer=None)
         if status != self._status:
             self._status = status
+            self._screen.read_later()
             editor.send(status)
 
 

@@ -17,7 +17,7 @@ from ghostfill.grammars.text.edit import Edit
 
 # Raise this with any change to a message, but for a new field that has a default. The runtime file
 # and the stop route never change.
-LINK_VERSION = 9
+LINK_VERSION = 10
 VERSION_HEADER = "Ghostfill-Link"
 # Ping remote connections: proxies drop idle ones, and a dead one is otherwise not noticed.
 HEARTBEAT_S = 20.0
@@ -82,6 +82,14 @@ class Cells(_Tagged):
 class Cursor(_Tagged):
     uri: str
     offset: int
+
+
+class Screen(_Tagged):
+    """The lines that the editor shows, counted from 0."""
+
+    uri: str
+    first_line: int
+    last_line: int
 
 
 class Indentation(_Tagged):
@@ -227,13 +235,16 @@ class Status(_Tagged):
     problem: str | None = None
     catalogue: tuple[str, ...] = ()
     offer: ModelOffer | None = None
+    # Whether pauses are used less, to spare the battery.
+    saves_power: bool = False
 
     def report(self) -> dict[str, Any]:
         return {name: msgspec.to_builtins(getattr(self, name)) for name in self.__struct_fields__}
 
 
 _ToDaemon = Configure | Roots | Cells | ChooseModel | Download | Cancel | Accepted | DismissNextEdit
-_AboutDocument = Open | Change | Close | Cursor | Indentation | MemberList | ReferenceList | Dismiss
+_AboutView = Cursor | Screen | Dismiss
+_AboutDocument = Open | Change | Close | Indentation | MemberList | ReferenceList | _AboutView
 Message = _ToDaemon | _AboutDocument | Ask | AskNextEdit | Reply | Status | Extended | Imports
 
 

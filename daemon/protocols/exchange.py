@@ -69,8 +69,7 @@ class Exchange(contextlib.AbstractContextManager["Exchange"]):
         return f"http:{claimed_user or ''}"
 
     def policy(self, asked: Trigger | None, default: Trigger, file: FileIdentity) -> Policy:
-        settings = self._service.settings
-        return settings.policy(asked or settings.trigger or default, self.model, file)
+        return self._service.policy(asked or self._service.settings.trigger or default, file)
 
     async def answer(self, request: Request) -> Answer:
         self._has_asked = True

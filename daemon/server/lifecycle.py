@@ -28,6 +28,7 @@ from ghostfill.daemon.link.messages import LINK_VERSION
 from ghostfill.daemon.link.runtime import Address, RuntimeFiles
 from ghostfill.daemon.models.loaders import make_loader
 from ghostfill.daemon.server.app import build_app
+from ghostfill.daemon.server.battery import follow_battery
 from ghostfill.daemon.server.config_file import ConfigFile
 from ghostfill.daemon.server.links import Links
 from ghostfill.daemon.server.owner import OwnerRoutes
@@ -190,11 +191,12 @@ async def _serving(
     await runner.setup()
     assert runner.server is not None
     accepting = await accept(listener, runner.server)
-    watching = asyncio.create_task(config.follow())
+    watching = [*map(asyncio.create_task, (config.follow(), follow_battery(service.note_battery)))]
     try:
         yield
     finally:
-        watching.cancel()
+        for each in watching:
+            each.cancel()
         accepting.close()
         await service.close()
         await runner.cleanup()

@@ -29,12 +29,14 @@ from ghostfill.daemon.service.switches import (
 )
 from ghostfill.engine.core.completion import ABORTED, Completion, FinishReason, silent
 from ghostfill.engine.core.next_edit import NextEditRequest, NoProposal
+from ghostfill.engine.core.policy import Policy, Trigger
 from ghostfill.engine.core.request import CompletionRequest, Continuation
 from ghostfill.engine.core.stop_text import Listener
 from ghostfill.engine.core.suggestion import Proposal
-from ghostfill.engine.documents.identity import UNKNOWN_FILE
+from ghostfill.engine.documents.identity import UNKNOWN_FILE, FileIdentity
 from ghostfill.engine.documents.store import DocumentStore
 from ghostfill.engine.pipeline.completer import guarded
+from ghostfill.grammars.endings.stops import Extent
 
 _Result = TypeVar("_Result")
 
@@ -64,6 +66,7 @@ class Service:
         self.watchers: set[Callable[[], None]] = set()
         self.on_work: Callable[[], None] = lambda: None
         self.last_request_at = time.monotonic()
+        self._is_on_battery = False
         self._problems: dict[str, str | None] = {}
         self._is_closed = False
         self._running: dict[asyncio.Task[Any], AnyRequest] = {}
@@ -76,8 +79,29 @@ class Service:
         problem = next(filter(None, problems), self.next_edits.problem)
         problem = problem or " ".join((*self.settings.notes, *host.warnings)) or None
         return Status(
-            host.state, host.name, host.device, step, percent, problem, tuple(CATALOGUE), host.offer
+            host.state,
+            host.name,
+            host.device,
+            step,
+            percent,
+            problem,
+            tuple(CATALOGUE),
+            host.offer,
+            self._saves_power,
         )
+
+    @property
+    def _saves_power(self) -> bool:
+        chosen = self.settings.battery_saver
+        return self._is_on_battery if chosen is None else chosen
+
+    def policy(self, trigger: Trigger, file: FileIdentity, extent: Extent = Extent.BLOCK) -> Policy:
+        policy = self.settings.policy(trigger, self.host.name, file, extent)
+        return replace(policy, saves_power=True) if self._saves_power else policy
+
+    def note_battery(self, is_in_use: bool) -> None:
+        self._is_on_battery = is_in_use
+        self._notify_watchers()
 
     def reconfigure(self, settings: Settings) -> None:
         self.settings, self._problems["settings"] = settings, None
@@ -135,6 +159,12 @@ class Service:
             return None
         allowed = without_private_context(request, settings, editor)
         return self._run(guarded(model.pipeline.complete(allowed)), allowed)
+
+    def read_screen(self, request: CompletionRequest, editor: Switches) -> None:
+        """The request's prefix is the text on an editor's screen."""
+        model = self.host.model
+        if model and request.policy.prefetches and not switched_off(request, self.settings, editor):
+            model.pipeline.read_screen(request)
 
     def record_refusal(self, origin: Origin, reason: str) -> None:
         """Log a request that could not be parsed."""

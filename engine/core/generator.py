@@ -41,6 +41,10 @@ class Generator(ABC):
         """Prepare for the next keystroke at `gap`, at the lowest priority."""
         return Completion()
 
+    async def read_screen(self, request: CompletionRequest) -> Completion:
+        """Prepare for a keystroke anywhere in the request's prefix, after all other work."""
+        return Completion()
+
     def expect_request(self) -> None:  # noqa: B027
         """Suspend the work of `prefetch` for a moment, so that a request is read at full speed."""
 

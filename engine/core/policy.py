@@ -57,6 +57,8 @@ class Policy:
     has_alternatives: bool = True
     # Whether the pause after the reply is used to prepare for the next keystroke.
     prefetches: bool = False
+    # Whether it then does only the work that is likeliest to pay.
+    saves_power: bool = False
 
 
 def choose_policy(

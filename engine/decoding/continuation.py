@@ -54,7 +54,7 @@ class PlainGeneration:
                 draft = self._drafter.propose(tokens, room - 1)
             logprobs = yield LogitsRequest(tokens, draft)
             scores = sampler.process(tokens, logprobs)
-            token = next(sampler.order(scores))
+            token = next(sampler.tokens_in_order(scores))
             piece = self._vocabulary.pieces[token]
             if not piece or scores[token] == -math.inf:
                 self.finish_reason = FinishReason.BLOCKED if piece else FinishReason.END_TOKEN

@@ -10,7 +10,8 @@ from ghostfill.engine.decoding.decoder import ConstrainedDecoder
 from ghostfill.engine.decoding.drafts import Drafter
 from ghostfill.engine.decoding.healing import heal
 from ghostfill.engine.decoding.sampling import Sampler
-from ghostfill.engine.model.backend import GarbageError, Logits, Tokens
+from ghostfill.engine.model.backend import GarbageError, Tokens
+from ghostfill.engine.model.scores import Scores
 from ghostfill.engine.model.token_string import TokenString
 from ghostfill.engine.model.vocabulary import Vocabulary
 from ghostfill.engine.prompts.planner import Prompt
@@ -20,8 +21,6 @@ from ghostfill.engine.scheduling.steps import LogitsRequest, Steps
 _MOST_REPEATS = 32
 # Qwen has a token for each digit, and a null SHA-512 has 128 zeros.
 _MOST_DIGITS = 129
-# Tokens below this log-probability add nothing to a sum.
-_NEGLIGIBLE = -12.0
 
 
 class Generation:
@@ -52,7 +51,7 @@ class Generation:
                 return
             logprobs = yield LogitsRequest(tokens, self._drafter.propose(tokens, room - 1))
             scores = sampler.process(tokens, logprobs)
-            decoder.note_end_score(float(scores[vocabulary.end_tokens].max(initial=-math.inf)))
+            decoder.note_end_score(float(scores.of(vocabulary.end_tokens).max(initial=-math.inf)))
             token = yield from self._take_token(scores)
             if token is not None and vocabulary.pieces[token]:
                 tokens += (token,)
@@ -72,22 +71,20 @@ class Generation:
         yield from self._decoder.append(healed.overhang, healed.score)
         return healed.tokens
 
-    def _take_token(self, scores: Logits) -> Steps[int | None]:
+    def _take_token(self, scores: Scores) -> Steps[int | None]:
         offered: list[int] = []
 
         def ranked() -> Iterator[tuple[bytes, float]]:
-            for token in self._sampler.order(scores):
+            for token in self._sampler.tokens_in_order(scores):
                 offered.append(token)
-                yield self._vocabulary.pieces[token], float(scores[token])
+                yield self._vocabulary.pieces[token], scores[token]
 
         def mass(start: bytes) -> float:
-            vocabulary = self._vocabulary
-            if start:
-                tokens = vocabulary.starting_with(start)
-            else:
-                likely = np.flatnonzero(scores > _NEGLIGIBLE)
-                tokens = likely[vocabulary.breaks_word[likely]]
-            return float(np.exp(scores[tokens]).sum())
+            vocabulary, likely = self._vocabulary, scores.likely
+            counts = (
+                vocabulary.start_with(likely, start) if start else vocabulary.breaks_word[likely]
+            )
+            return float(np.exp(scores.likely_scores) @ counts)
 
         rank = yield from self._decoder.take_first(ranked(), mass)
         return None if rank is None else offered[rank]

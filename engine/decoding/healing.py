@@ -50,19 +50,19 @@ def heal(
         scores = sampler.process(tokens, (yield LogitsRequest(tokens, draft)))
         left = typed[len(vocabulary.decode(path)) :]
 
-        covering = vocabulary.starting_with(left)
-        if len(chances := scores[covering]):
+        covering, chances = scores.starting_with(left, vocabulary)
+        if len(chances):
             total = float(np.logaddexp(total, score + _log_sum(chances)))
         for index in sampler.order(chances):
-            token = int(covering[index])
-            if score + scores[token] <= best.score:
+            token, reached = int(covering[index]), score + float(chances[index])
+            if reached <= best.score:
                 break
             if allows(overhang := vocabulary.pieces[token][len(left) :]):
-                best = Healed((*path, token), overhang, score + float(scores[token]))
+                best = Healed((*path, token), overhang, reached)
                 break
 
         for token in vocabulary.starts_of(left[:-1]):
-            longer, longer_score = (*path, token), score + float(scores[token])
+            longer, longer_score = (*path, token), score + scores[token]
             penalty = 0 if longer == prompt.healed[: len(longer)] else _DETOUR_PENALTY
             heapq.heappush(frontier, (-longer_score - penalty, longer_score, longer))
     return Healed(best.tokens, best.overhang, best.score - total if best.score > -math.inf else 0.0)

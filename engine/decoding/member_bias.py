@@ -10,7 +10,7 @@ import numpy as np
 
 from ghostfill.engine.core.members import Members
 from ghostfill.engine.decoding.processors import LogitsProcessor
-from ghostfill.engine.model.backend import Logits
+from ghostfill.engine.model.scores import Scores
 from ghostfill.engine.model.token_string import TokenString
 from ghostfill.engine.model.vocabulary import Vocabulary
 from ghostfill.grammars.gap import Gap
@@ -35,7 +35,7 @@ class MemberBias(LogitsProcessor):
         self._vocabulary = vocabulary
         self._up_to_dot = gap.line[: gap.line.rfind(b".")] if members.at_cursor else None
 
-    def apply(self, tokens: TokenString, scores: Logits) -> Logits:
+    def apply(self, tokens: TokenString, scores: Scores) -> Scores:
         tail = self._vocabulary.decode(tokens.last(_LOOKBEHIND_TOKENS))
         line = tail.rpartition(b"\n")[2]
         bias: dict[int, float] = {}
@@ -48,17 +48,17 @@ class MemberBias(LogitsProcessor):
         if not any(bias.values()):
             return scores
         found, added = np.fromiter(bias, np.intp), np.fromiter(bias.values(), np.float32)
-        steered, biased = scores.copy(), scores[found] + added
-        steered[found] = biased + np.logaddexp.reduce(scores[found]) - np.logaddexp.reduce(biased)
-        return steered
+        biased = (plain := scores.of(found)) + added
+        shift = np.logaddexp.reduce(plain) - np.logaddexp.reduce(biased)
+        return scores.changed(found, biased + shift)
 
     def _bias(
-        self, receiver: bytes | None, before: bytes, dot: bytes, typed: bytes, scores: Logits
+        self, receiver: bytes | None, before: bytes, dot: bytes, typed: bytes, scores: Scores
     ) -> dict[int, float]:
         """For the tokens that write `dot`, and go on with a name that starts with `typed`."""
         members, vocabulary = self._members, self._vocabulary
         bias = {}
-        for token in np.flatnonzero(scores > _LEAST_LOGPROB).tolist():
+        for token in scores.likely[scores.likely_scores > _LEAST_LOGPROB].tolist():
             piece = vocabulary.pieces[token]
             if not dot or (piece.startswith(dot) and is_word_byte(piece, len(dot))):
                 bias[token] = 0.0 if self._is_known(typed, piece[len(dot) :]) else _UNKNOWN

@@ -5,6 +5,7 @@ takes microseconds. Text inside the window is not searched: the model can vary a
 sees, where a search could only copy it.
 """
 
+import math
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -15,7 +16,8 @@ import numpy as np
 from cachetools import LRUCache
 
 from ghostfill.engine.decoding.processors import LogitsProcessor
-from ghostfill.engine.model.backend import Logits, Tokens
+from ghostfill.engine.model.backend import Tokens
+from ghostfill.engine.model.scores import Scores
 from ghostfill.engine.model.token_string import TokenString
 from ghostfill.engine.model.vocabulary import Vocabulary
 from ghostfill.engine.prompts.planner import Prompt, PromptInput
@@ -55,7 +57,7 @@ class NgramCache(LogitsProcessor):
                     return
                 yield length, shares
 
-    def apply(self, tokens: TokenString, scores: Logits) -> Logits:
+    def apply(self, tokens: TokenString, scores: Scores) -> Scores:
         votes: dict[int, float] = {}
         for length, shares in self.matches(tokens):
             for token, share in shares.items():
@@ -63,11 +65,10 @@ class NgramCache(LogitsProcessor):
         if not votes:
             return scores
         found = np.fromiter(votes, np.intp)
-        added = np.fromiter(votes.values(), np.float32) * np.exp(scores[found] * _SUPPORT)
-        total = np.log1p(added.sum())
-        mixed: Logits = scores - total
-        mixed[found] = np.log(np.exp(scores[found]) + added + 1e-30) - total
-        return mixed
+        plain = scores.of(found)
+        added = np.fromiter(votes.values(), np.float32) * np.exp(plain * _SUPPORT)
+        total = math.log1p(added.sum())
+        return scores.changed(found, np.log(np.exp(plain) + added + 1e-30) - total, -total)
 
     def _count(self, key: bytes) -> dict[int, float]:
         above, below = self.texts

@@ -8,7 +8,7 @@ import numpy as np
 
 from ghostfill.engine.core.request import GrammarKind, InvalidRequestError, OutputGrammar
 from ghostfill.engine.decoding.processors import LogitsProcessor
-from ghostfill.engine.model.backend import Logits
+from ghostfill.engine.model.scores import Scores
 from ghostfill.engine.model.token_string import TokenString
 from ghostfill.engine.model.vocabulary import Vocabulary
 
@@ -28,10 +28,11 @@ class GrammarMask(LogitsProcessor):
     def is_done(self) -> bool:
         return self._matcher.is_stopped()
 
-    def apply(self, tokens: TokenString, scores: Logits) -> Logits:
-        allowed = np.frombuffer(self._matcher.compute_logit_bias(), np.uint8)[: len(scores)]
+    def apply(self, tokens: TokenString, scores: Scores) -> Scores:
+        row = scores.whole_row()
+        allowed = np.frombuffer(self._matcher.compute_logit_bias(), np.uint8)[: len(row)]
         self.check()
-        return np.where(allowed > 0, scores, np.float32(-np.inf))
+        return Scores.of_row(np.where(allowed > 0, row, np.float32(-np.inf)))
 
     def accept(self, token: int) -> None:
         self._matcher.consume_token(token)

@@ -7,14 +7,14 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from ghostfill.engine.core.request import InvalidRequestError, Sampling
-from ghostfill.engine.model.backend import Logits
+from ghostfill.engine.model.scores import Scores
 from ghostfill.engine.model.token_string import TokenString
 
 
 class LogitsProcessor(ABC):
     @abstractmethod
-    def apply(self, tokens: TokenString, scores: Logits) -> Logits:
-        """The new scores for the token after `tokens`. `scores` is cached, and must not change."""
+    def apply(self, tokens: TokenString, scores: Scores) -> Scores:
+        """The new scores for the token after `tokens`."""
 
     def accept(self, token: int) -> None:  # noqa: B027 - only stateful processors need it
         """Called with each token that is generated."""
@@ -28,11 +28,11 @@ class LogitBias(LogitsProcessor):
             )
         self._bias = bias
 
-    def apply(self, tokens: TokenString, scores: Logits) -> Logits:
-        scores = scores.copy()
+    def apply(self, tokens: TokenString, scores: Scores) -> Scores:
+        row = scores.whole_row()
         for token, bias in self._bias:
-            scores[token] += bias
-        return scores
+            row[token] += bias
+        return Scores.of_row(row)
 
 
 class RepetitionPenalties(LogitsProcessor):
@@ -42,10 +42,10 @@ class RepetitionPenalties(LogitsProcessor):
         self._presence, self._frequency = presence, frequency
         self._counts = Counter[int]()
 
-    def apply(self, tokens: TokenString, scores: Logits) -> Logits:
-        scores, counts = scores.copy(), np.fromiter(self._counts.values(), np.float32)
-        scores[list(self._counts)] -= counts * self._frequency + self._presence
-        return scores
+    def apply(self, tokens: TokenString, scores: Scores) -> Scores:
+        row, counts = scores.whole_row(), np.fromiter(self._counts.values(), np.float32)
+        row[list(self._counts)] -= counts * self._frequency + self._presence
+        return Scores.of_row(row)
 
     def accept(self, token: int) -> None:
         self._counts[token] += 1
@@ -59,7 +59,7 @@ def requested_processors(sampling: Sampling, vocabulary_size: int) -> Iterator[L
         yield RepetitionPenalties(sampling.presence_penalty, sampling.frequency_penalty)
 
 
-def apply_all(processors: Iterable[LogitsProcessor], tokens: TokenString, scores: Logits) -> Logits:
+def apply_all(processors: Iterable[LogitsProcessor], tokens: TokenString, scores: Scores) -> Scores:
     for processor in processors:
         scores = processor.apply(tokens, scores)
     return scores

@@ -8,6 +8,7 @@ from ghostfill.engine.core.completion import TokenScore
 from ghostfill.engine.core.request import Sampling
 from ghostfill.engine.decoding.processors import LogitsProcessor, apply_all
 from ghostfill.engine.model.backend import Logits
+from ghostfill.engine.model.scores import Scores
 from ghostfill.engine.model.token_string import TokenString
 from ghostfill.engine.model.vocabulary import Vocabulary
 
@@ -26,7 +27,7 @@ class Sampler:
         self._processors = processors
         self._random = np.random.default_rng(sampling.seed) if sampling.temperature else None
 
-    def process(self, tokens: TokenString, scores: Logits) -> Logits:
+    def process(self, tokens: TokenString, scores: Scores) -> Scores:
         """The scores after every logits processor. They need not be normalised."""
         return apply_all(self._processors, tokens, scores)
 
@@ -34,8 +35,13 @@ class Sampler:
         for processor in self._processors:
             processor.accept(token)
 
+    def tokens_in_order(self, scores: Scores) -> Iterator[int]:
+        if self._random:
+            return self.order(scores.whole_row())
+        return (int(scores.likely[index]) for index in self.order(scores.likely_scores))
+
     def order(self, scores: Logits) -> Iterator[int]:
-        """Indices into `scores`, best first. All but the first cost a pass over the vocabulary."""
+        """Indices into `scores`, best first."""
         if not len(scores):
             return
         if self._random:
@@ -46,16 +52,17 @@ class Sampler:
         yield best
         yield from (index for index in top_indices(scores, _MOST_CANDIDATES) if index != best)
 
-    def report(self, scores: Logits, token: int, vocabulary: Vocabulary) -> list[TokenScore]:
+    def report(self, scores: Scores, token: int, vocabulary: Vocabulary) -> list[TokenScore]:
         """The token's log-probability and the top ones, if the caller asked for them."""
         if (count := self._sampling.logprobs) is None:
             return []
 
         def scored(each: int) -> tuple[bytes, float]:
             piece = vocabulary.pieces[each] or vocabulary.spell([each]).encode()
-            return piece, max(float(scores[each]), _LEAST_LOGPROB)
+            return piece, max(scores[each], _LEAST_LOGPROB)
 
-        return [TokenScore(*scored(token), tuple(map(scored, top_indices(scores, count))))]
+        top = top_indices(scores.whole_row(), count)
+        return [TokenScore(*scored(token), tuple(map(scored, top)))]
 
     def _truncated(self, scores: Logits) -> Logits:
         """With top-k, top-p and min-p applied."""

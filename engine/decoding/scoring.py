@@ -43,5 +43,5 @@ def score_texts(
         for at, weight in enumerate(weights, first):
             ahead = tokens[at : min(at + _SCORED_AT_ONCE, last)]
             scores = yield LogitsRequest(shared + tokens[first:at], ahead)
-            total += weight * float(scores[tokens[at]])
+            total += weight * scores[tokens[at]]
         totals.append(total)

@@ -29,6 +29,8 @@ class Document:
     parsed_bytes: int = 0
     # The most recently used first. A tuple is replaced whole, so any thread may read it.
     windows: dict[WindowSize, tuple[PromptWindow, ...]] = field(default_factory=dict)
+    # The whole lines around an editor's view of it that the model was last given to read.
+    screen: bytes = b""
 
     def apply(self, edit: Edit[str], *, is_recorded: bool = True) -> None:
         self.version = self.log.clock = self.log.clock + 1

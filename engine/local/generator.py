@@ -105,6 +105,10 @@ class LocalGenerator(Generator):
             return generation.steps(min(request.token_limit, self._room_after(prompt)))
 
         job = Job(request.caller, start, request.cancellation, is_keystroke=policy.follows_typing)
+        if self._backend.profile.offloads_layers:
+            # The processor has nothing else to do while the GPU works.
+            call_soon = asyncio.get_running_loop().call_soon_threadsafe
+            job.on_first_batch = partial(call_soon, constraint.gap.excerpt.parse)
         work = await self._run(job)
         if generation is None:
             return silent(work.stop, work.error)
@@ -159,8 +163,16 @@ class LocalGenerator(Generator):
         self._idle.cancel()
         idle = self._idle = CancellationToken(is_background=True)
         await asyncio.sleep(_REPLY_FIRST_S)
-        steps = partial(self._prefetcher.steps, PromptInput.of(request, gap))
+        source = PromptInput.of(request, gap)
+        steps = partial(self._prefetcher.steps, source, saves_power=request.policy.saves_power)
         return await self._run(Job(request.caller, steps, idle, is_idle=True))
+
+    async def read_screen(self, request: CompletionRequest) -> Completion:
+        if request.policy.saves_power:
+            return Completion()
+        steps = partial(self._prefetcher.read_screen, request.document, request.prefix.encode())
+        job = Job(request.caller, steps, request.cancellation, is_idle=True, is_last=True)
+        return await self._run(job)
 
     def expect_request(self) -> None:
         if self._scheduler.delay_idle_jobs(_READING_REQUEST_S):

@@ -1,8 +1,8 @@
 """Evaluating, in the pause after a keystroke, the tokens that the next one is likeliest to need.
 
 The next key selects one of the tokens that start with it, and decoding then follows the top token
-at each step. So paths are evaluated in the order of their chance to be needed, and their logits
-wait in the cache.
+at each step. So paths are evaluated in the order of their chance to be needed, for as long as
+that chance is worth the work, and their logits wait in the cache.
 """
 
 import heapq
@@ -13,58 +13,79 @@ import numpy as np
 
 from ghostfill.engine.decoding.processors import LogitsProcessor, apply_all
 from ghostfill.engine.decoding.sampling import top_indices
-from ghostfill.engine.model.backend import Logits, Tokens
+from ghostfill.engine.model.backend import Tokens
+from ghostfill.engine.model.scores import Scores
 from ghostfill.engine.model.vocabulary import Vocabulary
 from ghostfill.engine.prompts.planner import Prompt
 from ghostfill.engine.scheduling.steps import LogitsRequest, Steps
 
-_FIRST_TOKENS, _LATER_TOKENS = 48, 3
-_SIBLINGS = 5
+_FIRST_TOKENS, _LATER_TOKENS = 24, 3
+_SIBLINGS = 3
 _DEEPEST = 24
-_LEAST_LOGPROB = -8
+# A path that joins another's batch costs a fraction of a step, so it may be this much less likely.
+_SIBLING_DISCOUNT = math.log(0.5)
 # Discounts an unlikely top token only mildly, since greedy decoding takes it anyway.
 _TOP_TOKEN_POWER = 0.6
 # Discounts the other tokens: the user reaches them only after more keys, and more pauses.
 _LATER_KEY = math.log(0.5)
 
+# A path of tokens, and the logarithm of its chance to be needed.
+_Need = tuple[Tokens, float]
+
 
 def look_ahead(
-    prompt: Prompt, vocabulary: Vocabulary, processors: Sequence[LogitsProcessor], steps: int
+    prompt: Prompt,
+    vocabulary: Vocabulary,
+    processors: Sequence[LogitsProcessor],
+    steps: int,
+    least_chance: float,
 ) -> Steps[None]:
-    typed = vocabulary.decode(prompt.healed)
-    frontier: list[tuple[float, Tokens]] = [(0.0, ())]
+    least = math.log(least_chance)
+    first = yield from _after_next_key(prompt, vocabulary, processors)
+    frontier = sorted((-need, path) for path, need in first)
     for _ in range(steps):
-        if not frontier:
+        if not frontier or -frontier[0][0] < least:
             return
         cost, path = heapq.heappop(frontier)
-        siblings = tuple(prompt.string + each for _, each in heapq.nsmallest(_SIBLINGS, frontier))
-        tokens, written = prompt.string + path, len(vocabulary.decode(path))
+        tokens, others = prompt.string + path, heapq.nsmallest(_SIBLINGS, frontier)
+        worthwhile = (each for other, each in others if -other >= least + _SIBLING_DISCOUNT)
+        siblings = tuple(prompt.string + each for each in worthwhile)
         scores = apply_all(processors, tokens, (yield LogitsRequest(tokens, siblings=siblings)))
-        if written <= len(typed):
-            children = dict(_at_cursor(scores, typed[written:], vocabulary))
-            for usual in prompt.healed[len(path) :][:1] if written < len(typed) else ():
-                children.setdefault(usual, float(scores[usual]))
-        else:
-            children = dict(_past_cursor(scores)) if len(path) < _DEEPEST else {}
-        for token, need in children.items():
+        for token, need in _past_cursor(scores) if len(path) < _DEEPEST else ():
             if vocabulary.pieces[token]:
                 heapq.heappush(frontier, (cost - need, (*path, token)))
 
 
-def _at_cursor(scores: Logits, typed: bytes, vocabulary: Vocabulary) -> Iterator[tuple[int, float]]:
-    """For each key that may follow `typed`: its top token, with the log-probability of them all."""
-    tokens = vocabulary.starting_with(typed) if typed else np.flatnonzero(scores > _LEAST_LOGPROB)
-    by_key: dict[bytes, list[int]] = {}
-    for index in top_indices(scores[tokens], _FIRST_TOKENS):
-        token = int(tokens[index])
-        by_key.setdefault(vocabulary.pieces[token][len(typed) :][:1], []).append(token)
-    for top, *others in by_key.values():
-        yield top, float(np.logaddexp.reduce(scores[[top, *others]]))
-        yield from ((each, float(scores[each]) + _LATER_KEY) for each in others[:_LATER_TOKENS])
+def _after_next_key(
+    prompt: Prompt, vocabulary: Vocabulary, processors: Sequence[LogitsProcessor]
+) -> Steps[list[_Need]]:
+    """The paths that reach past the cursor. Their chances are given what has been typed."""
+    healed, so_far = prompt.healed, 0.0
+    by_key: dict[bytes, list[_Need]] = {}
+    for at in range(len(healed) + 1):
+        tokens, left = prompt.string + healed[:at], vocabulary.decode(healed[at:])
+        scores = apply_all(processors, tokens, (yield LogitsRequest(tokens, healed[at:])))
+        ids, chances = scores.starting_with(left, vocabulary)
+        for index in top_indices(chances, _FIRST_TOKENS):
+            if key := vocabulary.pieces[token := int(ids[index])][len(left) :][:1]:
+                need = (*healed[:at], token), so_far + float(chances[index])
+                by_key.setdefault(key, []).append(need)
+        so_far += scores[healed[at]] if left else 0
+    sums = {key: _log_sum([need for _, need in paths]) for key, paths in by_key.items()}
+    total, found = _log_sum([*sums.values()]), list[_Need]()
+    for key, paths in by_key.items():
+        # Whichever of these the user means, the key leads to the likeliest.
+        (top, _), *others = sorted(paths, key=lambda each: -each[1])
+        found.append((top, sums[key] - total))
+        found += ((path, need - total + _LATER_KEY) for path, need in others[:_LATER_TOKENS])
+    return found
 
 
-def _past_cursor(scores: Logits) -> Iterator[tuple[int, float]]:
-    tokens = np.flatnonzero(scores > _LEAST_LOGPROB)
-    for rank, index in enumerate(top_indices(scores[tokens], _LATER_TOKENS)):
-        logprob = float(scores[token := int(tokens[index])])
+def _past_cursor(scores: Scores) -> Iterator[tuple[int, float]]:
+    for rank, index in enumerate(top_indices(scores.likely_scores, _LATER_TOKENS)):
+        token, logprob = int(scores.likely[index]), float(scores.likely_scores[index])
         yield token, logprob + _LATER_KEY if rank else logprob * _TOP_TOKEN_POWER
+
+
+def _log_sum(logarithms: list[float]) -> float:
+    return float(np.logaddexp.reduce(logarithms, initial=-math.inf))

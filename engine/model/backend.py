@@ -50,6 +50,13 @@ class Backend(Protocol):
     context_tokens: int
     capacity_tokens: int
 
+    @property
+    def is_machine_busy(self) -> bool:
+        """Whether other programs use most of the cores that the model would."""
+
+    def choose_threads(self, *, is_idle: bool) -> None:
+        """For the next batches, which are idle work or not."""
+
     def evaluate(self, spans: Sequence[Span], *, may_interrupt: bool) -> list[Logits] | None:
         """Run one batch. None if it was interrupted, which leaves the sequences unchanged.
 

@@ -12,6 +12,7 @@ import numpy as np
 
 from ghostfill.engine.model.backend import DeviceError, Logits, ModelError, Span
 from ghostfill.engine.model.devices import Device
+from ghostfill.engine.model.free_cores import FreeCores
 from ghostfill.engine.model.gguf_file import file_type, load_model, read_vocabulary
 from ghostfill.engine.model.gpus import Gpu, gpus_of
 from ghostfill.engine.model.memory import AttentionMemory, RecurrentMemory
@@ -23,6 +24,9 @@ from ghostfill.engine.model.profile import capacity_for, profile_of
 _ABORTED = 2
 _ALL_LAYERS = 999
 _Q4_K_FILES = (llama_cpp.LLAMA_FTYPE_MOSTLY_Q4_K_S, llama_cpp.LLAMA_FTYPE_MOSTLY_Q4_K_M)
+_DO_BARRIERS_SLEEP = (
+    sys.platform == "linux" and b"OPENMP = 1" in llama_cpp.llama_print_system_info()
+)
 
 
 def describe_build() -> str:
@@ -62,7 +66,20 @@ class LlamaBackend:
         self._no_interruption = ctypes.create_string_buffer(1)
         self._abort_callback = _native_abort_callback()
         self._batch = NativeBatch()
+        self._free_cores = FreeCores()
         self.vocabulary = read_vocabulary(model)
+
+    @property
+    def is_machine_busy(self) -> bool:
+        is_on_cpu = not self.profile.offloads_layers
+        return is_on_cpu and self._free_cores.count() <= self.profile.threads // 2
+
+    def choose_threads(self, *, is_idle: bool) -> None:
+        if not self.profile.offloads_layers:
+            # A second thread wins a larger share of a busy machine, unless barriers only spin.
+            least = 2 if _DO_BARRIERS_SLEEP and not is_idle else 1
+            threads = min(max(self._free_cores.count(), least), self.profile.threads)
+            llama_cpp.llama_set_n_threads(self._context, threads, threads)
 
     def evaluate(self, spans: Sequence[Span], *, may_interrupt: bool) -> list[Logits] | None:
         parts_in_use.note(self._part)

@@ -1,5 +1,6 @@
 """The only import of llama.cpp, since our kernels must be loaded before it."""
 
+import os
 from ctypes import CFUNCTYPE
 from typing import Any
 
@@ -12,6 +13,9 @@ from ghostfill.engine.model.toolkits import forget_missing_toolkits
 
 kernels = None if OptionalPart.KERNELS.why_off else load_best()
 forget_missing_toolkits()
+# A step has hundreds of barriers. By default GCC's OpenMP spins for milliseconds at each, and on a
+# busy machine that keeps the core from the very thread that it waits for.
+os.environ.setdefault("GOMP_SPINCOUNT", "2000")
 
 import llama_cpp  # noqa: E402
 from llama_cpp._ctypes_extensions import load_shared_library  # noqa: E402

@@ -53,8 +53,6 @@ class DeviceProfile:
     # Whether pauses are used to read larger windows, and to evaluate likely next tokens.
     prefetches: bool = True
     lookahead_steps: int = 40
-    # The first N look-ahead steps evaluate one token each, since a wide batch is slow.
-    single_lookahead_steps: int = 6
     scores_candidates: bool = True
     logits_cache_bytes: int = 48 * 2**20
     windows: tuple[WindowSize, ...] = (
@@ -85,10 +83,8 @@ class DeviceProfile:
             return self
         lookahead = min(max(_LOOKAHEAD_S / costs.step_s / (self.lookahead_steps or 1), 1), 3)
         drafts = min(max(costs.step_s / costs.draft_token_s / self.draft_tokens, 1), 3)
-        is_width_cheap = costs.draft_token_s < costs.step_s / 4
         return replace(
             self,
-            single_lookahead_steps=0 if is_width_cheap else self.single_lookahead_steps,
             draft_tokens=int(self.draft_tokens * drafts),
             lookahead_steps=int(self.lookahead_steps * lookahead),
             logits_cache_bytes=int(self.logits_cache_bytes * lookahead),

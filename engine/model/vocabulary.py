@@ -43,6 +43,8 @@ class Vocabulary:
         )
         self._sorted_tokens = np.array(text_tokens, dtype=np.intp)
         self._sorted_pieces = [self.pieces[token] for token in text_tokens]
+        self._places = np.full(len(self.pieces), -1, np.int32)
+        self._places[self._sorted_tokens] = np.arange(len(text_tokens))
         self._longest = max(map(len, self._sorted_pieces), default=0)
         self.end_tokens = np.flatnonzero([not piece for piece in self.pieces])
         # For each token, whether it cannot continue a word.
@@ -86,9 +88,13 @@ class Vocabulary:
 
     def starting_with(self, text: bytes) -> NDArray[np.intp]:
         """The tokens whose bytes begin with `text`."""
-        low = bisect_left(self._sorted_pieces, text)
-        high = bisect_left(self._sorted_pieces, text + b"\xff" * self._longest, low)
+        low, high = self._range_of(text)
         return self._sorted_tokens[low:high]
+
+    def start_with(self, tokens: NDArray[np.intp], text: bytes) -> NDArray[np.bool_]:
+        """For each of `tokens`, whether its bytes begin with `text`."""
+        (low, high), places = self._range_of(text), self._places[tokens]
+        return (places >= low) & (places < high)
 
     def starts_of(self, text: bytes) -> list[int]:
         """The tokens whose bytes `text` begins with, shortest first."""
@@ -99,6 +105,10 @@ class Vocabulary:
                 found.append(int(self._sorted_tokens[index]))
                 index += 1
         return found
+
+    def _range_of(self, text: bytes) -> tuple[int, int]:
+        low = bisect_left(self._sorted_pieces, text)
+        return low, bisect_left(self._sorted_pieces, text + b"\xff" * self._longest, low)
 
     def _encode_by_longest_match(self, text: bytes) -> list[int]:
         tokens = []

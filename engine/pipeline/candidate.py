@@ -18,7 +18,6 @@ from ghostfill.grammars.endings.ending import Ending, Refusal
 from ghostfill.grammars.endings.sources import EndingOptions
 from ghostfill.grammars.endings.stops import Boundary, Extent
 from ghostfill.grammars.gap import Gap, Strictness
-from ghostfill.grammars.parsing.trees import Parsed
 
 # Handing less text than this to another thread to parse takes longer than parsing it.
 SMALL_BYTES = 100_000
@@ -56,7 +55,7 @@ async def generate_candidate(
 
     started, has_ended = time.perf_counter(), stop == FinishReason.END_TOKEN
     choose = partial(_choose, request, constraint, work.suggestion.signals, has_ended)
-    is_quick = not policy.must_parse and is_small(gap.parsed) and len(generated) <= _SHORT_TEXT
+    is_quick = not policy.must_parse and is_small(gap) and len(generated) <= _SHORT_TEXT
     signals, decision, ending, cuts = choose() if is_quick else await asyncio.to_thread(choose)
     syntax_ms = (time.perf_counter() - started) * 1000
     suggestion = Suggestion(signals=signals)
@@ -88,8 +87,8 @@ def _choose(
     return signals, decision, ending, cuts_of(constraint.gap, ending)
 
 
-def is_small(parsed: Parsed | None) -> bool:
-    return parsed is not None and len(parsed.source) <= SMALL_BYTES
+def is_small(gap: Gap) -> bool:
+    return gap.excerpt.is_parsable and gap.excerpt.size <= SMALL_BYTES
 
 
 def _extent(request: CompletionRequest, gap: Gap) -> Extent:

@@ -13,6 +13,7 @@ from ghostfill.engine.core.generator import Generator
 from ghostfill.engine.core.request import CompletionRequest
 from ghostfill.engine.core.stop_text import Listener
 from ghostfill.engine.core.tasks import BackgroundTasks
+from ghostfill.engine.documents.document import Document
 from ghostfill.engine.pipeline.candidate import SMALL_BYTES, generate_candidate, is_small
 from ghostfill.engine.pipeline.reranker import Reranker
 from ghostfill.grammars.gap import Gap, read_gap
@@ -45,13 +46,17 @@ class Completer:
         first = await generate_candidate(generator, request, gap, commit)
         reranker = Reranker(generator, request, gap)
         best = await reranker.best(first) if policy.reranks else first.completion
+        _keep_tree(request.document, gap, buffer)
         if policy.prefetches and best.stop not in ABORTED:
-            self._prefetches.start(self._prefetch(request, gap))
+            self.start_idle_work(generator.prefetch(request, gap))
         return replace(best, language=language.name, syntax_ms=best.syntax_ms + reading_ms)
 
-    async def _prefetch(self, request: CompletionRequest, gap: Gap) -> None:
+    def start_idle_work(self, work: Awaitable[Completion]) -> None:
+        self._prefetches.start(self._report_failure(work))
+
+    async def _report_failure(self, work: Awaitable[Completion]) -> None:
         """No request waits for this work, so its failures are reported here."""
-        if error := (await guarded(self._generator.prefetch(request, gap))).error:
+        if error := (await guarded(work)).error:
             # What follows the colon is an exception's message, which may quote the user's text.
             _log.warning("Preparing for the next keystroke failed: %s", error.partition(": ")[0])
             self._on_idle_failure()
@@ -78,8 +83,15 @@ async def _read_gap(request: CompletionRequest, language: Language, buffer: Buff
         must_parse=request.policy.must_parse,
         editors_indent=request.client.indent.encode(),
     )
-    is_quick = is_small(earlier) and buffer.size - document.parsed_bytes <= SMALL_BYTES
+    was_small = earlier is not None and len(earlier.source) <= SMALL_BYTES
+    is_quick = was_small and buffer.size - document.parsed_bytes <= SMALL_BYTES
     gap = read() if is_quick else await asyncio.to_thread(read)
-    if gap.parsed:
-        document.trees["excerpt"], document.parsed_bytes = gap.parsed, buffer.size
+    if not (is_quick and is_small(gap)):
+        await asyncio.to_thread(gap.excerpt.parse)
+    _keep_tree(document, gap, buffer)
     return gap
+
+
+def _keep_tree(document: Document, gap: Gap, buffer: Buffer) -> None:
+    if tree := gap.excerpt.tree:
+        document.trees["excerpt"], document.parsed_bytes = tree, buffer.size

@@ -62,6 +62,9 @@ class Pipeline:
         reason = request.cancellation.reason
         return completion.withheld(reason) if reason else completion
 
+    def read_screen(self, request: CompletionRequest) -> None:
+        self._completer.start_idle_work(self._generator.read_screen(request))
+
     async def _find_or_generate(
         self, request: CompletionRequest, buffer: Buffer, on_commit: Listener
     ) -> Completion:

@@ -29,6 +29,8 @@ _LANDMARK_BYTES = 120
 # Clip before tokenizing, so that the work does not grow with the file.
 _BYTES_PER_TOKEN = 8
 _WINDOWS_OF_ONE_DOCUMENT = 8
+# After a jump on the screen, the key waits for this much of the suffix to be read.
+_ON_SCREEN = WindowSize(prefix_tokens=0, suffix_tokens=12, snippet_tokens=0, typed_tokens=0)
 # Up to the last space between two words. No tokenizer for code merges across one.
 _WORD_BREAK = re.compile(rb"(?s).*[\w,=](?= [A-Za-z])")
 _CLOSER_LINES = re.compile(rb"(?:\n[ \t]*[)\]}][)\]};,]*){0,16}")
@@ -95,7 +97,32 @@ class Planner:
     def plan(
         self, source: PromptInput, size: WindowSize, *, with_new_context: bool = False
     ) -> Prompt:
-        window, typed = self._find_window(source, size)
+        return self._plan(source, size, *self._find_window(source, size), with_new_context)
+
+    def screen_tokens(self, screen: bytes) -> Tokens:
+        """What the prompts of `plan_on_screen` start with. Some formats allow no such start."""
+        fim = self._fim
+        head = self._encode(b" " * fim.spaced_prefix + screen)
+        return () if fim.suffix_first else fim.start + fim.prefix + head
+
+    def plan_on_screen(self, source: PromptInput) -> Prompt | None:
+        """The screen's lines down to the cursor's, and as little else as will do."""
+        screen, prefix = source.document.screen, source.prefix
+        end = line_start(prefix, len(prefix))
+        top = prefix.rfind(screen[:_LANDMARK_BYTES], max(end - len(screen), 0), end)
+        if not screen or top < 0 or len(prefix) - end > _TYPED_BYTES:
+            return None
+        window = PromptWindow(prefix[top:end], top == 0, end - top, PromptContext())
+        return self._plan(source, _ON_SCREEN, window, prefix[end:], with_new_context=False)
+
+    def _plan(
+        self,
+        source: PromptInput,
+        size: WindowSize,
+        window: PromptWindow,
+        typed: bytes,
+        with_new_context: bool,
+    ) -> Prompt:
         head = self._encode(b" " * self._fim.spaced_prefix + window.text[: window.anchor])
         kept, healed = self._take_back(self._encode_typed(typed))
         if not self._is_anchored:
@@ -118,6 +145,11 @@ class Planner:
         """If not, planning must tokenize a new one, and the KV cache cannot hold it yet."""
         windows = source.document.windows.get(size, ())
         return any(self._typed_in(each, source, size) is not None for each in windows)
+
+    def typed_since(self, source: PromptInput, size: WindowSize) -> int:
+        """How many bytes the cursor is past the start of the line that this window was made on."""
+        window, typed = self._find_window(source, size)
+        return window.anchor + len(typed) - len(window.text)
 
     def adopt_context(self, source: PromptInput, size: WindowSize) -> None:
         """From now on, show the request's snippets in this window."""

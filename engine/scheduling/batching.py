@@ -62,9 +62,11 @@ def run_batch(jobs: list[Job], kv: KvState, profile: DeviceProfile, costs: Costs
     if not shares:
         return
     is_large = len(jobs) == 1 and batch.size > profile.chunk_tokens
-    # Between quick keys, interrupting these would waste half of all the reading that gets done.
-    is_reading = batch.size <= chunk and not any(span.outputs for span in batch.spans.values())
-    may_interrupt = not (is_reading if is_idle else any(job.is_keystroke for job in shares))
+    may_interrupt = not any(job.is_keystroke for job in shares)
+    for job in shares:
+        if notify := job.on_first_batch:
+            job.on_first_batch = None
+            notify()
     try:
         has_run = kv.run(batch, may_interrupt=may_interrupt or is_large)
     except DeviceError:
@@ -122,8 +124,7 @@ def _fill(
             left.spend_on_drafts(len(draft))
             span.tokens += draft
             span.outputs += len(draft)
-            is_wide = job.evaluated_tokens >= profile.single_lookahead_steps
-            for sibling in request.siblings if is_wide else ():
+            for sibling in request.siblings:
                 most = min(chunk // 2, left.draft_tokens())
                 is_wanted = not kv.knows(job.caller, sibling) and batch.size < chunk * 3 // 4
                 if most and is_wanted and (added := kv.add(batch, job.caller, sibling, most)):

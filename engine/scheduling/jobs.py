@@ -31,8 +31,12 @@ class Job:
     is_keystroke: bool = False
     # An idle job prepares for requests to come, and yields even to background requests.
     is_idle: bool = False
+    # An idle job that yields to the other idle ones.
+    is_last: bool = False
     # It shares no batch with work on ghost text, and a new request ends its batch at once.
     is_interruptible: bool = False
+    # Called once, just before its first batch.
+    on_first_batch: Callable[[], object] | None = None
     done: Future[None] = field(default_factory=running_future)
     # It waits for at most one of these two: the model, or a worker thread.
     request: LogitsRequest | None = None
@@ -53,7 +57,8 @@ class Job:
     @property
     def priority(self) -> int:
         """Lower goes first: a request, a background one, an interruptible one, an idle job."""
-        return self.cancellation.is_background + self.is_interruptible + 2 * self.is_idle
+        idleness = 2 * self.is_idle + self.is_last
+        return self.cancellation.is_background + self.is_interruptible + idleness
 
     @property
     def is_blocked(self) -> bool:

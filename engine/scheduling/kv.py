@@ -5,6 +5,7 @@ import time
 from dataclasses import dataclass, field
 
 from ghostfill.engine.model.backend import Backend, Logits, Span
+from ghostfill.engine.model.scores import Scores
 from ghostfill.engine.model.token_string import TokenString, pack, unpack
 from ghostfill.engine.scheduling.logits_cache import LogitsCache
 from ghostfill.engine.scheduling.predictions import Predictions
@@ -50,7 +51,7 @@ class KvState:
     def knows(self, caller: str, tokens: TokenString) -> bool:
         return (caller, tokens.text) in self._logits
 
-    def known(self, caller: str, tokens: TokenString) -> Logits | None:
+    def known(self, caller: str, tokens: TokenString) -> Scores | None:
         """The log-probabilities after `tokens`, if they are remembered."""
         return self._logits.get((caller, tokens.text))
 

@@ -3,7 +3,7 @@
 from cachetools import LRUCache
 
 from ghostfill.engine.model.backend import Backend, Logits
-from ghostfill.engine.model.softmax import log_softmax
+from ghostfill.engine.model.scores import Scores
 from ghostfill.engine.scheduling.predictions import Predictions
 
 _MOST_ROWS = 512
@@ -21,20 +21,20 @@ class LogitsCache:
     def __init__(self, backend: Backend) -> None:
         rows = backend.profile.logits_cache_bytes // (4 * len(backend.vocabulary))
         self._costs = backend.costs
-        self._kept = LRUCache[Key, Logits](min(rows, _MOST_ROWS))
+        self._kept = LRUCache[Key, Scores](min(rows, _MOST_ROWS))
         self._borrowed: dict[Key, Logits] = {}
         self._predictions = LRUCache[str, Predictions](_PREDICTING_CALLERS)
 
     def __contains__(self, key: Key) -> bool:
         return key in self._borrowed or key in self._kept
 
-    def get(self, key: Key) -> Logits | None:
+    def get(self, key: Key) -> Scores | None:
         if (logits := self._borrowed.pop(key, None)) is not None:
             self.keep(key, logits)
         return self._kept.get(key)
 
     def keep(self, key: Key, logits: Logits) -> None:
-        self._kept[key] = logprobs = log_softmax(logits)
+        self._kept[key] = logprobs = Scores.of_logits(logits)
         self.predictions(key[0]).note(key[1], logprobs)
 
     def predictions(self, caller: str) -> Predictions:

@@ -5,7 +5,7 @@ This is known as token recycling. It also learns from logits that no suggestion 
 
 import math
 
-from ghostfill.engine.model.backend import Logits
+from ghostfill.engine.model.scores import Scores
 
 _LENGTHS = (4, 2, 1)
 _SURE = math.log(0.5)
@@ -18,9 +18,9 @@ class Predictions:
         # By the text of a `TokenString`'s end, oldest first: a token, and whether it was sure.
         self._next: dict[str, tuple[int, bool]] = {}
 
-    def note(self, tokens: str, logprobs: Logits) -> None:
-        best = int(logprobs.argmax())
-        prediction = best, bool(logprobs[best] > _SURE)
+    def note(self, tokens: str, logprobs: Scores) -> None:
+        best = logprobs.best
+        prediction = best, logprobs[best] > _SURE
         for length in _LENGTHS:
             self._next.pop(key := tokens[-length:], None)
             self._next[key] = prediction

@@ -152,6 +152,10 @@ def _grammar(language: Language) -> tree_sitter.Language | None:
     return grammar
 
 
+def has_grammar(language: Language) -> bool:
+    return _grammar(language) is not None
+
+
 def is_keyword(language: Language, word: str) -> bool:
     grammar = _grammar(language)
     return bool(grammar and grammar.id_for_node_kind(word, False))

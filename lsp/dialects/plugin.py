@@ -13,6 +13,9 @@ def register(core: Core) -> None:
         if buffer := buffers.get(params.uri):
             send(messages.Cursor(params.uri, buffer.offset(params.position)))
 
+    def show_lines(params: Any) -> None:
+        send(messages.Screen(str(params.uri), int(params.firstLine), int(params.lastLine)))
+
     def list_members(params: Any) -> None:
         if buffer := buffers.get(uri := params.textDocument.uri):
             names = tuple(map(str, params.names))
@@ -40,6 +43,7 @@ def register(core: Core) -> None:
 
     core.on("ghostfill/references", list_references)
     core.on("ghostfill/cursor", move_cursor)
+    core.on("ghostfill/screen", show_lines)
     core.on("ghostfill/members", list_members)
     core.on("ghostfill/indentation", lambda e: core.documents.set_indentation(e.uri, str(e.unit)))
     core.on("ghostfill/download", lambda e: send(messages.Download(e.paused is True)))

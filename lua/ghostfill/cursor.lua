@@ -1,4 +1,4 @@
--- Tells the daemon where typing may start, so that it has read the code there before the first key.
+-- Tells the daemon where typing may start, and what is on screen, so that it has read the code before the first key.
 local text = require('ghostfill.text')
 
 local api = vim.api
@@ -26,8 +26,23 @@ function M.report_later(client, place)
   end, PAUSE_MS)
 end
 
+local function report_screen(client, buffer)
+  if api.nvim_get_current_buf() == buffer then
+    local lines = { uri = vim.uri_from_bufnr(buffer), firstLine = vim.fn.line('w0') - 1, lastLine = vim.fn.line('w$') - 1 }
+    client:notify('ghostfill/screen', lines)
+  end
+end
+
 function M.attach(client, buffer)
   local moves = 0
+  report_screen(client, buffer)
+  api.nvim_create_autocmd({ 'WinScrolled', 'BufEnter' }, {
+    group = 'ghostfill.' .. buffer,
+    buffer = buffer,
+    callback = function()
+      report_screen(client, buffer)
+    end,
+  })
   api.nvim_create_autocmd({ 'CursorMoved', 'BufEnter' }, {
     -- Made by the ghost module, which deletes it when the client detaches.
     group = 'ghostfill.' .. buffer,

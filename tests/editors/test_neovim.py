@@ -242,6 +242,27 @@ def test_checkhealth_explains_the_last_silence(neovim):
     wait_for(lambda: "change `secret_files`" in neovim.text(), True)
 
 
+def test_the_lines_on_screen_are_reported(neovim):
+    neovim.open(cases.LOADERS)
+    neovim.press("<Esc>")
+    wait_for(lambda: neovim.nvim.exec_lua("return require('ghostfill').status()"), "ready")
+    spy = """
+    vim.api.nvim_buf_set_lines(0, 0, -1, false, vim.fn['repeat']({ 'a = 1' }, 200))
+    local client = vim.lsp.get_clients({ bufnr = 0 })[1]
+    local notify = client.notify
+    function client:notify(method, params)
+      if method == 'ghostfill/screen' then
+        vim.g.shown = { params.firstLine, params.lastLine }
+      end
+      return notify(self, method, params)
+    end
+    """
+    neovim.nvim.exec_lua(spy)
+    neovim.press("101Gzt")
+    last = 99 + neovim.nvim.current.window.height
+    wait_for(lambda: neovim.nvim.vars.get("shown"), [100, last])
+
+
 def test_in_normal_mode_the_end_of_the_cursors_line_is_reported(neovim):
     neovim.open(cases.LOADERS)
     neovim.press("<Esc>")

@@ -479,6 +479,13 @@ def test_typing_passes_over_each_closer_once(code, server, name, accepted, keys,
     expect(code, expected)
 
 
+def test_the_lines_on_screen_are_reported(code, server):
+    code.open("tall.js", "a();\n" * 300)
+    code.press("Control+End")
+    wait_for(lambda: [each["lastLine"] for each in server.heard("ghostfill/screen")][-1:], [300])
+    assert 200 < server.heard("ghostfill/screen")[-1]["firstLine"] < 300
+
+
 def test_tab_steps_past_closers_to_a_suggestion_that_has_been_prepared(code, server):
     server.offer("steps.js", "if (a) {\n    go(b);\n}", [(" else", "")])
     show(code, server, "steps.js", "█", [("if (a) {\n  ", "\n}")])

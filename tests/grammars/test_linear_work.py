@@ -9,7 +9,7 @@ from unittest.mock import Mock
 import pytest
 
 from ghostfill.daemon.privacy import redaction
-from ghostfill.grammars import automaton, gap
+from ghostfill.grammars import automaton, excerpt, gap
 from ghostfill.grammars.language import all_languages, detect_language
 from ghostfill.grammars.parsing import early_errors, syntax, trees
 from ghostfill.grammars.symbols.outline import outline
@@ -111,7 +111,7 @@ def work_of(monkeypatch, name, prefix, suffix):
         steps[0] += 1
         return trace
 
-    for module in (gap, syntax):
+    for module in (excerpt, syntax):
         monkeypatch.setattr(module, "parse", parse)
     # Queries need real nodes, so they have a test of their own.
     language, earlier = replace(detect_language(name, None), early_errors=""), sys.gettrace()
@@ -120,6 +120,7 @@ def work_of(monkeypatch, name, prefix, suffix):
     sys.settrace(trace)
     try:
         found = gap.read_gap(language, prefix.encode(), suffix.encode(), is_whole_file=True)
+        _ = found.function_indent, found.code_above
         for text in (b"a", b"a b )"):
             found.syntax.judge(text)
         outline(parsed)

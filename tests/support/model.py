@@ -18,6 +18,7 @@ class ScriptedModel:
     """It wants the text before the cursor to grow into one of its wishes, the first by far."""
 
     device = "cpu"
+    is_machine_busy = False
     context_tokens = 4096
     capacity_tokens = 8192
     sequences = 24
@@ -53,6 +54,9 @@ class ScriptedModel:
     async def generator(self, options=None):
         scheduler = Scheduler(self.load)
         return LocalGenerator(scheduler, await scheduler.until_loaded(), options or PromptOptions())
+
+    def choose_threads(self, *, is_idle):
+        pass
 
     def evaluate(self, spans, *, may_interrupt):
         self.threads.add(threading.current_thread())

@@ -62,8 +62,11 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     vscode.window.onDidChangeTextEditorSelection(({ textEditor, selections: [selection] }) => {
       if (selection?.isEmpty) suggestions.prepareAt(textEditor, selection.active);
     }),
+    vscode.window.onDidChangeTextEditorVisibleRanges(({ textEditor }) => suggestions.reportScreen(textEditor)),
+    vscode.window.onDidChangeActiveTextEditor((editor) => suggestions.reportScreen(editor)),
   );
   await server.start();
+  suggestions.reportScreen(vscode.window.activeTextEditor);
 }
 
 export async function deactivate(): Promise<void> {

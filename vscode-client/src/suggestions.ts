@@ -70,6 +70,14 @@ export class Suggestions implements vscode.Disposable {
     this.notify("ghostfill/cursor", { uri: document.uri.toString(), position: { line, character } });
   }
 
+  /** Lets the server read what is on screen, where the next click is likely to go. */
+  reportScreen(editor: vscode.TextEditor | undefined): void {
+    const [first, last] = [editor?.visibleRanges[0], editor?.visibleRanges.at(-1)];
+    if (!editor || editor !== vscode.window.activeTextEditor || !first || !last) return;
+    const uri = editor.document.uri.toString();
+    this.notify("ghostfill/screen", { uri, firstLine: first.start.line, lastLine: last.end.line });
+  }
+
   /** Show nothing at this place until the user types. */
   hold(document: vscode.TextDocument, position: vscode.Position): void {
     this.held = placeOf(document, position);

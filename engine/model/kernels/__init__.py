@@ -59,6 +59,8 @@ def file_of(name: str) -> str:
 
 def usable() -> dict[str, Path]:
     """The installed libraries that this processor can run, best first."""
+    if os.environ.get("GHOSTFILL_NO_KERNELS"):
+        return {}
     package = distribution("ghostfill")
     paths = {name: Path(str(package.locate_file(file_of(name)))) for name in FEATURES}
     return {name: path for name, path in paths.items() if path.exists() and _is_supported(path)}
@@ -75,7 +77,7 @@ def _is_supported(path: Path) -> bool:
 
 
 def load_best() -> Kernels | None:
-    if os.environ.get("GHOSTFILL_NO_KERNELS") or version("llama-cpp-python") != LLAMA_RELEASE:
+    if version("llama-cpp-python") != LLAMA_RELEASE:
         return None
     for name, path in usable().items():
         return Kernels(name, ctypes.CDLL(str(path), ctypes.RTLD_GLOBAL))

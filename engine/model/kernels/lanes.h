@@ -37,6 +37,11 @@ static inline Floats load_halves(const uint16_t *halves) {
     return _mm512_cvtph_ps(_mm256_loadu_si256((const __m256i *)halves));
 }
 
+// A bit for each lane. One that is not a number is not below.
+static inline uint32_t lanes_not_below(Floats numbers, float limit) {
+    return _mm512_cmp_ps_mask(numbers, _mm512_set1_ps(limit), _CMP_NLT_UQ);
+}
+
 // 16 bytes from each of LANES / 4 places that lie `stride` apart.
 static inline Ints load_strips(const int8_t *first, int64_t stride) {
     Ints all = _mm512_castsi128_si512(_mm_loadu_si128((const __m128i *)first));
@@ -54,6 +59,10 @@ typedef __m256 Floats;
 
 static inline Floats load_halves(const uint16_t *halves) {
     return _mm256_cvtph_ps(_mm_loadu_si128((const __m128i *)halves));
+}
+
+static inline uint32_t lanes_not_below(Floats numbers, float limit) {
+    return _mm256_movemask_ps(_mm256_cmp_ps(numbers, _mm256_set1_ps(limit), _CMP_NLT_UQ));
 }
 
 static inline Ints load_strips(const int8_t *first, int64_t stride) {
@@ -128,6 +137,12 @@ static inline Floats exponential(Floats power) {
     Floats series = WIDE(set1_ps)(1);
     for (int term = 6; term > 0; term--) series = series * (rest * (1.0f / term)) + 1;
     return series * (Floats)WIDE(slli_epi32)(WIDE(add_epi32)(twos, WIDE(set1_epi32)(127)), 23);
+}
+
+// To within 4%, and right on average: the power of two is written straight into a float's bits.
+static inline Floats rough_exponential(Floats power) {
+    power = WIDE(max_ps)(WIDE(set1_ps)(-87), power);
+    return (Floats)WIDE(cvtps_epi32)(power * (float)(M_LOG2E * (1 << 23)) + 126.943f * (1 << 23));
 }
 
 // Reads 16 bytes of each of LANES rows. Lane N of `quads[at]` gets row N's four bytes at `4 * at`.

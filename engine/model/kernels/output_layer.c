@@ -52,9 +52,8 @@ static void refine(const Thread *thread, Tensor *out, int64_t token, float bar) 
     // Likely tokens have low ids, so the threads take turns rather than halves.
     for (int64_t start = thread->index * TILE_ROWS; start < out->sizes[0]; start += thread->count * TILE_ROWS) {
         uint32_t above = 0;
-        for (int at = 0; at < TILE_ROWS; at += 8) {
-            __m256 is_above = _mm256_cmp_ps(_mm256_loadu_ps(logits + start + at), _mm256_set1_ps(bar), _CMP_GE_OQ);
-            above |= _mm256_movemask_ps(is_above) << at;
+        for (int at = 0; at < TILE_ROWS; at += LANES) {
+            above |= lanes_not_below(WIDE(loadu_ps)(logits + start + at), bar) << at;
         }
         for (; above; above &= above - 1) {
             // Each row is fetched while the one before it is multiplied.

@@ -78,8 +78,31 @@ async def test_look_ahead_takes_the_likeliest_paths_within_its_steps(model, tmp_
     assert not any(each.startswith(b"x = 623") for each in model.answered)
 
 
-@pytest.mark.parametrize(("size", "result"), [(8, []), (10, None)])
-async def test_a_request_interrupts_all_but_a_small_idle_batch(model, tmp_path, size, result):
+async def test_look_ahead_goes_by_the_chances_given_what_was_typed(model, tmp_path):
+    model.wishes = ["x = 1", ("x = z23456789", 1e-4)]
+    async with serving(model, tmp_path) as client:
+        await complete(client, "python", "x = z█", trigger="automatic", max_tokens=0)
+        await until_idle_work_is_over(client)
+    assert b"x = z23456789" in model.answered
+
+
+@pytest.mark.parametrize("reason", ["battery", "busy"])
+async def test_on_battery_or_a_busy_machine_pauses_are_used_sparingly(model, tmp_path, reason):
+    model.wishes = [FILE + "a = g(1)\n", (FILE + "a = h(2)\n", 0.1)]
+    model.is_machine_busy = reason == "busy"
+    async with serving(model, tmp_path) as client:
+        client.service.note_battery(reason == "battery")
+        await typing(client, "a = ")
+        await until_idle_work_is_over(client)
+        assert 200 < max(map(len, model.answered)) < 700
+        assert not any(each.endswith(b"h(2)") for each in model.answered)
+        await typing(client, "a = g(1)\n" * 20)
+        await until_idle_work_is_over(client)
+        assert max(map(len, model.answered)) > 700
+
+
+@pytest.mark.parametrize("size", [8, 10])
+async def test_a_request_interrupts_an_idle_batch(model, tmp_path, size):
     reached, opened, results = hold_idle_work(model, size)
     async with serving(model, tmp_path) as client:
         await typing(client, "a = ")
@@ -88,7 +111,7 @@ async def test_a_request_interrupts_all_but_a_small_idle_batch(model, tmp_path, 
         await until(lambda: model.is_interrupted)
         opened.set()
         assert await request == "(2)"
-    assert results == [result]
+    assert results == [None]
     assert completions_in(tmp_path)[1]["tokens"]["prompt"] < 100
 
 

@@ -26,7 +26,7 @@ def chances(state, caller, *sequences):
     for tokens in sequences:
         assert state.add(batch, caller, tokens, len(tokens))
     assert state.run(batch, may_interrupt=False)
-    return [np.exp(state.known(caller, tokens)) for tokens in sequences]
+    return [np.exp(state.known(caller, tokens).whole_row()) for tokens in sequences]
 
 
 def test_copied_and_batched_state_agrees_with_a_cold_start(backend):

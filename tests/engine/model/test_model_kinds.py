@@ -12,7 +12,7 @@ from ghostfill.engine.local.generator import LocalGenerator, PromptOptions
 from ghostfill.engine.model.backend import Span
 from ghostfill.engine.model.llama import LlamaBackend
 from ghostfill.engine.model.native import llama_cpp
-from ghostfill.engine.model.softmax import log_softmax
+from ghostfill.engine.model.scores import Scores
 from ghostfill.engine.model.token_string import TokenString, unpack
 from ghostfill.engine.scheduling.kv import Batch, KvState
 from ghostfill.engine.scheduling.scheduler import Scheduler
@@ -39,7 +39,7 @@ class Reader:
         unread = list(wanted)
         for _ in range(100):
             for each in [e for e in unread if self.kv.knows("", e)]:
-                assert np.abs(self.kv.known("", each) - self._fresh(each)).max() < 0.02
+                assert np.abs(self.kv.known("", each).whole_row() - self._fresh(each)).max() < 0.02
                 unread.remove(each)
             if not unread:
                 return
@@ -49,7 +49,7 @@ class Reader:
     def _fresh(self, string):
         self._reference.truncate(0, 0)
         span = Span(0, 0, unpack(string.text), 1)
-        return log_softmax(self._reference.evaluate([span], may_interrupt=False)[0])
+        return Scores.of_logits(*self._reference.evaluate([span], may_interrupt=False)).whole_row()
 
 
 @pytest.fixture(params=KINDS)

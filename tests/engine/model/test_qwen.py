@@ -27,7 +27,10 @@ def test_its_shapes_load_and_our_kernels_agree_with_llama_cpps(qwen_vocabulary, 
     path.unlink()
     assert (fim.family, fim.prefix, fim.file) == ("qwen", (151_659,), (151_664,))
     assert rows[0].shape == (3, 151_936)
-    assert np.abs(rows[0] - rows[1]).max() < 0.05 * np.abs(rows[0]).max()
+    errors = np.take_along_axis(np.abs(rows[0] - rows[1]), np.argsort(-rows[0]), 1) / rows[0].max()
+    assert errors[:, :500].max() < 0.03
+    # The unlikely tokens' logits are estimates.
+    assert errors.max() < 0.1
 
 
 @pytest.fixture(scope="module")
