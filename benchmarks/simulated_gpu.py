@@ -65,7 +65,7 @@ class RecordedModel:
         scheduler = Scheduler(lambda: measure_costs(self) or self)
         return LocalGenerator(scheduler, await scheduler.until_loaded(), options)
 
-    def choose_threads(self, *, is_idle: bool) -> None:
+    def follow_free_cores(self) -> None:
         """A GPU needs none."""
 
     def evaluate(self, spans: list[Span], *, may_interrupt: bool) -> list[Logits] | None:

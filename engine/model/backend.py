@@ -54,8 +54,8 @@ class Backend(Protocol):
     def is_machine_busy(self) -> bool:
         """Whether other programs use most of the cores that the model would."""
 
-    def choose_threads(self, *, is_idle: bool) -> None:
-        """For the next batches, which are idle work or not."""
+    def follow_free_cores(self) -> None:
+        """Choose how many threads the next batches get."""
 
     def evaluate(self, spans: Sequence[Span], *, may_interrupt: bool) -> list[Logits] | None:
         """Run one batch. None if it was interrupted, which leaves the sequences unchanged.

@@ -74,10 +74,10 @@ class LlamaBackend:
         is_on_cpu = not self.profile.offloads_layers
         return is_on_cpu and self._free_cores.count() <= self.profile.threads // 2
 
-    def choose_threads(self, *, is_idle: bool) -> None:
+    def follow_free_cores(self) -> None:
         if not self.profile.offloads_layers:
             # A second thread wins a larger share of a busy machine, unless barriers only spin.
-            least = 2 if _DO_BARRIERS_SLEEP and not is_idle else 1
+            least = 2 if _DO_BARRIERS_SLEEP else 1
             threads = min(max(self._free_cores.count(), least), self.profile.threads)
             llama_cpp.llama_set_n_threads(self._context, threads, threads)
 

@@ -135,7 +135,7 @@ class Scheduler:
         next_wait_s = delay.remaining_s(time.perf_counter()) if turn else _POLL_S
         if not next_wait_s:
             delay.note_batch()
-            backend.choose_threads(is_idle=self._is_idle_turn)
+            backend.follow_free_cores()
             run_batch([e for e in turn if e.request and not e.done.done()], kv, profile, costs)
         self._jobs = self._unfinished()
         return next_wait_s

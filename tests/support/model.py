@@ -55,7 +55,7 @@ class ScriptedModel:
         scheduler = Scheduler(self.load)
         return LocalGenerator(scheduler, await scheduler.until_loaded(), options or PromptOptions())
 
-    def choose_threads(self, *, is_idle):
+    def follow_free_cores(self):
         pass
 
     def evaluate(self, spans, *, may_interrupt):

@@ -44,24 +44,18 @@ def test_this_process_does_not_count_as_load(monkeypatch):
 
 @pytest.mark.parametrize(
     ("others", "do_barriers_sleep", "expected"),
-    [
-        (0, True, (4, 4, False)),
-        (5, True, (3, 3, False)),
-        (8, True, (2, 1, True)),
-        (8, False, (1, 1, True)),
-    ],
+    [(0, True, (4, False)), (5, True, (3, False)), (8, True, (2, True)), (8, False, (1, True))],
 )
 def test_threads_follow_the_free_cores(monkeypatch, tmp_path, others, do_barriers_sleep, expected):
-    machine, found = Machine(8), []
+    machine = Machine(8)
     monkeypatch.setattr(llama, "FreeCores", machine.free_cores)
     monkeypatch.setattr(llama, "_DO_BARRIERS_SLEEP", do_barriers_sleep)
     path = write_tiny_model("hybrid", tmp_path / "tiny.gguf")
     with closing(llama.LlamaBackend(path, "cpu", 4)) as backend:
         machine.run(1, others)
-        for is_idle in (False, True):
-            backend.choose_threads(is_idle=is_idle)
-            found.append(llama.llama_cpp.llama_n_threads_batch(backend._context))
-        assert (*found, backend.is_machine_busy) == expected
+        backend.follow_free_cores()
+        threads = llama.llama_cpp.llama_n_threads_batch(backend._context)
+        assert (threads, backend.is_machine_busy) == expected
 
 
 @pytest.mark.skipif(not llama._DO_BARRIERS_SLEEP, reason="this llama.cpp has no OpenMP of GCC's")

@@ -279,6 +279,7 @@ def test_kernels_that_differ_from_ggml_are_switched_off_with_a_warning(
     assert _compile(sources, kernels.FEATURES["avx2"], tmp_path / "wrong.so") is None
     (tmp_path / "a.py").write_text("import pandas as pd\nimport numpy as \n")
     arguments = ["complete", f"{tmp_path}/a.py:2:17", "--model", granite, "--max-tokens", "1"]
+    arguments += ["--device", "cpu"]
     command = [sys.executable, "-c", WITH_KERNELS, tmp_path / "wrong.so", *arguments]
     ran = subprocess.run(command, capture_output=True, text=True)
     assert ran.stdout == "np"
