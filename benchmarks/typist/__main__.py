@@ -7,9 +7,11 @@ a suggestion. The servers take turns, and each turn waits until the machine is i
 
 import argparse
 import random
+import subprocess
 import sys
 import time
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 
@@ -35,7 +37,8 @@ def main() -> None:
             for name, (server, *_) in contestants.items():
                 servers.until_idle()
                 ask = partial(server.suggest, passage.path)
-                tallies[name].append(retype(passage, ask, time.sleep))
+                with _busy_cores(options.busy):
+                    tallies[name].append(retype(passage, ask, time.sleep))
         columns = {
             name: report.figures(tallies[name], _resident_bytes(processes))
             for name, processes in contestants.items()
@@ -49,6 +52,9 @@ def _options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.typist", description=__doc__)
     parser.add_argument("--sites", type=int, default=12, help="how many (default: 12)")
     parser.add_argument("--seed", type=int, default=1, help="chooses the sites (default: 1)")
+    parser.add_argument(
+        "--busy", type=int, default=0, metavar="N", help="keep N cores busy, as a build would"
+    )
     parser.add_argument("--no-peer", action="store_true", help="measure only Ghostfill")
     parser.add_argument(
         "--upstream", action="store_true", help="put Ghostfill in front of a llama-server"
@@ -72,6 +78,15 @@ def _start(stack: ExitStack, options: argparse.Namespace) -> dict[str, list[serv
     if not options.no_peer:
         started["llama-server"] = [stack.enter_context(servers.llama_server())]
     return started
+
+
+@contextmanager
+def _busy_cores(count: int) -> Iterator[None]:
+    with ExitStack() as stack:
+        for _ in range(count):
+            process = stack.enter_context(subprocess.Popen([sys.executable, "-c", "while 1: pass"]))
+            stack.callback(process.kill)
+        yield
 
 
 def _resident_bytes(processes: list[servers.Server]) -> int:

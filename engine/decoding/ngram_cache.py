@@ -87,7 +87,7 @@ class NgramCaches:
         self._first_token = lru_cache(maxsize=4096)(self._tokenize_start)
 
     def for_prompt(self, prompt: Prompt, source: PromptInput) -> NgramCache | None:
-        if len(prompt.tokens) > _LARGEST_PROMPT_TOKENS:
+        if len(prompt.string) > _LARGEST_PROMPT_TOKENS:
             return None
         end, start = max(len(source.prefix) - prompt.shown_bytes[0], 0), prompt.shown_bytes[1]
         snippets = "\n".join(each.text for each in source.context.snippets)[:_BELOW_BYTES]

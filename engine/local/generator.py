@@ -68,10 +68,10 @@ class LocalGenerator(Generator):
         self._fim = with_markers_moved(detect_fim(vocabulary), options.marker_order)
         self._ngrams = NgramCaches(vocabulary)
         planner = Planner(vocabulary, self._fim, options.layout)
-        self._prefetcher = Prefetcher(backend, planner, self._ngrams)
+        self._hit_rates = HitRates()
+        self._prefetcher = Prefetcher(backend, planner, self._ngrams, self._hit_rates)
         self._chat = ChatFormat(vocabulary, options.chat_template)
         self._grammars = GrammarCompiler(vocabulary)
-        self._hit_rates = HitRates()
         # Most of a prompt is the same at every keystroke.
         self._spell = lru_cache(maxsize=256)(lambda text: vocabulary.spell_bytes(unpack(text)))
         self._idle = CancellationToken(is_background=True)
@@ -215,7 +215,7 @@ class LocalGenerator(Generator):
     def _room_after(self, prompt: Prompt) -> int:
         context = self._backend.context_tokens
         # Healing may take one token for each byte.
-        used = len(prompt.tokens) + len(self._vocabulary.decode(prompt.healed))
+        used = len(prompt.string) + len(self._vocabulary.decode(prompt.healed))
         if used >= context:
             raise InvalidRequestError(
                 f"The context of {context} tokens is too small for this request, "

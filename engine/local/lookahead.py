@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from ghostfill.engine.decoding.drafts import Drafter
 from ghostfill.engine.decoding.processors import LogitsProcessor, apply_all
 from ghostfill.engine.decoding.sampling import top_indices
 from ghostfill.engine.model.backend import Tokens
@@ -20,10 +21,11 @@ from ghostfill.engine.prompts.planner import Prompt
 from ghostfill.engine.scheduling.steps import LogitsRequest, Steps
 
 _FIRST_TOKENS, _LATER_TOKENS = 24, 3
-_SIBLINGS = 3
+_SIBLINGS, _DRAFT_TOKENS = 3, 3
+_WORTH_A_DRAFT = math.log(0.2)
 _DEEPEST = 24
 # A path that joins another's batch costs a fraction of a step, so it may be this much less likely.
-_SIBLING_DISCOUNT = math.log(0.5)
+_SIBLING_DISCOUNT = math.log(0.15)
 # Discounts an unlikely top token only mildly, since greedy decoding takes it anyway.
 _TOP_TOKEN_POWER = 0.6
 # Discounts the other tokens: the user reaches them only after more keys, and more pauses.
@@ -37,9 +39,12 @@ def look_ahead(
     prompt: Prompt,
     vocabulary: Vocabulary,
     processors: Sequence[LogitsProcessor],
+    drafter: Drafter,
     steps: int,
     least_chance: float,
 ) -> Steps[None]:
+    if not steps:
+        return
     least = math.log(least_chance)
     first = yield from _after_next_key(prompt, vocabulary, processors)
     frontier = sorted((-need, path) for path, need in first)
@@ -50,7 +55,8 @@ def look_ahead(
         tokens, others = prompt.string + path, heapq.nsmallest(_SIBLINGS, frontier)
         worthwhile = (each for other, each in others if -other >= least + _SIBLING_DISCOUNT)
         siblings = tuple(prompt.string + each for each in worthwhile)
-        scores = apply_all(processors, tokens, (yield LogitsRequest(tokens, siblings=siblings)))
+        draft = drafter.propose(tokens, _DRAFT_TOKENS) if -cost > _WORTH_A_DRAFT else ()
+        scores = apply_all(processors, tokens, (yield LogitsRequest(tokens, draft, siblings)))
         for token, need in _past_cursor(scores) if len(path) < _DEEPEST else ():
             if vocabulary.pieces[token]:
                 heapq.heappush(frontier, (cost - need, (*path, token)))

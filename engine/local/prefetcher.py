@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from ghostfill.engine.core.policy import WindowChoice
+from ghostfill.engine.decoding.drafts import Drafter, HitRates
 from ghostfill.engine.decoding.ngram_cache import NgramCaches
 from ghostfill.engine.documents.document import Document
 from ghostfill.engine.documents.windows import WindowSize
@@ -22,17 +23,20 @@ from ghostfill.engine.scheduling.steps import LogitsRequest, Steps, in_worker
 _CATCH_UP_TOKENS = 4
 # Look-ahead stops at paths that are less likely to be needed. It is sparing on battery, and while
 # the machine is busy. The third window, which is most of the reading, then waits for some typing.
-_LEAST_CHANCE, _LEAST_CHANCE_IF_SPARING = 0.04, 0.2
+_LEAST_CHANCE, _LEAST_CHANCE_IF_SPARING = 0.08, 0.25
 _STAYED_BYTES = 160
 # The most of a screen that is read.
 _SCREEN_TOKENS, _BYTES_PER_TOKEN = 1024, 8
 
 
 class Prefetcher:
-    def __init__(self, backend: Backend, planner: Planner, ngrams: NgramCaches) -> None:
+    def __init__(
+        self, backend: Backend, planner: Planner, ngrams: NgramCaches, hit_rates: HitRates
+    ) -> None:
         self._backend = backend
         self._planner = planner
         self._ngrams = ngrams
+        self._hit_rates = hit_rates
 
     def prompt_for(
         self, source: PromptInput, choice: WindowChoice, kv: KvState
@@ -61,13 +65,13 @@ class Prefetcher:
                 yield from in_worker(partial(planner.plan, source, sizes[at]))
             if at > ready and not planner.plan(source, sizes[at]).has_context:
                 planner.adopt_context(source, sizes[at])
-            yield from self._read(planner.plan(source, sizes[at]), source, least_chance)
+            yield from self._read(planner.plan(source, sizes[at]), source, kv, least_chance)
         if planner.plan(source, sizes[-1]).is_outdated:
             # Adopt new context only once it has been read, so that no keystroke waits for it.
             renewed = planner.plan(source, sizes[-1], with_new_context=True)
             yield LogitsRequest(renewed.string)
             planner.adopt_context(source, sizes[-1])
-            yield from self._read(renewed, source, least_chance)
+            yield from self._read(renewed, source, kv, least_chance)
 
     def read_screen(self, document: Document, screen: bytes, _: KvState) -> Steps[None]:
         backend, profile = self._backend, self._backend.profile
@@ -89,14 +93,20 @@ class Prefetcher:
         is_begun = self._planner.has_window(source, sizes[2])
         return is_begun or self._planner.typed_since(source, sizes[1]) >= _STAYED_BYTES
 
-    def _read(self, prompt: Prompt, source: PromptInput, least_chance: float) -> Steps[None]:
+    def _read(
+        self, prompt: Prompt, source: PromptInput, kv: KvState, least_chance: float
+    ) -> Steps[None]:
         yield LogitsRequest(prompt.string)
         backend, ngram_cache = self._backend, self._ngrams.for_prompt(prompt, source)
+        profile = backend.profile
         yield from look_ahead(
             prompt,
             backend.vocabulary,
             [ngram_cache] if ngram_cache else [],
-            backend.profile.lookahead_steps,
+            Drafter(
+                kv, source.caller, backend.costs, profile.draft_tokens, self._hit_rates, ngram_cache
+            ),
+            profile.lookahead_steps,
             least_chance,
         )
 

@@ -8,14 +8,14 @@ stay as they are while the user types on.
 import re
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cached_property, lru_cache, partial
+from functools import lru_cache, partial
 
 from ghostfill.engine.core.request import CompletionRequest
 from ghostfill.engine.documents.document import Document
 from ghostfill.engine.documents.windows import PromptContext, PromptWindow, WindowSize
 from ghostfill.engine.model.backend import Tokens
 from ghostfill.engine.model.fim import FimFormat
-from ghostfill.engine.model.token_string import TokenString
+from ghostfill.engine.model.token_string import TokenString, pack, unpack
 from ghostfill.engine.model.vocabulary import Vocabulary
 from ghostfill.engine.prompts.context import Rendered, render
 from ghostfill.grammars.gap import Gap
@@ -34,6 +34,9 @@ _ON_SCREEN = WindowSize(prefix_tokens=0, suffix_tokens=12, snippet_tokens=0, typ
 # Up to the last space between two words. No tokenizer for code merges across one.
 _WORD_BREAK = re.compile(rb"(?s).*[\w,=](?= [A-Za-z])")
 _CLOSER_LINES = re.compile(rb"(?:\n[ \t]*[)\]}][)\]};,]*){0,16}")
+
+# A window's context, its text above the anchor, and its text below the cursor.
+_Parts = tuple[Rendered, Tokens, Tokens]
 
 
 class PromptLayout(StrEnum):
@@ -66,7 +69,7 @@ class PromptInput:
 
 @dataclass(frozen=True)
 class Prompt:
-    tokens: Tokens
+    string: TokenString
     # The last tokens of the prefix, taken back for the model to write again.
     healed: Tokens
     # How many bytes of the prefix and of the suffix it shows.
@@ -75,9 +78,9 @@ class Prompt:
     # Whether the request has newer context than the prompt shows.
     is_outdated: bool = False
 
-    @cached_property
-    def string(self) -> TokenString:
-        return TokenString.of(self.tokens)
+    @property
+    def tokens(self) -> Tokens:
+        return unpack(self.string.text)
 
 
 class Planner:
@@ -93,6 +96,7 @@ class Planner:
         self._encode = lru_cache(maxsize=256)(lambda text: tuple(vocabulary.encode(text)))
         self._tail = lru_cache(maxsize=64)(self._sized_tail)
         self._render = lru_cache(maxsize=64)(partial(render, fim=fim, vocabulary=vocabulary))
+        self._frames: dict[WindowSize, tuple[_Parts, str]] = {}
 
     def plan(
         self, source: PromptInput, size: WindowSize, *, with_new_context: bool = False
@@ -127,19 +131,29 @@ class Planner:
         kept, healed = self._take_back(self._encode_typed(typed))
         if not self._is_anchored:
             head, kept = head + kept, ()
-        fim = self._fim
         window.suffix = _suffix_for(window, source, size.suffix_tokens * _BYTES_PER_TOKEN + 1)
         tail, tail_bytes = self._tail(window.suffix, size.suffix_tokens)
         seen = window.text + window.suffix[:tail_bytes]
         new = self._render(source.context, seen, size.snippet_tokens)
         adopted = self._render(window.context, seen, size.snippet_tokens)
         context = new if with_new_context else adopted
-        tokens = fim.frame(context.inside + head, tail, context.before) + kept
-        if tokens:
-            shown_bytes = window.anchor + len(typed), tail_bytes
-            return Prompt(tokens, healed, shown_bytes, context != Rendered(), context != new)
+        if text := self._frame(size, (context, head, tail)) + pack(kept):
+            shown_bytes, string = (
+                (window.anchor + len(typed), tail_bytes),
+                TokenString(text, len(text)),
+            )
+            return Prompt(string, healed, shown_bytes, context != Rendered(), context != new)
         # A model without markers needs one token to start from.
-        return Prompt(healed or self._encode(b"\n"), ())
+        return Prompt(TokenString.of(healed or self._encode(b"\n")), ())
+
+    def _frame(self, size: WindowSize, parts: _Parts) -> str:
+        """The text of a `TokenString`, for all of a prompt that stays the same from key to key."""
+        framed = self._frames.get(size)
+        if framed is None or framed[0] != parts:
+            context, head, tail = parts
+            tokens = self._fim.frame(context.inside + head, tail, context.before)
+            framed = self._frames[size] = parts, TokenString.of(tokens).text
+        return framed[1]
 
     def has_window(self, source: PromptInput, size: WindowSize) -> bool:
         """If not, planning must tokenize a new one, and the KV cache cannot hold it yet."""

@@ -54,7 +54,8 @@ INLINE void score(const Softmax *softmax, Cells *cells, int width, int vectors) 
         Floats sums[SUMS] = {0};
         for (int place = 0; place < width; place++) {
             UNROLLED for (int at = 0; at < SUMS; at++) {
-                sums[at] += softmax->queries[place][at % vectors] * cells->keys[(first + at / vectors) * width + place];
+                float key = cells->keys[(first + at / vectors) * width + place];
+                sums[at] += softmax->queries[place][at % vectors] * key;
             }
         }
         UNROLLED for (int at = 0; at < SUMS; at++) {
@@ -89,10 +90,13 @@ INLINE void attend(Softmax *softmax, Cells *cells, int width, int vectors) {
         }
         for (int cell = 0; cell < cells->count; cell++) {
             UNROLLED for (int at = 0; at < SUMS; at++) {
-                sums[at] += cells->weights[cell][at % vectors] * cells->values[cell * width + first + at / vectors];
+                float value = cells->values[cell * width + first + at / vectors];
+                sums[at] += cells->weights[cell][at % vectors] * value;
             }
         }
-        UNROLLED for (int at = 0; at < SUMS; at++) softmax->sums[first + at / vectors][at % vectors] = sums[at];
+        UNROLLED for (int at = 0; at < SUMS; at++) {
+            softmax->sums[first + at / vectors][at % vectors] = sums[at];
+        }
     }
 }
 
@@ -102,8 +106,10 @@ static uint32_t seen_cells(const Task *task, int64_t start, int64_t end) {
     for (int token = 0; token < task->tokens; token++) {
         const uint16_t *masks = task->token_masks[token] + start;
         if (start + MASKS_AT_ONCE <= end) {
-            __m256i hidden = _mm256_cmpeq_epi16(_mm256_loadu_si256((const __m256i *)masks), _mm256_set1_epi16((int16_t)HIDDEN));
-            seen |= 0xffff ^ _mm_movemask_epi8(_mm_packs_epi16(_mm256_castsi256_si128(hidden), _mm256_extracti128_si256(hidden, 1)));
+            __m128i hidden = _mm_set1_epi16((int16_t)HIDDEN);
+            __m128i low = _mm_cmpeq_epi16(_mm_loadu_si128((const __m128i *)masks), hidden);
+            __m128i high = _mm_cmpeq_epi16(_mm_loadu_si128((const __m128i *)masks + 1), hidden);
+            seen |= 0xffff ^ _mm_movemask_epi8(_mm_packs_epi16(low, high));
         } else {
             for (int at = 0; start + at < end; at++) seen |= (masks[at] != HIDDEN) << at;
         }
@@ -122,7 +128,8 @@ static int64_t gather(const Task *task, int64_t start, Cells *cells) {
         for (uint32_t seen = seen_cells(task, start, end); seen; seen &= seen - 1) {
             int64_t at = start + __builtin_ctz(seen), cell = listed ? listed[at] : at;
             if (cell < 0) continue;
-            const uint16_t *key = row_of(keys, cell, task->group, 0), *value = row_of(values, cell, task->group, 0);
+            const uint16_t *key = row_of(keys, cell, task->group, 0);
+            const uint16_t *value = row_of(values, cell, task->group, 0);
             prefetch((const char *)key + CELLS * keys->strides[1], width * sizeof(*key));
             prefetch((const char *)value + CELLS * values->strides[1], width * sizeof(*value));
             for (int place = 0; place < width; place += LANES) {
@@ -131,7 +138,7 @@ static int64_t gather(const Task *task, int64_t start, Cells *cells) {
             }
             uint16_t any = 0;
             for (int token = 0; token < task->tokens; token++) any |= task->token_masks[token][at];
-            for (int vector = 0; vector < MOST_VECTORS; vector++) cells->weights[count][vector] = (Floats){0};
+            memset(cells->weights[count], 0, sizeof(*cells->weights));
             for (int query = 0; any && query < task->count; query++) {
                 cells->weights[count][query / LANES][query % LANES] = _cvtsh_ss(task->masks[query][at]);
             }
@@ -163,7 +170,8 @@ static void run(Task *task) {
             softmax.queries[place][at / LANES][at % LANES] = query[place] * out->parameters[SCALE];
         }
         task->masks[at] = row_of(out->inputs[MASK], token, 0, task->slice);
-        if (!at || task->masks[at] != task->masks[at - 1]) task->token_masks[task->tokens++] = task->masks[at];
+        bool is_new_token = !at || task->masks[at] != task->masks[at - 1];
+        if (is_new_token) task->token_masks[task->tokens++] = task->masks[at];
     }
     for (int64_t next = 0; next = gather(task, next, &cells), cells.count;) {
         if (task->count > LANES) attend(&softmax, &cells, width, 2);
@@ -173,7 +181,9 @@ static void run(Task *task) {
         int64_t head = task->group * task->heads + (task->first + at) % task->heads;
         float *result = row_of(out, head, (task->first + at) / task->heads, task->slice);
         float total = softmax.weight_sums[at / LANES][at % LANES], share = total == 0 ? 0 : 1 / total;
-        for (int place = 0; place < width; place++) result[place] = softmax.sums[place][at / LANES][at % LANES] * share;
+        for (int place = 0; place < width; place++) {
+            result[place] = softmax.sums[place][at / LANES][at % LANES] * share;
+        }
     }
 }
 

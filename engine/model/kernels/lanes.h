@@ -123,7 +123,8 @@ INLINE void quantise_block(const float *numbers, Block *out) {
     float largest = _mm_max_ss(half, _mm_movehdup_ps(half))[0], factor = largest ? 127 / largest : 0;
     out->scale = _cvtss_sh(largest / 127, 0);
     for (int at = 0; at < 4; at++) whole[at] = _mm256_cvtps_epi32(parts[at] * factor);
-    __m256i bytes = _mm256_packs_epi16(_mm256_packs_epi32(whole[0], whole[1]), _mm256_packs_epi32(whole[2], whole[3]));
+    __m256i bytes = _mm256_packs_epi16(_mm256_packs_epi32(whole[0], whole[1]),
+                                       _mm256_packs_epi32(whole[2], whole[3]));
     bytes = _mm256_permutevar8x32_epi32(bytes, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
     _mm256_storeu_si256((__m256i *)out->values, bytes);
 }

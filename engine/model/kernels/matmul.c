@@ -54,7 +54,8 @@ INLINE Ints weights_of(const Plane *planes, int bits, int quad, int vector) {
     low = masked_bits(low, quad / 4 * 4, 0x0f0f0f0f);
     if (bits == 4) return low;
     memcpy(&high, planes[4] + vector * LANES, sizeof(high));
-    return low | masked_bits(quad < 4 ? WIDE(slli_epi32)(high, 4 - quad) : high, quad < 4 ? 0 : quad - 4, 0x10101010);
+    high = quad < 4 ? WIDE(slli_epi32)(high, 4 - quad) : WIDE(srli_epi32)(high, quad - 4);
+    return low | masked_bits(high, 0, 0x10101010);
 }
 
 // Without VNNI, `sums` for small weights are 16 bits wide.
@@ -85,7 +86,8 @@ typedef struct {
 } Band;
 
 // Inlined with a constant `bits` and `count`, so that the sums live in registers.
-INLINE void multiply_columns(Band *band, const Activations *columns, float *results, int bits, int count) {
+INLINE void multiply_columns(Band *band, const Activations *columns, float *results, int bits,
+                             int count) {
     // Five bits would overflow 16-bit sums over a whole block.
     const bool is_narrow = !HAS_VNNI && bits < 8;
     const int quads_at_once = is_narrow && bits == 5 ? QUADS / 2 : QUADS;
@@ -96,10 +98,11 @@ INLINE void multiply_columns(Band *band, const Activations *columns, float *resu
         UNROLLED for (int first = 0; first < QUADS; first += quads_at_once) {
             Ints dots[COLUMNS_AT_ONCE][VECTORS], weights[VECTORS];
             UNROLLED for (int at = 0; at < count * VECTORS; at++) {
-                dots[at / VECTORS][at % VECTORS] = WIDE(set1_epi32)(is_narrow ? 0 : columns[at / VECTORS].offset);
+                int32_t offset = is_narrow ? 0 : columns[at / VECTORS].offset;
+                dots[at / VECTORS][at % VECTORS] = WIDE(set1_epi32)(offset);
             }
             UNROLLED for (int quad = first; quad < first + quads_at_once; quad++) {
-                UNROLLED for (int at = 0; at < VECTORS; at++) weights[at] = weights_of(planes, bits, quad, at);
+                for (int at = 0; at < VECTORS; at++) weights[at] = weights_of(planes, bits, quad, at);
                 UNROLLED for (int at = 0; at < count * VECTORS; at++) {
                     Ints *dot = &dots[at / VECTORS][at % VECTORS];
                     *dot = add_quad(*dot, weights[at % VECTORS], &columns[at / VECTORS], quad, bits);
@@ -108,9 +111,11 @@ INLINE void multiply_columns(Band *band, const Activations *columns, float *resu
             UNROLLED for (int at = 0; at < count * VECTORS; at++) {
                 int column = at / VECTORS, vector = at % VECTORS;
                 Ints dot = is_narrow ? widened(dots[column][vector]) : dots[column][vector];
-                if (is_narrow && !first) dot = WIDE(add_epi32)(dot, WIDE(set1_epi32)(columns[column].offset));
+                Ints offset = WIDE(set1_epi32)(columns[column].offset);
+                if (is_narrow && !first) dot = WIDE(add_epi32)(dot, offset);
                 Floats scales = load_halves((const uint16_t *)(planes + bits) + vector * LANES);
-                sums[column][vector] = WIDE(fmadd_ps)(WIDE(cvtepi32_ps)(dot), scales * columns[column].scale, sums[column][vector]);
+                Floats *sum = &sums[column][vector];
+                *sum = WIDE(fmadd_ps)(WIDE(cvtepi32_ps)(dot), scales * columns[column].scale, *sum);
             }
         }
     }
@@ -121,15 +126,18 @@ INLINE void multiply_columns(Band *band, const Activations *columns, float *resu
 }
 
 // The product for `count` tokens, from `first` on.
-INLINE void multiply_part(const Thread *thread, Tensor *out, const char *tiles, int64_t first, int64_t count, int bits) {
+INLINE void multiply_part(const Thread *thread, Tensor *out, const char *tiles, int64_t first,
+                          int64_t count, int bits) {
     int64_t blocks = out->inputs[WEIGHTS]->sizes[0] / BLOCK_VALUES, bands = out->sizes[0] / TILE_ROWS;
-    int64_t groups = (count + COLUMNS_AT_ONCE - 1) / COLUMNS_AT_ONCE, band_bytes = blocks * tile_bytes(bits);
+    int64_t groups = (count + COLUMNS_AT_ONCE - 1) / COLUMNS_AT_ONCE;
+    int64_t band_bytes = blocks * tile_bytes(bits);
     // Each thread quantises them all, which is quicker than waiting for the others.
     Activations columns[groups][blocks][COLUMNS_AT_ONCE];
     for (int64_t at = 0; at < count; at++) {
         const float *numbers = row_of(out->inputs[ACTIVATIONS], first + at, 0, 0);
         for (int64_t block = 0; block < blocks; block++) {
-            quantise(numbers + block * BLOCK_VALUES, bits, &columns[at / COLUMNS_AT_ONCE][block][at % COLUMNS_AT_ONCE]);
+            Activations *place = &columns[at / COLUMNS_AT_ONCE][block][at % COLUMNS_AT_ONCE];
+            quantise(numbers + block * BLOCK_VALUES, bits, place);
         }
     }
     Band band = {.blocks = blocks, .result_stride = out->strides[1] / sizeof(float)};
@@ -140,7 +148,8 @@ INLINE void multiply_part(const Thread *thread, Tensor *out, const char *tiles, 
         band.ahead = band.tiles + (groups == 1 ? PREFETCH_BYTES : band_bytes);
         for (int64_t done = 0; done < count; done += COLUMNS_AT_ONCE) {
             float *results = (float *)row_of(out, first + done, 0, 0) + at * TILE_ROWS;
-            WITH_CONSTANT_COUNT(count - done, multiply_columns, &band, columns[done / COLUMNS_AT_ONCE][0], results, bits);
+            const Activations *group = columns[done / COLUMNS_AT_ONCE][0];
+            WITH_CONSTANT_COUNT(count - done, multiply_columns, &band, group, results, bits);
         }
     }
 }
@@ -158,7 +167,8 @@ bool multiply_packed(const Thread *thread, Tensor *out) {
     int bits = weights->type == GGML_Q5_0 ? 5 : is_output_layer(weights) ? 4 : 8;
     const char *tiles = is_plain(out) ? packed_tiles(thread, weights, bits) : NULL;
     if (!tiles) return false;
-    int64_t most = USUAL_BLOCKS * BLOCK_VALUES / weights->sizes[0] / LEAST_COLUMNS * LEAST_COLUMNS ?: LEAST_COLUMNS;
+    int64_t fitting = USUAL_BLOCKS * BLOCK_VALUES / weights->sizes[0];
+    int64_t most = fitting < LEAST_COLUMNS ? LEAST_COLUMNS : fitting - fitting % LEAST_COLUMNS;
     for (int64_t first = 0; first < out->sizes[1]; first += most) {
         int64_t count = out->sizes[1] - first < most ? out->sizes[1] - first : most;
         if (bits == 8) multiply_part(thread, out, tiles, first, count, 8);

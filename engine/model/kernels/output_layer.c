@@ -30,9 +30,10 @@ static float bar_of(const float *logits, int64_t rows) {
     return top[TOP_SAMPLES - 1];
 }
 
-static float dot_product(const Block *weights, const Block *activations, int64_t blocks) {
+static float exact_logit(const Tensor *matrix, int64_t row, const Block *activations) {
+    const Block *weights = row_of(matrix, row, 0, 0);
     __m256 sums = _mm256_setzero_ps();
-    for (int64_t at = 0; at < blocks; at++) {
+    for (int64_t at = 0; at < matrix->sizes[0] / BLOCK_VALUES; at++) {
         __m256i left = _mm256_loadu_si256((const __m256i *)weights[at].values);
         __m256i right = _mm256_loadu_si256((const __m256i *)activations[at].values);
         __m256i pairs = _mm256_maddubs_epi16(_mm256_abs_epi8(left), _mm256_sign_epi8(right, left));
@@ -50,7 +51,8 @@ static void refine(const Thread *thread, Tensor *out, int64_t token, float bar) 
     for (int64_t at = 0; at < blocks; at++) quantise_block(numbers + at * BLOCK_VALUES, &activations[at]);
     float *logits = row_of(out, token, 0, 0);
     // Likely tokens have low ids, so the threads take turns rather than halves.
-    for (int64_t start = thread->index * TILE_ROWS; start < out->sizes[0]; start += thread->count * TILE_ROWS) {
+    int64_t step = thread->count * TILE_ROWS;
+    for (int64_t start = thread->index * TILE_ROWS; start < out->sizes[0]; start += step) {
         uint32_t above = 0;
         for (int at = 0; at < TILE_ROWS; at += LANES) {
             above |= lanes_not_below(WIDE(loadu_ps)(logits + start + at), bar) << at;
@@ -59,11 +61,11 @@ static void refine(const Thread *thread, Tensor *out, int64_t token, float bar) 
             // Each row is fetched while the one before it is multiplied.
             int64_t row = start + __builtin_ctz(above);
             prefetch(row_of(weights, row, 0, 0), weights->strides[1]);
-            if (pending >= 0) logits[pending] = dot_product(row_of(weights, pending, 0, 0), activations, blocks);
+            if (pending >= 0) logits[pending] = exact_logit(weights, pending, activations);
             pending = row;
         }
     }
-    if (pending >= 0) logits[pending] = dot_product(row_of(weights, pending, 0, 0), activations, blocks);
+    if (pending >= 0) logits[pending] = exact_logit(weights, pending, activations);
 }
 
 void refine_top_logits(const Thread *thread, Tensor *out) {
@@ -72,7 +74,9 @@ void refine_top_logits(const Thread *thread, Tensor *out) {
         float bars[TOKENS_AT_ONCE];
         // Each thread finds the same bars, from estimates that are all written and none replaced.
         ghostfill_barrier(thread->pool);
-        for (int at = 0; at < count; at++) bars[at] = bar_of(row_of(out, first + at, 0, 0), out->sizes[0]);
+        for (int at = 0; at < count; at++) {
+            bars[at] = bar_of(row_of(out, first + at, 0, 0), out->sizes[0]);
+        }
         ghostfill_barrier(thread->pool);
         for (int at = 0; at < count; at++) refine(thread, out, first + at, bars[at]);
     }

@@ -79,7 +79,9 @@ static void pack_block(const char *block, int bits, int row, Plane *planes) {
         memcpy(&high, five->high_bits, sizeof(high));
         memcpy(quads, five->low_bits, sizeof(five->low_bits));
         // The product moves each of a quad's four bits to the bottom of its own byte.
-        for (int at = 0; at < QUADS; at++) spread |= ((high >> 4 * at & 15) * 0x204081 & 0x01010101) << at;
+        for (int at = 0; at < QUADS; at++) {
+            spread |= ((high >> 4 * at & 15) * 0x204081 & 0x01010101) << at;
+        }
         quads[4] = spread;
     } else {
         memcpy(quads, ((const Block *)block)->values, sizeof(quads));
@@ -99,23 +101,33 @@ static void pack_share(const Thread *thread, const Tensor *matrix, int bits) {
         for (int64_t block = 0; block < blocks; block++) {
             Plane *planes = (Plane *)(matrix->extra + (band * blocks + block) * tile_bytes(bits));
             for (int row = 0; row < TILE_ROWS; row++) {
-                pack_block(rows + row * matrix->strides[1] + block * matrix->strides[0], bits, row, planes);
+                const char *original = rows + row * matrix->strides[1] + block * matrix->strides[0];
+                pack_block(original, bits, row, planes);
             }
         }
     }
 }
 
+static bool is_in(const Tensor *matrix, const char *buffer_name) {
+    return !strcmp(ghostfill_buffer_name(matrix->buffer), buffer_name);
+}
+
+// Other kinds of buffer have their own use for `extra`.
+static bool is_constant_and_plain(const Tensor *matrix) {
+    return matrix->buffer && !matrix->viewed
+           && ghostfill_buffer_usage(matrix->buffer) == USED_FOR_WEIGHTS
+           && (is_in(matrix, "CPU_Mapped") || is_in(matrix, "CPU"));
+}
+
 // The pages of a mapped file come back from the file if they are read again.
 static void unmap_original(const Tensor *matrix) {
-    if (strcmp(ghostfill_buffer_name(matrix->buffer), "CPU_Mapped")) return;
+    if (!is_in(matrix, "CPU_Mapped")) return;
     uintptr_t page = sysconf(_SC_PAGESIZE), start = (uintptr_t)matrix->data / page * page;
     madvise((void *)start, matrix->sizes[1] * matrix->strides[1], MADV_DONTNEED);
 }
 
 const char *packed_tiles(const Thread *thread, Tensor *matrix, int bits) {
-    if (matrix->viewed || !matrix->buffer || ghostfill_buffer_usage(matrix->buffer) != USED_FOR_WEIGHTS) {
-        return NULL;
-    }
+    if (!is_constant_and_plain(matrix)) return NULL;
     if (matrix->extra) return matrix->extra;
     // Every thread must have found the matrix unpacked before that changes.
     ghostfill_barrier(thread->pool);

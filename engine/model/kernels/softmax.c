@@ -8,9 +8,14 @@ typedef struct {
     int64_t listed;
 } Summary;
 
+static inline float higher(float first, float second) {
+    return first > second ? first : second;
+}
+
 // Copies the logits to `kept`, and lists those within `margin` of the top in `ids`.
 // A logit that is not a number makes the sum none.
-Summary ghostfill_summarise(const float *logits, int64_t count, float margin, float *kept, int64_t *ids) {
+Summary ghostfill_summarise(const float *logits, int64_t count, float margin, float *kept,
+                            int64_t *ids) {
     int64_t whole = count / LANES * LANES;
     Floats tops = WIDE(set1_ps)(-INFINITY), sums = {0};
     for (int64_t at = 0; at < whole; at += LANES) {
@@ -20,8 +25,8 @@ Summary ghostfill_summarise(const float *logits, int64_t count, float margin, fl
         tops = WIDE(max_ps)(some, tops);
     }
     Summary found = {-INFINITY};
-    for (int lane = 0; lane < LANES; lane++) found.top = tops[lane] > found.top ? tops[lane] : found.top;
-    for (int64_t at = whole; at < count; at++) found.top = (kept[at] = logits[at]) > found.top ? logits[at] : found.top;
+    for (int lane = 0; lane < LANES; lane++) found.top = higher(tops[lane], found.top);
+    for (int64_t at = whole; at < count; at++) found.top = higher(kept[at] = logits[at], found.top);
     for (int64_t at = 0; at < whole; at += LANES) {
         Floats below = WIDE(loadu_ps)(logits + at) - found.top;
         uint32_t likely = lanes_not_below(below, -margin);
