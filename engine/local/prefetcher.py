@@ -21,9 +21,9 @@ from ghostfill.engine.scheduling.steps import LogitsRequest, Steps, in_worker
 
 # A larger window counts as read if it lacks at most this many tokens more than the smallest does.
 _CATCH_UP_TOKENS = 4
-# Look-ahead stops at paths that are less likely to be needed. It is sparing on battery, and while
-# the machine is busy. The third window, which is most of the reading, then waits for some typing.
-_LEAST_CHANCE, _LEAST_CHANCE_IF_SPARING = 0.08, 0.25
+# On battery, and while the machine is busy, look-ahead takes only paths that are this likely to be
+# needed. The third window, which is most of the reading, then waits for this much typing.
+_LEAST_CHANCE_IF_SPARING = 0.25
 _STAYED_BYTES = 160
 # The most of a screen that is read.
 _SCREEN_TOKENS, _BYTES_PER_TOKEN = 1024, 8
@@ -55,7 +55,8 @@ class Prefetcher:
         planner, sizes = self._planner, self._sizes()
         ready = sizes.index(self._largest_ready(source, sizes, kv)[0])
         is_sparing = saves_power or self._backend.is_machine_busy
-        least_chance = _LEAST_CHANCE_IF_SPARING if is_sparing else _LEAST_CHANCE
+        usual_chance = self._backend.profile.least_lookahead_chance
+        least_chance = _LEAST_CHANCE_IF_SPARING if is_sparing else usual_chance
         if is_sparing and ready < 2 < len(sizes) and not self._has_stayed(source, sizes):
             sizes = sizes[:2]
         # Reading the second window is worth more than looking ahead in the smallest.

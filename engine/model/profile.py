@@ -42,6 +42,8 @@ class DeviceProfile:
     lone_chunk_tokens: int
     # Whether draft tokens are worth their cost in a batch that several callers share.
     drafts_in_shared_batches: bool
+    # Look-ahead stops at paths that are less likely than this to be needed.
+    least_lookahead_chance: float
     threads: int = 1
     # How many prompts and branches of them the KV cache holds.
     sequences: int = 24
@@ -145,6 +147,7 @@ _CPU = DeviceProfile(
     chunk_tokens=32,
     lone_chunk_tokens=128,
     drafts_in_shared_batches=False,
+    least_lookahead_chance=0.08,
 )
 _GPU = DeviceProfile(
     default_model="qwen2.5-coder-1.5b",
@@ -155,6 +158,7 @@ _GPU = DeviceProfile(
     chunk_tokens=448,
     lone_chunk_tokens=0,
     drafts_in_shared_batches=True,
+    least_lookahead_chance=0.01,
 )
 
 
