@@ -1,6 +1,7 @@
 """Sampling, as an order of tokens: the constraint takes the first one that it allows."""
 
 from collections.abc import Iterator, Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -36,9 +37,13 @@ class Sampler:
             processor.accept(token)
 
     def tokens_in_order(self, scores: Scores) -> Iterator[int]:
-        if self._random:
-            return self.order(scores.whole_row())
-        return (int(scores.likely[index]) for index in self.order(scores.likely_scores))
+        given = 0
+        if not self._random:
+            for index in self.order(scores.likely_scores):
+                given += 1
+                yield int(scores.likely[index])
+        # A large bias leaves one likely token, which the constraint may refuse.
+        yield from islice(self.order(scores.whole_row()), given, None)
 
     def order(self, scores: Logits) -> Iterator[int]:
         """Indices into `scores`, best first."""
