@@ -22,7 +22,6 @@ class Balance(Insertions):
     def __init__(self, language: Language, prefix: bytes, suffix: bytes, edges: Edges) -> None:
         self.window = Window(language, prefix, suffix, edges)
         super().__init__(language, self.window.first, prefix, suffix)
-        self._verdicts: dict[tuple[bytes, int], bool] = {}
         self._unclosed, self._strays = kinds_of(self.before.unclosed), self.before.strays
         self._hidden_openers = self._count_hidden_openers()
         self._tolerated = self._unclosed - self._must_close()
@@ -39,11 +38,6 @@ class Balance(Insertions):
 
     def is_no_worse(self, text: bytes, replaces: int = 0) -> bool:
         """Return whether `text`, replacing `replaces` bytes, leaves the balance no worse."""
-        if (text, replaces) not in self._verdicts:
-            self._verdicts[text, replaces] = self._judge(text, replaces)
-        return self._verdicts[text, replaces]
-
-    def _judge(self, text: bytes, replaces: int) -> bool:
         if not self.is_valid_prefix(self.state(text)) or self._doubles_closer(text, replaces):
             return False
         if self._pairs_no_worse(text, replaces) or self.window.explains(text, replaces):
@@ -71,8 +65,6 @@ class Balance(Insertions):
 
     def _pairs_no_worse(self, text: bytes, replaces: int) -> bool:
         after = self.pairing(text, replaces)
-        if not after.faults:
-            return not self._hidden_openers
         strays = after.strays
         if strays and self.language.has_free_text:
             strays -= free_text.lone_closers(self, text, replaces)

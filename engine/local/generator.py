@@ -69,7 +69,7 @@ class LocalGenerator(Generator):
         self._ngrams = NgramCaches(vocabulary)
         planner = Planner(vocabulary, self._fim, options.layout)
         self._hit_rates = HitRates()
-        self._prefetcher = Prefetcher(backend, planner, self._ngrams, self._hit_rates)
+        self._prefetcher = Prefetcher(backend, planner, self._ngrams, self._drafter)
         self._chat = ChatFormat(vocabulary, options.chat_template)
         self._grammars = GrammarCompiler(vocabulary)
         # Most of a prompt is the same at every keystroke.

@@ -4,12 +4,12 @@ After a jump, reading the prompt is nearly all of the wait. So the first answer 
 window, and each later keystroke uses the largest one that has been read by then.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from ghostfill.engine.core.policy import WindowChoice
-from ghostfill.engine.decoding.drafts import Drafter, HitRates
-from ghostfill.engine.decoding.ngram_cache import NgramCaches
+from ghostfill.engine.decoding.drafts import Drafter
+from ghostfill.engine.decoding.ngram_cache import NgramCache, NgramCaches
 from ghostfill.engine.documents.document import Document
 from ghostfill.engine.documents.windows import WindowSize
 from ghostfill.engine.local.lookahead import look_ahead
@@ -26,17 +26,21 @@ _CATCH_UP_TOKENS = 4
 _LEAST_CHANCE_IF_SPARING = 0.25
 _STAYED_BYTES = 160
 # The most of a screen that is read.
-_SCREEN_TOKENS, _BYTES_PER_TOKEN = 1024, 8
+_SCREEN_TOKENS = 1024
 
 
 class Prefetcher:
     def __init__(
-        self, backend: Backend, planner: Planner, ngrams: NgramCaches, hit_rates: HitRates
+        self,
+        backend: Backend,
+        planner: Planner,
+        ngrams: NgramCaches,
+        drafter: Callable[[KvState, str, NgramCache | None], Drafter],
     ) -> None:
         self._backend = backend
         self._planner = planner
         self._ngrams = ngrams
-        self._hit_rates = hit_rates
+        self._drafter = drafter
 
     def prompt_for(
         self, source: PromptInput, choice: WindowChoice, kv: KvState
@@ -81,8 +85,7 @@ class Prefetcher:
         can_cut_back = profile.prefetches and not profile.needs_checkpoints
         if is_slow and can_cut_back and not backend.is_machine_busy:
             most = min(_SCREEN_TOKENS, backend.context_tokens // 4)
-            document.screen = screen = screen[: screen.rfind(b"\n", 0, most * _BYTES_PER_TOKEN) + 1]
-            if tokens := self._planner.screen_tokens(screen)[:most]:
+            if tokens := self._planner.adopt_screen(document, screen, most):
                 yield LogitsRequest(TokenString.of(tokens))
 
     def _sizes(self) -> list[WindowSize]:
@@ -99,15 +102,12 @@ class Prefetcher:
     ) -> Steps[None]:
         yield LogitsRequest(prompt.string)
         backend, ngram_cache = self._backend, self._ngrams.for_prompt(prompt, source)
-        profile = backend.profile
         yield from look_ahead(
             prompt,
             backend.vocabulary,
             [ngram_cache] if ngram_cache else [],
-            Drafter(
-                kv, source.caller, backend.costs, profile.draft_tokens, self._hit_rates, ngram_cache
-            ),
-            profile.lookahead_steps,
+            self._drafter(kv, source.caller, ngram_cache),
+            backend.profile.lookahead_steps,
             least_chance,
         )
 

@@ -16,7 +16,7 @@ from ghostfill.engine.model.vocabulary import Vocabulary
 
 TokenIds = NDArray[np.intp]
 
-# A token that scores this much under the best adds nothing to a sum, and is never chosen.
+# A token that scores this much under the best adds next to nothing to a sum.
 _MARGIN = 12.0
 _NO_TOKENS = np.empty(0, np.intp)
 

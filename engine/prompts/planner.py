@@ -103,11 +103,13 @@ class Planner:
     ) -> Prompt:
         return self._plan(source, size, *self._find_window(source, size), with_new_context)
 
-    def screen_tokens(self, screen: bytes) -> Tokens:
-        """What the prompts of `plan_on_screen` start with. Some formats allow no such start."""
+    def adopt_screen(self, document: Document, screen: bytes, most_tokens: int) -> Tokens:
+        """Returns what the prompts of `plan_on_screen` start with, if the format allows it."""
+        end = screen.rfind(b"\n", 0, most_tokens * _BYTES_PER_TOKEN) + 1
+        document.screen = screen = screen[:end]
         fim = self._fim
         head = self._encode(b" " * fim.spaced_prefix + screen)
-        return () if fim.suffix_first else fim.start + fim.prefix + head
+        return () if fim.suffix_first else (fim.start + fim.prefix + head)[:most_tokens]
 
     def plan_on_screen(self, source: PromptInput) -> Prompt | None:
         """The screen's lines down to the cursor's, and as little else as will do."""
@@ -138,10 +140,8 @@ class Planner:
         adopted = self._render(window.context, seen, size.snippet_tokens)
         context = new if with_new_context else adopted
         if text := self._frame(size, (context, head, tail)) + pack(kept):
-            shown_bytes, string = (
-                (window.anchor + len(typed), tail_bytes),
-                TokenString(text, len(text)),
-            )
+            string = TokenString(text, len(text))
+            shown_bytes = window.anchor + len(typed), tail_bytes
             return Prompt(string, healed, shown_bytes, context != Rendered(), context != new)
         # A model without markers needs one token to start from.
         return Prompt(TokenString.of(healed or self._encode(b"\n")), ())
