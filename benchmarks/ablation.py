@@ -8,7 +8,7 @@ import argparse
 import asyncio
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -24,6 +24,7 @@ from ghostfill.engine.core.members import Members
 from ghostfill.engine.core.policy import Trigger, choose_policy
 from ghostfill.engine.core.request import ClientAbilities, CompletionRequest, RepositoryContext
 from ghostfill.engine.documents.identity import FileIdentity
+from ghostfill.engine.documents.windows import WindowSize
 from ghostfill.engine.local.generator import LocalGenerator, PromptOptions
 from ghostfill.engine.model.llama import LlamaBackend
 from ghostfill.engine.model.threads import usable_threads
@@ -74,7 +75,7 @@ def measure(cases: list[Case], variants: Mapping[str, Variant]) -> dict[str, Tal
     tallies = defaultdict(Tally)
     with asyncio.Runner() as runner, _loaded(runner) as generator:
         for case in cases:
-            names, context = names_in(case), runner.run(_context_at_start(case))
+            names, context = names_in(case), runner.run(context_at_start(case, generator.windows))
             for name, variant in variants.items():
                 ask = _asking(runner, Pipeline(generator), case, context, variant)
                 with variant.patched():
@@ -101,14 +102,14 @@ def _loaded(runner: asyncio.Runner) -> Iterator[LocalGenerator]:
             runner.run(generator.close())
 
 
-async def _context_at_start(case: Case) -> RepositoryContext:
+async def context_at_start(case: Case, windows: Sequence[WindowSize]) -> RepositoryContext:
     with workspace_of(case) as root:
         workspace = Workspace(root.resolve(), Exclusions(), watches=False)
-        workspace.note_buffer(case.path, case.above + case.below)
         request = CompletionRequest("", case.above, case.below, FileIdentity.of(case.language))
         try:
             await workspace.until_indexed()
-            return await workspace.context(case.path, request)
+            context = await workspace.context(case.path, request, windows)
+            return await workspace.with_steering(case.path, request, context)
         finally:
             await workspace.close()
 

@@ -13,8 +13,9 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
-from statistics import mean, median
+from statistics import mean, median, quantiles
 
 import psutil
 
@@ -23,11 +24,18 @@ from benchmarks.context import cursors, root_of
 from benchmarks.overheads import padded, passages
 from benchmarks.parts import run_parts
 from benchmarks.sites import Site, find_sites
+from ghostfill.daemon.privacy.exclusions import Exclusions
+from ghostfill.daemon.workspace.process import Workspace
+from ghostfill.engine.core.policy import Trigger, choose_policy
+from ghostfill.engine.core.request import CompletionRequest, RepositoryContext
+from ghostfill.engine.documents.identity import FileIdentity
+from ghostfill.engine.model.profile import profile_of, usual_windows
 from tests.editors.vscode import browser_page
 from tests.support.editor import editor
 
 _LOG = (Path(__file__).parents[1] / "tests/fixtures/v1/events/2026-12-01.json").read_bytes()
 _PAUSE_S = 0.15
+_CURSORS = 200
 # These make a record about as long as a real one.
 _CODE_LINES = 450
 
@@ -138,6 +146,47 @@ def workspace() -> None:
             asyncio.run(_index(Path(folder), server))
 
 
+async def _time_retrieval(root: Path) -> None:
+    """Each cursor is in another file, so nothing is left of an earlier search."""
+    files = sorted(
+        each for each in root.rglob("*.*") if ".git" not in each.parts and each.is_file()
+    )
+    workspace, rng, gpu = Workspace(root, Exclusions()), random.Random(1), profile_of("cuda")
+    await workspace.until_indexed()
+    devices = {"CPU": usual_windows(), "A fast GPU": gpu.windows[3:6]}
+    policy = choose_policy(Trigger.AUTOMATIC)
+    for device, windows in devices.items():
+        waits = {"at a new place": [], "steering": [], "a key later": []}
+        for file in rng.sample(files, _CURSORS):
+            path, text = workspace.path_of(file), file.read_text(errors="replace")
+            cursor = max(text.rfind("\n", 0, rng.randrange(len(text))), 0)
+            sides, identity = (text[:cursor], text[cursor:]), FileIdentity.of(None, path)
+            request = CompletionRequest("", *sides, identity, policy)
+            later = replace(request, prefix=f"{request.prefix} ")
+            for name, work in {
+                "at a new place": workspace.context(path, request, windows),
+                "steering": workspace.with_steering(path, request, RepositoryContext()),
+                "a key later": workspace.context(path, later, windows),
+            }.items():
+                started = time.perf_counter()
+                await work
+                waits[name].append((time.perf_counter() - started) * 1000)
+        for name, each in waits.items():
+            figures = f"p50 {median(each):.1f} ms, p95 {quantiles(each, n=20)[-1]:.1f} ms"
+            print(f"{device}, {windows[-1].snippet_tokens} tokens, {name}: {figures}", flush=True)
+    print(
+        f"The index's peak: {_peak_megabytes(psutil.Process(workspace.worker.process.pid)):.0f} MB"
+    )
+    await workspace.close()
+
+
+def retrieval() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        _copy_real_files(root := Path(folder).resolve(), 10_000)
+        _git(root, "init")
+        asyncio.run(_time_retrieval(root))
+
+
 def typing() -> None:
     """Keys in an editor, with and without a workspace. The two take turns, place by place."""
     root, waits = root_of("django"), {"without": [], "with": []}
@@ -245,4 +294,4 @@ def requests() -> None:
 
 
 if __name__ == "__main__":
-    run_parts(__doc__, workspace, typing, log, dashboard, requests)
+    run_parts(__doc__, workspace, retrieval, typing, log, dashboard, requests)

@@ -12,6 +12,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -84,6 +85,7 @@ class Server:
         return [event["completion"] for event in events if "completion" in event]
 
 
+@cache
 def model_path() -> str:
     return subprocess.check_output([GHOSTFILL, "models", "pull", MODEL], text=True).strip()
 

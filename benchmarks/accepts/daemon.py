@@ -15,6 +15,7 @@ from pathlib import Path
 from benchmarks import servers
 
 HERE = Path(__file__).parents[2]
+_SCRIPTED = Path(__file__).with_name("scripted.py")
 # The scripted model turns unsure about once in this many bytes.
 _SURE_BYTES = 20
 _START_S = 120
@@ -38,7 +39,8 @@ class Setup:
 
     @property
     def variables(self) -> dict[str, str]:
-        return {"GHOSTFILL_HOME": str(self.home), "GHOSTFILL_PORT": "0"}
+        paths = os.pathsep.join(map(str, (self.checkout / "src", self.checkout)))
+        return {"GHOSTFILL_HOME": str(self.home), "GHOSTFILL_PORT": "0", "PYTHONPATH": paths}
 
     @property
     def growth_s(self) -> float:
@@ -54,16 +56,18 @@ class Setup:
 
 
 @contextmanager
-def running(checkout: Path, *, is_real: bool) -> Iterator[Setup]:
+def running(
+    checkout: Path, *, is_real: bool, script: Path = _SCRIPTED, **others: str
+) -> Iterator[Setup]:
+    """Unless the model is real, `script` is the daemon. `others` are further variables for it."""
     with tempfile.TemporaryDirectory() as folder:
         setup = Setup(checkout, Path(folder), is_real)
         setup.script("", 0, 0, random.Random())
         if is_real:
             command = [setup.program, "serve", "--model", servers.model_path()]
         else:
-            command = [setup.python, "-P", Path(__file__).with_name("scripted.py")]
-        paths = os.pathsep.join(map(str, (checkout / "src", checkout)))
-        variables = os.environ | setup.variables | {"PYTHONPATH": paths}
+            command = [setup.python, "-P", script]
+        variables = os.environ | setup.variables | others
         with subprocess.Popen(command, env=variables, stderr=subprocess.DEVNULL) as process:
             try:
                 _until_ready(setup, process)
@@ -79,3 +83,4 @@ def _until_ready(setup: Setup, process: subprocess.Popen[bytes]) -> None:
     while b'"ready"' not in subprocess.run(command, env=variables, capture_output=True).stdout:
         if process.poll() is not None or time.monotonic() > deadline:
             raise RuntimeError("The daemon did not start.")
+        time.sleep(1)

@@ -18,6 +18,7 @@ from ghostfill.grammars.language import RegionKind, detect_language
 _PATTERNS = ("*.py", "*.js", "*.ts", "*.go", "*.rs")
 _LINES = range(5, 15)
 _LONGEST_LINE = 100
+_MOST_OTHER_FILES = 8
 _INSERTION = re.compile(r"(?m)^\+\+\+ b/(.*)$|^@@ -\d+,0 \+(\d+),(\d+) @@")
 
 
@@ -54,6 +55,17 @@ def git(repository: Path, *arguments: str) -> bytes:
 def names_in(case: Case) -> set[str]:
     """Every word in the repository, once the commit is made."""
     return set(git(case.repository, "grep", "-hoIE", r"\w+", case.commit).decode("latin-1").split())
+
+
+def other_changes(case: Case) -> dict[str, str]:
+    """The commit's other source files, as it leaves them."""
+    options = ("-r", "-z", "--name-only", "--no-commit-id", "--diff-filter=M", case.commit)
+    paths = git(case.repository, "diff-tree", *options, "--", *_PATTERNS).decode().split("\0")
+    return {
+        path: git(case.repository, "show", f"{case.commit}:{path}").decode(errors="replace")
+        for path in paths[:_MOST_OTHER_FILES]
+        if path not in ("", case.path)
+    }
 
 
 @contextmanager

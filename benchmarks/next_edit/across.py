@@ -74,7 +74,7 @@ def _replayed(cases: list[Case], indexer: Indexer) -> Iterator[Step]:
     files = {e.path: Moment(e.path, documents[e.path].snapshot(), e.before, e.after) for e in cases}
 
     def step(kind: str, path: str) -> Step:
-        indexer.note_buffer(path, documents[path].text.encode(), None)
+        indexer.note_buffer(path, documents[path].text.encode())
         while indexer.is_busy:
             indexer.step()
         return Step(kind, request_for(path, documents[path].snapshot(), indexer=indexer), files)
@@ -87,7 +87,7 @@ def _replayed(cases: list[Case], indexer: Indexer) -> Iterator[Step]:
             done = "finished" if case is cases[-1] else "leaving"
             yield step(done if moment.is_finished else "within", case.path)
     for case in cases:
-        indexer.note_buffer(case.path, None, None)
+        indexer.note_buffer(case.path, None)
 
 
 async def main() -> None:

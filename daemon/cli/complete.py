@@ -84,7 +84,9 @@ async def _complete_once(
         if workspace:
             path = workspace.path_of(Path(request.file.path or ""))
             await workspace.until_indexed()
-            context = await workspace.context(path or "", request.normalised()[0])
+            cursor = path or "", request.normalised()[0]
+            context = await workspace.context(*cursor, service.windows)
+            context = await workspace.with_steering(*cursor, context)
             request = replace(
                 request, file=replace(request.file, relative_path=path), context=context
             )

@@ -24,6 +24,9 @@ from ghostfill.grammars.text.edit import Edit
 
 # The user waits for the alternatives as well, so they are kept short.
 _OTHER_TOKENS = 48
+_LIKELY_ACCEPT = 0.4
+# Work for the pause competes with sending the reply.
+_REPLY_FIRST_S = 0.003
 
 
 class GhostText:
@@ -39,7 +42,7 @@ class GhostText:
         self._extending: tuple[asyncio.Task[None], CancellationToken] | None = None
         # The longer text, for when the editor asks again at the same place.
         self._extended: tuple[Ask, Answer] | None = None
-        context.on_new = self._start_with_new_context
+        context.lookups.on_new = self._start_with_new_context
 
     def ask(self, ask: Ask) -> None:
         request = self._request(ask, CancellationToken())
@@ -47,11 +50,9 @@ class GhostText:
 
     def start_early(self, uri: str, offset: int, delay_s: float) -> CompletionRequest:
         """Start on the request that the editor is likely to send for this cursor."""
-        self._stop_early_work()
-        cancellation, editor = CancellationToken(is_background=True), self._editor
+        cancellation = CancellationToken(is_background=True)
         request = self._request(Ask(0, uri, offset, is_invoked=False), cancellation)
-        start = partial(editor.service.start_early, request, editor.settings)
-        self._early = asyncio.get_running_loop().call_later(delay_s, start), cancellation
+        self._start_later(request, delay_s)
         return request
 
     def stop_idle_work(self) -> None:
@@ -62,6 +63,25 @@ class GhostText:
         if self._extending:
             self._extending[1].cancel()
         self._extended = None
+
+    def _start_later(self, request: CompletionRequest, delay_s: float) -> None:
+        self._stop_early_work()
+        start = partial(self._editor.service.start_early, request, self._editor.settings)
+        self._early = asyncio.get_running_loop().call_later(delay_s, start), request.cancellation
+
+    def _prepare_for_accept(self, ask: Ask, request: CompletionRequest, shown: Completion) -> None:
+        """Start on the suggestion that will follow this one, if this one is likely to be taken."""
+        policy, suggestion = request.policy, shown.suggestion
+        is_likely = shown.decision and shown.decision.probability >= _LIKELY_ACCEPT
+        if is_likely and policy.prefetches and not (policy.saves_power or ask.selected):
+            closers = suggestion.closers if request.client.places_cursor else ""
+            accepted = replace(
+                request,
+                prefix=request.prefix + suggestion.text.removesuffix(closers),
+                suffix=closers + request.suffix[suggestion.replaces :],
+                cancellation=CancellationToken(is_background=True),
+            )
+            self._start_later(self._context.added_to(ask.uri, accepted), _REPLY_FIRST_S)
 
     def _stop_early_work(self) -> None:
         for part in self._early or ():
@@ -121,7 +141,7 @@ class GhostText:
             return Reply(ask.id, silence=reason)
         if not (offered := self._offer(ask, request, answers)):
             return Reply(ask.id, silence=first.completion.silence)
-        self._start_extending(ask, request, replace(first, id=offered[0].id))
+        self._use_pause(ask, request, replace(first, id=offered[0].id))
         return Reply(ask.id, offered)
 
     async def _with_fresh_context(self, ask: Ask, request: CompletionRequest) -> CompletionRequest:
@@ -131,9 +151,9 @@ class GhostText:
             else:
                 self.commits.forget(ask.uri)
         elif request.policy.waits_for_context:
-            await self._context.look_up_now(ask.uri, request)
+            await self._context.lookups.look_up_now(ask.uri, request)
         else:
-            if not (request.cancellation.reason or self._context.is_at(ask.uri, request)):
+            if not (request.cancellation.reason or self._context.lookups.is_at(ask.uri, request)):
                 self._context.note_cursor(ask.uri, request)
             return request
         # A changed or closed document has cancelled the request.
@@ -153,7 +173,7 @@ class GhostText:
         shown = self._offers.show_ghost_text(ask.uri, text, list(different.values()), source)
         return tuple(replace(each, edit=typed.then(each.edit)) for each in shown)
 
-    def _start_extending(self, ask: Ask, request: CompletionRequest, first: Answer) -> None:
+    def _use_pause(self, ask: Ask, request: CompletionRequest, first: Answer) -> None:
         self.stop_extending()
         shown, decision = first.completion, first.completion.decision
         is_whole_line = shown.stop == Boundary.LINE_END and not (decision and decision.reason)
@@ -161,17 +181,25 @@ class GhostText:
             policy = extension_policy(request.policy, decision.probability if decision else 1.0)
             cancellation = CancellationToken(is_background=True)
             whole = replace(request, policy=policy, cancellation=cancellation)
-            self._extending = asyncio.create_task(self._extend(ask, whole, first)), cancellation
+            work = self._extend(ask, request, whole, first)
+            self._extending = asyncio.create_task(work), cancellation
+        else:
+            self._prepare_for_accept(ask, request, shown)
 
-    async def _extend(self, ask: Ask, request: CompletionRequest, first: Answer) -> None:
-        if (work := self._editor.service.start_early(request, self._editor.settings)) is None:
+    async def _extend(
+        self, ask: Ask, request: CompletionRequest, whole: CompletionRequest, first: Answer
+    ) -> None:
+        if (work := self._editor.service.start_early(whole, self._editor.settings)) is None:
             return
         longer = await work
+        if whole.cancellation.reason:
+            return
         # What the user is reading must not change.
         old, new = _own_text(first.completion), _own_text(longer)
-        if new.startswith(old) and new != old and not request.cancellation.reason:
+        if has_grown := new.startswith(old) and new != old:
             self._extended = ask, Answer(first.id, longer)
             self._editor.send(Extended(ask.uri))
+        self._prepare_for_accept(ask, request, longer if has_grown else first.completion)
 
 
 def _typed(ask: Ask) -> Edit[str]:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from ghostfill.engine.core.related import NO_RELATED_TEXT, RelatedText
 from ghostfill.engine.core.request import CompletionRequest
 from ghostfill.engine.documents.identity import UNKNOWN_FILE, FileIdentity
 from ghostfill.engine.documents.windows import Snippet
@@ -16,11 +17,12 @@ class CursorText:
     document: int | str = ""
     is_whole_file: bool = False
     snippets: tuple[Snippet, ...] = ()
+    related: RelatedText = NO_RELATED_TEXT
 
     @classmethod
     def of(cls, request: CompletionRequest) -> "CursorText":
         origin = request.document.id, request.client.is_whole_file, request.context.snippets
-        return cls(request.file, request.prefix, request.suffix, *origin)
+        return cls(request.file, request.prefix, request.suffix, *origin, request.context.related)
 
     @property
     def size(self) -> int:

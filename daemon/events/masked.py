@@ -108,6 +108,7 @@ class MaskedText(TextFilter):
 
     def _is_private_in_context(self, fragment: str) -> bool:
         is_there = any(fragment in each.text for each in self._source.snippets)
+        is_there = is_there or self._source.related.has(fragment.encode())
         return is_there and fragment not in self._code_in_context
 
     @cached_property

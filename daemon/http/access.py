@@ -18,6 +18,8 @@ class AccessRole(Enum):
     OWNER = auto()
     # The owner's browser, which may only read the log.
     VIEWER = auto()
+    # Another program of the owner's. It gets workspace context, but neither the log nor `stop`.
+    OWNERS_CLIENT = auto()
     KEY_HOLDER = auto()
     LOCAL = auto()
     UNAUTHENTICATED = auto()
@@ -32,6 +34,10 @@ class Identity:
     is_beside_named_keys: bool = field(default=False, compare=False)
 
     @property
+    def is_owner(self) -> bool:
+        return self.role in (AccessRole.OWNER, AccessRole.OWNERS_CLIENT)
+
+    @property
     def caller(self) -> str:
         return OWNER if self.role is AccessRole.OWNER else f"key:{self.user or ''}"
 
@@ -42,7 +48,7 @@ IDENTITY = web.RequestKey("identity", Identity)
 class Access:
     def __init__(self, service: Service, keys: KeyStore, address: Address | None) -> None:
         self._service = service
-        self._keys = keys
+        self._keys, self._owners_keys = keys, keys.of_owner()
         self._tokens = (
             {AccessRole.OWNER: address.token, AccessRole.VIEWER: address.viewer_token}
             if address
@@ -59,6 +65,8 @@ class Access:
         for role, token in self._tokens.items():
             if _is_same(offered, token):
                 return Identity(role, None, self._keys.is_in_use)
+        if offered and self._owners_keys.user_of(offered.strip()):
+            return Identity(AccessRole.OWNERS_CLIENT, None, self._keys.is_in_use)
         if not needs_key:
             return Identity(AccessRole.LOCAL)
         if user := self._keys.user_of(offered.strip()):

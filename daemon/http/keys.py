@@ -41,6 +41,10 @@ class KeyStore:
         self._stamp: tuple[int, ...] | None = None
         self._known = _Stored()
 
+    def of_owner(self) -> "KeyStore":
+        """The keys of the owner's own clients. Having some does not make others need a key."""
+        return KeyStore(self._path.with_name(f"owner-{self._path.name}"))
+
     @property
     def is_in_use(self) -> bool:
         """Stays true if the last key is revoked or the file vanishes, so access fails closed."""

@@ -76,15 +76,20 @@ def redact(text: str, known: Collection[str] = (), *, is_config: bool = False) -
 
 
 def redact_together(
-    parts: Sequence[str], known: Collection[str] = (), *, is_config: bool = False
+    parts: Sequence[str],
+    known: Collection[str] = (),
+    *,
+    is_config: bool = False,
+    at_cursors: bool = True,
 ) -> tuple[list[str], set[str]]:
     """Redact consecutive parts of one text, as a secret may span two. Also return the secrets.
 
-    A cursor stands between each two parts. The `known` secrets go wherever they stand. In a config
-    file a value needs no quotes.
+    With `at_cursors`, a value may be half typed between two parts. The `known` secrets go wherever
+    they stand. In a config file a value needs no quotes.
     """
     text = "".join(parts)
-    typed = (span for at in accumulate(map(len, parts[:-1])) for span in _open_values(text, at))
+    cursors = accumulate(map(len, parts[:-1])) if at_cursors else ()
+    typed = (span for at in cursors for span in _open_values(text, at))
     spans = _merged(sorted([*secret_spans(text, known, is_config=is_config), *typed]))
     # A plain word may well stand for something else in another place.
     found = {text[start:end] for start, end in spans if not _PLAIN.fullmatch(text, start, end)}

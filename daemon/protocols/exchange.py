@@ -17,6 +17,7 @@ from ghostfill.daemon.service.switches import Declined
 from ghostfill.engine.core.completion import Completion, FinishReason
 from ghostfill.engine.core.policy import Policy, Trigger
 from ghostfill.engine.core.request import Request
+from ghostfill.engine.core.stop_text import Listener
 from ghostfill.engine.documents.identity import FileIdentity
 
 _LOADING = "The model is still being fetched or loaded. Try again shortly."
@@ -66,14 +67,15 @@ class Exchange(contextlib.AbstractContextManager["Exchange"]):
             # No key's name has a colon, so nobody can write as a key's holder.
             mark = "claimed:" * self._identity.is_beside_named_keys
             self._origin = replace(self._origin, user=mark + redact(claimed_user))
-        return f"http:{claimed_user or ''}"
+        # What is cached for the owner may hold workspace text, so nobody else may share it.
+        return f"{'owner-http' if self._identity.is_owner else 'http'}:{claimed_user or ''}"
 
     def policy(self, asked: Trigger | None, default: Trigger, file: FileIdentity) -> Policy:
         return self._service.policy(asked or self._service.settings.trigger or default, file)
 
     async def answer(self, request: Request) -> Answer:
         self._has_asked = True
-        answer = await self._service.answer(request, self._origin, answer_id=self.id)
+        answer = await self._ask(request, answer_id=self.id)
         _check(answer.completion)
         return answer
 
@@ -92,6 +94,17 @@ class Exchange(contextlib.AbstractContextManager["Exchange"]):
 
         return await stream_reply(self._request, framing, messages(), on_error)
 
+    async def _ask(
+        self, request: Request, answer_id: str, on_commit: Listener = lambda _: None
+    ) -> Answer:
+        return await self._service.answer(
+            request,
+            self._origin,
+            answer_id=answer_id,
+            may_see_workspaces=self._identity.is_owner,
+            on_commit=on_commit,
+        )
+
     async def _parts(
         self, requests: Sequence[Request]
     ) -> AsyncGenerator[tuple[int, str | Completion], None]:
@@ -100,9 +113,8 @@ class Exchange(contextlib.AbstractContextManager["Exchange"]):
         parts = asyncio.Queue[tuple[int, str | asyncio.Task[Answer]]]()
 
         def start(at: int) -> asyncio.Task[Answer]:
-            work = self._service.answer(
+            work = self._ask(
                 requests[at],
-                self._origin,
                 answer_id=f"{self.id}-{at}" if at else self.id,
                 on_commit=lambda text: parts.put_nowait((at, text)),
             )

@@ -14,6 +14,12 @@ from ghostfill.daemon.http.routes import Route, default_error
 from ghostfill.daemon.protocols.table import protocol_routes
 from ghostfill.daemon.service.service import Service
 
+_MAY_COMPLETE = (
+    AccessRole.OWNER,
+    AccessRole.OWNERS_CLIENT,
+    AccessRole.KEY_HOLDER,
+    AccessRole.LOCAL,
+)
 _PREFLIGHT = {
     hdrs.ACCESS_CONTROL_ALLOW_METHODS: "GET, POST",
     hdrs.ACCESS_CONTROL_ALLOW_HEADERS: "Authorization, *",
@@ -79,7 +85,7 @@ class _Middleware:
         if request.method == hdrs.METH_OPTIONS and self._access.allowed_origin(request):
             return web.Response(status=204, headers=_PREFLIGHT)
         if route and route.needs_key:
-            require(request, AccessRole.OWNER, AccessRole.KEY_HOLDER, AccessRole.LOCAL)
+            require(request, *_MAY_COMPLETE)
         size = _largest_size(request)
         if self._held_bytes + size > limits.ALL_BODIES_BYTES:
             raise RequestError(503, "Too many large requests are under way. Try again shortly.")

@@ -14,7 +14,6 @@ from ghostfill.daemon.http.access import Access, AccessRole, Identity, require
 from ghostfill.daemon.http.replies import RequestError
 from ghostfill.daemon.link import messages
 from ghostfill.daemon.service.service import Service
-from ghostfill.daemon.workspace.pool import Workspaces
 
 # Disconnect an editor that stops reading, rather than buffer without limit.
 _UNREAD_MESSAGES = 1000
@@ -31,14 +30,12 @@ class Links:
         self._service = service
         self._access = access
         self._choose_model = choose_model
-        self._workspaces = Workspaces(service.note_problem)
 
     def table(self) -> list[web.RouteDef]:
         return [web.get(messages.LINK_ROUTE, self._link)]
 
     async def close(self, _app: web.Application) -> None:
         await asyncio.gather(*(each.close() for each in self.open))
-        await self._workspaces.close()
 
     async def _link(self, request: web.Request) -> web.WebSocketResponse:
         identity = require(request, AccessRole.OWNER, AccessRole.KEY_HOLDER)
@@ -72,6 +69,6 @@ class Links:
 
     def _rights(self, identity: Identity) -> Rights:
         if identity.role is AccessRole.OWNER:
-            return Rights(identity.caller, None, self._workspaces, self._choose_model)
+            return Rights(identity.caller, None, self._service.workspaces, self._choose_model)
         # With a shared key, each connection is its own caller, so cached text is not shared.
         return Rights(identity.caller if identity.user else uuid.uuid4().hex, identity.user)

@@ -3,7 +3,7 @@
 import asyncio
 import time
 import uuid
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable, Coroutine, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
@@ -17,6 +17,7 @@ from ghostfill.daemon.events.records import Origin, completion_record, next_edit
 from ghostfill.daemon.link.messages import State, Status
 from ghostfill.daemon.models.catalogue import CATALOGUE
 from ghostfill.daemon.models.host import Loader, ModelHost
+from ghostfill.daemon.service.client_context import ClientContext
 from ghostfill.daemon.service.next_edits import NextEditPredictor
 from ghostfill.daemon.service.overload import refuse_overload
 from ghostfill.daemon.service.switches import (
@@ -27,6 +28,7 @@ from ghostfill.daemon.service.switches import (
     why_private,
     without_private_context,
 )
+from ghostfill.daemon.workspace.pool import Workspaces
 from ghostfill.engine.core.completion import ABORTED, Completion, FinishReason, silent
 from ghostfill.engine.core.next_edit import NextEditRequest, NoProposal
 from ghostfill.engine.core.policy import Policy, Trigger
@@ -35,6 +37,8 @@ from ghostfill.engine.core.stop_text import Listener
 from ghostfill.engine.core.suggestion import Proposal
 from ghostfill.engine.documents.identity import UNKNOWN_FILE, FileIdentity
 from ghostfill.engine.documents.store import DocumentStore
+from ghostfill.engine.documents.windows import WindowSize
+from ghostfill.engine.model.profile import usual_windows
 from ghostfill.engine.pipeline.completer import guarded
 from ghostfill.grammars.endings.stops import Extent
 
@@ -66,6 +70,8 @@ class Service:
         self.watchers: set[Callable[[], None]] = set()
         self.on_work: Callable[[], None] = lambda: None
         self.last_request_at = time.monotonic()
+        self.workspaces = Workspaces(self.note_problem)
+        self._client_context = ClientContext(self.workspaces, lambda: self.windows)
         self._is_on_battery = False
         self._problems: dict[str, str | None] = {}
         self._is_closed = False
@@ -89,6 +95,11 @@ class Service:
             host.offer,
             self._saves_power,
         )
+
+    @property
+    def windows(self) -> Sequence[WindowSize]:
+        """The sizes of the model's prompts. While none is loaded, they are taken to be a CPU's."""
+        return self.host.model.generator.windows if self.host.model else usual_windows()
 
     @property
     def _saves_power(self) -> bool:
@@ -124,6 +135,7 @@ class Service:
         editor: Switches | None = None,
         *,
         answer_id: str | None = None,
+        may_see_workspaces: bool = False,
         on_commit: Listener = lambda _: None,
     ) -> Answer:
         """Run and log a request. If the caller is cancelled, it stops but is still logged."""
@@ -131,10 +143,12 @@ class Service:
         answer_id, newline = answer_id or new_id(), "\n"
         reason = switched_off(request, self.settings, editor)
         if not reason and isinstance(request, CompletionRequest):
-            request = without_private_context(request, self.settings, editor)
             if editor is None:
                 request, newline = request.normalised()
+                if may_see_workspaces:
+                    request = await self._client_context.added_to(request)
                 request = request.recognised_in(self.documents)
+            request = without_private_context(request, self.settings, editor)
         declined = silent(reason) if reason else refuse_overload(self._running.values(), request)
         if declined:
             # A declined request's code may be private, so it is not logged.
@@ -176,6 +190,8 @@ class Service:
         self._is_closed = True
         for request in self._running.values():
             request.cancellation.cancel()
+        self._client_context.close()
+        await self.workspaces.close()
         await self.host.close()
         await self.next_edits.close()
         await asyncio.gather(*self._running)

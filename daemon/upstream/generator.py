@@ -3,8 +3,8 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Awaitable, Callable
-from dataclasses import replace
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import astuple, replace
 
 from cachetools import LRUCache
 
@@ -30,7 +30,8 @@ from ghostfill.engine.model.fim import is_marker
 from ghostfill.engine.prompts.planner import Planner, PromptInput
 from ghostfill.grammars.constraint import Constraint
 
-# In bytes: about 450, 120 and 250 tokens.
+_BYTES_PER_TOKEN = 4
+# In bytes.
 _WINDOW = WindowSize(1800, 500, 1000, 3600)
 # Keeps one caller from filling the upstream's queue.
 _STREAMS_OF_ONE_CALLER = 4
@@ -67,6 +68,10 @@ class UpstreamGenerator(Generator):
                 else:
                     on_failure.pop_all()
                     return cls(client, upstream, settings)
+
+    @property
+    def windows(self) -> Sequence[WindowSize]:
+        return [WindowSize(*(each // _BYTES_PER_TOKEN for each in astuple(_WINDOW)))]
 
     async def close(self) -> None:
         await self._client.aclose()

@@ -1,5 +1,6 @@
 """Which files git ignores. In a repository git itself is asked, since only it knows every rule."""
 
+import contextlib
 import os
 import re
 import subprocess
@@ -43,6 +44,13 @@ class IgnoreRules:
         if self._git:
             self._git.close()
         self._git = None
+
+    def refresh_ahead(self) -> None:
+        """Like `refresh`, but git starts now, while the caller does other work."""
+        top = self._git.top if self._git else None
+        self.refresh()
+        with contextlib.suppress(OSError):
+            self._git = _Git(top) if top else None
 
     def ignores(self, path: str) -> bool:
         """If git cannot tell, everything counts as ignored."""

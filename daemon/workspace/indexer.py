@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from operator import itemgetter
 
 from ghostfill.daemon.workspace.index import Index
+from ghostfill.daemon.workspace.recent_edits import RecentEdits
 from ghostfill.daemon.workspace.tree import LARGEST_BYTES, Listing, Tree
 
 _GO_MODULE = re.compile(rb'(?m)^module\s+"?([\w./~-]+)')
@@ -15,8 +16,7 @@ class Indexer:
     def __init__(self, tree: Tree) -> None:
         self.index = Index()
         self.listings: dict[str, Listing] = {}
-        # The offset of the last edit in each open file, with the most recently edited file last.
-        self.edits: dict[str, int] = {}
+        self.edits = RecentEdits(tree.read)
         self._tree = tree
         self.buffers: dict[str, bytes] = {}
         # A dictionary as an ordered set.
@@ -49,22 +49,23 @@ class Indexer:
             self._tree.rules.refresh()
             self._stale_folders[folder] = None
 
+    def reread_rules(self) -> None:
+        self._tree.rules.refresh_ahead()
+
     def newly_ignored(self, paths: Iterable[str]) -> set[str]:
-        """The paths that git now ignores by a rule that is not watched, such as a global one."""
-        self._tree.rules.refresh()
+        """The paths that `reread_rules` found ignored by an unwatched rule, as a global one is."""
         found = {
             each for each in paths if self.index.file_at(each) and self._tree.rules.ignores(each)
         }
         self._stale_folders |= dict.fromkeys(self.listings if found else ())
         return found
 
-    def note_buffer(self, path: str, text: bytes | None, edited_at: int | None) -> None:
+    def note_buffer(self, path: str, text: bytes | None) -> None:
         """Record an open buffer's text, which overrides the file on disk. None means closed."""
         self.buffers.pop(path, None)
-        self.edits.pop(path, None)
         if text is not None and len(text) <= LARGEST_BYTES:
             self.buffers[path] = text
-            self.edits |= {} if edited_at is None else {path: edited_at}
+            self.edits.follow(path, text)
         self._stale_files.pop(path, None)
         self._stale_files[path] = time.time_ns()
 

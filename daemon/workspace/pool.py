@@ -9,6 +9,7 @@ from pathlib import Path
 
 from ghostfill.daemon.privacy.exclusions import Exclusions
 from ghostfill.daemon.workspace.process import Workspace
+from ghostfill.daemon.workspace.uris import path_of
 from ghostfill.engine.core.tasks import BackgroundTasks
 from ghostfill.grammars.language import all_languages
 
@@ -37,6 +38,20 @@ class Workspaces:
         if workspace := self._open.get(key):
             workspace.listeners.add(on_change)
         return workspace
+
+    def holding(self, name: str) -> tuple[Workspace, str] | None:
+        """The open workspace that a client's file is in, and its path there.
+
+        A relative name must be that of exactly one file.
+        """
+        file, found = path_of(name) or Path(name), dict[Path, tuple[Workspace, str]]()
+        # The innermost comes last, and so wins.
+        for workspace in sorted(self._open.values(), key=lambda each: len(each.root.parts)):
+            whole = workspace.root / file
+            is_named = name.isprintable() and (file.is_absolute() or os.path.isfile(whole))
+            if is_named and (path := workspace.path_of(whole)):
+                found[whole] = workspace, path
+        return next(iter(found.values())) if len(found) == 1 else None
 
     def leave(self, workspace: Workspace, on_change: Callable[[], None]) -> None:
         workspace.listeners.discard(on_change)

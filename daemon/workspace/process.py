@@ -6,16 +6,22 @@ import logging
 import os
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
+from cachetools import LRUCache
+
 from ghostfill.daemon.privacy.exclusions import Exclusions
 from ghostfill.daemon.workers import Worker
+from ghostfill.daemon.workspace.retrieval.retriever import REMEMBERED_FILES
 from ghostfill.daemon.workspace.worker import IndexWorker
 from ghostfill.engine.core.next_edit import Examples, Repeat
+from ghostfill.engine.core.related import NO_RELATED_TEXT, RelatedText
 from ghostfill.engine.core.request import CompletionRequest, RepositoryContext
+from ghostfill.engine.documents.windows import WindowSize
 from ghostfill.grammars.symbols.bindings.references import NameQuery, References
 from ghostfill.grammars.text.edit import Edit
 
@@ -43,7 +49,9 @@ class Workspace:
         # Each is called when the index has caught up with a change.
         self.listeners: set[Callable[[], None]] = set()
         self._on_problem = on_problem
-        self._buffers: dict[str, tuple[str, int | None]] = {}
+        self._buffers: dict[str, str] = {}
+        self._members: tuple[bytes, ...] = ()
+        self._related = LRUCache[str, RelatedText](REMEMBERED_FILES)
         self._start = partial(Worker, partial(IndexWorker, root, exclusions, watches), self._note)
         self.worker: Worker[IndexWorker] = self._start()
         self._supervising = asyncio.create_task(self._supervise())
@@ -53,21 +61,40 @@ class Workspace:
         real = Path(os.path.realpath(file))
         return real.relative_to(self.root).as_posix() if real.is_relative_to(self.root) else None
 
-    def note_buffer(self, path: str, text: str | None, edited_at: int | None = None) -> None:
+    def note_buffer(self, path: str, text: str | None) -> None:
         """Send an open buffer's text, which overrides the file on disk. None means closed."""
         self._buffers.pop(path, None)
         if text is not None and len(text) <= 2 * _SIDE_CHARACTERS:
-            self._buffers[path] = text, edited_at
-        self.worker.call(IndexWorker.note_buffer, path, *self._buffers.get(path, (None, None)))
+            self._buffers[path] = text
+        self.worker.call(IndexWorker.note_buffer, path, self._buffers.get(path))
 
     async def until_indexed(self) -> None:
         while await self.worker.call(IndexWorker.is_busy):
             await asyncio.sleep(_POLL_S)
 
-    async def context(self, path: str, request: CompletionRequest) -> RepositoryContext:
-        sides = request.prefix[-_SIDE_CHARACTERS:], request.suffix[:_SIDE_CHARACTERS]
-        found = self.worker.call(IndexWorker.context, path, request.file.language.name, *sides)
-        return await found or RepositoryContext()
+    async def context(
+        self, path: str, request: CompletionRequest, windows: Sequence[WindowSize]
+    ) -> RepositoryContext:
+        """With snippets for prompts of these sizes."""
+        cursor, is_fresh = _cursor_of(path, request), request.policy.waits_for_context
+        found = self.worker.call(IndexWorker.context, *cursor, windows, is_fresh=is_fresh)
+        context = await found or RepositoryContext()
+        if (names := await self.worker.call(IndexWorker.new_members)) is not None:
+            self._members = tuple(names.split())
+        members = replace(context.members, workspace=self._members)
+        return replace(context, members=members, related=self._related.get(path, NO_RELATED_TEXT))
+
+    async def with_steering(
+        self, path: str, request: CompletionRequest, context: RepositoryContext
+    ) -> RepositoryContext:
+        """`context`, with what steers the keys that follow. That takes longer to find."""
+        found = await self.worker.call(IndexWorker.steering, *_cursor_of(path, request))
+        related, by_receiver = found or (None, {})
+        self._related[path] = related = related or self._related.get(path, NO_RELATED_TEXT)
+        members = replace(
+            context.members, by_receiver=by_receiver | {**context.members.by_receiver}
+        )
+        return replace(context, members=members, related=related)
 
     async def import_edits(
         self, path: str, language: str, text: str, start: int, end: int
@@ -104,13 +131,18 @@ class Workspace:
                 self._on_problem(None)
             self.worker = self._start()
             for path, buffer in self._buffers.items():
-                self.worker.call(IndexWorker.note_buffer, path, *buffer)
+                self.worker.call(IndexWorker.note_buffer, path, buffer)
 
     def _note(self, warning: str | None) -> None:
         if warning:
             _log.warning("%s", warning)
         for listener in () if warning else list(self.listeners):
             listener()
+
+
+def _cursor_of(path: str, request: CompletionRequest) -> tuple[str, str, str, str]:
+    sides = request.prefix[-_SIDE_CHARACTERS:], request.suffix[:_SIDE_CHARACTERS]
+    return path, request.file.language.name, *sides
 
 
 async def _in_time(call: asyncio.Future[_Result | None]) -> _Result | None:

@@ -1,23 +1,26 @@
 """One workspace's index, as its worker process holds it."""
 
 import time
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 from ghostfill.daemon.privacy.exclusions import Exclusions
 from ghostfill.daemon.workers import Inbox
-from ghostfill.daemon.workspace.choice import choose_snippets
 from ghostfill.daemon.workspace.imports import import_edits
 from ghostfill.daemon.workspace.indexer import Indexer
-from ghostfill.daemon.workspace.members import members_nearby
+from ghostfill.daemon.workspace.members import MemberSearch
 from ghostfill.daemon.workspace.references import ReferenceSearches
 from ghostfill.daemon.workspace.repeats import find_repeats
+from ghostfill.daemon.workspace.retrieval.retriever import Retriever
 from ghostfill.daemon.workspace.surroundings import Surroundings
 from ghostfill.daemon.workspace.tree import Tree
 from ghostfill.daemon.workspace.watcher import Watcher
 from ghostfill.engine.core.members import Members
 from ghostfill.engine.core.next_edit import Examples, Repeat
+from ghostfill.engine.core.related import RelatedText
 from ghostfill.engine.core.request import RepositoryContext
+from ghostfill.engine.documents.windows import WindowSize
 from ghostfill.grammars.symbols.bindings.references import NameQuery, References
 from ghostfill.grammars.text.edit import Edit
 
@@ -35,31 +38,53 @@ class IndexWorker:
         self._indexer = Indexer(Tree(root, exclusions, inbox.notify))
         self._watcher = Watcher(root, self._on_change, self._on_watch_failure) if watches else None
         self._searches = ReferenceSearches(self._indexer)
+        self._retriever = Retriever(self._indexer)
         self._polled_at: float | None = None
         self._is_stepping = False
         # Both are counts of the index's changes.
         self._reported_at = self._listed_at = -1
-        self._members: tuple[bytes, ...] = ()
         self._resume()
 
     def is_busy(self) -> bool:
         return self._indexer.is_busy
 
-    def note_buffer(self, path: str, text: str | None, edited_at: int | None) -> None:
-        self._indexer.note_buffer(path, None if text is None else text.encode(), edited_at)
+    def note_buffer(self, path: str, text: str | None) -> None:
+        self._indexer.note_buffer(path, None if text is None else text.encode())
         self._resume()
 
-    def context(self, path: str, language: str, prefix: str, suffix: str) -> RepositoryContext:
-        indexer, index = self._catch_up(), self._indexer.index
-        # A list from half of the files would make the other half's members look made up.
-        if self._listed_at != index.changes and not indexer.is_busy:
-            names = sorted(name for name, _ in index.members.most_common(_MOST_MEMBERS))
-            self._members = tuple(names) if len(names) >= _FEWEST_MEMBERS else ()
-            self._listed_at = index.changes
-        here = Surroundings(path, language, prefix, suffix)
-        snippets = choose_snippets(indexer, here)
+    def context(
+        self,
+        path: str,
+        language: str,
+        prefix: str,
+        suffix: str,
+        windows: Sequence[WindowSize],
+        *,
+        is_fresh: bool,
+    ) -> RepositoryContext:
+        """With only the members for a dot at the cursor. `steering` has the others."""
+        index, here = self._catch_up().index, Surroundings(path, language, prefix, suffix)
+        snippets = self._retriever.snippets(here, windows, is_fresh=is_fresh)
         self._resume()
-        return RepositoryContext(snippets, Members(self._members, members_nearby(index, here)))
+        members = MemberSearch(index, here).names([here.receiver] if here.receiver else [])
+        return RepositoryContext(snippets, Members((), members))
+
+    def steering(
+        self, path: str, language: str, prefix: str, suffix: str
+    ) -> tuple[RelatedText | None, dict[bytes, tuple[bytes, ...]]]:
+        """The related text, if it is new, and the members of each receiver near the cursor."""
+        members = MemberSearch(self._indexer.index, Surroundings(path, language, prefix, suffix))
+        return self._retriever.new_related_text(path), members.nearby()
+
+    def new_members(self) -> bytes | None:
+        """Sorted, with spaces between them. None if they are the same as at the last call."""
+        index = self._indexer.index
+        # A list from half of the files would make the other half's members look made up.
+        if self._listed_at == index.changes or self._indexer.is_busy:
+            return None
+        self._listed_at = index.changes
+        names = sorted(name for name, _ in index.members.most_common(_MOST_MEMBERS))
+        return b" ".join(names) if len(names) >= _FEWEST_MEMBERS else b""
 
     def imports(self, path: str, language: str, text: str, start: int, end: int) -> list[Edit[str]]:
         return import_edits(self._catch_up(), path, language, text, start, end)

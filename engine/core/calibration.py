@@ -29,7 +29,7 @@ class Features(NamedTuple):
 # A model without fitted weights is taken at its word, except about members that nobody has seen.
 _UNFITTED = Features(log_odds=1.0, is_unknown_member=-1.2)
 # By a part of the model's name. `python -m benchmarks.fit_gate` fits them.
-_FITTED = {"granite-4.0-350m": Features(0.02, 0.93, 0.05, 0.11, 0.4, 0.0, -0.25, -1.59)}
+_FITTED = {"granite-4.0-350m": Features(-0.19, 0.96, 0.11, 0.12, 0.17, 0.09, 0.02, -0.52)}
 
 
 @dataclass(frozen=True)

@@ -12,13 +12,15 @@ from ghostfill.engine.core.gate import Decision
 from ghostfill.engine.core.suggestion import Signals, Word, WordKind
 
 # The costs are in keys. Each accept takes a press, and reading up to where the text is right.
-_ACCEPTING = 1.4
+_ACCEPTING = 2.0
 # The cost of reading a wrong first word, and of a made-up member that looks real.
-_DISTRACTION, _MISLEADING = 0.95, 2.0
+_DISTRACTION, _MISLEADING = 1.6, 2.0
+# The cost of an ending such as `print()`, which looks finished and is not.
+_STUB = 2.0
 # The cost of typing the start of a hidden word, until the model is sure of it.
 _SETTLING = 3.5
 # Not every editor can accept one line, so each further line must be this likely after the last.
-_LEAST_FURTHER_LINE = 0.3
+_LEAST_FURTHER_LINE = 0.2
 # A very short text saves little. It is still shown if it is this sure, and leaves nothing missing.
 _SURE = 0.85
 # A later suggestion is planned only this far, which keeps the work linear.
@@ -107,7 +109,9 @@ def _best_end(steps: list[_WordStep], given: float, worth: list[float]) -> tuple
             accepts = lines + words if kind & WordKind.CLOSED else 1
             gain = otherwise + chance * (typed - _ACCEPTING * accepts + worth[at])
             best = (gain, at) if gain >= best[0] else best
-    return best
+    # A stub is shown less readily, but is not cut shorter: that would make it no more whole.
+    is_stub = best[1] is not None and steps[best[1]].word.kind & WordKind.OPENS
+    return best[0] - _STUB * bool(is_stub), best[1]
 
 
 def _sure_end(text: bytes, steps: list[_WordStep]) -> int | None:

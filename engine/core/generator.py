@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from ghostfill.engine.core.completion import Completion
 from ghostfill.engine.core.request import CompletionRequest, Continuation
 from ghostfill.engine.core.stop_text import StopTextBuffer
+from ghostfill.engine.documents.windows import WindowSize
 from ghostfill.grammars.constraint import Constraint
 from ghostfill.grammars.gap import Gap
 
@@ -20,6 +21,11 @@ class Generator(ABC):
     device: str
     # How many other suggestions than the first are worth the wait.
     alternatives = 2
+
+    @property
+    @abstractmethod
+    def windows(self) -> Sequence[WindowSize]:
+        """The sizes of its prompts, in tokens, smallest first."""
 
     @abstractmethod
     async def generate(self, request: CompletionRequest, constraint: Constraint) -> Completion:

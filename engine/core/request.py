@@ -7,6 +7,7 @@ from enum import StrEnum
 from ghostfill.engine.core.cancellation import CancellationToken
 from ghostfill.engine.core.members import Members
 from ghostfill.engine.core.policy import Policy
+from ghostfill.engine.core.related import NO_RELATED_TEXT, RelatedText
 from ghostfill.engine.documents.document import Document, Snapshot
 from ghostfill.engine.documents.identity import FileIdentity
 from ghostfill.engine.documents.store import DocumentStore
@@ -57,6 +58,7 @@ class RepositoryContext:
     # The most useful first.
     snippets: tuple[Snippet, ...] = ()
     members: Members = field(default=Members(), hash=False)
+    related: RelatedText = NO_RELATED_TEXT
     # The privacy settings that it was chosen under. Nothing kept under others is reused.
     rules: Hashable = None
 

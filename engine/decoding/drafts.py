@@ -5,6 +5,8 @@ logits, so it cannot change the text.
 """
 
 from enum import Enum, auto
+from heapq import nlargest
+from operator import attrgetter
 from typing import NamedTuple
 
 from ghostfill.engine.decoding.ngram_cache import NgramCache
@@ -21,11 +23,12 @@ _STEP_WORTH_A_SEARCH_S = 0.004
 _SMOOTHING = 0.03
 # A caller's own draft is mostly right, so more of it is worth its cost.
 _EXPECTED_TOKENS = 12
+_BY_WEIGHT = attrgetter("weight")
 
 
 class _DraftSource(Enum):
     PROMPT = auto()
-    FILE = auto()
+    NGRAM_CACHE = auto()
     PREDICTIONS = auto()
 
 
@@ -116,9 +119,9 @@ class Drafter:
         if at is not None:
             found[_Evidence(_DraftSource.PROMPT, length)] = ord(text[at])
         if self._ngram_cache and length < _LONGEST_MATCH:
-            for length, shares in [*self._ngram_cache.matches(end)][-1:]:
+            for _, length, shares in nlargest(1, self._ngram_cache.matches(end), key=_BY_WEIGHT):
                 token = max(shares, key=shares.__getitem__)
-                found[_Evidence(_DraftSource.FILE, length, shares[token] > 0.5)] = token
+                found[_Evidence(_DraftSource.NGRAM_CACHE, length, shares[token] > 0.5)] = token
         if predicted := self._predictions.after(end.text):
             length, token, is_sure = predicted
             found[_Evidence(_DraftSource.PREDICTIONS, length, is_sure)] = token

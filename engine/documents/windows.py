@@ -10,6 +10,8 @@ class Snippet:
 
     path: str
     text: str
+    # It was chosen for a window with this many tokens of snippets, or else for any.
+    room: int = 0
 
 
 @dataclass(frozen=True)

@@ -22,11 +22,13 @@ from ghostfill.engine.decoding.decoder import ConstrainedDecoder
 from ghostfill.engine.decoding.drafts import Drafter, HitRates
 from ghostfill.engine.decoding.generation import Generation
 from ghostfill.engine.decoding.member_bias import MemberBias
+from ghostfill.engine.decoding.name_bias import NameBias
 from ghostfill.engine.decoding.ngram_cache import NgramCache, NgramCaches
 from ghostfill.engine.decoding.output_grammar import GrammarCompiler, GrammarMask
 from ghostfill.engine.decoding.processors import LogitsProcessor, requested_processors
 from ghostfill.engine.decoding.sampling import Sampler
 from ghostfill.engine.decoding.scoring import score_texts
+from ghostfill.engine.documents.windows import WindowSize
 from ghostfill.engine.local.prefetcher import Prefetcher
 from ghostfill.engine.model.backend import Backend, Tokens
 from ghostfill.engine.model.fim import detect_fim
@@ -81,6 +83,10 @@ class LocalGenerator(Generator):
                 "the cursor alone. A code model does far better: see `ghostfill models list`."
             )
 
+    @property
+    def windows(self) -> Sequence[WindowSize]:
+        return self._prefetcher.sizes()
+
     async def generate(self, request: CompletionRequest, constraint: Constraint) -> Completion:
         policy, source = request.policy, PromptInput.of(request, constraint.gap)
         decoder = ConstrainedDecoder(constraint, policy)
@@ -93,8 +99,10 @@ class LocalGenerator(Generator):
             processors: list[LogitsProcessor] = []
             ngram_cache = self._ngrams.for_prompt(prompt, source)
             # Skip the n-gram bias when log-probabilities are requested.
-            if ngram_cache and policy.uses_ngram_cache and request.sampling.logprobs is None:
+            if policy.uses_ngram_cache and request.sampling.logprobs is None:
                 processors.append(ngram_cache)
+                if names := source.related.names:
+                    processors.append(NameBias(names, source.prefix, self._vocabulary))
             if request.context.members:
                 processors.append(
                     MemberBias(request.context.members, constraint.gap, self._vocabulary)

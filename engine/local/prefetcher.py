@@ -46,7 +46,7 @@ class Prefetcher:
         self, source: PromptInput, choice: WindowChoice, kv: KvState
     ) -> tuple[Prompt, bool]:
         """The prompt, and whether a better one is due: a larger window, or newer context."""
-        sizes = self._sizes()
+        sizes = self.sizes()
         if choice is WindowChoice.LARGEST:
             self._planner.adopt_context(source, sizes[-1])
             sizes = sizes[-1:]
@@ -56,7 +56,7 @@ class Prefetcher:
         return prompt, prompt.is_outdated or size != sizes[-1]
 
     def steps(self, source: PromptInput, kv: KvState, *, saves_power: bool) -> Steps[None]:
-        planner, sizes = self._planner, self._sizes()
+        planner, sizes = self._planner, self.sizes()
         ready = sizes.index(self._largest_ready(source, sizes, kv)[0])
         is_sparing = saves_power or self._backend.is_machine_busy
         usual_chance = self._backend.profile.least_lookahead_chance
@@ -81,14 +81,14 @@ class Prefetcher:
     def read_screen(self, document: Document, screen: bytes, _: KvState) -> Steps[None]:
         backend, profile = self._backend, self._backend.profile
         # A device that skips the smallest window reads a larger one at once.
-        is_slow = self._sizes()[0] == profile.windows[0]
+        is_slow = self.sizes()[0] == profile.windows[0]
         can_cut_back = profile.prefetches and not profile.needs_checkpoints
         if is_slow and can_cut_back and not backend.is_machine_busy:
             most = min(_SCREEN_TOKENS, backend.context_tokens // 4)
             if tokens := self._planner.adopt_screen(document, screen, most):
                 yield LogitsRequest(TokenString.of(tokens))
 
-    def _sizes(self) -> list[WindowSize]:
+    def sizes(self) -> list[WindowSize]:
         backend = self._backend
         return backend.profile.window_sizes(backend.costs, backend.context_tokens)
 
@@ -105,7 +105,7 @@ class Prefetcher:
         yield from look_ahead(
             prompt,
             backend.vocabulary,
-            [ngram_cache] if ngram_cache else [],
+            [ngram_cache],
             self._drafter(kv, source.caller, ngram_cache),
             backend.profile.lookahead_steps,
             least_chance,

@@ -166,6 +166,10 @@ def profile_of(device: str) -> DeviceProfile:
     return _CPU if device == Device.CPU else _GPU
 
 
+def usual_windows() -> list[WindowSize]:
+    return _CPU.window_sizes(_CPU.costs, _CPU.context_tokens)
+
+
 def capacity_for(context_tokens: int) -> int:
     """The size of the KV cache, which holds several windows and documents."""
     return max(2 * context_tokens, _LEAST_CAPACITY_TOKENS)

@@ -7,10 +7,12 @@ from ghostfill.engine.core.request import CompletionRequest
 from ghostfill.engine.core.suggestion import Signals, Word, WordKind
 from ghostfill.grammars.automaton import in_code
 from ghostfill.grammars.constraint import Constraint
+from ghostfill.grammars.endings.closers import CandidateEnding
 from ghostfill.grammars.endings.ending import Ending, Refusal
 from ghostfill.grammars.text.utf8 import WORD
 
 _ROUNDS = 3
+_EMPTY_PAIRS = b"()", b"[]", b"{}", b'""', b"''", b"``"
 # Each word costs a scan of the text before it, and a client may allow any number of tokens.
 _MOST_WORDS = 300
 
@@ -49,6 +51,7 @@ def _classified(
         kind |= WordKind.LITERAL * (not in_code(gap.balance.scan(text[: word.end - 1]).stack))
         if proposal := constraint.proposal_at(word.end, has_ended=has_ended):
             kind |= _ending_kind(request, bool(proposal.closers))
+            kind |= WordKind.OPENS * _is_empty_pair(proposal)
         words.append(word._replace(kind=kind))
     return tuple(words)
 
@@ -66,6 +69,12 @@ def _corrected(
             kind &= ~(WordKind.CAN_END | WordKind.CLOSED)
         corrected.append(word._replace(kind=kind))
     return tuple(corrected)
+
+
+def _is_empty_pair(proposal: CandidateEnding) -> bool:
+    """A block that is opened, with its closer on a later line, does not count."""
+    at = len(proposal.text) - len(proposal.closers)
+    return proposal.text[at - 1 : at + 1] in _EMPTY_PAIRS
 
 
 def _ending_kind(request: CompletionRequest, has_closers: bool) -> int:

@@ -40,24 +40,32 @@ def render(
     lead = "" if fim.file else f"{context.comment} "
     room = budget - len(opening) - len(own)
     blocks: Tokens = ()
+    own_lines: Tokens = ()
     shown = _without_layout(seen)
-    for snippet in context.snippets:
+    rooms = {each.room for each in context.snippets}
+    fitting = min((each for each in rooms if each >= budget), default=max(rooms))
+    for snippet in (each for each in context.snippets if each.room in (0, fitting)):
         if room < _LEAST_TOKENS:
             break
         text = snippet.text[: room * _BYTES_PER_TOKEN]
         if _without_layout(text.encode(errors="replace")) in shown:
             continue
-        block = title = heading(snippet.path)
+        # As comments, the edited file's own lines can stand under its heading.
+        is_own = snippet.path == context.path and bool(own) and not (fim.file or blocks)
+        block = title = () if is_own else heading(snippet.path)
         for line in filter(str.strip, text.splitlines()):
             if len(block) + len(tokens := encode(f"{lead}{line}\n")) > room:
                 break
             block += tokens
         if block != title:
-            room, blocks = room - len(block), block + blocks
-    if not blocks:
+            room -= len(block)
+            own_lines, blocks = (
+                (own_lines + block, blocks) if is_own else (own_lines, block + blocks)
+            )
+    if not (blocks or own_lines):
         return Rendered()
     if not fim.file:
-        return Rendered(inside=blocks + own)
+        return Rendered(inside=blocks + own + own_lines)
     if fim.path_in_prefix:
         return Rendered(opening + blocks + fim.file, own[len(fim.file) :])
     return Rendered(before=opening + blocks + own)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache, partial
 
+from ghostfill.engine.core.related import NO_RELATED_TEXT, RelatedText
 from ghostfill.engine.core.request import CompletionRequest
 from ghostfill.engine.documents.document import Document
 from ghostfill.engine.documents.windows import PromptContext, PromptWindow, WindowSize
@@ -56,6 +57,7 @@ class PromptInput:
     context: PromptContext
     # Whether closers that were added below the cursor while typing may be left out.
     hides_closers: bool = False
+    related: RelatedText = NO_RELATED_TEXT
 
     @classmethod
     def of(cls, request: CompletionRequest, gap: Gap) -> "PromptInput":
@@ -64,7 +66,8 @@ class PromptInput:
         # Auto-closed text stays out of the prompt, or each typed `(` would change the suffix.
         hidden = gap.rest if request.hides_rest else gap.auto_closed
         suffix, hides_closers = gap.suffix[len(hidden) :], request.policy.follows_typing
-        return cls(request.caller, request.document, gap.prefix, suffix, context, hides_closers)
+        origin = request.caller, request.document
+        return cls(*origin, gap.prefix, suffix, context, hides_closers, found.related)
 
 
 @dataclass(frozen=True)

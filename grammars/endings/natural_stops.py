@@ -26,8 +26,11 @@ _IN_END_TAG = re.compile(rb"</[\w.:-]*\Z")
 _LINE_END = re.compile(rb"[ \t]*\n")
 
 
-def is_natural_stop(gap: Gap, text: bytes, following: bytes) -> bool:
-    """`following` is what the model wrote after `text`; a line break, if it ended there."""
+def is_natural_stop(gap: Gap, text: bytes, following: bytes, *, before_call: bool = False) -> bool:
+    """`following` is what the model wrote after `text`; a line break, if it ended there.
+
+    With `before_call`, it may end on the name that is then called.
+    """
     whole = gap.line + text
     line = whole[line_start(whole, len(whole)) :]
     if not text.strip() or _repeats_next_line(gap, text, line) or _splits_quotes(text, following):
@@ -52,7 +55,8 @@ def is_natural_stop(gap: Gap, text: bytes, following: bytes) -> bool:
     if name is None:
         is_uncalled = line.endswith(b">") and following.startswith(b"(")
         return bool(_CLOSED_OR_OPENED.search(line)) and not is_uncalled
-    return not (_CALL.match(following) or _is_stub(text, name, following))
+    lacks_call = _CALL.match(following) and not (before_call and following.startswith(b"("))
+    return not (lacks_call or _is_stub(text, name, following))
 
 
 def _is_stub(text: bytes, name: re.Match[bytes], following: bytes) -> bool:

@@ -87,7 +87,11 @@ def ending_at(
     text, following = generated.text[:offset], generated.text[offset:]
     if generated.is_finished and not generated.text[offset : generated.limit].strip():
         following = following if b"\n" in following else b"\n"
-    if offset < generated.committed or not is_natural_stop(gap, text, following):
+    # An empty call leaves such a client's cursor past its `)`. The user's own `(` does not.
+    before_call = not (options.places_cursor or options.must_parse)
+    if offset < generated.committed or not is_natural_stop(
+        gap, text, following, before_call=before_call
+    ):
         return
     if offset in gap.balance.inside_delimiters(generated.text):
         return

@@ -23,9 +23,9 @@ def test_a_text_with_no_good_end_is_tried_again_from_its_most_doubtful_token():
 
 def test_of_two_texts_the_one_wins_after_which_the_suffix_is_no_surprise():
     marked = "total = 1\nprint(total + █ * 2)\n"
-    wishes = [("abc", 0.6), ("bcd", 0.4), ("bcd * 2)\n", 0.001)]
-    assert ask("python", marked, model_says=wishes).text == "bcd"
-    assert ask("python", marked, model_says=wishes, trigger="automatic").text == "abc"
+    wishes = [("amount", 0.6), ("bonus", 0.4), ("bonus * 2)\n", 0.001)]
+    assert ask("python", marked, model_says=wishes).text == "bonus"
+    assert ask("python", marked, model_says=wishes, trigger="automatic").text == "amount"
 
 
 def test_text_that_makes_the_next_line_unreachable_is_tried_again():

@@ -9,7 +9,6 @@ import pytest
 from ghostfill.daemon.editors.editor import Rights
 from ghostfill.daemon.editors.session import Session
 from ghostfill.daemon.link import messages
-from ghostfill.daemon.workspace.pool import Workspaces
 from ghostfill.grammars.text.edit import Edit
 from tests.support.editor import URI
 from tests.support.serving import records_in, serving, until
@@ -22,12 +21,10 @@ async def session(model, tmp_path):
     model.wishes = ["a = 1"]
     async with serving(model, tmp_path / "events") as client:
         service, sent = client.service, []
-        workspaces = Workspaces(service.note_problem)
-        opened = Session(service, sent.append, Rights("owner", None, workspaces))
+        opened = Session(service, sent.append, Rights("owner", None, service.workspaces))
         opened.service, opened.sent = service, sent
         yield opened
         opened.close()
-        await workspaces.close()
 
 
 async def suggest(session, uri=URI):
@@ -71,7 +68,7 @@ async def test_a_lookup_that_is_due_survives_the_close_of_its_document(session, 
     session.handle(messages.Open(uri, "python", SOURCE))
     insert(session, 4, "b", uri)
     session.handle(messages.Close(uri))
-    await asyncio.wait([lookup := session._context._lookup])
+    await asyncio.wait([lookup := session._context.lookups._task])
     assert lookup.exception() is None
 
 

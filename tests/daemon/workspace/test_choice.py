@@ -5,16 +5,23 @@ import os
 import pytest
 
 from ghostfill.daemon.privacy.exclusions import Exclusions
-from ghostfill.daemon.workspace.choice import choose_snippets
 from ghostfill.daemon.workspace.indexer import Indexer
+from ghostfill.daemon.workspace.retrieval.retriever import Retriever
 from ghostfill.daemon.workspace.surroundings import Surroundings
 from ghostfill.daemon.workspace.tree import Tree
+from ghostfill.engine.documents.windows import WindowSize
 from ghostfill.grammars.language import detect_language
 from ghostfill.grammars.parsing.trees import parse
 from ghostfill.grammars.symbols.outline import outline
 from tests.support.systems import IS_WINDOWS
 
 CODE = "def found(): ...\n"
+# Far more than any prompt holds.
+DECOYS = {
+    f"other{n}.{kind}": "".join(line.format(f"{n}x{at}") for at in range(30))
+    for n in range(30)
+    for kind, line in {"py": "def step{0}(self): ...\n", "go": "func Step{0}() int {{}}\n", "ts": "function step{0}() {{}}\n"}.items()
+}  # fmt: skip
 
 
 def write(root, files):
@@ -40,9 +47,9 @@ def indexed(indexer):
     return {file.path for file in indexer.index.files if file}
 
 
-def chosen(indexer, path, marked):
+def chosen(indexer, path, marked, room=96):
     here = Surroundings(path, detect_language(None, path).name, *marked.split("█"))
-    snippets = choose_snippets(indexer, here)
+    snippets = Retriever(indexer).snippets(here, [WindowSize(512, 160, room, 0)])
     return "\n".join(each.text for each in snippets)
 
 
@@ -125,28 +132,28 @@ def test_a_save_that_is_heard_of_with_a_branch_switch_is_read_first(tmp_path, sa
         ({"util/a.go": "package util\nfunc Clip(n int) int {}"}, "m.go", 'import "x/util"\nfunc f() {\n\tutil.█', "func Clip(n int) int"),
         ({"a.ts": "export class Cart { weigh(): number {} }"}, "m.ts", "function f(c: Cart) {\n  c.█", "weigh(): number"),
         ({"a.py": "def f():\n    ledger = open_ledger()\n    ledger.seal(now)"}, "m.py", "ledger = open_ledger()\n█", "ledger.seal(now)"),
-        ({}, "m.py", "import far\nclass Long(Base):\n" + "    a = 1\n" * 300 + "    █", "import far\nclass Long(Base):"),
+        ({}, "m.py", "import far\nclass Long(Base):\n" + "    a = 1\n" * 300 + "    █", "class Long(Base):"),
     ],
     ids=["import", "receiver", "base", "package", "parameter", "similar", "out-of-sight"],
 )  # fmt: skip
 def test_the_cursor_gets_what_it_needs(tmp_path, files, path, marked, expected):
-    decoys = {"other.py": "def unrelated(): ...", "shop.js": "function tax(unrelated) {}"}
-    context = chosen(indexer_for(tmp_path, decoys | files), path, marked)
+    other_language = {"shop.rb": "def tax(foreign)\nend"}
+    context = chosen(indexer_for(tmp_path, DECOYS | other_language | files), path, marked)
     assert expected in context
-    assert "unrelated" not in context
+    assert "foreign" not in context
 
 
 def test_an_open_buffer_wins_until_it_is_closed_and_its_edit_is_offered(tmp_path):
     indexer = indexer_for(tmp_path, {"shop.py": "def tax(on_disk): ..."})
-    indexer.note_buffer("shop.py", b"def tax(unsaved):\n    just_typed = 1", 30)
+    indexer.note_buffer("shop.py", b"def tax(unsaved):\n    just_typed = 1")
     context = chosen(caught_up(indexer), "m.py", "from shop import tax\n█")
     assert ("unsaved" in context, "just_typed" in context, "on_disk" in context) == (
         True,
         True,
         False,
     )
-    indexer.note_buffer("shop.py", None, None)
-    assert chosen(caught_up(indexer), "m.py", "from shop import tax\n█") == "def tax(on_disk):"
+    indexer.note_buffer("shop.py", None)
+    assert chosen(caught_up(indexer), "m.py", "from shop import tax\n█") == "def tax(on_disk): ..."
 
 
 def test_a_secret_in_ordinary_source_is_not_offered(tmp_path):

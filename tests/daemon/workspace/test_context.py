@@ -12,6 +12,7 @@ from ghostfill.daemon.link.runtime import RuntimeFiles
 from ghostfill.daemon.privacy.exclusions import Exclusions
 from ghostfill.daemon.workspace import process
 from ghostfill.daemon.workspace.process import Workspace
+from ghostfill.engine.model.profile import usual_windows
 from tests.support.editor import editor
 from tests.support.model import ScriptedModel
 from tests.support.process import run
@@ -40,7 +41,7 @@ def with_snippet(marked, text, path="u.py"):
 
 async def until_context(workspace, word):
     async with asyncio.timeout(60):
-        while word not in str(await workspace.context("main.py", REQUEST)):
+        while word not in str(await workspace.context("main.py", REQUEST, usual_windows())):
             await asyncio.sleep(0.05)
 
 

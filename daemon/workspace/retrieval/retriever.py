@@ -1,0 +1,142 @@
+"""The snippets for a cursor. They stay the same while the user works in one function."""
+
+import re
+import textwrap
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache, partial
+from itertools import groupby
+
+import numpy as np
+from cachetools import LRUCache
+
+from ghostfill.daemon.privacy.redaction import redact_together
+from ghostfill.daemon.workspace.indexer import Indexer
+from ghostfill.daemon.workspace.members import Member, MemberSearch
+from ghostfill.daemon.workspace.retrieval.candidates import CandidateLines, Values
+from ghostfill.daemon.workspace.retrieval.packing import pack
+from ghostfill.daemon.workspace.retrieval.related_files import related_files
+from ghostfill.daemon.workspace.retrieval.related_text import related_text
+from ghostfill.daemon.workspace.retrieval.relevance import Relevance
+from ghostfill.daemon.workspace.surroundings import Surroundings
+from ghostfill.engine.core.related import RelatedText
+from ghostfill.engine.documents.windows import Snippet, WindowSize
+from ghostfill.grammars.text.newlines import normalised
+
+REMEMBERED_FILES = 8
+# After a move of more lines, the prompt's window is another one anyway.
+_SAME_PLACE_LINES = 60
+_LONGEST_LINE = 200
+# A window with more room than this makes do with the start of the largest one's snippets.
+_TIGHT_TOKENS = 200
+# What a line is worth besides its words, in words that are sure to be needed.
+_SIMILAR, _DEFINITION, _HEADER, _SIGNATURE = 0.003, 0.01, 0.06, 0.5
+# Single lines show the most names. In a larger room, longer runs help the model more.
+_TOKENS_PER_RUN_LINE = 800
+
+
+@dataclass
+class _Retrieval:
+    circumstances: Hashable
+    row: int
+    snippets: tuple[Snippet, ...]
+    # Its argument is the paths to leave out. It is dropped once it has been called.
+    related_text: Callable[[Collection[str]], RelatedText] | None
+    paths: list[str]
+
+
+class Retriever:
+    def __init__(self, indexer: Indexer) -> None:
+        self._indexer = indexer
+        self._held = LRUCache[str, _Retrieval](REMEMBERED_FILES)
+
+    def snippets(
+        self, here: Surroundings, windows: Sequence[WindowSize], *, is_fresh: bool = False
+    ) -> tuple[Snippet, ...]:
+        """For the largest of the `windows`, and any tight one. The most useful come first."""
+        self._indexer.reread_rules()
+        tight = (each for each in windows[:-1] if 0 < each.snippet_tokens < _TIGHT_TOKENS)
+        wanted = windows[-1], *tight
+        circumstances = wanted, here.function, self._indexer.index.changes_besides(here.path)
+        held = self._held.get(here.path)
+        # New snippets make the model read its whole prompt again.
+        is_same = held and held.circumstances == circumstances and not is_fresh
+        if not (held and is_same and abs(held.row - here.row) <= _SAME_PLACE_LINES):
+            held = self._held[here.path] = self._choose(here, wanted, circumstances)
+        ignored = self._indexer.newly_ignored({each.path for each in held.snippets})
+        return tuple(each for each in held.snippets if each.path not in ignored)
+
+    def new_related_text(self, path: str) -> RelatedText | None:
+        """It goes with the file's latest snippets. None if it has been given already."""
+        if not (held := self._held.get(path)) or not held.related_text:
+            return None
+        make, held.related_text = held.related_text, None
+        return make(self._indexer.newly_ignored(held.paths))
+
+    def _choose(
+        self, here: Surroundings, windows: Sequence[WindowSize], circumstances: Hashable
+    ) -> _Retrieval:
+        indexer = self._indexer
+        indexer.edits.follow(here.path, here.prefix + here.suffix)
+        members = _members_at_cursor(indexer, here)
+        lines = CandidateLines(indexer, here, related_files(indexer, here, (e for e, _ in members)))
+        relevance = Relevance(lines, here)
+        bonus = line_bonus(lines, relevance, here)
+        chances = relevance.chances(lines.shown_in(windows[-1]))
+        # One of the members that may follow the cursor's dot is about to be written.
+        odds = lines.marking(each.name for _, each in members) * np.sqrt(chances)
+        odds /= odds.sum() + 1e-9
+        chances = chances + odds
+        bonus += np.bincount(lines.defining_rows, odds[lines.defined], len(lines)) * _SIGNATURE
+        texts, snippets = cache(lambda file: lines.text_of(file).split(b"\n")), []
+        for window in windows:
+            shown, room = lines.shown_in(window), window.snippet_tokens
+            by_file: dict[int, list[int]] = {0: []}
+            for run in pack(
+                lines, lines.without_shown(chances, shown), bonus, shown, room, run_lines(room)
+            ):
+                file = int(lines.files[run.start])
+                first = int(lines.starts[file])
+                by_file.setdefault(file, []).extend(range(run.start - first, run.stop - first))
+            snippets += [
+                Snippet(normalised(lines.paths[file]), text, room)
+                for file, rows in by_file.items()
+                if rows and (text := _excerpt(texts(file), rows))
+            ]
+        later = partial(related_text, lines, relevance.wide_match)
+        return _Retrieval(circumstances, here.row, tuple(snippets), later, lines.paths)
+
+
+def _members_at_cursor(indexer: Indexer, here: Surroundings) -> list[Member]:
+    members = MemberSearch(indexer.index, here).of(here.receiver) if here.receiver else []
+    typed = re.split(rb"\W", here.line)[-1].decode()
+    return [each for each in members if each[1].name.startswith(typed)]
+
+
+def run_lines(room: int) -> int:
+    return room // _TOKENS_PER_RUN_LINE + 1
+
+
+def line_bonus(lines: CandidateLines, relevance: Relevance, here: Surroundings) -> Values:
+    match = relevance.near_match
+    others = match[lines.starts[1] :].max(initial=0) + 1e-9
+    bonus: Values = _SIMILAR * np.minimum(match / others, 1) ** 4
+    bonus += _DEFINITION * relevance.definitions_of(relevance.wanted)
+    rows = (row - here.row + lines.cursor for row in here.headers)
+    bonus[[each for each in rows if each >= 0]] += _HEADER
+    return bonus
+
+
+def _excerpt(lines: list[bytes], rows: Iterable[int]) -> str:
+    """Secrets in ordinary source are redacted, or the model could repeat them in a suggestion."""
+    parts = []
+    for _, group in groupby(enumerate(sorted(rows)), lambda each: each[1] - each[0]):
+        run = [row for _, row in group]
+        # The line above may be what shows that a value is secret.
+        above = b"".join(lines[max(run[0] - 1, 0) : run[0]])[-_LONGEST_LINE:]
+        parts += [above, b"\n".join(lines[run[0] : run[-1] + 1])]
+    cleaned = redact_together(
+        [each.decode(errors="ignore") + "\n" for each in parts], at_cursors=False
+    )[0]
+    runs = (textwrap.dedent(each).split("\n") for each in cleaned[1::2])
+    return "\n".join(line[:_LONGEST_LINE] for run in runs for line in run if line)
