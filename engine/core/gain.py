@@ -12,9 +12,9 @@ from ghostfill.engine.core.gate import Decision
 from ghostfill.engine.core.suggestion import Signals, Word, WordKind
 
 # The costs are in keys. Each accept takes a press, and reading up to where the text is right.
-_ACCEPTING = 2.0
+_ACCEPTING = 1.6
 # The cost of reading a wrong first word, and of a made-up member that looks real.
-_DISTRACTION, _MISLEADING = 1.6, 2.0
+_DISTRACTION, _MISLEADING = 1.75, 2.0
 # The cost of an ending such as `print()`, which looks finished and is not.
 _STUB = 2.0
 # The cost of typing the start of a hidden word, until the model is sure of it.
@@ -99,8 +99,8 @@ def _best_end(steps: list[_WordStep], given: float, worth: list[float]) -> tuple
         chance, kind = step.chance / given, step.word.kind
         if chance < least:
             break
-        # Where accepting word by word is more work than typing, the user types.
-        otherwise += (before - chance) * max(typed - _ACCEPTING * (lines + words), 0)
+        # This is negative where the right words are so short that taking them is no help.
+        otherwise += (before - chance) * (typed - _ACCEPTING * (lines + words))
         otherwise -= (1 - chance) * _MISLEADING * bool(kind & WordKind.UNKNOWN_MEMBER)
         before, typed, words = chance, typed + step.keys_to_type, words + 1
         if step.ends_line:

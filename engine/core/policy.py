@@ -10,7 +10,7 @@ from ghostfill.engine.core.gate import ConfidenceGate, Gate
 from ghostfill.grammars.endings.stops import Extent
 
 # The gate rarely shows text that is less likely than this, so decoding it would only add delay.
-_STOP_BELOW = 0.2
+_STOP_BELOW = 0.15
 # Under 1, so that decoding gets past the first line, which was shown already.
 _EXTENSION_DISCOUNT = 0.8
 
@@ -86,7 +86,7 @@ def choose_policy(
             must_parse=False,
             uses_ngram_cache=True,
             stop_below=_STOP_BELOW if min_confidence is None else min_confidence,
-            further_line=3.0 if min_confidence is None else 1.0,
+            further_line=4.0 if min_confidence is None else 1.0,
             gate=gain if min_confidence is None else ConfidenceGate(min_confidence),
             reranks=False,
             has_alternatives=False,

@@ -18,7 +18,7 @@ VUE = "<script setup>\nconst count = ref(0);\nfunction inc() {{\n  {}\n}}\n</scr
             "def show(items):\n    for item in sorted(items):\n        print(█)\n",
         ),
         ("php", "<?php\ng('a█\nh('c');\n", "');\ng('", "<?php\ng('a');\ng('█')\nh('c');\n"),
-        ("ruby", 'g "a█\nh "c"\n', '", "', 'g "a", "█"\nh "c"\n'),
+        ("ruby", 'g "a█\nh "c"\n', 'lpha", "', 'g "alpha", "█"\nh "c"\n'),
         (
             "python",
             "def drop(item):\n    █\n    g(item)\n",
@@ -70,7 +70,7 @@ VUE = "<script setup>\nconst count = ref(0);\nfunction inc() {{\n  {}\n}}\n</scr
             "$(first ",
             "case $a in\n  b)\n    e=($(first█))\n  c)\n    d\n    ;;\nesac\n",
         ),
-        ("groovy", "names =█\n", " ['", "names = ['█']\n"),
+        ("groovy", "names =█\n", " known + ['", "names = known + ['█']\n"),
         ("lisp", "(setq a█)\n", " '(first ", "(setq a '(first█))\n"),
     ],
 )
