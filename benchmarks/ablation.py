@@ -22,6 +22,7 @@ from ghostfill.daemon.workspace.process import Workspace
 from ghostfill.engine.core.gate import ConfidenceGate
 from ghostfill.engine.core.members import Members
 from ghostfill.engine.core.policy import Trigger, choose_policy
+from ghostfill.engine.core.related import NO_RELATED_TEXT
 from ghostfill.engine.core.request import ClientAbilities, CompletionRequest, RepositoryContext
 from ghostfill.engine.documents.identity import FileIdentity
 from ghostfill.engine.documents.windows import WindowSize
@@ -53,6 +54,11 @@ def _with_policy(**changes) -> Variant:
     return Variant(lambda request: replace(request, policy=replace(request.policy, **changes)))
 
 
+def _without_names(request: CompletionRequest) -> CompletionRequest:
+    related = replace(request.context.related, names=())
+    return replace(request, context=replace(request.context, related=related))
+
+
 def _without_closers():
     def close(*arguments, **options):
         return (each for each in closers.close(*arguments, **options) if not each.closers)
@@ -66,6 +72,8 @@ VARIANTS = {
     "One line at a time": _with_policy(extent=Extent.FIRST_LINE),
     "A fixed threshold": _with_policy(gate=ConfidenceGate(_THRESHOLD), stop_below=_THRESHOLD),
     "No n-gram cache": _with_policy(uses_ngram_cache=False),
+    "No related text": _with_context(related=NO_RELATED_TEXT),
+    "No steering of names": Variant(_without_names),
     "No lists of members": _with_context(members=Members()),
     "No snippets": _with_context(snippets=()),
 }

@@ -15,14 +15,14 @@ from ghostfill.engine.core.suggestion import Signals, Word, WordKind
 _ACCEPTING = 1.6
 # The cost of reading a wrong first word, and of a made-up member that looks real.
 _DISTRACTION, _MISLEADING = 1.75, 2.0
-# The cost of an ending such as `print()`, which looks finished and is not.
-_STUB = 2.0
 # The cost of typing the start of a hidden word, until the model is sure of it.
 _SETTLING = 3.5
 # Not every editor can accept one line, so each further line must be this likely after the last.
 _LEAST_FURTHER_LINE = 0.2
 # A very short text saves little. It is still shown if it is this sure, and leaves nothing missing.
 _SURE = 0.85
+# An offer of at most so many keys that only opens something, as `print()` does, is a stub.
+_STUB_KEYS = 8
 # A later suggestion is planned only this far, which keeps the work linear.
 _HORIZON_WORDS = 48
 _INDENTATION = re.compile(rb"(?<=\n)[ \t]+")
@@ -94,7 +94,7 @@ def _best_end(steps: list[_WordStep], given: float, worth: list[float]) -> tuple
     best: tuple[float, int | None] = 0.0, None
     # The expected gain from the cases in which a word so far is wrong.
     otherwise = -_DISTRACTION * (1 - steps[0].chance / given)
-    before, least, typed, lines, words = 1.0, 0.0, 0, 0, 0
+    before, least, typed, lines, words, is_stub = 1.0, 0.0, 0, 0, 0, False
     for at, step in enumerate(steps):
         chance, kind = step.chance / given, step.word.kind
         if chance < least:
@@ -108,10 +108,10 @@ def _best_end(steps: list[_WordStep], given: float, worth: list[float]) -> tuple
         if kind & WordKind.CAN_END:
             accepts = lines + words if kind & WordKind.CLOSED else 1
             gain = otherwise + chance * (typed - _ACCEPTING * accepts + worth[at])
-            best = (gain, at) if gain >= best[0] else best
-    # A stub is shown less readily, but is not cut shorter: that would make it no more whole.
-    is_stub = best[1] is not None and steps[best[1]].word.kind & WordKind.OPENS
-    return best[0] - _STUB * bool(is_stub), best[1]
+            if gain >= best[0]:
+                best, is_stub = (gain, at), bool(kind & WordKind.OPENS) and typed <= _STUB_KEYS
+    # A stub is hidden, and not cut shorter: that would make it no more whole.
+    return (0.0, None) if is_stub else best
 
 
 def _sure_end(text: bytes, steps: list[_WordStep]) -> int | None:

@@ -23,7 +23,7 @@ class WordKind(IntEnum):
     UNKNOWN_MEMBER = 8
     # The model came to an end after it, and was not cut off.
     FINISHES = 16
-    # Ending there leaves a call, a literal or a string with nothing in it yet.
+    # Ending there closes nothing, and leaves a call, a literal or a string with nothing in it.
     OPENS = 32
 
 

@@ -9,6 +9,7 @@ from ghostfill.grammars.automaton import in_code
 from ghostfill.grammars.constraint import Constraint
 from ghostfill.grammars.endings.closers import CandidateEnding
 from ghostfill.grammars.endings.ending import Ending, Refusal
+from ghostfill.grammars.language import CLOSERS
 from ghostfill.grammars.text.utf8 import WORD
 
 _ROUNDS = 3
@@ -51,7 +52,7 @@ def _classified(
         kind |= WordKind.LITERAL * (not in_code(gap.balance.scan(text[: word.end - 1]).stack))
         if proposal := constraint.proposal_at(word.end, has_ended=has_ended):
             kind |= _ending_kind(request, bool(proposal.closers))
-            kind |= WordKind.OPENS * _is_empty_pair(proposal)
+            kind |= WordKind.OPENS * _only_opens(proposal)
         words.append(word._replace(kind=kind))
     return tuple(words)
 
@@ -71,10 +72,11 @@ def _corrected(
     return tuple(corrected)
 
 
-def _is_empty_pair(proposal: CandidateEnding) -> bool:
-    """A block that is opened, with its closer on a later line, does not count."""
+def _only_opens(proposal: CandidateEnding) -> bool:
+    """A block, whose closer is on a later line, does not count. Nor does text that also closes."""
     at = len(proposal.text) - len(proposal.closers)
-    return proposal.text[at - 1 : at + 1] in _EMPTY_PAIRS
+    is_empty = proposal.text[at - 1 : at + 1] in _EMPTY_PAIRS
+    return is_empty and not any(each in proposal.text[:at] for each in CLOSERS)
 
 
 def _ending_kind(request: CompletionRequest, has_closers: bool) -> int:

@@ -18,7 +18,7 @@ VUE = "<script setup>\nconst count = ref(0);\nfunction inc() {{\n  {}\n}}\n</scr
             "def show(items):\n    for item in sorted(items):\n        print(█)\n",
         ),
         ("php", "<?php\ng('a█\nh('c');\n", "');\ng('", "<?php\ng('a');\ng('█')\nh('c');\n"),
-        ("ruby", 'g "a█\nh "c"\n', 'lpha", "', 'g "alpha", "█"\nh "c"\n'),
+        ("ruby", 'g "a█\nh "c"\n', 'lphabet", "', 'g "alphabet", "█"\nh "c"\n'),
         (
             "python",
             "def drop(item):\n    █\n    g(item)\n",
@@ -51,8 +51,8 @@ VUE = "<script setup>\nconst count = ref(0);\nfunction inc() {{\n  {}\n}}\n</scr
         (
             "sql",
             "SELECT a FROM b WHERE c =█\n",
-            " lower('",
-            "SELECT a FROM b WHERE c = lower('█')\n",
+            " coalesce('",
+            "SELECT a FROM b WHERE c = coalesce('█')\n",
         ),
         ("bash", "if █\n", "[[ -n a ]] && [[", "if [[ -n a ]] && [[█]]\n"),
         ("php", "<?php\nreturn f(g(█;\n", "first));\n", "<?php\nreturn f(g(first));█\n"),
@@ -154,7 +154,7 @@ def test_an_invoked_answer_needs_no_body_for_a_header_that_is_there():
 @pytest.mark.parametrize(
     ("language", "marked", "says", "expected"),
     [
-        ("rust", "impl A {\n    █\n}\n", "fn from(", "fn from(█)"),
+        ("rust", "impl A {\n    █\n}\n", "fn from_str(", "fn from_str(█)"),
         ("c", "█\n", "int main(", "int main(█)"),
         ("c", "█\n{\n  return g ();\n}\n", "double ", "double█"),
         ("cpp", "█\n", "int A::make(\n    ", "int A::make(\n    █\n)"),

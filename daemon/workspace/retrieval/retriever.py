@@ -67,11 +67,12 @@ class Retriever:
         return tuple(each for each in held.snippets if each.path not in ignored)
 
     def new_related_text(self, path: str) -> RelatedText | None:
-        """It goes with the file's latest snippets. None if it has been given already."""
-        if not (held := self._held.get(path)) or not held.related_text:
+        """It goes with the file's latest snippets. None if the last one that was given holds."""
+        if not (held := self._held.get(path)):
             return None
         make, held.related_text = held.related_text, None
-        return make(self._indexer.newly_ignored(held.paths))
+        ignored = self._indexer.newly_ignored(held.paths)
+        return make(ignored) if make else RelatedText() if ignored else None
 
     def _choose(
         self, here: Surroundings, windows: Sequence[WindowSize], circumstances: Hashable

@@ -93,3 +93,18 @@ async def test_the_history_keeps_nothing_secret_or_typed_in_a_pause(
     pause(session, "editor", is_paused)
     insert(session, 4, "b", uri)
     assert [each.new for each in session.editor.documents[uri].snapshot().edits] == remembered
+
+
+@pytest.mark.parametrize("is_plugin", [False, True])
+async def test_the_suggestion_after_an_accept_is_made_before_the_accept(session, model, is_plugin):
+    model.wishes = [(f"a = first_value\n{letter}", 1) for letter in "bcdefghijklmnopq"]
+    asked, generator = [], session.service.host.model.generator
+    generate = generator.generate
+    generator.generate = lambda request, *rest: (
+        asked.append(request.prefix) or generate(request, *rest)
+    )
+    session.handle(messages.Configure(is_plugin=is_plugin))
+    session.handle(messages.Open(URI, "python", SOURCE))
+    await suggest(session)
+    (offer,) = next(each for each in session.sent if isinstance(each, messages.Reply)).suggestions
+    await until(lambda: f"a = {offer.edit.new}" in asked)

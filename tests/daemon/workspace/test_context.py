@@ -200,3 +200,42 @@ def test_what_the_prompt_shows_is_left_to_the_model():
     wishes = [("lookup(5)", 0.6), ("lookup(7)", 0.4)]
     marked = "rates.lookup(7)\n" * 3 + "rates.█\n"
     assert ask("python", marked, model_says=wishes, trigger="automatic").text == "lookup(5)"
+
+
+@pytest.mark.usefixtures("whole_log")
+async def test_typing_in_a_function_never_changes_the_prompts_start(service, root, home):
+    async def prompt():
+        count = len(completions_in(home / "events"))
+        await client.items()
+        return (await until(lambda: completions_in(home / "events")[count:]))[-1]["prompt"]
+
+    (root / "post.py").write_text("def stamp(parcel_weight): ...\n")
+    async with editor(root=root) as client:
+        marked = "from shop import tax\n\ndef bill(order):\n    █\n"
+        client.open("python", marked, (root / "main.py").as_uri())
+        workspace, _ = await until(lambda: service.workspaces.holding("shop.py"))
+        await workspace.until_indexed()
+        async with asyncio.timeout(60):
+            while "first_version" not in (first := await prompt()):
+                await asyncio.sleep(0.2)
+        for typed in ("label = stamp(order)", "\n    ", "label = stamp(label)"):
+            client.insert(typed)
+            await asyncio.sleep(0.9)
+            assert (await prompt()).startswith(first.rstrip())
+
+
+async def test_a_literal_that_the_ngram_cache_has_seen_is_masked_as_a_name(
+    service, model, root, home
+):
+    (root / "shop.py").write_text("def tax(rate):\n" + "    rate = 1\n" * 9 + "    f('qwzrtplk')\n")
+    model.wishes = ["total = tax(qwzrtplk)"]
+    async with editor(root=root) as client:
+        client.open("python", "total = tax(█)\n", (root / "main.py").as_uri())
+        await client.items()
+        workspace, _ = await until(lambda: service.workspaces.holding("shop.py"))
+        await until(lambda: any(each.has(b"qwzrtplk") for each in workspace._related.values()))
+        count = len(await until(lambda: completions_in(home / "events")))
+        client.insert("q")
+        assert "wzrtplk" in str(await client.suggestions())
+    later = await until(lambda: completions_in(home / "events")[count:])
+    assert "wzrtpl" not in str(later)

@@ -7,7 +7,10 @@ import pytest
 
 from ghostfill.daemon.privacy.exclusions import Exclusions
 from ghostfill.daemon.workspace.indexer import Indexer
+from ghostfill.daemon.workspace.retrieval.retriever import Retriever
+from ghostfill.daemon.workspace.surroundings import Surroundings
 from ghostfill.daemon.workspace.tree import Tree
+from ghostfill.engine.model.profile import usual_windows
 from tests.daemon.workspace.test_choice import CODE, caught_up, chosen, indexed, write
 from tests.support.git import git
 
@@ -87,6 +90,15 @@ def test_a_new_rule_outside_the_workspace_holds_at_the_next_lookup(tmp_path):
     assert "private_rate" in chosen(indexer, "main.py", marked)
     write(top, {".git/info/exclude": "local.py\n"})
     assert "private_rate" not in chosen(indexer, "main.py", marked)
+
+
+def test_a_new_rule_takes_a_file_out_of_the_ngram_cache_too(tmp_path):
+    write(top := repository(tmp_path / "main"), {"api/local.py": "def tax(private_rate): ...\n"})
+    retriever, here = Retriever(indexer_of(top / "api")), Surroundings("m.py", "python", "tax(", "")
+    for has_it in (True, False):
+        retriever.snippets(here, usual_windows())
+        assert retriever.new_related_text("m.py").has(b"private_rate") == has_it
+        write(top, {".git/info/exclude": "local.py\n"})
 
 
 @pytest.mark.parametrize("fault", ["no git", "bad config"])

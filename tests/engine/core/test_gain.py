@@ -57,3 +57,17 @@ def test_min_confidence_replaces_it_and_still_ends_on_a_whole_thought():
     for threshold, text in {0.3: "MX", 0.5: ""}.items():
         policy = choose_policy(Trigger.AUTOMATIC, min_confidence=threshold)
         assert shown("x = █\n", says, policy=policy) == text
+
+
+@pytest.mark.parametrize(
+    ("stub", "is_shown"), [("print(", False), ('name = "', False), ("load_settings(", True)]
+)
+def test_an_offer_that_only_opens_something_must_save_more(stub, is_shown):
+    assert bool(shown("█\n", [(stub + UNSURE, 0.9), (UNSURE, 0.1)])) == is_shown
+
+
+def test_a_client_that_cannot_place_the_cursor_gets_the_name_and_no_empty_call():
+    says = f"settings.load({UNSURE}"
+    assert shown("x = █\n", says) == "settings.load()"
+    assert shown("x = █\n", says, places_cursor=False) == "settings.load"
+    assert shown("x = █\n", "settings.load()", places_cursor=False) == "settings.load()"
