@@ -17,7 +17,7 @@ from cachetools import LRUCache
 from ghostfill.daemon.privacy.exclusions import Exclusions
 from ghostfill.daemon.workers import Worker
 from ghostfill.daemon.workspace.retrieval.retriever import REMEMBERED_FILES
-from ghostfill.daemon.workspace.worker import IndexWorker
+from ghostfill.daemon.workspace.worker import CursorInFile, IndexWorker
 from ghostfill.engine.core.next_edit import Examples, Repeat
 from ghostfill.engine.core.related import NO_RELATED_TEXT, RelatedText
 from ghostfill.engine.core.request import CompletionRequest, RepositoryContext
@@ -51,7 +51,7 @@ class Workspace:
         self._on_problem = on_problem
         self._buffers: dict[str, str] = {}
         self._members: tuple[bytes, ...] = ()
-        self._related = LRUCache[str, RelatedText](REMEMBERED_FILES)
+        self._related = LRUCache[tuple[str, str], RelatedText](REMEMBERED_FILES)
         self._start = partial(Worker, partial(IndexWorker, root, exclusions, watches), self._note)
         self.worker: Worker[IndexWorker] = self._start()
         self._supervising = asyncio.create_task(self._supervise())
@@ -77,20 +77,22 @@ class Workspace:
     ) -> RepositoryContext:
         """With snippets for prompts of these sizes."""
         cursor, is_fresh = _cursor_of(path, request), request.policy.waits_for_context
-        found = self.worker.call(IndexWorker.context, *cursor, windows, is_fresh=is_fresh)
+        found = self.worker.call(IndexWorker.context, cursor, windows, is_fresh=is_fresh)
         context = await found or RepositoryContext()
         if (names := await self.worker.call(IndexWorker.new_members)) is not None:
             self._members = tuple(names.split())
         members = replace(context.members, workspace=self._members)
-        return replace(context, members=members, related=self._related.get(path, NO_RELATED_TEXT))
+        related = self._related.get((request.caller, path), NO_RELATED_TEXT)
+        return replace(context, members=members, related=related)
 
     async def with_steering(
         self, path: str, request: CompletionRequest, context: RepositoryContext
     ) -> RepositoryContext:
         """`context`, with what steers the keys that follow. That takes longer to find."""
-        found = await self.worker.call(IndexWorker.steering, *_cursor_of(path, request))
+        found = await self.worker.call(IndexWorker.steering, _cursor_of(path, request))
         related, by_receiver = found or (None, {})
-        self._related[path] = related = related or self._related.get(path, NO_RELATED_TEXT)
+        key = request.caller, path
+        self._related[key] = related = related or self._related.get(key, NO_RELATED_TEXT)
         members = replace(
             context.members, by_receiver=by_receiver | {**context.members.by_receiver}
         )
@@ -140,9 +142,9 @@ class Workspace:
             listener()
 
 
-def _cursor_of(path: str, request: CompletionRequest) -> tuple[str, str, str, str]:
+def _cursor_of(path: str, request: CompletionRequest) -> CursorInFile:
     sides = request.prefix[-_SIDE_CHARACTERS:], request.suffix[:_SIDE_CHARACTERS]
-    return path, request.file.language.name, *sides
+    return CursorInFile(path, request.file.language.name, *sides, request.caller)
 
 
 async def _in_time(call: asyncio.Future[_Result | None]) -> _Result | None:

@@ -32,8 +32,12 @@ _STARTS_STATEMENT = re.compile(rb"[ \t]*[A-Za-z_$]")
 
 
 class Surroundings:
-    def __init__(self, path: str, language: str, prefix: str, suffix: str) -> None:
+    def __init__(
+        self, path: str, language: str, prefix: str, suffix: str, caller: str = ""
+    ) -> None:
         self.path = path
+        # An editor and an HTTP client may work in the same file, and send different parts of it.
+        self.key = caller, path
         self.language = all_languages()[language]
         self.prefix, self.suffix = prefix.encode(), suffix.encode()
         start = line_start(self.prefix, len(self.prefix))

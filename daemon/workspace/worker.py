@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from ghostfill.daemon.privacy.exclusions import Exclusions
 from ghostfill.daemon.workers import Inbox
@@ -30,6 +31,14 @@ _POLL_S = 2.0
 _FEWEST_MEMBERS, _MOST_MEMBERS = 300, 50_000
 
 
+class CursorInFile(NamedTuple):
+    path: str
+    language: str
+    prefix: str
+    suffix: str
+    caller: str
+
+
 class IndexWorker:
     """Its notices are a warning's text, or None once the index has caught up with a change."""
 
@@ -53,28 +62,23 @@ class IndexWorker:
         self._resume()
 
     def context(
-        self,
-        path: str,
-        language: str,
-        prefix: str,
-        suffix: str,
-        windows: Sequence[WindowSize],
-        *,
-        is_fresh: bool,
+        self, cursor: CursorInFile, windows: Sequence[WindowSize], *, is_fresh: bool
     ) -> RepositoryContext:
         """With only the members for a dot at the cursor. `steering` has the others."""
-        index, here = self._catch_up().index, Surroundings(path, language, prefix, suffix)
+        index, here = self._catch_up().index, Surroundings(*cursor)
         snippets = self._retriever.snippets(here, windows, is_fresh=is_fresh)
         self._resume()
         members = MemberSearch(index, here).names([here.receiver] if here.receiver else [])
         return RepositoryContext(snippets, Members((), members))
 
     def steering(
-        self, path: str, language: str, prefix: str, suffix: str
+        self, cursor: CursorInFile
     ) -> tuple[RelatedText | None, dict[bytes, tuple[bytes, ...]]]:
         """The related text, if it is new, and the members of each receiver near the cursor."""
-        members = MemberSearch(self._indexer.index, Surroundings(path, language, prefix, suffix))
-        return self._retriever.new_related_text(path), members.nearby()
+        here = Surroundings(*cursor)
+        related = self._retriever.new_related_text(here)
+        self._resume()
+        return related, MemberSearch(self._indexer.index, here).nearby()
 
     def new_members(self) -> bytes | None:
         """Sorted, with spaces between them. None if they are the same as at the last call."""

@@ -1,19 +1,18 @@
 """The snippets for a cursor. They stay the same while the user works in one function."""
 
 import re
-import textwrap
-from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
-from itertools import groupby
+from functools import partial
 
 import numpy as np
 from cachetools import LRUCache
 
-from ghostfill.daemon.privacy.redaction import redact_together
+from ghostfill.daemon.privacy.redaction import REDACTED
 from ghostfill.daemon.workspace.indexer import Indexer
 from ghostfill.daemon.workspace.members import Member, MemberSearch
 from ghostfill.daemon.workspace.retrieval.candidates import CandidateLines, Values
+from ghostfill.daemon.workspace.retrieval.excerpts import snippets_of
 from ghostfill.daemon.workspace.retrieval.packing import pack
 from ghostfill.daemon.workspace.retrieval.related_files import related_files
 from ghostfill.daemon.workspace.retrieval.related_text import related_text
@@ -21,12 +20,10 @@ from ghostfill.daemon.workspace.retrieval.relevance import Relevance
 from ghostfill.daemon.workspace.surroundings import Surroundings
 from ghostfill.engine.core.related import RelatedText
 from ghostfill.engine.documents.windows import Snippet, WindowSize
-from ghostfill.grammars.text.newlines import normalised
 
 REMEMBERED_FILES = 8
 # After a move of more lines, the prompt's window is another one anyway.
 _SAME_PLACE_LINES = 60
-_LONGEST_LINE = 200
 # A window with more room than this makes do with the start of the largest one's snippets.
 _TIGHT_TOKENS = 200
 # What a line is worth besides its words, in words that are sure to be needed.
@@ -44,11 +41,18 @@ class _Retrieval:
     related_text: Callable[[Collection[str]], RelatedText] | None
     paths: list[str]
 
+    def suits(self, here: Surroundings) -> bool:
+        """Whether the cursor is still near, and its file still has the lines that came from it."""
+        own = (each.text for each in self.snippets if each.path == here.path)
+        lines = (e.strip().encode() for text in own for e in text.split("\n") if REDACTED not in e)
+        is_near = abs(self.row - here.row) <= _SAME_PLACE_LINES
+        return is_near and all(each in here.prefix or each in here.suffix for each in lines)
+
 
 class Retriever:
     def __init__(self, indexer: Indexer) -> None:
         self._indexer = indexer
-        self._held = LRUCache[str, _Retrieval](REMEMBERED_FILES)
+        self._held = LRUCache[tuple[str, str], _Retrieval](REMEMBERED_FILES)
 
     def snippets(
         self, here: Surroundings, windows: Sequence[WindowSize], *, is_fresh: bool = False
@@ -58,17 +62,16 @@ class Retriever:
         tight = (each for each in windows[:-1] if 0 < each.snippet_tokens < _TIGHT_TOKENS)
         wanted = windows[-1], *tight
         circumstances = wanted, here.function, self._indexer.index.changes_besides(here.path)
-        held = self._held.get(here.path)
+        held = self._held.get(here.key)
         # New snippets make the model read its whole prompt again.
-        is_same = held and held.circumstances == circumstances and not is_fresh
-        if not (held and is_same and abs(held.row - here.row) <= _SAME_PLACE_LINES):
-            held = self._held[here.path] = self._choose(here, wanted, circumstances)
+        if is_fresh or not held or held.circumstances != circumstances or not held.suits(here):
+            held = self._held[here.key] = self._choose(here, wanted, circumstances)
         ignored = self._indexer.newly_ignored({each.path for each in held.snippets})
         return tuple(each for each in held.snippets if each.path not in ignored)
 
-    def new_related_text(self, path: str) -> RelatedText | None:
+    def new_related_text(self, here: Surroundings) -> RelatedText | None:
         """It goes with the file's latest snippets. None if the last one that was given holds."""
-        if not (held := self._held.get(path)):
+        if not (held := self._held.get(here.key)):
             return None
         make, held.related_text = held.related_text, None
         ignored = self._indexer.newly_ignored(held.paths)
@@ -89,21 +92,12 @@ class Retriever:
         odds /= odds.sum() + 1e-9
         chances = chances + odds
         bonus += np.bincount(lines.defining_rows, odds[lines.defined], len(lines)) * _SIGNATURE
-        texts, snippets = cache(lambda file: lines.text_of(file).split(b"\n")), []
+        snippets: list[Snippet] = []
         for window in windows:
             shown, room = lines.shown_in(window), window.snippet_tokens
-            by_file: dict[int, list[int]] = {0: []}
-            for run in pack(
-                lines, lines.without_shown(chances, shown), bonus, shown, room, run_lines(room)
-            ):
-                file = int(lines.files[run.start])
-                first = int(lines.starts[file])
-                by_file.setdefault(file, []).extend(range(run.start - first, run.stop - first))
-            snippets += [
-                Snippet(normalised(lines.paths[file]), text, room)
-                for file, rows in by_file.items()
-                if rows and (text := _excerpt(texts(file), rows))
-            ]
+            missing = lines.without_shown(chances, shown)
+            runs = pack(lines, missing, bonus, shown, room, run_lines(room))
+            snippets += snippets_of(lines, runs, room)
         later = partial(related_text, lines, relevance.wide_match)
         return _Retrieval(circumstances, here.row, tuple(snippets), later, lines.paths)
 
@@ -126,18 +120,3 @@ def line_bonus(lines: CandidateLines, relevance: Relevance, here: Surroundings) 
     rows = (row - here.row + lines.cursor for row in here.headers)
     bonus[[each for each in rows if each >= 0]] += _HEADER
     return bonus
-
-
-def _excerpt(lines: list[bytes], rows: Iterable[int]) -> str:
-    """Secrets in ordinary source are redacted, or the model could repeat them in a suggestion."""
-    parts = []
-    for _, group in groupby(enumerate(sorted(rows)), lambda each: each[1] - each[0]):
-        run = [row for _, row in group]
-        # The line above may be what shows that a value is secret.
-        above = b"".join(lines[max(run[0] - 1, 0) : run[0]])[-_LONGEST_LINE:]
-        parts += [above, b"\n".join(lines[run[0] : run[-1] + 1])]
-    cleaned = redact_together(
-        [each.decode(errors="ignore") + "\n" for each in parts], at_cursors=False
-    )[0]
-    runs = (textwrap.dedent(each).split("\n") for each in cleaned[1::2])
-    return "\n".join(line[:_LONGEST_LINE] for run in runs for line in run if line)

@@ -97,7 +97,7 @@ def test_a_new_rule_takes_a_file_out_of_the_ngram_cache_too(tmp_path):
     retriever, here = Retriever(indexer_of(top / "api")), Surroundings("m.py", "python", "tax(", "")
     for has_it in (True, False):
         retriever.snippets(here, usual_windows())
-        assert retriever.new_related_text("m.py").has(b"private_rate") == has_it
+        assert retriever.new_related_text(here).has(b"private_rate") == has_it
         write(top, {".git/info/exclude": "local.py\n"})
 
 

@@ -33,7 +33,7 @@ def after(word, typed=""):
 def related_text(indexer, marked):
     retriever = Retriever(indexer)
     retriever.snippets(at(marked), [SMALL])
-    return retriever.new_related_text("m.py")
+    return retriever.new_related_text(at(marked))
 
 
 @pytest.mark.parametrize("room", [96, 320, 1536])
@@ -98,6 +98,19 @@ def test_snippets_change_only_with_the_function_another_file_or_a_request(tmp_pa
     indexer.note_buffer("post.py", b"def weigh(in_grams): ...\n")
     caught_up(indexer)
     assert "in_grams" in text(after("third"))
+
+
+def test_the_files_own_line_is_dropped_once_it_has_changed(tmp_path):
+    retriever, below = Retriever(indexer_for(tmp_path, {})), "total += 1\n" * 100 + "█"
+    for name in ("old_name", "new_name"):
+        assert name in str(retriever.snippets(at(f"total = {name}()\n{below}"), [SMALL]))
+
+
+def test_another_client_in_the_same_file_leaves_an_editors_snippets_alone(tmp_path):
+    retriever = Retriever(indexer_for(tmp_path, DECOYS | SHOP))
+    first = retriever.snippets(after("first"), [SMALL])
+    retriever.snippets(Surroundings("m.py", "python", "a = ", "", "http"), [SMALL])
+    assert retriever.snippets(after("first", " = Stamp("), [SMALL]) == first
 
 
 @pytest.mark.parametrize(
