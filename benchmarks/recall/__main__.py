@@ -88,7 +88,7 @@ def main() -> None:
     )
     parser.add_argument("--edits", action="store_true", help="edit the commit's other files first")
     parser.add_argument("--checkout", type=Path, help="another, set up, to measure beside this")
-    parser.add_argument("--editors", type=int, default=6, help="how many type at once")
+    parser.add_argument("--editors", type=int, default=6, help="at once; too many starve the index")
     options = parser.parse_args()
     cases = draw(options.repositories, options.cases, options.seed)
     servers.model_path()

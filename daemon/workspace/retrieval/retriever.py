@@ -1,9 +1,10 @@
 """The snippets for a cursor. They stay the same while the user works in one function."""
 
 import re
-from collections.abc import Callable, Collection, Hashable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from cachetools import LRUCache
@@ -32,9 +33,16 @@ _SIMILAR, _DEFINITION, _HEADER, _SIGNATURE = 0.003, 0.01, 0.06, 0.5
 _TOKENS_PER_RUN_LINE = 800
 
 
+class _Circumstances(NamedTuple):
+    windows: tuple[WindowSize, ...]
+    function: bytes
+    # How often other files have changed.
+    changes: int
+
+
 @dataclass
 class _Retrieval:
-    circumstances: Hashable
+    circumstances: _Circumstances
     row: int
     snippets: tuple[Snippet, ...]
     # Its argument is the paths to leave out. It is dropped once it has been called.
@@ -61,11 +69,13 @@ class Retriever:
         self._indexer.reread_rules()
         tight = (each for each in windows[:-1] if 0 < each.snippet_tokens < _TIGHT_TOKENS)
         wanted = windows[-1], *tight
-        circumstances = wanted, here.function, self._indexer.index.changes_besides(here.path)
-        held = self._held.get(here.key)
+        held, changes = self._held.get(here.key), self._indexer.index.changes_besides(here.path)
+        # While files are being indexed, each lookup would find another change.
+        changes = held.circumstances.changes if held and self._indexer.is_busy else changes
+        circumstances = _Circumstances(wanted, here.function, changes)
         # New snippets make the model read its whole prompt again.
         if is_fresh or not held or held.circumstances != circumstances or not held.suits(here):
-            held = self._held[here.key] = self._choose(here, wanted, circumstances)
+            held = self._held[here.key] = self._choose(here, circumstances)
         ignored = self._indexer.newly_ignored({each.path for each in held.snippets})
         return tuple(each for each in held.snippets if each.path not in ignored)
 
@@ -77,10 +87,8 @@ class Retriever:
         ignored = self._indexer.newly_ignored(held.paths)
         return make(ignored) if make else RelatedText() if ignored else None
 
-    def _choose(
-        self, here: Surroundings, windows: Sequence[WindowSize], circumstances: Hashable
-    ) -> _Retrieval:
-        indexer = self._indexer
+    def _choose(self, here: Surroundings, circumstances: _Circumstances) -> _Retrieval:
+        indexer, windows = self._indexer, circumstances.windows
         indexer.edits.follow(here.path, here.prefix + here.suffix)
         members = _members_at_cursor(indexer, here)
         lines = CandidateLines(indexer, here, related_files(indexer, here, (e for e, _ in members)))

@@ -100,6 +100,18 @@ def test_snippets_change_only_with_the_function_another_file_or_a_request(tmp_pa
     assert "in_grams" in text(after("third"))
 
 
+def test_snippets_wait_for_the_end_of_indexing_and_do_not_follow_each_file(tmp_path):
+    indexer = indexer_for(tmp_path, {})
+    retriever, here = Retriever(indexer), after("first")
+    first = retriever.snippets(here, [SMALL])
+    write(tmp_path, SHOP | {f"copy{n}.py": SHOP["shop.py"] for n in range(3)})
+    indexer.note_folder("")
+    while indexer.is_busy:
+        assert retriever.snippets(here, [SMALL]) == first
+        indexer.step()
+    assert "net_price" in str(retriever.snippets(here, [SMALL]))
+
+
 def test_the_files_own_line_is_dropped_once_it_has_changed(tmp_path):
     retriever, below = Retriever(indexer_for(tmp_path, {})), "total += 1\n" * 100 + "█"
     for name in ("old_name", "new_name"):
