@@ -21,7 +21,7 @@ from ghostfill.daemon.privacy.exclusions import Exclusions
 from ghostfill.daemon.workspace.process import Workspace
 from ghostfill.engine.core.gate import ConfidenceGate
 from ghostfill.engine.core.members import Members
-from ghostfill.engine.core.policy import Trigger, choose_policy
+from ghostfill.engine.core.policy import Length, Trigger, choose_policy
 from ghostfill.engine.core.related import NO_RELATED_TEXT
 from ghostfill.engine.core.request import ClientAbilities, CompletionRequest, RepositoryContext
 from ghostfill.engine.documents.identity import FileIdentity
@@ -54,6 +54,13 @@ def _with_policy(**changes) -> Variant:
     return Variant(lambda request: replace(request, policy=replace(request.policy, **changes)))
 
 
+def _with_length(length: Length) -> Variant:
+    policy = choose_policy(Trigger.AUTOMATIC, servers.MODEL, length=length)
+    return _with_policy(
+        gate=policy.gate, stop_below=policy.stop_below, further_line=policy.further_line
+    )
+
+
 def _without_names(request: CompletionRequest) -> CompletionRequest:
     related = replace(request.context.related, names=())
     return replace(request, context=replace(request.context, related=related))
@@ -76,6 +83,8 @@ VARIANTS = {
     "No steering of names": Variant(_without_names),
     "No lists of members": _with_context(members=Members()),
     "No snippets": _with_context(snippets=()),
+    '`length = "short"`': _with_length(Length.SHORT),
+    '`length = "long"`': _with_length(Length.LONG),
 }
 
 

@@ -106,6 +106,10 @@ class Constraint:
         at = first_of(self._demands.stop_texts, text, max(checked - self._longest_stop, 0))
         if at is not None and (self.stop is None or at < self.stop.offset):
             self.stop = Stop(Boundary.STOP_TEXT, at)
+        if not self._demands.has_room_for(text):
+            end = len(b"\n".join(text.split(b"\n")[: self._demands.max_lines]))
+            if self.stop is None or end < self.stop.offset:
+                self.stop = Stop(Boundary.LINE_END, end)
         has_new_line = b"\n" in self.text[checked:]
         self.has_line_to_commit = bool(self._on_commit) and self.stop is None and has_new_line
 

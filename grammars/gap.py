@@ -9,7 +9,7 @@ from ghostfill.grammars.balance import Balance
 from ghostfill.grammars.embedding import find_embedded
 from ghostfill.grammars.excerpt import LazyExcerpt, excerpt_bounds
 from ghostfill.grammars.indentation import Style, style_of
-from ghostfill.grammars.language import Language
+from ghostfill.grammars.language import Language, RegionKind
 from ghostfill.grammars.parsing.syntax import SyntaxCheck
 from ghostfill.grammars.parsing.trees import Parsed
 from ghostfill.grammars.text.utf8 import (
@@ -110,6 +110,20 @@ class Gap:
         """Whether the cursor is in the indentation of a line that is already written."""
         is_in_pair = bool(self.auto_closed) and self.rest.lstrip()[:1] not in b"}</>"
         return not self.line.strip() and bool(self.rest.strip()) and not is_in_pair
+
+    @property
+    def literal_kinds(self) -> frozenset[RegionKind]:
+        """Whether the cursor is in a comment or a string. A docstring is both."""
+        stack = self.balance.stack
+        region = stack[-1].region if stack else None
+        if region is None or region.holds_code or region.markup:
+            return frozenset()
+        if self.language.is_prose and region.kind is RegionKind.STRING:
+            return frozenset()
+        above, quotes, _ = self.prefix.rpartition(b'"""')
+        starts_statement = not line_at(above, len(above)).strip(b" \tr") and len(stack) == 1
+        is_docstring = quotes and region.close == quotes and starts_statement
+        return frozenset((region.kind, RegionKind.COMMENT if is_docstring else region.kind))
 
     def is_no_worse(self, text: bytes, replaces: int = 0) -> bool:
         return self.strictness is Strictness.OFF or self.balance.is_no_worse(text, replaces)

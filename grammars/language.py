@@ -15,7 +15,8 @@ CLOSERS = tuple(PAIRS.values())
 # HTML's elements that have no end tag.
 VOID_TAGS = frozenset(b"area base br col embed hr img input link meta source track wbr".split())
 _UNKNOWN = "unknown"
-_NO_LANGUAGE = (_UNKNOWN, "plaintext", "text")
+# The last two are modes of Emacs that serve many kinds of file.
+_NO_LANGUAGE = (_UNKNOWN, "plaintext", "text", "fundamental", "web")
 _DIALECTS = (("typescript", "typescriptreact"), ("json", "jsonc"))
 _SHEBANG = re.compile(r"#! *\S*/(?:env +(?:-\S+ +)*)?([A-Za-z]+)")
 _BRACKETS = {opener.decode(): closer.decode() for opener, closer in PAIRS.items()}

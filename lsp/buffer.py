@@ -27,6 +27,8 @@ class EditorBuffer:
         # The editor's own lines and their ends. The last line's end is empty.
         self._lines, self._ends = _split(text)
         self.text = self._as_text()
+        # Where the editor last asked, or its last edit ended.
+        self.cursor = 0
 
     def offset(self, position: types.Position) -> int:
         line, column = self._place(position)
@@ -50,8 +52,10 @@ class EditorBuffer:
         return types.TextEdit(self.range_of(edit), edit.new.replace("\n", newline))
 
     def apply(self, changes: Sequence[_Change]) -> tuple[Edit[str], ...]:
+        """Changes that change nothing are left out."""
         groups = changes[:-_SEPARATE_EDITS], *([each] for each in changes[-_SEPARATE_EDITS:])
-        return tuple(map(self._as_one_edit, filter(None, groups)))
+        edits = map(self._as_one_edit, filter(None, groups))
+        return tuple(each for each in edits if each.old or each.new)
 
     def _as_one_edit(self, changes: Sequence[_Change]) -> Edit[str]:
         old, first = self.text.string, changes[0]
@@ -61,7 +65,16 @@ class EditorBuffer:
         self.text = self._as_text()
         # Even a single change differs if it joins a CR and an LF, or removes a byte-order mark.
         is_exact = edit and edit.apply(old) == self.text.string
-        return edit if edit and is_exact else Edit(0, old, self.text.string).narrowed()
+        edit = edit if edit and is_exact else self._difference(old)
+        self.cursor = edit.new_end if edit.old or edit.new else self.cursor
+        return edit
+
+    def _difference(self, old: str) -> Edit[str]:
+        """Where text repeats, an insertion fits several places. It is put at the cursor."""
+        new, at = self.text.string, self.cursor
+        edit = Edit(0, old, new).narrowed()
+        typed = Edit(at, "", new[at : at + len(edit.new)])
+        return typed if not edit.old and at < edit.start and typed.apply(old) == new else edit
 
     def _splice(self, change: _Change) -> None:
         if not isinstance(change, _Partial):

@@ -8,17 +8,22 @@ from ghostfill.daemon.link import messages
 from ghostfill.daemon.link.messages import Cells, Change, Close, Indentation, Message, Open
 from ghostfill.lsp.buffer import EditorBuffer
 from ghostfill.lsp.connection import Connection
+from ghostfill.lsp.projects import Projects
 
 
 class Documents:
-    def __init__(self, connection: Connection, encoding: str) -> None:
+    def __init__(
+        self, connection: Connection, encoding: str, projects: Projects, *, reports_accepts: bool
+    ) -> None:
         self.buffers: dict[str, EditorBuffer] = {}
-        # The URIs that the daemon has. The other buffers are too large.
+        # The URIs that the daemon has. The other buffers are too large, or excluded.
         self.mirrored: set[str] = set()
         self._notebooks: dict[str, list[str]] = {}
         self._indentations: dict[str, Indentation] = {}
         self._connection = connection
         self._encoding = encoding
+        self._projects = projects
+        self._reports_accepts = reports_accepts
 
     def snapshot(self) -> Iterator[Message]:
         for uri, buffer in self.buffers.items():
@@ -31,7 +36,13 @@ class Documents:
     def open(self, item: types.TextDocumentItem) -> None:
         language = str(getattr(item.language_id, "value", item.language_id))
         self.buffers[item.uri] = EditorBuffer(language, item.text, self._encoding, item.version)
+        self._projects.read([item.uri])
         self._send_whole(item.uri)
+
+    def follow_projects(self, uri: str) -> None:
+        """A project's file may have changed since this document was last used."""
+        for each in self._projects.refresh(uri, self.buffers):
+            self._send_whole(each)
 
     def change(
         self,
@@ -40,13 +51,16 @@ class Documents:
     ) -> None:
         if buffer := self.buffers.get(uri := document.uri):
             buffer.version = document.version
+            self.follow_projects(uri)
+            if not (edits := buffer.apply(changes)):
+                return
             self._connection.abandon(uri)
-            edits = buffer.apply(changes)
             is_small = (
                 sum(len(each.old) + len(each.new) for each in edits) <= messages.LARGEST_DOCUMENT
             )
-            if uri in self.mirrored and is_small and self._fits(uri):
-                self._connection.send(Change(uri, edits))
+            if uri in self.mirrored and is_small and self._may_send(uri):
+                is_resent = isinstance(changes[-1], types.TextDocumentContentChangeWholeDocument)
+                self._connection.send(Change(uri, edits, is_resent and self._reports_accepts))
             else:
                 self._send_whole(uri)
 
@@ -56,6 +70,7 @@ class Documents:
         self._indentations.pop(uri, None)
         self._connection.abandon(uri)
         self._connection.send(Close(uri))
+        self._projects.forget(uri)
 
     def buffer_with(self, uri: str, text: str | None) -> EditorBuffer | None:
         """The open buffer, or one for a closed file. None if the open one has another text."""
@@ -63,7 +78,7 @@ class Documents:
         return buffer if text in (None, buffer.text.string) else None
 
     def set_indentation(self, uri: str, unit: str) -> None:
-        if uri in self.buffers:
+        if uri in self.buffers and self._indentations.get(uri) != Indentation(uri, unit):
             self._indentations[uri] = Indentation(uri, unit)
             self._connection.send(self._indentations[uri])
 
@@ -94,19 +109,21 @@ class Documents:
         self._set_cells(params.notebook_document.uri, [])
 
     def _send_whole(self, uri: str) -> None:
-        if self._fits(uri):
+        if self._may_send(uri):
             self.mirrored.add(uri)
             self._connection.send(
                 Open(uri, self.buffers[uri].language, self.buffers[uri].text.string)
             )
+            if uri in self._indentations:
+                self._connection.send(self._indentations[uri])
         elif uri in self.mirrored:
             self.mirrored.remove(uri)
             self._connection.send(Close(uri))
 
-    def _fits(self, uri: str) -> bool:
+    def _may_send(self, uri: str) -> bool:
         total = sum(len(self.buffers[each].text.string) for each in self.mirrored | {uri})
         is_small = len(self.buffers[uri].text.string) <= messages.LARGEST_DOCUMENT
-        return is_small and total <= messages.ALL_DOCUMENTS
+        return is_small and total <= messages.ALL_DOCUMENTS and not self._projects.excludes(uri)
 
     def _set_cells(self, notebook: str, cells: list[str]) -> None:
         self._notebooks[notebook] = cells

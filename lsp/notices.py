@@ -41,8 +41,12 @@ class Notices:
         self._last_problem: str | None = None
         self._last_answer: dict[str, object] = {}
         self._too_large: set[str] = set()
+        self._warned: set[str] = set()
         self._token: str | None = None
         self._has_begun = False
+        # Called with the daemon's status, and with why the last answer was empty.
+        self.on_status: Callable[[Status, str | None], None] = lambda *_: None
+        self._silence: str | None = None
 
     def note_status(self, status: Status) -> None:
         self._status = status
@@ -58,6 +62,7 @@ class Notices:
 
     def note_reply(self, reply: Reply, latency_ms: float) -> None:
         if reply.silence != "superseded":
+            self._silence = reply.silence
             self._last_answer = {
                 "latencyMs": round(latency_ms),
                 "silence": reply.silence,
@@ -73,10 +78,16 @@ class Notices:
                 f"characters, or less if other huge files are open."
             )
 
-    def _show_problem(self, problem: str) -> None:
+    def warn_once(self, problem: str) -> None:
+        """`ghostfill status` does not know of it, so it is shown whole."""
+        if problem not in self._warned:
+            self._warned.add(problem)
+            self._show_problem(problem, may_shorten=False)
+
+    def _show_problem(self, problem: str, *, may_shorten: bool = True) -> None:
         warning = types.MessageType.Warning
         self._server.window_log_message(types.LogMessageParams(warning, problem))
-        if self._is_terse:
+        if self._is_terse and may_shorten:
             problem = textwrap.shorten(problem, _NEOVIM_WIDTH, placeholder="... ghostfill status")
         self._server.window_show_message(types.ShowMessageParams(warning, problem))
 
@@ -97,6 +108,7 @@ class Notices:
             self._server.window_show_message(types.ShowMessageParams(info, message))
 
     def _send_status(self) -> None:
+        self.on_status(self._status, self._silence)
         if self._wants_status:
             self._server.protocol.notify(STATUS, self._status.report() | self._last_answer)
 

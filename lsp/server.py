@@ -6,12 +6,15 @@ import sys
 from importlib.metadata import version
 
 from lsprotocol import types
+from pygls.exceptions import JsonRpcMethodNotFound
 from pygls.lsp.server import LanguageServer
 
 from ghostfill.lsp.core import Core
-from ghostfill.lsp.dialects import copilot, plugin, standard
+from ghostfill.lsp.dialects import copilot, copilot_completions, next_edits, plugin, standard
+from ghostfill.lsp.protocol import Protocol
 
-_DIALECTS = (standard, copilot, plugin)
+_USUAL = (standard, next_edits, plugin)
+_COPILOT = (copilot, copilot_completions, next_edits)
 _ALL_NOTEBOOKS = types.NotebookDocumentSyncOptions(
     notebook_selector=[types.NotebookDocumentFilterWithNotebook(notebook="*")]
 )
@@ -21,19 +24,29 @@ _log = logging.getLogger(__name__)
 class _Server(LanguageServer):
     def report_server_error(self, error: Exception, source: object) -> None:
         """Log the error's type, instead of pygls's default pop-up."""
-        _log.error("%s", type(error).__name__)
+        # Copilot's clients ask for chat and more, and are told that there is none.
+        if not isinstance(error, JsonRpcMethodNotFound):
+            _log.error("%s", type(error).__name__)
 
 
-def run() -> None:
+def run(*, speaks_copilot: bool) -> None:
     # Editors copy standard error into their own logs, and pygls's messages quote the user's code.
     logging.getLogger("pygls").setLevel(logging.CRITICAL)
-    server = _Server("ghostfill", version("ghostfill"), notebook_document_sync=_ALL_NOTEBOOKS)
+    server = _Server(
+        "ghostfill",
+        version("ghostfill"),
+        notebook_document_sync=_ALL_NOTEBOOKS,
+        protocol_cls=Protocol,
+    )
+    protocol = server.protocol
+    assert isinstance(protocol, Protocol)
+    protocol.speaks_copilot = speaks_copilot
 
     @server.feature(types.INITIALIZE)
     def initialize(params: types.InitializeParams) -> None:
         # The handlers depend on what the editor can do.
-        core = Core(server, params)
-        for dialect in _DIALECTS:
+        core = Core(server, params, speaks_copilot=protocol.speaks_copilot)
+        for dialect in _COPILOT if protocol.speaks_copilot else _USUAL:
             dialect.register(core)
 
     @server.feature(types.EXIT)

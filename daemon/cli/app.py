@@ -19,6 +19,7 @@ from ghostfill.daemon.cli import (
     replay,
     scrub,
     serve,
+    setup,
     stats,
 )
 from ghostfill.daemon.cli.native_faults import exiting_during_a_load, switch_off_failed_parts
@@ -35,6 +36,7 @@ app = typer.Typer(
 )
 for command in (
     serve.serve,
+    setup.setup,
     complete.complete,
     control.status,
     control.stop,
@@ -85,7 +87,10 @@ def root(
         bool, typer.Option("--version", callback=_print_version, help="Print the version.")
     ] = False,
 ) -> None:
-    """Local code completion that keeps brackets balanced."""
+    """Local code completion that keeps brackets balanced.
+
+    With only --stdio, it is a language server for Copilot's clients.
+    """
     # It is to examine what a daemon would run.
     if context.invoked_subcommand == "doctor":
         switch_off_failed_parts()

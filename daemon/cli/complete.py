@@ -20,6 +20,7 @@ from ghostfill.daemon.config.settings import Settings, load_settings
 from ghostfill.daemon.editors.editor import OWNER
 from ghostfill.daemon.events.records import Origin
 from ghostfill.daemon.link.errors import UserError
+from ghostfill.daemon.link.projects import project_of
 from ghostfill.daemon.link.reasons import explain
 from ghostfill.daemon.server import lifecycle
 from ghostfill.daemon.service.switches import exclusions_of
@@ -56,6 +57,8 @@ def complete(
     config = find_folders().config_file
     settings = load_settings(config, model=model, device=device, threads=threads, low_power=True)
     file = FileIdentity.of(language, os.path.abspath(path), prefix)
+    for problem in project_of(file.path).problems:
+        _log.warning("%s", problem)
     client = ClientAbilities(is_whole_file=True)
     request = CompletionRequest(OWNER, prefix, suffix, file, client=client, max_tokens=max_tokens)
     with recording_faults():
@@ -81,7 +84,7 @@ async def _complete_once(
             progress.follow(service)
             await lifecycle.load_or_fail(service)
         request = replace(request, policy=service.policy(trigger, request.file))
-        if workspace:
+        if workspace and project_of(request.file.path).workspace_context:
             path = workspace.path_of(Path(request.file.path or ""))
             await workspace.until_indexed()
             cursor = path or "", request.normalised()[0]

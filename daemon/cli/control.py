@@ -7,6 +7,7 @@ import json
 import os
 import sys
 import webbrowser
+from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -43,7 +44,8 @@ def status(as_json: options.AsJson = False) -> None:
     folders = find_folders()
     report["crash"] = RuntimeFiles().crashes.latest()
     if report["state"] == "stopped":
-        report["problem"] = _settings_problem(folders.config_file) or report["crash"]
+        problem, report["overrides"] = _read_settings(folders.config_file)
+        report["problem"] = problem or report["crash"]
     paths = {"config": folders.config_file, "events": folders.events, "log": RuntimeFiles().log}
     report |= {name: str(path) for name, path in paths.items()}
     print(json.dumps(report) if as_json else _describe(report))
@@ -103,11 +105,13 @@ async def _find_or_start() -> Address:
             raise UserError(f"Cannot start the daemon: {str(error) or 'it timed out'}") from error
 
 
-def _settings_problem(config_file: Path) -> str | None:
+def _read_settings(config_file: Path) -> tuple[str, tuple[str, ...]]:
+    """Any problem with them, and what overrides the file."""
     try:
-        return " ".join(load_settings(config_file).notes) or None
+        settings = load_settings(config_file)
     except UserError as error:
-        return str(error)
+        return str(error), ()
+    return " ".join(settings.notes), settings.overrides
 
 
 async def _report() -> dict[str, Any] | None:
@@ -149,14 +153,22 @@ def _describe(report: dict[str, Any]) -> str:
             "State": report["state"] + (f" ({step}: {report['percent']}%)" if step else ""),
             "Model": report["model"] and f"{report['model']} on {report['device']}",
             "Power": report.get("saves_power") and _SAVING_POWER,
-            "Editors": str(report.get("editors", "")),
+            "Editors": describe_editors(report),
             "Test": probe and _describe_probe(probe),
             "Offer": report.get("offer") and ModelOffer(**report["offer"]).advice,
         }
+    rows["Settings"] = " ".join(report.get("overrides", ()))
     rows["Problem"] = report["problem"]
     rows["Earlier"] = report["crash"] != report["problem"] and report["crash"]
     rows |= {name.capitalize(): report[name] for name in ("config", "events", "log")}
     return "\n".join(f"{name:9}{value}" for name, value in rows.items() if value)
+
+
+def describe_editors(report: dict[str, Any]) -> str:
+    """Such as `3: Emacs with copilot.el, Neovim (2)`."""
+    counts = Counter(report.get("connected", ()))
+    names = ", ".join(name + f" ({count})" * (count > 1) for name, count in counts.items())
+    return f"{report.get('editors', '')}{': ' * bool(names)}{names}"
 
 
 def _describe_probe(probe: dict[str, Any]) -> str:

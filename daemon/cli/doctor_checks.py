@@ -18,6 +18,7 @@ from pathlib import Path
 
 import aiohttp
 
+from ghostfill.daemon.cli.control import describe_editors
 from ghostfill.daemon.cli.doctor_ollama import running_ollama
 from ghostfill.daemon.config.folders import Folders, find_folders
 from ghostfill.daemon.config.settings import Settings, load_settings
@@ -25,6 +26,7 @@ from ghostfill.daemon.http.keys import KeyStore
 from ghostfill.daemon.http.sockets import listen
 from ghostfill.daemon.link.client import DaemonClient
 from ghostfill.daemon.link.errors import UserError
+from ghostfill.daemon.link.projects import PROJECT_FILE, project_of
 from ghostfill.daemon.link.reasons import explain
 from ghostfill.daemon.link.remote import find_remote
 from ghostfill.daemon.models.defaults import stored_default, wanted_default
@@ -65,6 +67,8 @@ def examine(**flags: str | None) -> Iterator[Finding]:
     yield _install()
     settings, findings = _config(folders.config_file, flags)
     yield from findings
+    for problem in project_of(os.path.abspath(PROJECT_FILE)).problems:
+        yield Finding(Severity.WARN, "project", problem, "Correct or remove it.")
     yield _log_folder(folders.events)
     if settings is None:
         return
@@ -72,6 +76,7 @@ def examine(**flags: str | None) -> Iterator[Finding]:
     if settings.remote:
         yield asyncio.run(_remote())
         return
+    yield from asyncio.run(_daemon(settings))
     if not settings.upstream and (ollama := asyncio.run(running_ollama(settings.port))):
         yield Finding(Severity.OK, "ollama", ollama)
     # Run the engine in a subprocess, so that a native crash is reported as a finding.
@@ -108,7 +113,8 @@ def _config(path: Path, flags: dict[str, str | None]) -> tuple[Settings | None, 
         text = f"Others can read {path}, which may hold a key."
         findings.append(Finding(Severity.WARN, "config", text, f"chmod 600 {path}"))
     state = "is valid" if path.exists() else "does not exist, so the defaults apply"
-    return settings, findings or [Finding(Severity.OK, "config", f"{path} {state}")]
+    findings = findings or [Finding(Severity.OK, "config", f"{path} {state}")]
+    return settings, findings + [Finding(Severity.OK, "config", e) for e in settings.overrides]
 
 
 def _log_folder(folder: Path) -> Finding:
@@ -139,6 +145,19 @@ async def _port(settings: Settings, folders: Folders) -> Finding:
     except UserError as error:
         return Finding(Severity.FAIL, "port", str(error).replace(settings.host, "this host"))
     return Finding(Severity.OK, "port", f"{settings.port} is free")
+
+
+async def _daemon(settings: Settings) -> list[Finding]:
+    """The running daemon's editors. An editor may have started it with other variables."""
+    async with aiohttp.ClientSession() as http:
+        address, report = await (client := DaemonClient(http)).find(), {}
+        with contextlib.suppress(aiohttp.ClientError):
+            report = await client.status(address) if address else {}
+    overrides = (each for each in report.get("overrides", ()) if each not in settings.overrides)
+    findings = [Finding(Severity.OK, "config", f"In the running daemon, {e}") for e in overrides]
+    none = "None is connected. `ghostfill setup` prints the lines for yours"
+    editors = describe_editors(report) if report.get("editors") else none
+    return [*findings, Finding(Severity.OK, "editors", editors)]
 
 
 async def _remote() -> Finding:

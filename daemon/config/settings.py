@@ -19,22 +19,20 @@ from pydantic import (
 from pydantic_settings import BaseSettings, EnvSettingsSource, NoDecode, SettingsConfigDict
 from yarl import URL
 
-from ghostfill.daemon.config.near_misses import (
-    fail_closed,
-    flattened,
-    privacy_setting_near,
-    split_names,
-)
+from ghostfill.daemon.config.near_misses import fail_closed, privacy_setting_near
 from ghostfill.daemon.config.retention import LogCode, Retention
 from ghostfill.daemon.config.validation import describe
 from ghostfill.daemon.link.errors import UserError
+from ghostfill.daemon.link.preferences import MOST_LINES, Controls
+from ghostfill.daemon.link.setting_names import flattened, split_names
 from ghostfill.daemon.link.text_files import read_toml
-from ghostfill.engine.core.policy import Policy, Trigger, choose_policy
+from ghostfill.engine.core.policy import Length, Policy, Trigger, choose_policy
 from ghostfill.engine.documents.identity import FileIdentity
 from ghostfill.engine.model.devices import Device
 from ghostfill.engine.next_edit.sources.formats import FormatName, format_for
 from ghostfill.engine.prompts.planner import PromptLayout
 from ghostfill.grammars.endings.stops import Extent
+from ghostfill.grammars.language import RegionKind
 
 _log = logging.getLogger(__name__)
 
@@ -59,6 +57,10 @@ class Settings(BaseSettings):
     paused: bool = False
     manual_only: bool = False
     disabled_languages: _Names = frozenset()
+    suggest_in_comments: bool = True
+    suggest_in_strings: bool = True
+    max_lines: int = Field(default=0, ge=0, le=MOST_LINES)
+    length: Length = Length.NORMAL
     debounce_ms: int = Field(default=0, ge=0, le=10_000)
     low_power: bool = False
     # None follows the power supply.
@@ -89,6 +91,7 @@ class Settings(BaseSettings):
     remote: str | None = None
     remote_key: SecretStr | None = None
     _notes: tuple[str, ...] = PrivateAttr(())
+    _overrides: tuple[str, ...] = PrivateAttr(())
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -96,13 +99,29 @@ class Settings(BaseSettings):
         return self._notes
 
     @property
+    def overrides(self) -> tuple[str, ...]:
+        """A sentence for each value in the file that a variable or a flag has replaced."""
+        return self._overrides
+
+    @property
     def retention(self) -> Retention:
         return Retention(self.log_code, self.log_days, self.log_megabytes)
 
     def policy(
-        self, trigger: Trigger, model: str | None, file: FileIdentity, extent: Extent = Extent.BLOCK
+        self,
+        trigger: Trigger,
+        model: str | None,
+        file: FileIdentity,
+        extent: Extent = Extent.BLOCK,
+        nearer: Controls | None = None,
     ) -> Policy:
         """`extent` is how far a suggestion may go while the user types."""
+        own = self.suggest_in_comments, self.suggest_in_strings, self.max_lines
+        controls = (nearer or Controls()).over(Controls(*own))
+        wanted = {
+            RegionKind.COMMENT: controls.suggest_in_comments,
+            RegionKind.STRING: controls.suggest_in_strings,
+        }
         return choose_policy(
             trigger,
             model or "",
@@ -111,9 +130,14 @@ class Settings(BaseSettings):
             min_confidence=self.min_confidence,
             is_constrained=self.constraint,
             low_power=self.low_power,
+            silent_in=frozenset(kind for kind in wanted if not wanted[kind]),
+            max_lines=controls.max_lines or None,
+            length=Length(controls.length or self.length),
         )
 
-    @field_validator("device", "trigger", "layout", "fim_format", "next_edit_format", mode="before")
+    @field_validator(
+        "device", "trigger", "length", "layout", "fim_format", "next_edit_format", mode="before"
+    )
     @classmethod
     def _lower(cls, value: object) -> object:
         # llama.cpp's ROCm build is selected as `cuda`.
@@ -167,15 +191,19 @@ def load_settings(config_file: Path, **flags: Any) -> Settings:
     stored = {name: value for name, value in table.items() if name in Settings.model_fields}
     values = stored | variables
     notes = (*_unknown_in_file(config_file, table, values), *_misspelt_variables(values))
+    sources = {name: f"GHOSTFILL_{name.upper()}" for name in variables}
+    sources |= {name: "--" + name.replace("_", "-") for name in given}
     try:
         settings = Settings(**(values | given))
     except ValidationError as error:
         name = str(error.errors()[0]["loc"][0])
-        if name in given:
-            source = "--" + name.replace("_", "-")
-        else:
-            source = f"GHOSTFILL_{name.upper()}" if name in variables else str(config_file)
+        source = sources.get(name, config_file)
         raise UserError(f"Bad setting in {source}: {describe(error)}") from None
+    settings._overrides = tuple(
+        f"{sources[name]} overrides `{name}` in {config_file.name}."
+        for name, value in stored.items()
+        if name in sources and str(value).lower() != str((variables | given)[name]).lower()
+    )
     settings._notes = (*notes, *_exceptions_in(settings.secret_files))
     for note in settings.notes:
         _log.warning("%s", note)

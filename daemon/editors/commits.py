@@ -8,9 +8,9 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import parse_qs, unquote, urlsplit
 
+from ghostfill.daemon.link.uris import path_of
 from ghostfill.daemon.service.switches import SCISSORS
 from ghostfill.daemon.workspace.staged import Staged, staged_for_message, staged_in
-from ghostfill.daemon.workspace.uris import path_of
 from ghostfill.engine.core.request import CompletionRequest
 
 # Files are staged while the source-control box stays open.

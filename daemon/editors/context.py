@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from ghostfill.daemon.editors.editor import Editor
 from ghostfill.daemon.link.messages import MemberList
+from ghostfill.daemon.link.uris import path_of
 from ghostfill.daemon.privacy.exclusions import Exclusions
 from ghostfill.daemon.workspace.imports import import_edits
 from ghostfill.daemon.workspace.lookups import Lookups
 from ghostfill.daemon.workspace.process import Workspace
-from ghostfill.daemon.workspace.uris import path_of
 from ghostfill.engine.core.request import CompletionRequest
 from ghostfill.grammars.text.edit import Edit
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ghostfill.daemon.config import limits
 from ghostfill.daemon.events.cursor_text import CursorText
-from ghostfill.daemon.workspace.uris import key_of, name_of
+from ghostfill.daemon.link.uris import key_of, name_of
 from ghostfill.engine.documents.document import Document
 from ghostfill.engine.documents.edit_log import EditLog
 from ghostfill.engine.documents.identity import FileIdentity
@@ -35,9 +35,8 @@ class OpenDocuments(dict[str, OpenDocument]):
 
     def open(self, uri: str, language_id: str, text: str) -> None:
         key, path = key_of(uri), name_of(uri)
-        document = OpenDocument(
-            text, self.log, key=key, uri=uri, path=path, language_id=language_id or None
-        )
+        named = None if language_id in ("", "unknown") else language_id
+        document = OpenDocument(text, self.log, key=key, uri=uri, path=path, language_id=named)
         self[uri] = self.by_key[key] = document
 
     def close(self, uri: str) -> OpenDocument | None:

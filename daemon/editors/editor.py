@@ -1,16 +1,20 @@
 """What all parts of a session know of their editor: its rights, settings and documents."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ghostfill.daemon.editors.documents import OpenDocuments
+from ghostfill.daemon.events.cursor_text import CursorText
 from ghostfill.daemon.events.records import Origin
 from ghostfill.daemon.link.messages import Configure, Message
 from ghostfill.daemon.privacy.exclusions import Exclusions
 from ghostfill.daemon.service.service import Answer, Service
-from ghostfill.daemon.service.switches import AnyRequest, exclusions_of, why_private
+from ghostfill.daemon.service.switches import AnyRequest, exclusions_of, project_for, why_private
 from ghostfill.daemon.workspace.pool import Workspaces
+from ghostfill.engine.core.policy import Policy, Trigger
+from ghostfill.engine.core.request import CompletionRequest
 from ghostfill.engine.documents.identity import FileIdentity
+from ghostfill.grammars.endings.stops import Extent
 
 OWNER = "owner"
 
@@ -44,7 +48,16 @@ class Editor:
     def may_share(self, uri: str) -> bool:
         """Whether the workspace index may have this document's text."""
         is_on = self.service.settings.workspace_context and uri in self.documents
-        return is_on and not self.is_private(self.documents.identity(uri))
+        file = self.documents.identity(uri) if is_on else None
+        is_shared = file and project_for(file, self.settings).workspace_context
+        return bool(file and is_shared and not self.is_private(file))
+
+    def policy(self, trigger: Trigger, file: FileIdentity, extent: Extent = Extent.BLOCK) -> Policy:
+        return self.service.policy(trigger, file, extent, self.settings)
+
+    def text_for_log(self, request: CompletionRequest) -> CursorText:
+        is_logged = project_for(request.file, self.settings).log_code
+        return replace(CursorText.of(request), is_logged=is_logged)
 
     async def ask(self, request: AnyRequest) -> Answer:
         origin = Origin("lsp", self.settings.editor[:200], self.rights.user)

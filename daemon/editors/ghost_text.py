@@ -12,7 +12,6 @@ from ghostfill.daemon.editors.context import EditorContext
 from ghostfill.daemon.editors.editor import Editor
 from ghostfill.daemon.editors.offers import Offers
 from ghostfill.daemon.editors.replies import Replies
-from ghostfill.daemon.events.cursor_text import CursorText
 from ghostfill.daemon.link.messages import Ask, Extended, OfferedEdit, Reply
 from ghostfill.daemon.service.service import Answer
 from ghostfill.engine.core.cancellation import CancellationToken
@@ -98,23 +97,24 @@ class GhostText:
             editor.documents[ask.uri],
             editor.documents.text_after(ask.uri, _typed(ask)),
         )
+        is_in_menu = ask.selected is not None or editor.settings.is_menu
         client = ClientAbilities(
             is_whole_file=True,
-            may_replace=ask.selected is None and not editor.settings.is_menu,
+            may_replace=not (is_in_menu or editor.settings.only_inserts),
             places_cursor=editor.settings.is_plugin,
             supersedes=True,
             indent=document.indent,
         )
         # Our own editors show the first line at once, and ask again for the others.
         extent = Extent.FIRST_LINE if editor.settings.is_plugin else Extent.BLOCK
-        extent = extent if client.may_replace else Extent.LINE
+        extent = Extent.LINE if is_in_menu else extent
         trigger = Trigger.INVOKED if ask.is_invoked else Trigger.AUTOMATIC
         request = CompletionRequest(
             editor.rights.caller,
             text.prefix,
             text.suffix,
             text.file,
-            service.policy(trigger, text.file, extent),
+            editor.policy(trigger, text.file, extent),
             client,
             snapshot=service.documents.snapshot(document),
             cancellation=cancellation,
@@ -169,7 +169,7 @@ class GhostText:
                 different.setdefault(
                     found.text, OfferedEdit(answer.id, edit, found.closers, found.cuts)
                 )
-        text, source = typed.apply(request.snapshot.text), CursorText.of(request)
+        text, source = typed.apply(request.snapshot.text), self._editor.text_for_log(request)
         shown = self._offers.show_ghost_text(ask.uri, text, list(different.values()), source)
         return tuple(replace(each, edit=typed.then(each.edit)) for each in shown)
 
@@ -177,7 +177,8 @@ class GhostText:
         self.stop_extending()
         shown, decision = first.completion, first.completion.decision
         is_whole_line = shown.stop == Boundary.LINE_END and not (decision and decision.reason)
-        if request.policy.extent is Extent.FIRST_LINE and shown.text and is_whole_line:
+        may_grow = request.policy.extent is Extent.FIRST_LINE and request.policy.max_lines != 1
+        if may_grow and shown.text and is_whole_line:
             policy = extension_policy(request.policy, decision.probability if decision else 1.0)
             cancellation = CancellationToken(is_background=True)
             whole = replace(request, policy=policy, cancellation=cancellation)

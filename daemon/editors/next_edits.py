@@ -11,8 +11,8 @@ from ghostfill.daemon.editors.offers import Offer, Offers, Outcome
 from ghostfill.daemon.editors.other_files import EditorFiles, KnownReferences
 from ghostfill.daemon.editors.replies import Replies
 from ghostfill.daemon.link.messages import AskNextEdit, OfferedEdit, ReferenceList, Reply
+from ghostfill.daemon.link.uris import key_of
 from ghostfill.daemon.service.switches import switched_off
-from ghostfill.daemon.workspace.uris import key_of
 from ghostfill.engine.core.next_edit import Diagnostic, NextEditRequest, NoProposal
 from ghostfill.engine.next_edit.sources.refactorings import rest_of_rename
 from ghostfill.grammars.text.tokens import words_in

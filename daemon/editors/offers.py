@@ -1,4 +1,4 @@
-"""What becomes of ghost text and of next edits. Editors report only a full accept.
+"""What becomes of ghost text and of next edits. Most editors report only a full accept.
 
 An offer is shown, stands while the user's edits lead towards it, and ends with an `Outcome`.
 """
@@ -14,7 +14,7 @@ from ghostfill.daemon.editors.context import EditorContext
 from ghostfill.daemon.editors.editor import Editor
 from ghostfill.daemon.events.cursor_text import CursorText
 from ghostfill.daemon.link.messages import Imports, OfferedEdit
-from ghostfill.daemon.workspace.uris import key_of
+from ghostfill.daemon.link.uris import key_of
 from ghostfill.engine.core.suggestion import Fingerprint, Progress, Proposal
 from ghostfill.grammars.text.edit import Edit
 from ghostfill.grammars.text.remainders import remainder_in
@@ -50,6 +50,10 @@ class Offer:
     rest: Edit[str]
     # Set only for a next edit.
     fingerprint: Fingerprint | None = None
+    # The editor has said that its next edit is an accept.
+    is_being_accepted: bool = False
+    # How many characters the latest change entered.
+    last_step: int = 0
     shown_at: float = field(default_factory=time.monotonic)
 
     @property
@@ -115,7 +119,7 @@ class Offers:
             if offer.original != self._editor.documents[uri].text:
                 self.end(offer, Outcome.IGNORED)
 
-    def follow(self, uri: str, edits: Sequence[Edit[str]]) -> int:
+    def follow(self, uri: str, edits: Sequence[Edit[str]], may_be_keys: bool) -> int:
         """After a change. If it accepted ghost text, returns the length of the closers in it."""
         text, inserted = self._editor.documents[uri].text, "".join(each.new for each in edits)
         closers, key = self._closers_in(inserted), key_of(uri)
@@ -131,7 +135,7 @@ class Offers:
             self.end(self.next_edit, Outcome.IGNORED)
             self.end(self._undoable.pop()[1], Outcome.UNDONE)
         for offer in self._standing_in(uri):
-            self._advance(offer, text, inserted)
+            self._advance(offer, text, may_be_keys or all(map(_is_one_key, edits)))
         return closers
 
     def note_accept(self, offer_id: str) -> None:
@@ -143,6 +147,12 @@ class Offers:
             edit, entered, offer.choices = chosen[0].edit, offer.entered, chosen
             self.end(offer, Outcome.ACCEPTED, len(edit.new) - entered)
             self._add_imports(offer.key, edit.apply(offer.original), edit.start, edit.new_end)
+
+    def expect_accept(self, offer_id: str) -> None:
+        if self._typed_through and self._typed_through[0].id == offer_id:
+            self._log_typed_through(was_accepted=True)
+        elif (offer := self.ghost_text) and any(each.id == offer_id for each in offer.choices):
+            offer.is_being_accepted = True
 
     def end(self, offer: Offer | None, outcome: Outcome, characters: int | None = None) -> None:
         if offer is None:
@@ -167,7 +177,7 @@ class Offers:
     def _standing_in(self, uri: str) -> list[Offer]:
         return [e for e in (self.ghost_text, self.next_edit) if e and e.key == key_of(uri)]
 
-    def _advance(self, offer: Offer, text: str, inserted: str) -> None:
+    def _advance(self, offer: Offer, text: str, are_keys: bool) -> None:
         rests = {
             each: rest
             for each in offer.choices
@@ -185,7 +195,7 @@ class Offers:
         offer.choices = sorted(rests, key=lambda each: bool(rests[each].new))
         offer.rest = rests[offer.choices[0]]
         if offer.fingerprint is None:
-            self._advance_ghost_text(offer, text, offer.entered - entered, inserted)
+            self._advance_ghost_text(offer, text, offer.entered - entered, are_keys)
         elif offer.rest.old == offer.rest.new:
             is_begun = earlier != offer.choices[0].edit
             is_key = is_begun and max(len(earlier.old), len(earlier.new)) == 1
@@ -193,9 +203,9 @@ class Offers:
             self._undoable.append((hash((offer.key, offer.original)), replace(offer, original="")))
             self.end(offer, Outcome.TYPED_THROUGH if is_key else Outcome.ACCEPTED)
 
-    def _advance_ghost_text(self, offer: Offer, text: str, step: int, inserted: str) -> None:
-        # One key inserts several characters too, with a closer or the indentation.
-        is_key = step <= 1 or is_only_closers(inserted[1:].encode()) or inserted.isspace()
+    def _advance_ghost_text(self, offer: Offer, text: str, step: int, are_keys: bool) -> None:
+        is_key = step <= 0 or ((step == 1 or are_keys) and not offer.is_being_accepted)
+        offer.is_being_accepted, offer.last_step = False, max(step, 1)
         if not is_key:
             self._add_imports(offer.key, text, offer.choices[0].edit.start, offer.rest.start)
         if offer.rest.new:
@@ -214,7 +224,7 @@ class Offers:
             (offer, timer), self._typed_through = self._typed_through, None
             timer.cancel()
             if was_accepted:
-                self.end(offer, Outcome.ACCEPTED, 1)
+                self.end(offer, Outcome.ACCEPTED, offer.last_step)
             else:
                 self.end(offer, Outcome.TYPED_THROUGH)
 
@@ -246,6 +256,11 @@ class Offers:
         about: dict[str, object] = {"completion_id": offer.id, "elapsed": elapsed}
         about |= {} if offer.fingerprint else {"choice_index": 0}
         self._editor.service.events.add(event, about | fields, self._editor.rights.user, source)
+
+
+def _is_one_key(edit: Edit[str]) -> bool:
+    """One key inserts several characters too, with a closer or the indentation."""
+    return len(edit.new) <= 1 or is_only_closers(edit.new[1:].encode()) or edit.new.isspace()
 
 
 def _closers_by_end(offered: OfferedEdit) -> dict[int, str]:

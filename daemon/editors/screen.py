@@ -56,7 +56,7 @@ class ScreenReader:
             "".join(f"{each}\n" for each in lines),
             "",
             file,
-            service.policy(Trigger.AUTOMATIC, file),
+            editor.policy(Trigger.AUTOMATIC, file),
             snapshot=service.documents.snapshot(document),
             cancellation=cancellation,
         )

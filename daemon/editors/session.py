@@ -13,11 +13,10 @@ from ghostfill.daemon.editors.next_edits import NextEdits
 from ghostfill.daemon.editors.offers import Offers, Outcome
 from ghostfill.daemon.editors.replies import Replies
 from ghostfill.daemon.editors.screen import ScreenReader
-from ghostfill.daemon.events.cursor_text import CursorText
 from ghostfill.daemon.link import messages
 from ghostfill.daemon.link.messages import Ask, AskNextEdit, Message, Reply
+from ghostfill.daemon.link.uris import key_of, name_of
 from ghostfill.daemon.service.service import Service
-from ghostfill.daemon.workspace.uris import key_of
 from ghostfill.engine.core.completion import FinishReason
 from ghostfill.grammars.text.edit import Edit
 
@@ -46,7 +45,8 @@ class Session:
         editor, documents, offers = self.editor, self.editor.documents, self._offers
         match message:
             case messages.Configure():
-                editor.settings = message
+                by_path = {name_of(uri): each for uri, each in message.projects.items()}
+                editor.settings = msgspec.structs.replace(message, projects=by_path)
                 self._ghost_text.stop_extending()
                 self._drop_private_outcomes()
                 self._follow_settings()
@@ -57,8 +57,8 @@ class Session:
                 documents.open(uri, language, text)
                 offers.note_open(uri)
                 documents.check_size()
-            case messages.Change(uri, edits) if uri in documents and edits:
-                self._change(uri, edits)
+            case messages.Change(uri, edits, may_be_keys) if uri in documents and edits:
+                self._change(uri, edits, may_be_keys)
             case messages.Close(uri):
                 self._close(uri)
             case messages.Cells(notebook, uris):
@@ -96,8 +96,8 @@ class Session:
                     offers.end(offers.next_edit, Outcome.DISMISSED)
             case messages.Cancel(number):
                 self._replies.cancel(FinishReason.CANCELLED, lambda ask: ask.id == number)
-            case messages.Accepted(offer_id):
-                offers.note_accept(offer_id)
+            case messages.Accepted(offer_id, is_whole):
+                (offers.note_accept if is_whole else offers.expect_accept)(offer_id)
             case messages.ChooseModel(name) if editor.rights.choose_model:
                 editor.rights.choose_model(name)
             case messages.Download(is_paused) if editor.rights.choose_model:
@@ -116,7 +116,7 @@ class Session:
             for part in (self._offers, self._ghost_text.commits, self._context, self._screen):
                 part.forget(uri)
 
-    def _change(self, uri: str, edits: tuple[Edit[str], ...]) -> None:
+    def _change(self, uri: str, edits: tuple[Edit[str], ...], may_be_keys: bool) -> None:
         editor, service = self.editor, self.editor.service
         self._stop_work(uri, FinishReason.SUPERSEDED)
         editor.edited_at = time.monotonic()
@@ -130,7 +130,7 @@ class Session:
         for edit in edits:
             editor.documents[uri].apply(edit, is_recorded=not is_private)
         # Our own editors put the cursor before an accepted suggestion's closers.
-        closers = self._offers.follow(uri, edits) * editor.settings.is_plugin
+        closers = self._offers.follow(uri, edits, may_be_keys) * editor.settings.is_plugin
         if (cursor := _cursor_after(edits[-1])) is None:
             editor.documents.check_size()
             return
@@ -138,7 +138,7 @@ class Session:
         request = self._ghost_text.start_early(uri, cursor - closers, delay_s)
         self._context.note_cursor(uri, request)
         if not is_private:
-            service.outcomes.note_text(CursorText.of(request))
+            service.outcomes.note_text(editor.text_for_log(request))
 
     def _stop_work(self, uri: str, reason: FinishReason) -> None:
         self._replies.cancel(reason, lambda ask: ask.uri == uri or type(ask) is AskNextEdit)

@@ -18,6 +18,8 @@ class CursorText:
     is_whole_file: bool = False
     snippets: tuple[Snippet, ...] = ()
     related: RelatedText = NO_RELATED_TEXT
+    # False if its project keeps all code out of the log.
+    is_logged: bool = True
 
     @classmethod
     def of(cls, request: CompletionRequest) -> "CursorText":

@@ -71,7 +71,8 @@ class EventLog:
             "ts": int(time.time() * 1000),
             "event": {kind: fields},
         }
-        self._put(_Entry(record, self.retention.code, source))
+        is_logged = source is None or source.is_logged
+        self._put(_Entry(record, is_logged and self.retention.code, source))
 
     def note_text(self, source: CursorText) -> None:
         """A document before an edit, which may take words out of its strings and comments."""

@@ -13,6 +13,7 @@ from typing import Any
 
 import msgspec
 
+from ghostfill.daemon.link.preferences import Controls, Project
 from ghostfill.grammars.text.edit import Edit
 
 # Raise this with any change to a message, but for a new field that has a default. The runtime file
@@ -36,7 +37,7 @@ class _Tagged(msgspec.Struct, tag=True):
 
 
 class Configure(_Tagged):
-    """One editor's settings. They can only narrow what the daemon's settings allow."""
+    """One editor's settings. Its switches can only narrow what the daemon's settings allow."""
 
     editor: str = ""
     paused: bool = False
@@ -49,6 +50,13 @@ class Configure(_Tagged):
     is_plugin: bool = False
     applies_edits: bool = False
     edits_other_files: bool = False
+    # It cannot replace text right of the cursor.
+    only_inserts: bool = False
+    # The name of another project's plug-in, if one is the client.
+    client: str = ""
+    controls: Controls = Controls()
+    # By URI, for each open document that has one. A remote daemon cannot read their files.
+    projects: dict[str, Project] = msgspec.field(default_factory=dict)
 
 
 class Roots(_Tagged):
@@ -66,6 +74,8 @@ class Open(_Tagged):
 class Change(_Tagged):
     uri: str
     edits: tuple[Edit[str], ...]
+    # One edit may stand for many keys, so it is an accept only if the editor says so.
+    may_be_keys: bool = False
 
 
 class Close(_Tagged):
@@ -153,6 +163,8 @@ class Cancel(_Tagged):
 
 class Accepted(_Tagged):
     suggestion_id: str
+    # Otherwise the next edit shows how much was taken.
+    is_whole: bool = True
 
 
 class ChooseModel(_Tagged):

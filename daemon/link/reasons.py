@@ -2,12 +2,13 @@
 
 _STATUS = "`ghostfill status` says why."
 _DOCTOR = "Run `ghostfill doctor`."
+_WHERE = "in the editor's settings, config.toml or the project's .ghostfill.toml."
 _NOTHING_MORE = "The model had nothing to add before"
 
 EXPLANATIONS = {
     # The model and the checks.
-    "unsure": "The model was not sure enough. Alt+\\ asks anyway; if you have set "
-    "`min_confidence`, lower it.",
+    "unsure": "The model was not sure enough. Alt+\\ asks anyway. For more suggestions, "
+    'set `length` to "long", or lower any `min_confidence`.',
     "nothing_to_add": "The model had nothing to add.",
     "end_token": "The model had nothing to add.",
     "line_end": f"{_NOTHING_MORE} the end of the line.",
@@ -33,15 +34,19 @@ EXPLANATIONS = {
     "document_too_large": "The file is too large for suggestions.",
     "unknown_document": "The editor has not sent this file yet. Open it again.",
     # Settings.
-    "paused": "Ghostfill is paused. Resume it in the editor, or remove `paused` from config.toml.",
-    "manual_only": "Suggestions come only when you ask. Turn off `manual_only`, in the editor's "
-    "settings or in config.toml.",
-    "language_disabled": "This language is switched off. Take it out of `disabled_languages`, in "
-    "the editor's settings or in config.toml.",
+    "paused": "Ghostfill is paused. Resume it in the editor, or remove `paused` from config.toml "
+    "or the project's .ghostfill.toml.",
+    "manual_only": f"Suggestions come only when you ask. Turn off `manual_only`, {_WHERE}",
+    "language_disabled": "This language is switched off. Take it out of `disabled_languages`, "
+    f"{_WHERE}",
     "secret_file": "This file may hold secrets, so it is never read. If a pattern of yours names "
     "it, change `secret_files` in config.toml.",
-    "next_edit_off": "Next edits are off. Turn on `next_edit`, in the editor's settings or in "
-    "config.toml.",
+    "excluded": "The project's .ghostfill.toml excludes this file.",
+    "in_comment": "Suggestions in comments are off. Alt+\\ asks anyway; `suggest_in_comments` "
+    "turns them on.",
+    "in_string": "Suggestions in strings are off. Alt+\\ asks anyway; `suggest_in_strings` turns "
+    "them on.",
+    "next_edit_off": f"Next edits are off. Turn on `next_edit`, {_WHERE}",
     # The request.
     "superseded": "A newer key replaced the request before it was answered.",
     "cancelled": "The client withdrew the request before it was answered.",

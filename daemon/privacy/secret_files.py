@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from functools import lru_cache
 from urllib.parse import unquote
 
+from ghostfill.daemon.link.globs import expand_braces, with_slashes
+
 # Each matches the end of a path, in any letter case.
 _SECRET_FILES = (
     ".env .env.* .env-* .env_* *.env .envrc .dev.vars *.pem *.key *.p8 *.p12 *.pfx *.ppk *.jks "
@@ -35,7 +37,6 @@ _MOST_MARKS = 6
 _MOST_LINKS = 8
 # Windows sets no such variable, although its shells know it.
 _HOME = re.compile(r"^\$(?:HOME|\{HOME\})(?=[/\\]|$)")
-_ALTERNATIVES = re.compile(r"\{([^{}]*,[^{}]*)\}")
 
 
 @lru_cache(maxsize=1024)
@@ -53,10 +54,14 @@ def is_secret_file(path: str | None, language: str | None, more: frozenset[str])
     )
 
 
+def is_on_this_machine(path: str) -> bool:
+    """Whether a client's path may be looked up. A network share's would contact its host."""
+    return os.path.isabs(path) and path.isprintable() and path[:2] not in ("//", "\\\\")
+
+
 def leads_to_secret_file(path: str | None, more: frozenset[str]) -> bool:
     """Whether a symbolic link makes this another name for a secret file."""
-    # Looking up a network share would contact its host.
-    if not (path and os.path.isabs(path) and path.isprintable()) or path[:2] in ("//", "\\\\"):
+    if not (path and is_on_this_machine(path)):
         return False
     names = {os.path.realpath(path)}
     for _ in range(_MOST_LINKS):
@@ -79,7 +84,7 @@ def _originals(name: str) -> set[str]:
 
 @lru_cache(maxsize=4)
 def _secret_paths(more: frozenset[str]) -> re.Pattern[str]:
-    own = (glob for each in more for glob in _globs_of(each))
+    own = (glob for each in more for one in expand_braces(each) for glob in _globs_of(one))
     patterns = (each.lower().lstrip("/") for each in (*_SECRET_FILES.split(), *own))
     # A pattern for a name must not reach across folders.
     alternatives = (
@@ -91,14 +96,9 @@ def _secret_paths(more: frozenset[str]) -> re.Pattern[str]:
 
 def _globs_of(pattern: str) -> Iterator[str]:
     """All that it can mean in a `.gitignore` or a shell. It applies in every folder."""
-    if found := _ALTERNATIVES.search(pattern):
-        for each in found[1].split(","):
-            yield from _globs_of(pattern[: found.start()] + each + pattern[found.end() :])
-        return
     expanded = os.path.expandvars(os.path.expanduser(_HOME.sub("~", pattern.strip())))
     resolved = os.path.realpath(expanded) if os.path.isabs(expanded) else expanded
-    # A backslash escapes a space or a leading mark, and otherwise parts a Windows path.
-    for each in {re.sub(r"\\(?=[ #!])", "", e).replace("\\", "/") for e in (expanded, resolved)}:
-        glob = re.sub(r"^(?:\.{1,2}/|\*\*/)+", "", each).replace("[^", "[!").rstrip("/")
+    for each in {with_slashes(expanded), with_slashes(resolved)}:
+        glob = re.sub(r"^(?:\.{1,2}/|\*\*/)+", "", each).rstrip("/")
         for spelling in {glob, glob.replace("/**/", "/")} - {""}:
             yield from (spelling, f"{spelling}/*")

@@ -71,6 +71,7 @@ class Exchange(contextlib.AbstractContextManager["Exchange"]):
         return f"{'owner-http' if self._identity.is_owner else 'http'}:{claimed_user or ''}"
 
     def policy(self, asked: Trigger | None, default: Trigger, file: FileIdentity) -> Policy:
+        file = self._service.located(file) if self._identity.is_owner else file
         return self._service.policy(asked or self._service.settings.trigger or default, file)
 
     async def answer(self, request: Request) -> Answer:

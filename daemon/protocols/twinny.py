@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from ghostfill.daemon.workspace.uris import name_of
+from ghostfill.daemon.link.uris import name_of
 from ghostfill.engine.documents.windows import Snippet
 
 # Each line is wrapped in the language's comment marks.

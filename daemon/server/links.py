@@ -25,11 +25,16 @@ class Links:
     def __init__(
         self, service: Service, access: Access, choose_model: Callable[[str], None]
     ) -> None:
-        self.open: set[web.WebSocketResponse] = set()
+        self.open: dict[web.WebSocketResponse, Session] = {}
         self.last_open_at = time.monotonic()
         self._service = service
         self._access = access
         self._choose_model = choose_model
+
+    @property
+    def editors(self) -> list[str]:
+        """The name of each one that is connected."""
+        return [_name_of(each.editor.settings) for each in self.open.values()]
 
     def table(self) -> list[web.RouteDef]:
         return [web.get(messages.LINK_ROUTE, self._link)]
@@ -50,7 +55,7 @@ class Links:
         outbox: asyncio.Queue[messages.Message] = asyncio.Queue()
         sending = asyncio.create_task(messages.send_all(outbox, socket.send_str))
         session = Session(self._service, outbox.put_nowait, self._rights(identity))
-        self.open.add(socket)
+        self.open[socket] = session
         try:
             async for frame in socket:
                 is_revoked = self._access.identify(request) != identity
@@ -61,7 +66,7 @@ class Links:
         except (ValueError, RequestError) as error:
             _log.warning("Dropping an editor: %s", error)
         finally:
-            self.open.discard(socket)
+            del self.open[socket]
             self.last_open_at = time.monotonic()
             session.close()
             sending.cancel()
@@ -72,3 +77,11 @@ class Links:
             return Rights(identity.caller, None, self._service.workspaces, self._choose_model)
         # With a shared key, each connection is its own caller, so cached text is not shared.
         return Rights(identity.caller if identity.user else uuid.uuid4().hex, identity.user)
+
+
+def _name_of(settings: messages.Configure) -> str:
+    name = settings.editor[:60] or "An unnamed editor"
+    name += (
+        f" with {settings.client[:60]}" * bool(settings.client) + " (menu only)" * settings.is_menu
+    )
+    return "".join(filter(str.isprintable, name))

@@ -65,5 +65,6 @@ class OwnerRoutes:
             probe = {"text": completion.text, "silence": completion.silence, "ms": ms}
             probe["explanation"] = completion.silence and explain(completion.silence)
         about = {"url": address.url, "pid": address.pid, "version": address.version}
-        activity = {"editors": len(self._links.open), "probe": probe}
+        activity: dict[str, object] = {"editors": len(self._links.open), "probe": probe}
+        activity |= {"connected": self._links.editors, "overrides": service.settings.overrides}
         return json_reply(service.status.report() | about | activity)

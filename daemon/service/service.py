@@ -14,16 +14,17 @@ from ghostfill.daemon.events.log import EventLog
 from ghostfill.daemon.events.metrics import Metrics
 from ghostfill.daemon.events.outcomes import Outcomes
 from ghostfill.daemon.events.records import Origin, completion_record, next_edit_record
-from ghostfill.daemon.link.messages import State, Status
+from ghostfill.daemon.link.messages import Configure, State, Status
 from ghostfill.daemon.models.catalogue import CATALOGUE
 from ghostfill.daemon.models.host import Loader, ModelHost
+from ghostfill.daemon.privacy.secret_files import is_on_this_machine
 from ghostfill.daemon.service.client_context import ClientContext
 from ghostfill.daemon.service.next_edits import NextEditPredictor
 from ghostfill.daemon.service.overload import refuse_overload
 from ghostfill.daemon.service.switches import (
     AnyRequest,
     Declined,
-    Switches,
+    project_for,
     switched_off,
     why_private,
     without_private_context,
@@ -106,9 +107,23 @@ class Service:
         chosen = self.settings.battery_saver
         return self._is_on_battery if chosen is None else chosen
 
-    def policy(self, trigger: Trigger, file: FileIdentity, extent: Extent = Extent.BLOCK) -> Policy:
-        policy = self.settings.policy(trigger, self.host.name, file, extent)
+    def policy(
+        self,
+        trigger: Trigger,
+        file: FileIdentity,
+        extent: Extent = Extent.BLOCK,
+        editor: Configure | None = None,
+    ) -> Policy:
+        controls = project_for(file, editor).controls.over((editor or Configure()).controls)
+        policy = self.settings.policy(trigger, self.host.name, file, extent, controls)
         return replace(policy, saves_power=True) if self._saves_power else policy
+
+    def located(self, file: FileIdentity) -> FileIdentity:
+        """For the owner's HTTP clients: with its whole path, if an open workspace holds it."""
+        if file.path and (place := self.workspaces.holding(file.path)):
+            is_absolute = is_on_this_machine(file.path)
+            return file if is_absolute else replace(file, path=str(place[0].root / place[1]))
+        return file
 
     def note_battery(self, is_in_use: bool) -> None:
         self._is_on_battery = is_in_use
@@ -132,7 +147,7 @@ class Service:
         self,
         request: AnyRequest,
         origin: Origin,
-        editor: Switches | None = None,
+        editor: Configure | None = None,
         *,
         answer_id: str | None = None,
         may_see_workspaces: bool = False,
@@ -141,11 +156,13 @@ class Service:
         """Run and log a request. If the caller is cancelled, it stops but is still logged."""
         self.last_request_at = time.monotonic()
         answer_id, newline = answer_id or new_id(), "\n"
+        if may_see_workspaces and isinstance(request, CompletionRequest):
+            request = replace(request, file=self.located(request.file))
         reason = switched_off(request, self.settings, editor)
         if not reason and isinstance(request, CompletionRequest):
             if editor is None:
                 request, newline = request.normalised()
-                if may_see_workspaces:
+                if may_see_workspaces and project_for(request.file, None).workspace_context:
                     request = await self._client_context.added_to(request)
                 request = request.recognised_in(self.documents)
             request = without_private_context(request, self.settings, editor)
@@ -165,7 +182,7 @@ class Service:
         return Answer(answer_id, replace(completion, suggestion=written))
 
     def start_early(
-        self, request: CompletionRequest, editor: Switches
+        self, request: CompletionRequest, editor: Configure
     ) -> asyncio.Task[Completion] | None:
         """Start on a request that an editor is likely to send. It is logged only if it is sent."""
         model, settings = self.host.model, self.settings
@@ -174,7 +191,7 @@ class Service:
         allowed = without_private_context(request, settings, editor)
         return self._run(guarded(model.pipeline.complete(allowed)), allowed)
 
-    def read_screen(self, request: CompletionRequest, editor: Switches) -> None:
+    def read_screen(self, request: CompletionRequest, editor: Configure) -> None:
         """The request's prefix is the text on an editor's screen."""
         model = self.host.model
         if model and request.policy.prefetches and not switched_off(request, self.settings, editor):
@@ -211,7 +228,7 @@ class Service:
         answer_id: str,
         request: AnyRequest,
         origin: Origin,
-        editor: Switches | None,
+        editor: Configure | None,
         work: Awaitable[Completion],
     ) -> Answer:
         started = time.perf_counter()
@@ -227,6 +244,8 @@ class Service:
             text = _around_proposal(request, completion.proposal)
         # The settings may have changed while the request ran.
         if not isinstance(request, Continuation):
+            is_logged = all(project_for(e, editor).log_code for e in {request.file, text.file})
+            text = replace(text, is_logged=is_logged)
             if private := why_private(request.file, self.settings, editor):
                 completion, text = silent(private), CursorText(request.file)
             elif isinstance(request, CompletionRequest) and completion.stop not in ABORTED:

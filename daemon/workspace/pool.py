@@ -7,9 +7,9 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from ghostfill.daemon.link.uris import path_of
 from ghostfill.daemon.privacy.exclusions import Exclusions
 from ghostfill.daemon.workspace.process import Workspace
-from ghostfill.daemon.workspace.uris import path_of
 from ghostfill.engine.core.tasks import BackgroundTasks
 from ghostfill.grammars.language import all_languages
 

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from ghostfill.daemon.link.projects import PROJECT_FILE
 from ghostfill.daemon.privacy.exclusions import Exclusions
 from ghostfill.daemon.workspace.ignore import IgnoreRules
 from ghostfill.grammars.language import Language, detect_language
@@ -45,6 +46,7 @@ class Tree:
     ) -> None:
         self.root = root
         self._exclusions = exclusions
+        self._projects: dict[str, bytes] = {}
         self.rules = IgnoreRules(root, on_problem)
 
     def language_of(self, path: str) -> Language | None:
@@ -99,7 +101,10 @@ class Tree:
     def _read_rules(self, folder: str) -> bool:
         files = (f"{folder}.git/info/exclude", f"{folder}.gitignore")
         texts = (self._read_bytes(each).decode("utf-8-sig", "replace") for each in files)
-        return self.rules.note_folder(folder, "\n".join(filter(None, texts)))
+        project = self._read_bytes(folder + PROJECT_FILE)
+        is_new = self._projects.get(folder, b"") != project
+        self._projects[folder] = project
+        return self.rules.note_folder(folder, "\n".join(filter(None, texts))) or is_new
 
 
 def is_generated(content: bytes) -> bool:

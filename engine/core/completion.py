@@ -20,6 +20,8 @@ class FinishReason(StrEnum):
     SUPERSEDED = "superseded"
     LINE_TOO_LONG = "line_too_long"
     AHEAD_OF_CODE = "ahead_of_code"
+    IN_COMMENT = "in_comment"
+    IN_STRING = "in_string"
     STOP_TEXT = "stop_text"
     TIMED_OUT = "timed_out"
     INVALID = "invalid_request"

@@ -6,6 +6,7 @@ for each right word. So it can pay to stop before a doubtful word, and offer the
 
 import re
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ghostfill.engine.core.calibration import Calibration
 from ghostfill.engine.core.gate import Decision
@@ -28,8 +29,7 @@ _HORIZON_WORDS = 48
 _INDENTATION = re.compile(rb"(?<=\n)[ \t]+")
 
 
-@dataclass(frozen=True)
-class _WordStep:
+class _WordStep(NamedTuple):
     """One word, as the user would take it."""
 
     word: Word
@@ -46,14 +46,20 @@ class _WordStep:
 @dataclass(frozen=True)
 class ExpectedGainGate:
     calibration: Calibration = field(default_factory=Calibration)
+    # It plans with each chance raised to this power. Over 1, its text is shorter and surer.
+    caution: float = 1.0
+    # It shows no text that is less likely than this to be all right.
+    least_chance: float = 0.0
 
     def judge(self, text: bytes, signals: Signals) -> Decision:
         if not text.strip():
             return Decision(True, 1.0)
         steps = self._steps(text, signals.words)
         acceptance = steps[0].chance if steps else None
-        last = _best_first_end(steps)
-        if (last := _sure_end(text, steps) if last is None else last) is None:
+        likely = (each for each in steps if each.chance >= self.least_chance)
+        planned = [each._replace(chance=each.chance**self.caution) for each in likely]
+        last = _best_first_end(planned)
+        if (last := _sure_end(text, planned) if last is None else last) is None:
             is_unsure = not steps or any(each.can_end for each in steps)
             reason = "unsure" if is_unsure else None
             return Decision(False, acceptance or 0.0, 0, reason, acceptance)

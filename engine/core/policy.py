@@ -8,6 +8,7 @@ from ghostfill.engine.core.calibration import Calibration
 from ghostfill.engine.core.gain import ExpectedGainGate
 from ghostfill.engine.core.gate import ConfidenceGate, Gate
 from ghostfill.grammars.endings.stops import Extent
+from ghostfill.grammars.language import RegionKind
 
 # The gate rarely shows text that is less likely than this, so decoding it would only add delay.
 _STOP_BELOW = 0.15
@@ -18,6 +19,17 @@ _EXTENSION_DISCOUNT = 0.8
 class Trigger(StrEnum):
     AUTOMATIC = "automatic"  # the user is typing
     INVOKED = "invoked"  # the user asked
+
+
+class Length(StrEnum):
+    SHORT = "short"
+    NORMAL = "normal"
+    LONG = "long"
+
+
+# Decoding and the gate act as if each chance were raised to this power.
+_CAUTION = {Length.SHORT: 1.5, Length.NORMAL: 1.0, Length.LONG: 0.5}
+_LEAST_CHANCE_IF_SHORT = 0.6
 
 
 class WindowChoice(Enum):
@@ -42,6 +54,10 @@ class Policy:
     # Once decoding has taken this long, it starts no further line.
     patience_s: float = math.inf
     extent: Extent = Extent.SCOPE
+    max_lines: int | None = None
+    # With the cursor in one of these, nothing is suggested.
+    silent_in: frozenset[RegionKind] = frozenset()
+    length: Length = Length.NORMAL
     is_constrained: bool = True
     # Whether the file must parse afterwards, rather than merely be no worse.
     must_parse: bool = True
@@ -70,10 +86,15 @@ def choose_policy(
     min_confidence: float | None = None,
     is_constrained: bool = True,
     low_power: bool = False,
+    silent_in: frozenset[RegionKind] = frozenset(),
+    max_lines: int | None = None,
+    length: Length = Length.NORMAL,
 ) -> Policy:
-    policy = Policy(is_constrained=is_constrained)
+    policy = Policy(max_lines=max_lines, is_constrained=is_constrained)
     if trigger is Trigger.AUTOMATIC:
-        gain = ExpectedGainGate(Calibration.of(model))
+        caution = _CAUTION[length]
+        least = _LEAST_CHANCE_IF_SHORT * (length is Length.SHORT)
+        gain = ExpectedGainGate(Calibration.of(model), caution, least)
         policy = Policy(
             trigger,
             follows_typing=True,
@@ -82,11 +103,14 @@ def choose_policy(
             max_tokens=96,
             patience_s=1.0,
             extent=typing_extent,
+            max_lines=max_lines,
+            silent_in=silent_in,
+            length=length,
             is_constrained=is_constrained,
             must_parse=False,
             uses_ngram_cache=True,
-            stop_below=_STOP_BELOW if min_confidence is None else min_confidence,
-            further_line=4.0 if min_confidence is None else 1.0,
+            stop_below=_STOP_BELOW ** (1 / caution) if min_confidence is None else min_confidence,
+            further_line=4.0 ** (1 / caution) if min_confidence is None else 1.0,
             gate=gain if min_confidence is None else ConfidenceGate(min_confidence),
             reranks=False,
             has_alternatives=False,
@@ -101,7 +125,8 @@ def choose_policy(
 def extension_policy(first: Policy, probability: float) -> Policy:
     """The policy for the lines after a shown first line of that probability."""
     # They must not spoil a good first line, so decoding stops sooner than usual.
-    stop_below = max(_EXTENSION_DISCOUNT * probability, first.stop_below)
+    discount = _EXTENSION_DISCOUNT ** (1 / _CAUTION[first.length])
+    stop_below = max(discount * probability, first.stop_below)
     return replace(
         first,
         extent=Extent.BLOCK,

@@ -44,6 +44,7 @@ async def generate_candidate(
         must_end_line=request.client.overwrites_rest,
         places_cursor=request.client.places_cursor,
         stop_texts=tuple(map(str.encode, request.stop)),
+        max_lines=policy.max_lines,
     )
     constraint = Constraint(gap, _extent(request, gap), options, on_commit, request.avoid)
     work = await generator.generate(request, constraint)

@@ -10,6 +10,7 @@ from functools import partial
 from ghostfill.engine.core.buffer import Buffer
 from ghostfill.engine.core.completion import ABORTED, Completion, FinishReason, silent
 from ghostfill.engine.core.generator import Generator
+from ghostfill.engine.core.policy import Policy
 from ghostfill.engine.core.request import CompletionRequest
 from ghostfill.engine.core.stop_text import Listener
 from ghostfill.engine.core.tasks import BackgroundTasks
@@ -17,7 +18,7 @@ from ghostfill.engine.documents.document import Document
 from ghostfill.engine.pipeline.candidate import SMALL_BYTES, generate_candidate, is_small
 from ghostfill.engine.pipeline.reranker import Reranker
 from ghostfill.grammars.gap import Gap, read_gap
-from ghostfill.grammars.language import Language
+from ghostfill.grammars.language import Language, RegionKind
 
 _log = logging.getLogger(__name__)
 
@@ -38,9 +39,8 @@ class Completer:
         started = time.perf_counter()
         gap = await _read_gap(request, language, buffer)
         reading_ms = (time.perf_counter() - started) * 1000
-        # In the indentation of existing code, the user wants Tab to indent.
-        if policy.follows_typing and gap.is_ahead_of_code:
-            return replace(silent(FinishReason.AHEAD_OF_CODE), language=language.name)
+        if reason := _why_unwanted(policy, gap):
+            return replace(silent(reason), language=language.name)
 
         commit = on_commit if request.client.commits_lines else None
         first = await generate_candidate(generator, request, gap, commit)
@@ -68,6 +68,13 @@ async def guarded(work: Awaitable[Completion]) -> Completion:
     except Exception as error:  # a bug costs one request, and not the daemon
         _log.exception("A completion failed")
         return silent(FinishReason.FAILED, type(error).__name__)
+
+
+def _why_unwanted(policy: Policy, gap: Gap) -> FinishReason | None:
+    if policy.silent_in and (kinds := policy.silent_in & gap.literal_kinds):
+        return FinishReason.IN_COMMENT if RegionKind.COMMENT in kinds else FinishReason.IN_STRING
+    # In the indentation of existing code, the user wants Tab to indent.
+    return FinishReason.AHEAD_OF_CODE if policy.follows_typing and gap.is_ahead_of_code else None
 
 
 async def _read_gap(request: CompletionRequest, language: Language, buffer: Buffer) -> Gap:

@@ -132,4 +132,5 @@ def _fits(request: CompletionRequest, buffer: Buffer, text: bytes) -> bool:
         must_parse=False,
     )
     is_no_worse = gap.syntax is None or gap.syntax.judge(text, 0) is not Verdict.WORSE
-    return gap.is_no_worse(text) and is_no_worse
+    is_wanted = request.policy.silent_in.isdisjoint(gap.literal_kinds)
+    return is_wanted and gap.is_no_worse(text) and is_no_worse

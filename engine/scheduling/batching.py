@@ -76,7 +76,8 @@ def run_batch(jobs: list[Job], kv: KvState, profile: DeviceProfile, costs: Costs
             job.fail(error)
         return
     for job, tokens in shares.items():
-        job.model_s += batch.model_s
+        # One request may have several jobs here, and adds their times up.
+        job.model_s += batch.model_s * tokens / max(sum(shares.values()), 1)
         job.evaluated_tokens += tokens * has_run
         job.was_interrupted |= not has_run
 

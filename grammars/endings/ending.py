@@ -62,6 +62,8 @@ def verify(
     tries = _TRIES_IF_MUST_PARSE if options.must_parse else _TRIES
     for proposal in source.propose(gap, generated, options):
         text, replaces, closers, _ = proposal
+        if not options.has_room_for(text):
+            continue
         if not is_balanced(gap, proposal, is_whole=generated.is_all(text)):
             refusal = Refusal.UNBALANCED if text.strip() and not parsed else refusal
             continue

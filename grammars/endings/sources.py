@@ -34,6 +34,11 @@ class EndingOptions:
     places_cursor: bool = False
     # The text may hold none of these.
     stop_texts: tuple[bytes, ...] = ()
+    # With its closers, and with the cursor's own line.
+    max_lines: int | None = None
+
+    def has_room_for(self, text: bytes) -> bool:
+        return self.max_lines is None or text.count(b"\n") < self.max_lines
 
 
 @dataclass(frozen=True)
@@ -107,7 +112,7 @@ def ending_at(
         opens_line=opens_line,
         must_parse=options.must_parse,
     ):
-        if first_of(options.stop_texts, each.text) is None:
+        if first_of(options.stop_texts, each.text) is None and options.has_room_for(each.text):
             yield each
 
 

@@ -1,52 +1,83 @@
-"""Copilot's `textDocument/copilotInlineEdit`: one edit, anywhere in the file or in another."""
+"""What Copilot's clients need beside suggestions: a sign-in that always holds, and a status."""
 
+from collections.abc import Callable
+from importlib.metadata import version
 from typing import Any
 
-from lsprotocol import types
-
-from ghostfill.daemon.link.messages import AskNextEdit, OfferedEdit, Reply
-from ghostfill.grammars.text.newlines import normalised
+from ghostfill.daemon.link.messages import Accepted, State, Status
+from ghostfill.daemon.link.reasons import explain
 from ghostfill.lsp.core import ACCEPTED, Core
 
-_MOST_DIAGNOSTICS = 50
+_USER = "ghostfill (local)"
+_SWITCHED_OFF = ("paused", "language_disabled", "secret_file", "excluded", "document_too_large")
 
 
 def register(core: Core) -> None:
-    @core.server.feature("textDocument/copilotInlineEdit")
-    async def next_edit(params: Any) -> dict[str, Any]:
-        """Always return a list: one client fails on null, and shows any error to the user."""
-        uri, version = params.textDocument.uri, getattr(params.textDocument, "version", None)
-        buffer = core.documents.buffers.get(uri) if uri in core.documents.mirrored else None
-        if buffer is None or (isinstance(version, int) and version < buffer.version):
-            return {"edits": []}
-        context, asked_at = getattr(params, "context", None), buffer.version
-        diagnostics = tuple(
-            (buffer.offset(e.range.start), buffer.offset(e.range.end), normalised(e.message))
-            for e in (getattr(context, "diagnostics", None) or [])[:_MOST_DIAGNOSTICS]
-        )
-        is_invoked = getattr(context, "triggerKind", 0) == types.InlineCompletionTriggerKind.Invoked
-        number, cursor = next(core.connection.ids), buffer.offset(params.position)
-        reply = await core.connection.ask(AskNextEdit(number, uri, cursor, is_invoked, diagnostics))
-        if core.documents.buffers.get(uri) is not buffer or buffer.version != asked_at:
-            return {"edits": []}
-        if reply.silence == "searching":
-            return {"edits": [], "isIncomplete": True}
-        own = {"uri": uri, "version": asked_at if version is None else version}
-        return {"edits": [e for each in reply.suggestions if (e := _edit(core, own, each, reply))]}
+    _name_client(core, *(core.options.get(each) for each in ("editorInfo", "editorPluginInfo")))
 
+    def signed_in(status: str) -> dict[str, str]:
+        # Sublime's client would fetch that user's picture from GitHub.
+        is_sublime = core.settings.editor.startswith("Sublime")
+        return {"status": status} | ({} if is_sublime else {"user": _USER})
 
-def _edit(core: Core, own: dict[str, Any], offered: OfferedEdit, reply: Reply) -> dict[str, Any]:
-    """Empty if its file has changed meanwhile."""
-    uri = offered.uri or own["uri"]
-    if (buffer := core.documents.buffer_with(uri, reply.texts.get(uri))) is None:
-        return {}
-    version = buffer.version if uri in core.documents.buffers else None
-    edit = {
-        "text": offered.edit.new,
-        "range": buffer.range_of(offered.edit),
-        "textDocument": {"uri": uri, "version": version} if offered.uri else own,
-        "command": {"title": "Accepted", "command": ACCEPTED, "arguments": [offered.id]},
+    def set_editor_info(params: Any) -> str:
+        parts = (getattr(params, each, None) for each in ("editorInfo", "editorPluginInfo"))
+        _name_client(core, *({"name": getattr(each, "name", "")} for each in parts))
+        return "OK"
+
+    def note_accept(params: Any) -> str:
+        # It comes for a part too, with the length of the whole.
+        core.connection.send(Accepted(str(getattr(params, "uuid", "")), is_whole=False))
+        return "OK"
+
+    def note_part(params: Any) -> None:
+        if (command := params.item.command).command == ACCEPTED:
+            core.connection.send(Accepted(str(command.arguments[0]), is_whole=False))
+
+    replies: dict[str, Callable[[Any], object]] = {
+        "checkStatus": lambda _: signed_in("OK"),
+        "signInConfirm": lambda _: signed_in("OK"),
+        "signIn": lambda _: signed_in("AlreadySignedIn"),
+        "signInInitiate": lambda _: signed_in("AlreadySignedIn"),
+        "signOut": lambda _: {"status": "NotSignedIn"},
+        "getVersion": lambda _: {"version": version("ghostfill")},
+        "setEditorInfo": set_editor_info,
+        "notifyShown": lambda _: "OK",
+        "notifyAccepted": note_accept,
+        "notifyRejected": lambda _: "OK",
+        "copilot/models": lambda _: [],
+        "textDocument/didPartiallyAcceptCompletion": note_part,
     }
-    return (
-        edit | {"more": offered.more, "cursor": offered.cursor} if core.settings.is_plugin else edit
+    for method, handler in replies.items():
+        core.on(method, handler)
+    core.notices.on_status = _StatusSender(core).send
+
+
+def _name_client(core: Core, editor: object, plugin: object) -> None:
+    name, client = (
+        str(e.get("name") or "") if isinstance(e, dict) else "" for e in (editor, plugin)
     )
+    # Sublime's client calls its editor "vscode".
+    name = "Sublime Text" if client == "LSP-copilot" else core.settings.editor or name
+    core.configure(editor=name, client=client or core.settings.client)
+
+
+class _StatusSender:
+    def __init__(self, core: Core) -> None:
+        self._notify = core.server.protocol.notify
+        self._sent: object = None
+
+    def send(self, status: Status, silence: str | None) -> None:
+        # To these clients, the kind `Error` means signed out.
+        kind, message, is_busy = "Normal", "", status.state is State.LOADING
+        if status.problem:
+            kind, message = "Warning", status.problem
+        elif is_busy:
+            message = f"{status.step}: {status.percent}%" if status.step else "Loading the model"
+        elif silence in _SWITCHED_OFF:
+            kind, message = "Inactive", explain(silence)
+        if self._sent != (kind, message):
+            self._sent = kind, message
+            self._notify("didChangeStatus", {"kind": kind, "busy": is_busy, "message": message})
+            older = "InProgress" if is_busy else "Normal" if kind == "Inactive" else kind
+            self._notify("statusNotification", {"status": older, "message": message})

@@ -28,6 +28,9 @@ local function check_daemon(cmd)
     health.info(('%s (%d MB) would suit this machine. Run: ghostfill models pull %s'):format(name, status.offer.megabytes, name))
   end
   health.info('Settings: ' .. status.config)
+  for _, override in ipairs(status.overrides or {}) do
+    health.info(override)
+  end
 end
 
 function M.check()

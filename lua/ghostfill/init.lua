@@ -1,10 +1,13 @@
 -- Ghost text from `ghostfill lsp`, on the inline completion built into Neovim 0.12.
+local all_options = require('ghostfill.options')
 local buffers = require('ghostfill.buffers')
 local closers = require('ghostfill.closers')
 local cursor = require('ghostfill.cursor')
 local ghost = require('ghostfill.ghost')
 local install = require('ghostfill.install')
 local keys = require('ghostfill.keys')
+local messages = require('ghostfill.messages')
+local models = require('ghostfill.models')
 local next_edit = require('ghostfill.next_edit')
 local rename = require('ghostfill.rename')
 local status = require('ghostfill.status')
@@ -23,44 +26,10 @@ local M = {
   statusline = status.text,
 }
 
-local defaults = {
-  root_markers = { '.git', '.hg', 'pyproject.toml', 'package.json', 'go.mod', 'Cargo.toml' },
-  manual_only = false,
-  next_edit = true,
-  disabled_languages = {},
-  keys = {
-    accept = '<Tab>',
-    accept_word = '<M-Right>',
-    accept_line = '<M-Down>',
-    next = '<M-]>',
-    previous = '<M-[>',
-    trigger = '<M-\\>',
-    hide = '<C-]>',
-    dismiss = '<Esc>',
-  },
-}
-
-local options = defaults
+local options = all_options.with_defaults({})
 
 local function settings()
-  return {
-    paused = status.is_paused,
-    manualOnly = options.manual_only,
-    nextEdit = options.next_edit,
-    disabledLanguages = options.disabled_languages,
-  }
-end
-
--- A long message stops for a key press, so it waits until the user has stopped typing.
-local function show_message(_, message)
-  local function notify()
-    vim.notify('Ghostfill: ' .. message.message, vim.log.levels.WARN)
-  end
-  if vim.startswith(vim.api.nvim_get_mode().mode, 'i') then
-    vim.api.nvim_create_autocmd('InsertLeave', { once = true, callback = vim.schedule_wrap(notify) })
-  else
-    notify()
-  end
+  return all_options.for_server(options, status.is_paused)
 end
 
 local function send_settings()
@@ -92,9 +61,9 @@ local function start(program)
   if vim.fn.executable(cmd[1]) == 1 then
     vim.lsp.enable('ghostfill')
   elseif options.cmd then
-    show_message(nil, { message = 'not installed. See :checkhealth ghostfill' })
+    messages.warn('not installed. See :checkhealth ghostfill')
   else
-    show_message(nil, { message = 'not installed. Run :GhostfillInstall' })
+    messages.warn('not installed. Run :GhostfillInstall')
   end
 end
 
@@ -102,14 +71,18 @@ function M.setup(given)
   if not vim.lsp.inline_completion then
     return vim.notify('Ghostfill needs Neovim 0.12 or newer.', vim.log.levels.WARN)
   end
-  options = vim.tbl_deep_extend('force', defaults, given or {})
+  options = all_options.with_defaults(given or {})
+  local unknown = all_options.unknown_in(given or {})
+  if #unknown > 0 then
+    messages.warn_once(('unknown option %s. See :help ghostfill'):format(table.concat(unknown, ', ')))
+  end
   vim.lsp.config('ghostfill', {
     -- The root is the workspace that context comes from.
     root_markers = options.root_markers,
     -- The daemon starts work as soon as it hears of an edit.
     flags = { debounce_text_changes = 0 },
     handlers = {
-      ['window/showMessage'] = show_message,
+      ['window/showMessage'] = messages.on_notification,
       ['ghostfill/status'] = status.on_notification,
       ['ghostfill/extended'] = ghost.refresh,
       ['workspace/applyEdit'] = typing.apply_imports,
@@ -132,6 +105,9 @@ function M.setup(given)
   vim.api.nvim_create_user_command('GhostfillInstall', function(command)
     install.start(command.args ~= '' and command.args or options.bundle, start)
   end, { desc = 'Install a bundle', nargs = '?', complete = 'file' })
+  vim.api.nvim_create_user_command('GhostfillModel', function(command)
+    models.choose(command.fargs[1])
+  end, { desc = 'Choose a model', nargs = '?', complete = models.complete })
   vim.api.nvim_create_user_command('GhostfillToggle', M.toggle, { desc = 'Pause or resume' })
   vim.api.nvim_create_user_command('GhostfillToggleNextEdit', toggle_next_edit, { desc = 'Next edits on or off' })
   vim.api.nvim_create_user_command('GhostfillFinishRename', rename.finish, { desc = 'Take the rest of a rename' })

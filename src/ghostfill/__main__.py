@@ -11,15 +11,22 @@ def main() -> None:
     if sys.argv[1:] in (["lsp"], ["lsp", "--stdio"]):
         _run_language_server()
         return
+    if sys.argv[1:] == ["--stdio"]:
+        _serve_editor(speaks_copilot=True)
+        return
     from ghostfill.daemon.cli.app import run
 
     run(_run_language_server)
 
 
 def _run_language_server() -> None:
+    _serve_editor(speaks_copilot=False)
+
+
+def _serve_editor(*, speaks_copilot: bool) -> None:
     from ghostfill.lsp.server import run
 
-    run()
+    run(speaks_copilot=speaks_copilot)
 
 
 if __name__ == "__main__":

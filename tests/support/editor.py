@@ -39,6 +39,12 @@ class Editor:
         self._replies = {}
         self._reading = asyncio.create_task(self._read())
 
+    def initialize(self):
+        """The parameters, if this kind of client has its own."""
+
+    async def greet(self):
+        self.notify("initialized", {})
+
     def notify(self, method, params):
         self._send({"method": method, "params": params})
 
@@ -160,20 +166,22 @@ async def editor(
     root=None,
     name=None,
     cwd=None,
+    kind=Editor,
     **variables,
 ):
     pipe = asyncio.subprocess.PIPE
     process = await asyncio.create_subprocess_exec(
         *command, stdin=pipe, stdout=pipe, stderr=pipe, cwd=cwd, env=os.environ | variables
     )
-    client = Editor(process)
+    client = kind(process)
     try:
         options = {"status": True} | (options or {})
         params = {"capabilities": capabilities, "initializationOptions": options}
         params["clientInfo"] = name and {"name": name}
         params["workspaceFolders"] = root and [{"uri": root.as_uri(), "name": root.name}]
-        client.capabilities = (await client.request("initialize", params))["result"]["capabilities"]
-        client.notify("initialized", {})
+        reply = await client.request("initialize", client.initialize() or params)
+        client.capabilities = reply["result"]["capabilities"]
+        await client.greet()
         yield client
     finally:
         process.stdin.close()

@@ -91,5 +91,10 @@ function executable(): string {
 function settings(): object {
   const section = vscode.workspace.getConfiguration("ghostfill");
   const names = ["paused", "manualOnly", "nextEdit", "disabledLanguages"];
-  return Object.fromEntries(names.map((name) => [name, section.get(name)]));
+  // These follow config.toml unless they are set here.
+  const chosen = ["suggestInComments", "suggestInStrings", "maxLines", "length"].map((name) => {
+    const values = section.inspect(name);
+    return [name, values?.workspaceValue ?? values?.globalValue];
+  });
+  return Object.fromEntries([...names.map((name) => [name, section.get(name)]), ...chosen]);
 }

@@ -57,7 +57,15 @@ async def test_one_editors_list_leaves_another_alone(service, model, root):
         for client in (first, second):
             client.open("javascript", MAIN, (root / "main.js").as_uri())
         await prompts_until(first, model, "privateRate")
-        assert "privateRate" not in await prompts_until(second, model, "publicRate")
+        # The first editor's work in its pause may still be reaching the model.
+        second.insert("second_")
+        model.answered.clear()
+        async with asyncio.timeout(60):
+            while not any(b"second_" in e and b"publicRate" in e for e in model.answered):
+                second.insert("a")
+                await second.items()
+                await second.items(invoked=True)
+        assert not any(b"second_" in e and b"privateRate" in e for e in model.answered)
 
 
 async def test_workspace_context_is_turned_on_and_off(service, model, root):
