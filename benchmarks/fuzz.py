@@ -103,8 +103,7 @@ def log(data: atheris.FuzzedDataProvider) -> None:
     with suppress(UserError):
         records, stats = list(read_records([path], RecordWithCode)), Stats()
         assert len(records) >= _LOG.count(b"\n")
-        for record in records:
-            stats.add(record)
+        stats.add_files([path])
         stats.report()
         latest_cases(records, 9)
 

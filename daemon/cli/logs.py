@@ -33,7 +33,7 @@ def chosen_files(events: Path | None, since_ms: int = 0) -> list[Path]:
 
 
 def chosen_records(events: Path | None, since: str | None, kind: type[_Kind]) -> Iterator[_Kind]:
-    since_ms = _since_ms(since) if since else 0
+    since_ms = parse_since(since)
     return read_records(chosen_files(events, since_ms), kind, since_ms)
 
 
@@ -51,7 +51,9 @@ def table(*headings: str | Text, **options: Any) -> Table:
     return made
 
 
-def _since_ms(since: str) -> int:
+def parse_since(since: str | None) -> int:
+    if not since:
+        return 0
     try:
         if span := re.fullmatch(r"(\d{1,6}) ?([smhdw])", since.lower()):
             return max(int((time.time() - int(span[1]) * _UNIT_S[span[2]]) * 1000), 0)

@@ -6,9 +6,9 @@ from typing import Any
 from rich.console import Console
 from rich.table import Table
 
-from ghostfill.daemon.cli.logs import Events, Since, chosen_records, plain, table
+from ghostfill.daemon.cli.logs import Events, Since, chosen_files, parse_since, plain, table
 from ghostfill.daemon.cli.options import AsJson
-from ghostfill.daemon.events.schema import ABANDONED, Record
+from ghostfill.daemon.events.schema import ABANDONED
 from ghostfill.daemon.events.stats import Stats
 from ghostfill.daemon.link.reasons import explain
 
@@ -21,9 +21,8 @@ _LEGEND = (
 
 def stats(as_json: AsJson = False, since: Since = None, events: Events = None) -> None:
     """Sum up latency, acceptance and the reasons for silence."""
-    summed = Stats()
-    for record in chosen_records(events, since, Record):
-        summed.add(record)
+    summed, since_ms = Stats(), parse_since(since)
+    summed.add_files(chosen_files(events, since_ms), since_ms)
     report = summed.report()
     if as_json:
         print(json.dumps(report))
@@ -86,16 +85,17 @@ def _next_edit_table(report: dict[str, Any]) -> Table:
 
 
 def _cells(tally: dict[str, Any]) -> list[str]:
-    def share(value: float | None) -> str:
-        return "-" if value is None else f"{value:.0%}"
+    def share(part: int, whole: int) -> str:
+        """A half is rounded up, as on the dashboard."""
+        return f"{(200 * part + whole) // (2 * whole)}%" if whole else "-"
 
     asked = max(tally["completions"], 1)
     latency = [tally["latency_ms"][each] for each in ("p50", "p95")]
     return [
         f"{tally['completions']:,}",
-        share(tally["suggestions"] / asked),
-        share(tally["acceptance"]),
+        share(tally["suggestions"], asked),
+        share(tally["accepted"], tally["viewed"]),
         f"{tally['characters_saved']:,}",
         *("-" if each is None else f"{each:,.0f}" for each in latency),
-        share(tally["constrained"] / asked),
+        share(tally["constrained"], asked),
     ]

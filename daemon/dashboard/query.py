@@ -26,9 +26,7 @@ class Query(Struct):
     # The list reaches down to the row with this id, and `more` rows further.
     until: str = ""
     more: Annotated[int, Meta(ge=0, le=1000)] = 100
-    # These rows are listed even if they lie further down.
+    # These rows come with their records, and are listed even if they lie further down.
     open: tuple[str, ...] = ()
     # Of the last reply to this same query. Nothing is sent if the log has not changed since.
     version: str = ""
-    # The row whose records are wanted, in place of the overview.
-    id: str = ""

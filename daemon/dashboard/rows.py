@@ -1,97 +1,122 @@
-"""Choosing the rows that the page lists, and reading their text from the log."""
+"""Choosing the rows that the page lists."""
 
-import re
-from collections.abc import Iterator
-from itertools import islice
+import contextlib
+from collections.abc import Iterable
 from typing import Any
 
-from ghostfill.daemon.dashboard.index import LogIndex, Row, StaleError, lines_of
+import msgspec
+import numpy as np
+
+from ghostfill.daemon.dashboard.index import LogIndex, Numbers
 from ghostfill.daemon.dashboard.query import Query
-from ghostfill.daemon.events.reader import UNREADABLE, decoder_of
-from ghostfill.daemon.events.schema import ABANDONED, AnsweredWithCode, RecordWithCode
+from ghostfill.daemon.dashboard.search import Search
+from ghostfill.daemon.dashboard.texts import RowText, text_of
+from ghostfill.daemon.events.columns import FollowUpKind, Label
+from ghostfill.daemon.events.reader import UNREADABLE
+from ghostfill.daemon.events.schema import ABANDONED
+from ghostfill.daemon.link.reasons import explain
 
 _SHOWN_CHARACTERS = 120
-_FILTERS = ("language", "reason", "outcome", "model", "user", "source")
-_decode = decoder_of(RecordWithCode)
+# A longer list loses its newest rows, since the user is reading further down.
+_MOST_ROWS = 2000
+_ONLY_OF_NEXT_EDITS = ("undone", "ignored")
 
 
-class Search:
-    """Looks in a row's id, path, cursor line and suggestion, in any letter case."""
-
-    def __init__(self, text: str) -> None:
-        self.text = text
-        self._wanted = text.strip().lower()
-        # JSON escapes no part of a word, so most records need no decoding.
-        self._word = max(re.findall(rb"\w+", self._wanted.encode()), key=len, default=b"")
-        self._found: dict[tuple[str, int], bool] = {}
-
-    def matches(self, row: Row) -> bool:
-        if not self._wanted:
-            return True
-        if (found := self._found.get((row.id, row.ts))) is None:
-            found = self._found[row.id, row.ts] = self._matches(row)
-        return found
-
-    def _matches(self, row: Row) -> bool:
-        if self._word not in (line := next(lines_of(row))).lower():
-            return False
-        answered = _answered(row, line)
-        return self._wanted in f"{row.id}\n{row.path}\n{_line(answered)}{answered.text}".lower()
-
-
-def listed_rows(index: LogIndex, query: Query, search: Search) -> dict[str, Any]:
-    """Newest first."""
-    last, rows, end = index.by_id.get(query.until), index.rows, len(index.rows)
-    # By position in the log, since many records may share a millisecond.
-    end = next((at for at in reversed(range(end)) if rows[at] is last), end) if last else end
-    listed = [each for each in _chosen(rows[end:], query) if search.matches(each)]
-    older = filter(search.matches, _chosen(rows[:end], query))
-    listed += islice(older, query.more)
-    ids, until = {each.id for each in listed}, listed[-1].id if listed else ""
-    listed += (index.by_id[each] for each in query.open if each in index.by_id and each not in ids)
-    return {"rows": list(map(_summary, listed)), "until": until, "has_older": any(older)}
-
-
-def _chosen(rows: list[Row], query: Query) -> Iterator[Row]:
-    wanted = [(name, value) for name in _FILTERS if (value := getattr(query, name))]
-    file, kind = query.file.strip().lower(), query.kind
-    for row in reversed(rows):
-        is_of_kind = {"shown": not row.reason, "steered": row.is_steered}.get(kind, True)
-        if (
-            is_of_kind
-            and (row.source is not None) == (kind == "next_edit")
-            and (query.reason or row.reason not in ABANDONED)
-            and file in row.path.lower()
-            and all(getattr(row, name) == value for name, value in wanted)
-        ):
-            yield row
-
-
-def _summary(row: Row) -> dict[str, Any]:
-    answered = _answered(row, next(lines_of(row)))
-    following = (answered.segments and answered.segments.suffix) or ""
-    return {name: getattr(row, name) for name in ("id", "ts", "path", *_FILTERS)} | {
-        "line": _line(answered)[-_SHOWN_CHARACTERS:].lstrip(),
-        "removed": following[: min(answered.replaces, _SHOWN_CHARACTERS)] if row.source else "",
-        "text": answered.text[:_SHOWN_CHARACTERS],
-        "characters": answered.length,
-        "masking": answered.masking,
-        "ms": answered.timings_ms.total,
-        "records": len(row.records),
+def listed_rows(index: LogIndex, query: Query, search: Search, deadline: float) -> dict[str, Any]:
+    """Newest first. They go by position in the log, since many may share a millisecond."""
+    chosen, last = _chosen(index, query, search), _row_named(index, query.until)
+    reach = 0 if last is None else int((chosen >= last).sum())
+    wanted = query.more or (0 if reach else Query().more)
+    above = search.first_matches(index, chosen[:reach], reach, deadline)
+    older = search.first_matches(index, chosen[reach:], wanted + 1, deadline)
+    reached = np.concatenate((above, older[:wanted]))
+    listed = reached[-_MOST_ROWS:].tolist()
+    opened = {number for each in query.open if (number := _row_named(index, each)) is not None}
+    numbers = sorted({*listed, *opened}, reverse=True)
+    rows, apart = _summaries(index, numbers, opened), opened.difference(listed)
+    for at, number in enumerate(numbers[1:], 1):
+        if apart & {number, previous := numbers[at - 1]}:
+            rows[at]["follows_gap"] = bool(((chosen < previous) & (chosen > number)).any())
+    return {
+        "rows": rows,
+        "until": rows[numbers.index(listed[-1])]["id"] if listed else "",
+        "newer": len(reached) - len(listed),
+        "has_older": len(older) > wanted,
     }
 
 
-def _answered(row: Row, line: bytes) -> AnsweredWithCode:
-    try:
-        event = _decode(line).event
-    except UNREADABLE:
-        # Totals skip the code, so they count a record whose code is damaged.
-        return AnsweredWithCode(row.id)
-    answered = event.completion or event.next_edit
-    if answered is None or answered.completion_id != row.id:
-        raise StaleError
-    return answered
+def _row_named(index: LogIndex, completion_id: str) -> int | None:
+    numbers = index.rows_with(completion_id) if completion_id else np.empty(0, np.intp)
+    texts = zip(numbers.tolist(), _texts(index, numbers.tolist()), strict=True)
+    return next((at for at, each in texts if each.answered.completion_id == completion_id), None)
 
 
-def _line(answered: AnsweredWithCode) -> str:
-    return answered.segments.prefix.rpartition("\n")[2] if answered.segments else ""
+def _texts(index: LogIndex, numbers: list[int]) -> Iterable[RowText]:
+    lines = index.lines_at(index.rows[numbers])
+    return (text_of(index, number, line) for number, line in zip(numbers, lines, strict=True))
+
+
+def _chosen(index: LogIndex, query: Query, search: Search) -> Numbers:
+    """By all but the search."""
+    rows, has_search = index.rows, bool(search.wanted)
+    is_chosen = np.array([_is_wanted(e, query, has_search) for e in index.labels], np.bool_)
+    is_chosen = is_chosen[rows["label"]]
+    if file := query.file.strip().lower():
+        is_chosen &= np.array([file in e.lower() for e in index.paths], np.bool_)[rows["path"]]
+    if query.kind == "steered":
+        is_chosen &= rows["is_steered"]
+    if query.outcome:
+        is_chosen &= rows["outcome"] == FollowUpKind.__members__.get(query.outcome.upper(), 0)
+    return np.flatnonzero(is_chosen)[::-1]
+
+
+def _is_wanted(label: Label, query: Query, has_search: bool) -> bool:
+    values = label._replace(model=label.model or "unknown")
+    for name in ("language", "reason", "model", "user", "source"):
+        if getattr(query, name) not in ("", getattr(values, name)):
+            return False
+    if query.outcome in ("shown", "silent") and (query.outcome == "silent") != bool(label.reason):
+        return False
+    if label.is_next_edit:
+        is_sought = has_search or query.source or query.outcome in _ONLY_OF_NEXT_EDITS
+        return bool(label.source and (query.kind == "next_edit" or is_sought))
+    if query.kind == "next_edit" or (query.kind == "shown" and label.reason):
+        return False
+    return bool(query.reason or has_search or label.reason not in ABANDONED)
+
+
+def _summaries(index: LogIndex, numbers: list[int], opened: set[int]) -> list[dict[str, Any]]:
+    labels, paths, summaries = list(index.labels), list(index.paths), []
+    for number, found in zip(numbers, _texts(index, numbers), strict=True):
+        row, answered = index.rows[number], found.answered
+        label, kind = labels[row["label"]], FollowUpKind(row["outcome"])
+        following = (answered.segments and answered.segments.suffix) or ""
+        removed = min(answered.replaces, _SHOWN_CHARACTERS) if label.source else 0
+        summary = label._asdict() | {
+            "id": answered.completion_id,
+            "ts": int(row["ts"]),
+            "path": paths[row["path"]],
+            "outcome": kind.name.lower() if kind else "silent" if label.reason else "shown",
+            "line": found.line[-_SHOWN_CHARACTERS:].lstrip(),
+            "removed": following[:removed],
+            "text": found.text[:_SHOWN_CHARACTERS],
+            "characters": found.characters,
+            "masking": answered.masking,
+            "ms": answered.timings_ms.total,
+        }
+        if number in opened:
+            summary["records"] = _records(index, number, answered.completion_id)
+            summary["explanation"] = label.reason and explain(label.reason)
+        summaries.append(summary)
+    return summaries
+
+
+def _records(index: LogIndex, number: int, completion_id: str) -> list[object]:
+    follow_ups, records = index.follow_ups[index.follow_ups["row"] == number], []
+    for line in (*index.lines_at(index.rows[[number]]), *index.lines_at(follow_ups)):
+        with contextlib.suppress(*UNREADABLE):
+            record = msgspec.json.decode(line)
+            # Ids may share a hash, and after a scrub another record may lie at the same offset.
+            if msgspec.json.encode(completion_id) in msgspec.json.encode(record):
+                records.append(record)
+    return records

@@ -1,7 +1,5 @@
 """The log as the dashboard shows it, read in a worker process."""
 
-import contextlib
-import gc
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,10 +8,10 @@ from typing import Any
 import msgspec
 from cachetools import LRUCache
 
-from ghostfill.daemon.dashboard.index import LogIndex, StaleError, lines_of
+from ghostfill.daemon.dashboard.index import LogIndex, StaleError
 from ghostfill.daemon.dashboard.query import Query
-from ghostfill.daemon.dashboard.rows import Search, listed_rows
-from ghostfill.daemon.events.reader import UNREADABLE
+from ghostfill.daemon.dashboard.rows import listed_rows
+from ghostfill.daemon.dashboard.search import Search, UnfinishedError
 from ghostfill.daemon.link.errors import UserError
 from ghostfill.daemon.link.reasons import explain
 from ghostfill.daemon.workers import Inbox
@@ -36,8 +34,6 @@ class _View:
 
 class Reader:
     def __init__(self, folder: Path, _inbox: Inbox) -> None:
-        # Rows hold no cycles, and the collector would walk all of them again and again.
-        gc.disable()
         self._folder = folder
         # By user and period.
         self._views = LRUCache[tuple[str | None, int], _View](_VIEWS)
@@ -50,16 +46,16 @@ class Reader:
             return msgspec.json.encode({"problem": str(error)})
 
     def _reply(self, query: Query, user: str | None) -> dict[str, Any]:
-        view = self._view_for(query, user)
+        view, deadline = self._view_for(query, user), time.monotonic() + _READING_S
         try:
-            if (progress := view.index.catch_up(time.monotonic() + _READING_S)) is not None:
+            if (progress := view.index.catch_up(deadline)) is not None:
                 return {"progress": progress}
             view.is_read = True
-            if query.id:
-                return _records(view.index, query.id)
             if view.search.text != query.search:
                 view.search = Search(query.search)
             return _overview(view.index, query, view.search)
+        except UnfinishedError as error:
+            return {"progress": error.progress, "is_searching": True}
         except StaleError:
             del self._views[user, query.days]
             return {"progress": 0}
@@ -80,21 +76,10 @@ def _overview(index: LogIndex, query: Query, search: Search) -> dict[str, Any]:
     if version == query.version:
         return {"version": version}
     stats = index.stats.report()
-    return listed_rows(index, query, search) | {
+    return listed_rows(index, query, search, time.monotonic() + _READING_S) | {
         "version": version,
         "stats": stats,
+        "has_earlier": index.has_earlier,
         "periods": index.stats.report_periods(),
         "explanations": {reason: explain(reason) for reason in stats["silences"]},
     }
-
-
-def _records(index: LogIndex, row_id: str) -> dict[str, Any]:
-    row, records = index.by_id.get(row_id), []
-    for line in lines_of(row) if row else ():
-        with contextlib.suppress(*UNREADABLE):
-            record = msgspec.json.decode(line)
-            # After a scrub, another user's record may lie at the same offset.
-            if msgspec.json.encode(row_id) not in msgspec.json.encode(record):
-                raise StaleError
-            records.append(record)
-    return {"records": records, "explanation": row and row.reason and explain(row.reason)}

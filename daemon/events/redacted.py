@@ -1,5 +1,6 @@
 """The filter for `log_code = true`: whole text, less what looks like a secret."""
 
+import re
 from collections import deque
 
 from ghostfill.daemon.events.cursor_text import CursorText
@@ -10,6 +11,7 @@ from ghostfill.daemon.privacy.scanner import tokens_in
 
 # How much text beside an insertion is searched with it, such as for a name like `password`.
 _BESIDE = 300
+_BEFORE_SENTENCE = re.compile(r"(?<=\w)(?=: [A-Z][a-z]+ [a-z]+\b)")
 
 
 class RedactedText(TextFilter):
@@ -57,7 +59,8 @@ class RedactedText(TextFilter):
         return list(map(self.unknown, tokens)) if self.insertion(generated) == generated else []
 
     def error(self, text: str) -> str:
-        return self.unknown(text)
+        """A field such as `max_tokens` before a validator's sentence names no secret."""
+        return "".join(map(self.unknown, _BEFORE_SENTENCE.split(text)))
 
     def unknown(self, text: str) -> str:
         return redact(text, self._known, is_config=self._is_config)

@@ -1,16 +1,23 @@
 """Summing up a log of any length in constant memory."""
 
-from bisect import bisect_right
-from collections import Counter, OrderedDict, defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from itertools import islice
+from pathlib import Path
+from typing import Any
 
-from ghostfill.daemon.events.schema import OWN_PROBES, Answered, FollowUp, Record
-from ghostfill.daemon.events.tally import Tally
+import numpy as np
+from numpy.typing import NDArray
+
+from ghostfill.daemon.events.columns import Batch, FollowUpKind, Label, Table, batch_of, joined
+from ghostfill.daemon.events.reader import read_chunks, warnings_about
+from ghostfill.daemon.events.schema import ABANDONED
+from ghostfill.daemon.events.tally import Tally, latency_buckets
 
 # Feedback follows its completion within minutes.
-_OPEN_COMPLETIONS = 20_000
+_OPEN_COMPLETIONS = 30_000
+_BATCH_CHUNKS = 32
 # Clients choose language and user names, so their number and length are capped.
 _MAX_NAMES, _LONGEST_NAME = 200, 80
 _OTHER = "(other)"
@@ -18,7 +25,15 @@ _BANDS = 5
 _OUTCOMES = ("accepted", "typed_through", "dismissed", "undone", "ignored")
 _GROUPS = ("language", "model", "user")
 
-_Value = TypeVar("_Value")
+# An answer that feedback may still come for. `tally` is set for a suggestion and `source` for a
+# next edit, and `saved` once it is accepted. Otherwise they are negative.
+_OPEN = np.dtype(
+    [
+        *[("id", "u4"), ("tally", "i4"), ("source", "i4"), ("length", "i8"), ("first_line", "i4")],
+        *[("predicted", "f8"), ("is_viewed", "?"), ("saved", "i8")],
+    ]
+)
+_Numbers = NDArray[np.integer[Any]]
 
 
 class _Names(dict[str, str]):
@@ -48,34 +63,24 @@ class _Band:
         }
 
 
-@dataclass(slots=True)
-class _OpenCompletion:
-    tally: Tally
-    length: int
-    first_line: int
-    predicted: float | None
-    is_viewed: bool = False
-    saved: int | None = None
-
-
 class _NextEditCounts:
     def __init__(self) -> None:
         self._silences = Counter[str]()
         self._by_source = defaultdict[str, Counter[str]](Counter)
         self._sources, self._reasons = _Names(), _Names()
-        self._open = OrderedDict[int, Counter[str]]()
 
-    def add(self, proposed: Answered) -> None:
-        if proposed.source:
-            counts = self._by_source[self._sources[proposed.source]]
-            counts["proposed"] += 1
-            _keep_open(self._open, proposed, counts)
-        else:
-            self._silences[self._reasons[proposed.silence or "unknown"]] += 1
+    def add(self, label: Label, times: int) -> int:
+        """Returns the number of its source, or -1 if nothing was proposed."""
+        if label.source is None:
+            self._silences[self._reasons[label.reason or "unknown"]] += times
+            return -1
+        self._by_source[name := self._sources[label.source]]["proposed"] += times
+        return list(self._by_source).index(name)
 
-    def add_outcome(self, outcome: FollowUp) -> None:
-        if outcome.kind in _OUTCOMES and (counts := self._open.get(hash(outcome.completion_id))):
-            counts[outcome.kind] += 1
+    def add_outcomes(self, sources: _Numbers, kinds: _Numbers) -> None:
+        counts = list(self._by_source.values())
+        for source, kind, times in _pairs(sources, kinds):
+            counts[source][FollowUpKind(kind).name.lower()] += times
 
     def report(self) -> dict[str, Any]:
         def figures(counts: Counter[str]) -> dict[str, int]:
@@ -92,33 +97,34 @@ class Stats:
     def __init__(self, period_starts: Sequence[int] = ()) -> None:
         self._starts = period_starts
         # By language, model, user and period. Each group is summed only for a report.
-        self._tallies = defaultdict[tuple[str, str, str, int], Tally](Tally)
+        self._numbers: dict[tuple[str, str, str, int], int] = {}
+        self._tallies: list[Tally] = []
         self._languages, self._models, self._users, self._reasons = (_Names() for _ in range(4))
-        self._open = OrderedDict[int, _OpenCompletion]()
+        self._open: Table = np.empty(0, _OPEN)
+        self._answers = 0
         self._bands = [_Band() for _ in range(_BANDS)]
         self._next_edits = _NextEditCounts()
 
-    def add(self, record: Record) -> None:
-        event = record.event
-        if event.completion:
-            self._add_completion(record, event.completion)
-        elif feedback := event.view or event.select:
-            if shown := self._open.get(hash(feedback.completion_id)):
-                shown.tally.viewed += not shown.is_viewed
-                shown.is_viewed = True
-                if event.select:
-                    _note_accept(shown, feedback)
-        elif event.outcome and (shown := self._open.get(hash(event.outcome.completion_id))):
-            self._note_outcome(shown.predicted, event.outcome.right_words > 0)
-        elif event.extend and (shown := self._open.get(hash(event.extend.completion_id))):
-            shown.length = event.extend.characters or shown.length
-        elif event.next_edit:
-            self._next_edits.add(event.next_edit)
-        elif event.next_edit_outcome:
-            self._next_edits.add_outcome(event.next_edit_outcome)
+    def add_files(self, files: Iterable[Path], since_ms: int = 0) -> None:
+        for path in files:
+            with warnings_about(path) as warn:
+                chunks = read_chunks(path)
+                while (batch := batch_of(islice(chunks, _BATCH_CHUNKS), since_ms, None, warn)).end:
+                    self.add(batch)
+
+    def add(self, batch: Batch) -> _Numbers:
+        """Returns each follow-up's answer, counted through all batches, or else -1."""
+        earlier, known = len(self._open), joined([self._open, self._add_answers(batch)])
+        owners = _owners(known["id"], batch)
+        is_known = owners >= 0
+        kinds, amounts = (batch.follow_ups[name][is_known] for name in ("kind", "amount"))
+        self._add_feedback(known, owners[is_known], kinds, amounts)
+        first, self._answers = self._answers - earlier, self._answers + len(batch.answers)
+        self._open = known[-_OPEN_COMPLETIONS:]
+        return np.where(is_known, owners + first, -1)
 
     def report(self) -> dict[str, Any]:
-        report = Tally.sum(self._tallies.values()).report()
+        report = Tally.sum(self._tallies).report()
         for at, group in enumerate(_GROUPS):
             ranked = sorted(self._summed_by(at).items(), key=lambda each: -each[1].completions)
             report[f"by_{group}"] = {name: each.report() for name, each in ranked if name}
@@ -134,47 +140,108 @@ class Stats:
 
     def _summed_by(self, field: int) -> dict[str | int, Tally]:
         groups = defaultdict[str | int, list[Tally]](list)
-        for key, tally in self._tallies.items():
-            groups[key[field]].append(tally)
+        for key, number in self._numbers.items():
+            groups[key[field]].append(self._tallies[number])
         return {name: Tally.sum(each) for name, each in groups.items()}
 
-    def _add_completion(self, record: Record, completion: Answered) -> None:
-        if completion.protocol in OWN_PROBES:
-            return
-        tally = self._tallies[
-            self._languages[completion.language],
-            self._models[completion.model or "unknown"],
-            self._users[record.user or ""],
-            bisect_right(self._starts, record.ts),
-        ]
-        if length := completion.length:
-            tally.note(completion, None)
-            line = len(completion.text.partition("\n")[0])
-            predicted = completion.gate.acceptance if completion.gate else None
-            _keep_open(self._open, completion, _OpenCompletion(tally, length, line, predicted))
-        else:
-            tally.note(completion, self._reasons[completion.silence or "unknown"])
+    def _add_answers(self, batch: Batch) -> Table:
+        answers, periods = batch.answers, len(self._starts) + 1
+        in_period = np.searchsorted(np.array(self._starts, np.int64), answers["ts"], "right")
+        groups = answers["label"] * periods + in_period
+        # For each label in each period.
+        tallies, shown, sources = np.full((3, len(batch.labels) * periods), -1)
+        counts = np.bincount(groups)
+        for group in np.flatnonzero(counts).tolist():
+            label, times = batch.labels[group // periods], int(counts[group])
+            if label.is_next_edit:
+                sources[group] = self._next_edits.add(label, times)
+                continue
+            number = self._tally_for(label, group % periods)
+            self._tallies[number].note(label.reason and self._reasons[label.reason], times)
+            tallies[group] = -1 if label.reason in ABANDONED else number
+            shown[group] = -1 if label.reason else number
+        counted = tallies[groups]
+        self._count("constrained", counted[(counted >= 0) & answers["is_steered"]])
+        is_timed = (counted >= 0) & (answers["ms"] > 0)
+        buckets = latency_buckets(answers["ms"][is_timed])
+        for number, bucket, times in _pairs(counted[is_timed], buckets):
+            self._tallies[number].latencies[bucket] += times
+        opened = np.zeros(len(answers), _OPEN)
+        for name in ("id", "length", "first_line", "predicted"):
+            opened[name] = answers[name]
+        opened["tally"], opened["source"], opened["saved"] = shown[groups], sources[groups], -1
+        return opened
 
-    def _note_outcome(self, predicted: float | None, was_wanted: bool) -> None:
-        if predicted is not None:
-            band = self._bands[min(int(predicted * _BANDS), _BANDS - 1)]
-            band.suggestions += 1
-            band.predicted += predicted
-            band.wanted += was_wanted
+    def _tally_for(self, label: Label, period: int) -> int:
+        model, user = self._models[label.model or "unknown"], self._users[label.user or ""]
+        if (key := (self._languages[label.language], model, user, period)) not in self._numbers:
+            self._numbers[key] = len(self._tallies)
+            self._tallies.append(Tally())
+        return self._numbers[key]
+
+    def _add_feedback(
+        self, known: Table, owners: _Numbers, kinds: _Numbers, amounts: _Numbers
+    ) -> None:
+        tallies, sources = known["tally"], known["source"][owners]
+        is_outcome = (sources >= 0) & (kinds >= FollowUpKind.IGNORED)
+        self._next_edits.add_outcomes(sources[is_outcome], kinds[is_outcome])
+        is_shown = tallies[owners] >= 0
+        grew = is_shown & (kinds == FollowUpKind.EXTEND) & (amounts > 0)
+        known["length"][owners[grew]] = amounts[grew]
+        is_part = kinds == FollowUpKind.PARTLY_ACCEPTED
+        is_accept = is_shown & (is_part | (kinds == FollowUpKind.ACCEPTED))
+        was_viewed = known["is_viewed"].copy()
+        known["is_viewed"][owners[is_accept | (is_shown & (kinds == FollowUpKind.VIEW))]] = True
+        self._count("viewed", tallies[known["is_viewed"] & ~was_viewed])
+        self._add_accepts(known, owners[is_accept], is_part[is_accept], amounts[is_accept])
+        is_judged = is_shown & (kinds == FollowUpKind.WRITTEN) & (known["predicted"][owners] >= 0)
+        self._add_to_bands(known["predicted"][owners[is_judged]], amounts[is_judged] > 0)
+
+    def _add_accepts(
+        self, known: Table, owners: _Numbers, is_part: NDArray[np.bool_], amounts: _Numbers
+    ) -> None:
+        """Tabby's clients send no length, so the line or the whole text is assumed."""
+        assumed = np.where(is_part, known["first_line"][owners], known["length"][owners])
+        accepted, which = np.unique(owners, return_inverse=True)
+        taken = np.bincount(which, np.where(amounts < 0, assumed, amounts)).astype(np.int64)
+        before, tallies = known["saved"][accepted], known["tally"][accepted]
+        saved = np.minimum(np.maximum(before, 0) + taken, known["length"][accepted])
+        self._count("accepted", tallies[before < 0])
+        self._count("characters_saved", tallies, saved - np.maximum(before, 0))
+        known["saved"][accepted] = saved
+
+    def _add_to_bands(self, predicted: NDArray[np.float64], is_wanted: NDArray[np.bool_]) -> None:
+        numbers = np.minimum((predicted * _BANDS).astype(np.intp), _BANDS - 1)
+        for number, band in enumerate(self._bands):
+            is_inside = numbers == number
+            band.suggestions += int(is_inside.sum())
+            band.predicted += float(predicted[is_inside].sum())
+            band.wanted += int(is_wanted[is_inside].sum())
+
+    def _count(self, name: str, tallies: _Numbers, amounts: _Numbers | None = None) -> None:
+        sums = np.bincount(tallies, amounts)
+        for number in np.flatnonzero(sums).tolist():
+            tally = self._tallies[number]
+            setattr(tally, name, getattr(tally, name) + int(sums[number]))
 
 
-def _note_accept(shown: _OpenCompletion, select: FollowUp) -> None:
-    """Count an accept. Tabby's clients send no length, so assume the line or the whole text."""
-    assumed = shown.first_line if select.kind == "line" else shown.length
-    before = shown.saved or 0
-    taken = assumed if select.characters is None else select.characters
-    saved = min(before + taken, shown.length)
-    shown.tally.accepted += shown.saved is None
-    shown.tally.characters_saved += saved - before
-    shown.saved = saved
+def _owners(ids: _Numbers, batch: Batch) -> _Numbers:
+    """For each follow-up, the last answer before it with its id, or -1. The batch's come last."""
+    follow_ups = batch.follow_ups
+    if len(ids) == 0:
+        return np.full(len(follow_ups), -1)
+    # An id and a position make one number, so that one search finds both.
+    keys = np.sort(ids.astype(np.int64) << 31 | np.arange(len(ids)))
+    before = np.searchsorted(batch.answers["offset"], follow_ups["offset"])
+    wanted = follow_ups["id"].astype(np.int64) << 31 | before + len(ids) - len(batch.answers)
+    # Searching in order is several times faster.
+    order, found = np.argsort(wanted), np.empty(len(wanted), np.int64)
+    found[order] = keys[np.searchsorted(keys, wanted[order]) - 1]
+    return np.where((found >> 31 == wanted >> 31) & (found < wanted), found & 2**31 - 1, -1)
 
 
-def _keep_open(waiting: OrderedDict[int, _Value], answered: Answered, value: _Value) -> None:
-    waiting[hash(answered.completion_id)] = value
-    if len(waiting) > _OPEN_COMPLETIONS:
-        waiting.popitem(last=False)
+def _pairs(first: _Numbers, second: _Numbers) -> Iterator[tuple[int, int, int]]:
+    """Each different pair, with its count. The second number must fit 16 bits."""
+    keys = first.astype(np.int64) << 16 | second.astype(np.int64) + 2**15
+    for key, times in zip(*(e.tolist() for e in np.unique(keys, return_counts=True)), strict=True):
+        yield key >> 16, (key & 2**16 - 1) - 2**15, times

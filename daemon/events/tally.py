@@ -6,12 +6,19 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from ghostfill.daemon.events.schema import ABANDONED, Answered
+import numpy as np
+from numpy.typing import NDArray
+
+from ghostfill.daemon.events.schema import ABANDONED
 
 # Latencies are counted in buckets this far apart, so a percentile is within 1%.
 _BUCKET_RATIO = 1.02
 _SHORTEST_MS = 0.1
 _COUNTS = ("completions", "suggestions", "viewed", "accepted", "characters_saved", "constrained")
+
+
+def latency_buckets(ms: NDArray[np.float64]) -> NDArray[np.intp]:
+    return np.rint(np.log(np.maximum(ms, _SHORTEST_MS)) / math.log(_BUCKET_RATIO)).astype(np.intp)
 
 
 @dataclass(slots=True)
@@ -35,16 +42,11 @@ class Tally:
             total.latencies.update(part.latencies)
         return total
 
-    def note(self, completion: Answered, silence: str | None) -> None:
+    def note(self, silence: str | None, times: int) -> None:
         if silence:
-            self.silences[silence] += 1
-            if silence in ABANDONED:
-                return
-        self.completions += 1
-        self.suggestions += not silence
-        self.constrained += completion.tokens.rejected > 0
-        if total := completion.timings_ms.total:
-            self.latencies[round(math.log(max(total, _SHORTEST_MS), _BUCKET_RATIO))] += 1
+            self.silences[silence] += times
+        self.completions += times * (silence not in ABANDONED)
+        self.suggestions += times * (not silence)
 
     def report(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in _COUNTS} | {

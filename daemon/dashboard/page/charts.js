@@ -1,16 +1,18 @@
 import { count, element, shape } from "./dom.js";
 
-const [HEIGHT, LEFT, TOP, BOTTOM, LABEL_WIDTH] = [170, 44, 8, 22, 90];
+const [HEIGHT, TOP, BOTTOM, LABEL_WIDTH, DIGIT_WIDTH] = [170, 8, 22, 90, 7.5];
 const DAY_MS = 86_400_000;
 
 /** Each series is `{ name, style, value(period) }`. Later bars stand in front of earlier ones. */
 export function chart(periods, series, draw, width) {
   const top = roundUp(Math.max(2, ...series.flatMap((each) => periods.map((period) => each.value(period) ?? 0))));
-  const step = (width - LEFT) / periods.length;
+  const left = 12 + DIGIT_WIDTH * count(top).length;
+  const step = (width - left) / periods.length;
   const scale = {
+    left,
     step,
     width,
-    x: (index) => LEFT + (index + 0.5) * step,
+    x: (index) => left + (index + 0.5) * step,
     y: (value) => TOP + (HEIGHT - TOP - BOTTOM) * (1 - value / top),
   };
   const drawing = shape(
@@ -25,6 +27,15 @@ export function chart(periods, series, draw, width) {
   return [drawing, element("div", "legend", ...legend)];
 }
 
+/** The same values, for the keyboard, a touch screen and a screen reader. */
+export function valueTable(periods, series) {
+  const row = (tag, cells) => element("tr", "", ...cells.map((each) => element(tag, "", each)));
+  const rows = periods.map((period) => row("td", [when(period, isHourly(periods)), ...series.map((each) => count(each.value(period)))]));
+  return [element("thead", "", row("th", ["", ...series.map((each) => each.name)])), element("tbody", "", ...rows)];
+}
+
+const when = (period, hasTime) => new Date(period.ts).toLocaleString([], { dateStyle: "medium", timeStyle: hasTime ? "short" : undefined });
+
 export function bars(values, style, { step, x, y }) {
   return values.map((value, index) =>
     shape("rect", { class: style, x: x(index) - step * 0.38, width: step * 0.76, y: y(value), height: y(0) - y(value), rx: 2 }),
@@ -38,18 +49,18 @@ export function line(values, style, { x, y }) {
   return [shape("path", { class: style, d: moves.join("") }), ...dots];
 }
 
-function gridLine(value, { y, width }) {
+function gridLine(value, { y, left, width }) {
   return [
-    shape("line", { x1: LEFT, x2: width, y1: y(value), y2: y(value) }),
-    shape("text", { x: LEFT - 8, y: y(value) + 4, "text-anchor": "end" }, count(value)),
+    shape("line", { x1: left, x2: width, y1: y(value), y2: y(value) }),
+    shape("text", { x: left - 8, y: y(value) + 4, "text-anchor": "end" }, count(value)),
   ];
 }
 
 const isHourly = (periods) => periods.at(-1).ts - periods[0].ts < 2 * DAY_MS;
 
-function timeLabels(periods, { x, width }) {
+function timeLabels(periods, { x, left, width }) {
   const format = isHourly(periods) ? { hour: "numeric" } : { month: "short", day: "numeric" };
-  const labels = Math.min(Math.floor((width - LEFT) / LABEL_WIDTH), periods.length);
+  const labels = Math.min(Math.floor((width - left) / LABEL_WIDTH), periods.length);
   return Array.from({ length: labels }, (_, number) => {
     const index = Math.floor(((number + 0.5) * periods.length) / labels);
     const label = new Date(periods[index].ts).toLocaleString([], format);
@@ -58,10 +69,9 @@ function timeLabels(periods, { x, width }) {
 }
 
 function tooltip(period, index, series, { step, x }, hasTime) {
-  const when = new Date(period.ts).toLocaleString([], { dateStyle: "medium", timeStyle: hasTime ? "short" : undefined });
   const lines = series.map((each) => `${each.name}: ${count(each.value(period))}`);
   const area = { class: "hover", x: x(index) - step / 2, width: step, y: 0, height: HEIGHT - BOTTOM };
-  return shape("rect", area, shape("title", {}, [when, ...lines].join("\n")));
+  return shape("rect", area, shape("title", {}, [when(period, hasTime), ...lines].join("\n")));
 }
 
 function roundUp(value) {

@@ -1,8 +1,11 @@
 import { parameters } from "./address.js";
 
 const AGAIN = "Run `ghostfill dashboard` in a terminal to go on.";
+// The daemon reports its progress twice a second, however large the log is.
+const PATIENCE_MS = 8000;
+const isRefusal = ({ status }) => status === 401 || status === 403;
 
-/** Something to tell the user in place of the figures. */
+/** Something to tell the user in place of the figures, or above them. */
 export class Notice extends Error {
   constructor(title, lines, { asksForKey = false } = {}) {
     super(lines[0]);
@@ -10,25 +13,47 @@ export class Notice extends Error {
   }
 }
 
-// The token only reads, and ends with its daemon, so other tabs may share it. A key stays in its tab.
 export function takeToken() {
   if (!location.hash) return;
-  localStorage.setItem("token", location.hash.slice(1));
-  sessionStorage.removeItem("key");
-  history.replaceState(null, "", location.pathname + location.search);
+  sessionStorage.setItem("untried", location.hash.slice(1));
+  history.replaceState(history.state, "", location.pathname + location.search);
 }
 
 export const useKey = (key) => sessionStorage.setItem("key", key);
 
+// The token only reads, and ends with its daemon, so other tabs may share it. A key stays in its tab.
 export async function ask(query) {
+  const untried = sessionStorage.getItem("untried");
+  if (untried) {
+    const answer = await send(query, untried);
+    sessionStorage.removeItem("untried");
+    // An old address must not replace a token that works.
+    if (!isRefusal(answer) || !localStorage.getItem("token")) localStorage.setItem("token", untried);
+    if (!isRefusal(answer)) {
+      sessionStorage.removeItem("key");
+      return resultOf(answer, null, untried);
+    }
+  }
   const [key, token] = [sessionStorage.getItem("key"), localStorage.getItem("token")];
+  return resultOf(await send(query, key ?? token ?? ""), key, token);
+}
+
+async function send(query, secret) {
   // A header takes no other characters, and no key holds any.
-  const headers = { Authorization: `Bearer ${(key ?? token ?? "").replace(/[^ -~]/g, "?")}` };
-  const reply = await fetch(`data/log?${parameters(query)}`, { headers }).catch(() => null);
-  const body = await reply?.json().catch(() => null);
-  if (!body) throw new Notice("The daemon has stopped", [AGAIN]);
-  if (reply.ok && !body.problem) return { ...body, logsCode: reply.headers.get("Ghostfill-Logs-Code") === "1" };
-  throw refusal(reply.status, body.problem ?? body.error.message, key, token);
+  const headers = { Authorization: `Bearer ${secret.replace(/[^ -~]/g, "?")}` };
+  const signal = AbortSignal.timeout(PATIENCE_MS);
+  try {
+    const reply = await fetch(`data/log?${parameters(query)}`, { headers, signal });
+    return { status: reply.status, body: await reply.json(), logsCode: reply.headers.get("Ghostfill-Logs-Code") === "1" };
+  } catch {
+    if (signal.aborted) throw new Notice("The daemon does not answer", ["It may be suspended, or very busy. This page keeps trying."]);
+    throw new Notice("The daemon has stopped", [AGAIN]);
+  }
+}
+
+function resultOf({ status, body, logsCode }, key, token) {
+  if (status === 200 && !body.problem) return { ...body, logsCode };
+  throw refusal(status, body.problem ?? body.error.message, key, token);
 }
 
 function refusal(status, message, key, token) {

@@ -18,7 +18,7 @@ export function shape(tag, attributes, ...children) {
 
 export const count = (value) => (value == null ? "–" : Math.round(value).toLocaleString());
 export const ms = (value) => (value != null && value < 1 ? "<1" : count(value));
-export const percent = (share) => (Number.isFinite(share) ? `${Math.round(share * 100)}%` : "–");
+export const percent = (part, whole) => (whole && part != null ? `${Math.round((100 * part) / whole)}%` : "–");
 export const words = (name) => name.replaceAll("_", " ");
 
 /** Our own sentences mark code with backticks. */

@@ -31,17 +31,24 @@ export function showFilters(stats) {
     if (!typing && control.value !== state[control.name]) control.value = state[control.name];
   }
   const chips = WITHOUT_CONTROL.filter((name) => state[name]).map((name) =>
-    button(name, "", () => address.change({ [name]: "" }), `${name}: ${state[name]} ×`),
+    button(name, "", () => remove({ [name]: "" }), `${name}: ${state[name]} ×`),
   );
   const isFiltered = address.FILTERS.some((name) => state[name] && (name !== "kind" || state.kind !== "all"));
-  const clear = button("clear", "", () => address.change(noFilters()), "Clear filters");
+  const clear = button("clear", "", () => remove(noFilters()), "Clear filters");
   redraw(find("#chips"), isFiltered ? [...chips, clear] : []);
 }
 
 /** Lists just what a table's row counts. */
 export function filterBy(values) {
   address.change({ ...noFilters(), ...values });
-  find("#list").scrollIntoView({ behavior: "smooth" });
+  find("#list").scrollIntoView();
+  find("#list h2").focus({ preventScroll: true });
+}
+
+/** The button that was pressed goes away, so the focus needs another place. */
+function remove(filters) {
+  find("#list h2").focus({ preventScroll: true });
+  address.change(filters);
 }
 
 const noFilters = () => Object.fromEntries(address.FILTERS.map((name) => [name, name === "kind" ? "all" : ""]));

@@ -8,7 +8,7 @@ const oneLine = (text) => text.replaceAll("\n", "⏎");
 // A row keeps its element from one reply to the next, and with it the focus and any selection.
 let views = new Map();
 
-export function showRows(rows, fetchRecords) {
+export function showRows({ rows, logsCode, newer, has_older: hasOlder }) {
   const [list, { open }, earlier] = [find("#rows"), address.read(), views];
   const seen = new Map();
   views = new Map();
@@ -16,40 +16,41 @@ export function showRows(rows, fetchRecords) {
     // Another program's log may repeat an id.
     seen.set(row.id, (seen.get(row.id) ?? 0) + 1);
     const key = `${seen.get(row.id)} ${row.id}`;
-    views.set(key, Object.assign(earlier.get(key) ?? newView(row.id), { row, fetchRecords }));
+    views.set(key, Object.assign(earlier.get(key) ?? newView(key, row.id), { row }));
   }
   for (const [key, view] of earlier) if (!views.has(key)) view.details.remove();
   let next = list.firstChild;
-  for (const view of views.values()) {
-    if (view.details === next) next = next.nextSibling;
-    else list.insertBefore(view.details, next);
-    redraw(view.summary, summaryOf(view.row));
-    view.details.open = open.includes(view.row.id);
-    if (view.details.open) void fill(view);
+  for (const { row, details, summary, story } of views.values()) {
+    if (details === next) next = next.nextSibling;
+    else list.insertBefore(details, next);
+    redraw(summary, summaryOf(row));
+    details.classList.toggle("after-gap", Boolean(row.follows_gap));
+    details.open = open.includes(row.id) && (Boolean(row.records) || details.open);
+    // A closed row keeps no code, since a scrub would not reach it.
+    if (row.records || !details.open) redraw(story, row.records ? describe(row, logsCode) : []);
   }
   find("#no-rows").hidden = rows.length > 0;
-  if (!earlier.size) find("#rows details[open]")?.scrollIntoView();
+  find("#older").hidden = !hasOlder;
+  find("#newer").hidden = !newer;
+  find("#newer").textContent = `${count(newer)} newer: back to the latest`;
 }
 
-function newView(id) {
+export function focusRowAfter(id) {
+  const last = [...views.values()].findLast((each) => each.row.id === id);
+  last?.details.nextSibling?.querySelector("summary").focus();
+}
+
+function newView(key, id) {
   const [summary, story] = [element("summary", ""), element("div", "story")];
-  const view = { summary, story, details: element("details", "", summary, story) };
+  const details = element("details", "", summary, story);
+  details.dataset.row = key;
   summary.addEventListener("click", (event) => {
     event.preventDefault();
-    view.details.open = !view.details.open;
+    details.open = !details.open;
     const others = address.read().open.filter((each) => each !== id);
-    address.change({ open: view.details.open ? [...others, id] : others });
+    address.change({ open: details.open ? [...others, id] : others });
   });
-  return view;
-}
-
-async function fill(view) {
-  const { row } = view;
-  if (view.filledFrom === row.records) return;
-  const reply = await view.fetchRecords(row.id).catch(() => ({}));
-  if (!reply.records) return void setTimeout(() => view.details.isConnected && view.details.open && fill(view), 1000);
-  view.filledFrom = row.records;
-  view.story.replaceChildren(...describe(row, reply));
+  return { summary, story, details };
 }
 
 function summaryOf(row) {

@@ -3,6 +3,7 @@ import { count, element, percent, sentence, words } from "./dom.js";
 
 const [LINES_AROUND, LINE_CHARACTERS] = [5, 120];
 const MASKED = "Strings, comments and long numbers are masked. `log_code = true` would keep them.";
+const EARLY = "The model began at the key, before the editor asked. The total counts from the request.";
 const DOUBTS = {
   not_code: ", since this is not source code in a known language",
   unknown_start: ", since the client's text may start inside a string or a comment",
@@ -12,11 +13,12 @@ const DOUBTS = {
 const block = (text) => element("pre", "", text);
 const slice = (text, start, end) => [...text].slice(start, end).join("");
 
-export function describe(row, { records, explanation, logsCode }) {
+export function describe(row, logsCode) {
+  const { records, explanation } = row;
   const events = records.map((each) => each.event);
   const last = Object.assign({}, ...events);
   const answered = last.completion ?? last.next_edit;
-  if (!answered) return ["This record is no longer in the log."];
+  if (!answered) return [paragraph("This record cannot be read.")];
   const text = last.extend?.written || answered.choices?.[0]?.text || "";
   const { segments, prompt, error, model, protocol, trigger, stop, cached, constraint, source, probability } = answered;
   const hasCode = Boolean(text || prompt || segments?.prefix || segments?.suffix);
@@ -36,7 +38,7 @@ export function describe(row, { records, explanation, logsCode }) {
     part("You wrote", last.outcome?.written && block(last.outcome.written)),
     part("The gate", last.completion && gateDecision(answered)),
     part("Result", facts({ source, probability, model, protocol, trigger, stop, cached, constraint })),
-    part("Timings in ms", answered.timings_ms && facts(answered.timings_ms)),
+    part("Timings in ms", answered.timings_ms && facts(answered.timings_ms), beganEarly(answered) && paragraph(EARLY)),
     part("Tokens", answered.tokens && facts(answered.tokens)),
     part("Rejected tokens", ...rejected),
     part("Generated", answered.generated && block(answered.generated)),
@@ -45,10 +47,12 @@ export function describe(row, { records, explanation, logsCode }) {
   ].flat();
 }
 
+const beganEarly = ({ trigger, timings_ms: timings }) => trigger === "automatic" && timings?.model > timings?.total;
+
 function whyNoCode(logsCode, { tokens, cached, characters, masking }) {
   if (masking) return `No text is logged${DOUBTS[masking] ?? ""}. \`log_code = true\` would keep it.`;
   if (!logsCode) return "The code is not logged, because `log_code = false`.";
-  if (tokens?.prompt || cached || characters) return "The code is not logged: `log_code` was false, or the log has been scrubbed.";
+  if (tokens?.prompt || cached || characters) return "The code is not logged: `log_code` was false here, or the log has been scrubbed.";
   return "The code is not logged for a request that was declined.";
 }
 
@@ -71,6 +75,7 @@ function inPlace({ segments, prompt, replaces = 0, source, trigger }, text) {
 
 /** Tabby's clients do not say how much they took, which is the first line. */
 function taken(text, selects) {
+  if (!text && selects.some((each) => each.characters == null)) return "Its first line";
   const firstLine = [...text.split("\n")[0]].length;
   const parts = [];
   let [at, total] = [0, 0];
@@ -84,10 +89,10 @@ function taken(text, selects) {
 function gateDecision({ gate, cached, trigger }) {
   if (!gate) return cached ? "The rest of an earlier suggestion needs no new decision." : "No text reached it.";
   if (trigger === "invoked") return "You asked, so the text is shown however unsure the model is.";
-  const first = `The first word was ${percent(gate.acceptance ?? gate.probability)} likely to be right`;
+  const first = `The first word was ${percent(gate.acceptance ?? gate.probability, 1)} likely to be right`;
   if (!gate.show) return `Hidden. ${first}, and no length was expected to save enough keys.`;
   const extent = gate.reason ? "Shown up to a doubtful word" : "Shown";
-  return `${extent}. ${first}, and the whole suggestion ${percent(gate.probability)}.`;
+  return `${extent}. ${first}, and the whole suggestion ${percent(gate.probability, 1)}.`;
 }
 
 const paragraph = (text) => element("p", "", ...sentence(text));

@@ -1,10 +1,18 @@
-import { bars, chart, line } from "./charts.js";
+import { bars, chart, line, valueTable } from "./charts.js";
 import { button, count, element, find, ms, percent, redraw, sentence, words } from "./dom.js";
 import { filterBy } from "./filters.js";
 
 const [HOUR_MS, DAY_MS] = [3_600_000, 86_400_000];
 const ABANDONED = ["superseded", "cancelled"];
 const NEXT_EDIT_COLUMNS = ["proposed", "accepted", "typed_through", "dismissed", "undone", "ignored"];
+
+for (const toggle of document.querySelectorAll("button[aria-controls]")) {
+  toggle.addEventListener("click", () => {
+    const table = find(`#${toggle.getAttribute("aria-controls")}`);
+    table.hidden = !table.hidden;
+    toggle.setAttribute("aria-expanded", String(!table.hidden));
+  });
+}
 
 /** Local hours or local days. The first is only partly inside the period. */
 export function periodStarts(days) {
@@ -29,7 +37,7 @@ export function showSummary({ stats, periods, explanations }) {
 function showFigures(stats) {
   const figures = [
     [count(stats.characters_saved), "characters saved"],
-    [percent(stats.acceptance), `accepted, of ${count(stats.viewed)} seen`],
+    [percent(stats.accepted, stats.viewed), `accepted, of ${count(stats.viewed)} seen`],
     [count(stats.completions), `completions, ${count(stats.suggestions)} with a suggestion`],
     [`${ms(stats.latency_ms.p50)} ms`, "median latency"],
   ];
@@ -46,8 +54,10 @@ function showCharts(periods) {
     { name: "95th percentile", style: "soft", value: (period) => period.latency_ms.p95 },
     { name: "median", style: "strong", value: (period) => period.latency_ms.p50 },
   ];
-  redraw(find("#volume"), chart(periods, volume, bars, find("#volume").clientWidth));
-  redraw(find("#latency"), chart(periods, latency, line, find("#latency").clientWidth));
+  for (const [name, series, draw] of [["volume", volume, bars], ["latency", latency, line]]) {
+    redraw(find(`#${name}`), chart(periods, series, draw, find(`#${name}`).clientWidth));
+    redraw(find(`#${name}-values`), valueTable(periods, series));
+  }
 }
 
 const heading = (...names) => element("thead", "", element("tr", "", ...names.map((each) => element("th", "", each))));
@@ -63,7 +73,7 @@ function filteringRow(filter, label, note, ...cells) {
 function showGroups(stats) {
   const groups = ["language", "model", "user"].map((by) =>
     Object.entries(stats[`by_${by}`]).map(([name, each]) =>
-      filteringRow({ [by]: name }, name, [], count(each.completions), percent(each.acceptance), count(each.characters_saved), ms(each.latency_ms.p50)),
+      filteringRow({ [by]: name }, name, [], count(each.completions), percent(each.accepted, each.viewed), count(each.characters_saved), ms(each.latency_ms.p50)),
     ),
   );
   const bodies = groups.filter((rows) => rows.length).map((rows) => element("tbody", "", ...rows));

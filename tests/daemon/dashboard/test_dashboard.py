@@ -9,67 +9,10 @@ import pytest
 from playwright.sync_api import expect
 
 from ghostfill.daemon.link.runtime import RuntimeFiles
-from tests.editors.vscode import browser_page
+from tests.support.dashboard import HOUR_MS, address, completion, feedback, part, suggestions
 from tests.support.process import call, run
 
 MARKUP = "</pre><img src=x onerror=\"document.title='ran'\"><script>document.title='ran'</script>"
-HOUR_MS = 3_600_000
-
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser(installed):
-    with browser_page(installed("chromium")) as first:
-        yield first.context.browser
-
-
-@pytest.fixture
-def page(browser, home):
-    # The log is served without a model.
-    (home / "config.toml").write_text('model = "/no/such.gguf"\nport = 0\n')
-    with browser.new_context(timezone_id="Asia/Kolkata", locale="en-GB") as context:
-        errors = []
-        context.on("weberror", lambda each: errors.append(each.error))
-        yield context.new_page()
-    run("stop")
-    assert errors == []
-
-
-@pytest.fixture
-def log(home):
-    (home / "events").mkdir()
-
-    def add(*events, hours_ago=0, user=None):
-        ts = int(time.time() * 1000 - hours_ago * HOUR_MS)
-        day = datetime.fromtimestamp(ts / 1000, UTC).date()
-        with (home / f"events/{day}.json").open("a") as file:
-            for event in events:
-                print(json.dumps({"version": 1, "user": user, "ts": ts, "event": event}), file=file)
-
-    return add
-
-
-def completion(name, text="x", *, prefix="a = ", suffix="\n", path="main.py", **fields):
-    segments = {"prefix": prefix, "suffix": suffix, "filepath": path}
-    known = {"completion_id": name, "language": "python", "segments": segments, "protocol": "lsp"}
-    return {"completion": known | {"choices": [{"text": text}], "characters": len(text)} | fields}
-
-
-def feedback(event, name, **fields):
-    return {event: {"completion_id": name} | fields}
-
-
-def address():
-    return run("dashboard", "--no-browser").stdout.strip()
-
-
-def suggestions(page):
-    return page.locator("summary .suggestion")
-
-
-def part(page, title):
-    return page.locator(f"details[open] h3:text-is('{title}') + div")
 
 
 def test_an_empty_page_points_to_the_set_up_and_fills_by_itself_with_text_as_text(page, log):
@@ -211,13 +154,12 @@ def test_a_stop_and_a_restart_are_told_with_the_way_on(page, log, monkeypatch):
     monkeypatch.setenv("GHOSTFILL_PORT", RuntimeFiles().read().url.rpartition(":")[2])
     run("stop")
     expect(page.get_by_text("The daemon has stopped")).to_be_visible()
-    expect(page.locator("main")).to_be_hidden()
     url = address()
     expect(page.locator("#notice")).to_contain_text("has restarted")
     expect(page.locator("#notice")).to_contain_text("Run ghostfill dashboard")
     expect(page.get_by_label("Your API key")).to_be_hidden()
     page.context.new_page().goto(url)
-    expect(page.locator("summary")).to_be_visible()
+    expect(page.locator("#notice")).to_be_hidden()
 
 
 def test_a_wrong_key_is_told_so_and_the_right_one_shows_its_own_records(page, log):

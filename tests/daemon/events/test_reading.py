@@ -87,6 +87,7 @@ def test_a_log_in_utf16_is_told_so(tmp_path):
 
 def test_ten_times_the_log_takes_no_more_memory(tmp_path, monkeypatch):
     monkeypatch.setattr(stats, "_OPEN_COMPLETIONS", 100)
+    monkeypatch.setattr(stats, "_BATCH_CHUNKS", 1)
     peaks = []
     for copies in (300, 3000):
         numbered = (
@@ -95,8 +96,7 @@ def test_ten_times_the_log_takes_no_more_memory(tmp_path, monkeypatch):
         (tmp_path / "log").write_bytes(b"".join(numbered))
         tracemalloc.start()
         summed = stats.Stats()
-        for record in read_records([tmp_path / "log"], Record):
-            summed.add(record)
+        summed.add_files([tmp_path / "log"])
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
         assert summed.report()["accepted"] == copies

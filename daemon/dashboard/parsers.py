@@ -1,0 +1,52 @@
+"""Parsing parts of the log, on several cores if there is much of it."""
+
+import gc
+import multiprocessing
+import os
+import threading
+from concurrent.futures import Future, ProcessPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+from ghostfill.daemon.events.columns import Batch, batch_of
+from ghostfill.daemon.events.reader import read_chunks
+
+PART_BYTES = 16 * 2**20
+# Less than this is parsed before other processes would have started.
+_PARALLEL_BYTES = 4 * PART_BYTES
+_MOST_PROCESSES = 6
+
+
+class Part(NamedTuple):
+    """The lines that begin between two offsets of a file."""
+
+    path: Path
+    start: int
+    stop: int
+    since_ms: int
+    user: str | None
+
+    def parse(self) -> Batch:
+        return batch_of(read_chunks(self.path, self.start, self.stop), self.since_ms, self.user)
+
+
+def start_parsing(parts: list[Part]) -> list[Future[Batch] | None]:
+    """None for a part that the caller is to parse itself. The processes end with the last part."""
+    if sum(each.stop - each.start for each in parts) < _PARALLEL_BYTES:
+        return [None] * len(parts)
+    count, context = min(os.cpu_count() or 1, _MOST_PROCESSES), multiprocessing.get_context("spawn")
+    pool = ProcessPoolExecutor(count, context, initializer=_prepare_process)
+    futures: list[Future[Batch] | None] = [pool.submit(each.parse) for each in parts]
+    pool.shutdown(wait=False)
+    return futures
+
+
+def _prepare_process() -> None:
+    def end_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+        os._exit(0)
+
+    threading.Thread(target=end_with_parent, daemon=True).start()
+    # Records hold no cycles.
+    gc.disable()
