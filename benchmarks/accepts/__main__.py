@@ -13,12 +13,15 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from benchmarks import corpus
-from benchmarks.accepts import daemon
+from benchmarks.accepts import daemon, shapes
+from tests.support.clients import CLIENTS
+from functools import partial
 from benchmarks.accepts.author import Author, Verdict
 from benchmarks.accepts.blocks import Block, block_of
 from benchmarks.accepts.editor import Editor
 
 _LARGEST_BYTES = 12_000
+_REAL_EDITORS = ("neovim", "vscode", "emacs", "copilot_lua")
 _COLUMNS = {
     "accept": ("Accepts", "Broke the text"),
     "closer": ("Closers passed", "Went wrong"),
@@ -65,18 +68,20 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("languages", nargs="*", default=[*corpus.SOURCES, *corpus.WITHOUT_GRAMMAR])
     parser.add_argument("--accepts", type=int, default=30, help="at least, for each language")
-    parser.add_argument("--editor", choices=("neovim", "vscode"), default="neovim")
+    parser.add_argument("--editor", choices=[*_REAL_EDITORS, *CLIENTS], default="neovim", help="or a client's shape")
     parser.add_argument("--real-model", action="store_true")
     parser.add_argument("--checkout", type=Path, default=daemon.HERE, help="another, set up")
     parser.add_argument("--half", type=int, default=1, help="of the files; 0 is for tuning")
     parser.add_argument("--seed", type=int, default=1)
     options, total = parser.parse_args(), []
-    driver = importlib.import_module(f"benchmarks.accepts.{options.editor}")
+    running = partial(shapes.running, name=options.editor)
+    if options.editor in _REAL_EDITORS:
+        running = importlib.import_module(f"benchmarks.accepts.{options.editor}").running
     names = ["Language", *(name for pair in _COLUMNS.values() for name in pair), "Not judged"]
     print(_line(names) + "\n" + "|---" * len(names) + "|")
     with (
         daemon.running(options.checkout.resolve(), is_real=options.real_model) as setup,
-        driver.running(setup) as editor,
+        running(setup) as editor,
     ):
         for language in options.languages:
             blocks, verdicts = blocks_in(language, options.half, options.seed), []

@@ -100,7 +100,7 @@ class Author:
             return False
         if chance.random() < 0.15 and not editor.ghost(waits_for_more=True):
             return False
-        key = chance.choice(("tab", "tab", "line", "word"))
+        key = chance.choice(("tab", "tab", "line", "word")) if editor.knows_closers else "tab"
         before, shown, opened = (self._left, self._right), self._shown(), self._opened
         self._press(key)
         if before == (self._left, self._right):
@@ -232,6 +232,7 @@ class Author:
         at = self._ends[len(squashed(self._left)) + 1] - 1
         pair = next((each for each in self._opened if each.end == at), None)
         is_ours = (pair or closer.isalpha()) and not (pair in self._auto_closed or self._has_undone)
+        is_ours = is_ours and self._editor.knows_closers
         way = self._chance.choice(("type", "tab", "move")) if is_ours else "move"
         if closer == ">" and self._left.endswith("/") and self._right.startswith("></"):
             # Only typing `/>` takes the end tag away.

@@ -10,6 +10,9 @@ Key = Literal["enter", "backspace", "delete", "tab", "line", "word", "undo"]
 class Editor(Protocol):
     """Each call returns once the editor has done it."""
 
+    # Whether it adds closers to a partial accept, and passes over them. Only our plug-ins do.
+    knows_closers: bool
+
     def open(self, path: Path, cursor: int, *, has_pairs: bool) -> None:
         """Close any other file unsaved, and start typing in this one, with auto-pairs or none."""
 

@@ -1,9 +1,6 @@
--- The author's Neovim: Ghostfill's plug-in, and auto-pairs that work as the common plug-ins' do.
-local checkout, program = ...
+-- The author's Neovim: auto-pairs that work as the common plug-ins' do.
 local api = vim.api
 vim.cmd('filetype indent off | syntax off | set noshowmode')
-vim.opt.runtimepath:prepend(checkout)
-require('ghostfill').setup({ cmd = { program, 'lsp' }, next_edit = false })
 
 local function around()
   local line, column = api.nvim_get_current_line(), vim.fn.col('.')
@@ -33,7 +30,16 @@ map('<CR>', function(before, after)
   return vim.list_contains({ '()', '[]', '{}' }, before .. after) and '<CR><Up><End><CR>'
 end)
 
-Author = {}
+-- Another plug-in's driver replaces these three.
+Author = { namespace = 'nvim.lsp.inline_completion' }
+
+function Author.is_ready()
+  return require('ghostfill').status() == 'ready'
+end
+
+function Author.is_visible()
+  return require('ghostfill').is_visible()
+end
 
 function Author.open(path, has_pairs)
   local earlier = api.nvim_get_current_buf()
@@ -43,7 +49,7 @@ function Author.open(path, has_pairs)
   end
   vim.bo.formatoptions, vim.bo.textwidth, vim.b.has_pairs = '', 0, has_pairs
   return vim.wait(60000, function()
-    return #vim.lsp.get_clients({ bufnr = 0 }) > 0 and require('ghostfill').status() == 'ready'
+    return #vim.lsp.get_clients({ bufnr = 0 }) > 0 and Author.is_ready()
   end, 5)
 end
 
@@ -55,14 +61,14 @@ end
 
 function Author.is_waiting()
   return vim.iter(vim.tbl_values(vim.lsp.get_clients({ bufnr = 0 })[1].requests)):any(function(request)
-    return request.type == 'pending' and request.method == 'textDocument/inlineCompletion'
+    return request.type == 'pending' and request.method:find('Completion') ~= nil
   end)
 end
 
 function Author.ghost()
-  local namespace = api.nvim_get_namespaces()['nvim.lsp.inline_completion']
+  local namespace = api.nvim_get_namespaces()[Author.namespace]
   local mark = api.nvim_buf_get_extmarks(0, namespace, 0, -1, { details = true })[1]
-  if not (mark and require('ghostfill').is_visible()) then
+  if not (mark and Author.is_visible()) then
     return ''
   end
   local lines = vim.list_extend({ mark[4].virt_text }, mark[4].virt_lines or {})

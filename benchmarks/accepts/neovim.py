@@ -21,14 +21,20 @@ _KEYS = {
     "word": "<M-Right>",
     "undo": "<C-o><Cmd>silent undo<CR>",
 }
-# The plug-in asks 10 ms after a key. Neovim lets it ask in a new buffer only after 200 ms.
-_ASKING_S, _FIRST_ASKING_S = 0.015, 0.22
+# The plug-in asks 10 ms after a key.
+_ASKING_S = 0.015
+_SET_UP = """
+local checkout, program = ...
+vim.opt.runtimepath:prepend(checkout)
+require('ghostfill').setup({ cmd = { program, 'lsp' }, next_edit = false })
+"""
 
 
 class Neovim:
+    knows_closers = True
+
     def __init__(self, nvim: pynvim.Nvim, growth_s: float) -> None:
         self.nvim, self._growth_s = nvim, growth_s
-        self._is_new = False
 
     def open(self, path: Path, cursor: int, *, has_pairs: bool) -> None:
         self._send("<Esc>")
@@ -36,7 +42,6 @@ class Neovim:
             raise TimeoutError("Ghostfill did not get ready in Neovim.")
         self._send("i")
         self.move_to(cursor)
-        self._is_new = True
 
     def state(self) -> tuple[str, int]:
         text, offset = self.nvim.lua.Author.state()
@@ -53,8 +58,7 @@ class Neovim:
         self._send(f"<Cmd>call cursor({len(lines)}, {len(lines[-1].encode()) + 1})<CR>")
 
     def ghost(self, *, waits_for_more: bool = False) -> str:
-        time.sleep(self._growth_s if waits_for_more else _ASKING_S + _FIRST_ASKING_S * self._is_new)
-        self._is_new = False
+        time.sleep(self._growth_s if waits_for_more else _ASKING_S)
         while self.nvim.lua.Author.is_waiting():
             time.sleep(0.003)
         return self.nvim.lua.Author.ghost()
@@ -68,15 +72,21 @@ class Neovim:
 
 @contextlib.contextmanager
 def running(setup: Setup) -> Iterator[Neovim]:
+    with started(setup) as nvim:
+        nvim.exec_lua(_SET_UP, str(setup.checkout), str(setup.program))
+        yield Neovim(nvim, setup.growth_s)
+
+
+@contextlib.contextmanager
+def started(setup: Setup) -> Iterator[pynvim.Nvim]:
     folders = {f"XDG_{each}_HOME": setup.home / each for each in ("CONFIG", "DATA", "STATE")}
     variables = [f"{name}={value}" for name, value in (folders | setup.variables).items()]
     program = os.fspath(CACHE.parent / "editors/bin/nvim")
     command = ["env", *variables, program, "--embed", "--headless", "--clean", "-n"]
     nvim = pynvim.attach("child", argv=command)
     try:
-        script = Path(__file__).with_suffix(".lua").read_text()
-        nvim.exec_lua(script, str(setup.checkout), str(setup.program))
-        yield Neovim(nvim, setup.growth_s)
+        nvim.exec_lua(Path(__file__).with_suffix(".lua").read_text())
+        yield nvim
     finally:
         with contextlib.suppress(EOFError):
             nvim.command("qa!")

@@ -44,6 +44,8 @@ _NEXT_FRAME = "new Promise(requestAnimationFrame)"
 
 
 class VsCode:
+    knows_closers = True
+
     def __init__(self, window: vscode.VsCode, probe_url: str, growth_s: float) -> None:
         self._window, self._probe_url, self._growth_s = window, probe_url, growth_s
 

@@ -216,6 +216,10 @@ function M.attach(client, buffer)
   -- What was typed while the server started would get no suggestion until the next key.
   -- On a second attach, Neovim starts to listen only after the callbacks scheduled here have run.
   vim.defer_fn(function()
+    -- Neovim hands over its draw callback with a request, and would make none before a pause.
+    pcall(function()
+      require('vim.lsp._capability').all.inline_completion.active[buffer]:request(AUTOMATIC)
+    end)
     if state == current() and is_inserting() then
       api.nvim_exec_autocmds('CursorMovedI', { buffer = buffer, modeline = false })
     end

@@ -359,6 +359,24 @@ def test_one_command_takes_the_rest_of_a_rename(code):
     wait_for(is_renamed, True)
 
 
+def test_the_controls_reach_the_daemon(code):
+    file = code.folder / ".vscode/settings.json"
+    earlier = file.read_text()
+    own = {"ghostfill.suggestInComments": False}
+    file.write_text(json.dumps(json.loads(earlier) | own))
+    try:
+        code.open("controls.py", "# Read")
+
+        def is_silent():
+            code.type("s")
+            return "in comments are off" in code.status()
+
+        wait_for(is_silent, True)
+    finally:
+        file.write_text(earlier)
+    wait_for(is_silent, False)
+
+
 def test_the_commands(code):
     code.open("commands.py", cases.ICONS + cases.ICON_TYPED)
     code.run("Ghostfill: Pause or Resume")
