@@ -118,7 +118,8 @@ class Gap:
         region = stack[-1].region if stack else None
         if region is None or region.holds_code or region.markup:
             return frozenset()
-        if self.language.is_prose and region.kind is RegionKind.STRING:
+        # PHP's templates and Markdown's fences are scanned as strings too.
+        if region.kind is RegionKind.STRING and (region.may_stay_open or self.language.is_prose):
             return frozenset()
         above, quotes, _ = self.prefix.rpartition(b'"""')
         starts_statement = not line_at(above, len(above)).strip(b" \tr") and len(stack) == 1

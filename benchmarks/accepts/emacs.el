@@ -13,9 +13,11 @@
 (add-hook 'post-command-hook (lambda () (when this-command (cl-incf author-commands))) 100)
 
 (defun author-reply (form)
-  "The value of FORM in the visible buffer, as JSON in base 64."
-  (with-current-buffer (window-buffer)
-    (base64-encode-string (encode-coding-string (json-encode (eval form t)) 'utf-8) t)))
+  "Write FORM's value in the visible buffer to a file, since emacsclient garbles a long one."
+  (let ((reply (json-encode (with-current-buffer (window-buffer) (eval form t))))
+        (coding-system-for-write 'utf-8)
+        (write-region-inhibit-fsync t))
+    (write-region reply nil (concat server-name ".json") nil 'silent)))
 
 (defun author-open (path has-pairs)
   (when buffer-file-name

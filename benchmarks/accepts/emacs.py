@@ -1,6 +1,5 @@
 """Real Emacs in a terminal, with copilot.el and the lines of `ghostfill setup emacs`."""
 
-import base64
 import contextlib
 import json
 import os
@@ -27,7 +26,8 @@ class Emacs:
 
     def value(self, form: str) -> object:
         command = [PROGRAMS / "emacsclient", "-s", self._socket, "-e", f"(author-reply '{form})"]
-        return json.loads(base64.b64decode(subprocess.check_output(command, timeout=_PATIENCE_S)))
+        subprocess.check_output(command, timeout=_PATIENCE_S)
+        return json.loads(self._socket.with_suffix(".json").read_bytes())
 
     def until(self, form: str) -> object:
         deadline = time.monotonic() + _PATIENCE_S

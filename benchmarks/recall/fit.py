@@ -21,7 +21,7 @@ from ghostfill.daemon.workspace.retrieval.candidates import CandidateLines
 from ghostfill.daemon.workspace.retrieval.packing import pack
 from ghostfill.daemon.workspace.retrieval.related_files import related_files
 from ghostfill.daemon.workspace.retrieval.relevance import WEIGHTS, Relevance, WordEvidence
-from ghostfill.daemon.workspace.retrieval.retriever import line_bonus, run_lines
+from ghostfill.daemon.workspace.retrieval.retriever import line_bonus, precedent_bonus, run_lines
 from ghostfill.daemon.workspace.surroundings import Surroundings
 from ghostfill.daemon.workspace.tree import Tree
 from ghostfill.engine.documents.windows import WindowSize
@@ -90,7 +90,8 @@ def tally(samples: Sequence[Sample], weights: WordEvidence, size: WindowSize) ->
     for each in samples:
         shown, is_chosen = each.lines.shown_in(size), np.zeros(len(each.lines))
         chances = each.relevance.chances(shown, weights)
-        for run in pack(each.lines, chances, each.bonus, shown, room, run_lines(room)):
+        bonus = each.bonus + precedent_bonus(each.lines, each.relevance, room)
+        for run in pack(each.lines, chances, bonus, shown, room, run_lines(room)):
             is_chosen[run] = 1
         is_found, lacking = (
             each.lines.sum_by_word(is_chosen[each.lines.rows]) > 0,

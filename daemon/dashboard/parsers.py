@@ -3,6 +3,7 @@
 import gc
 import multiprocessing
 import os
+import sys
 import threading
 from concurrent.futures import Future, ProcessPoolExecutor
 from pathlib import Path
@@ -15,6 +16,8 @@ PART_BYTES = 16 * 2**20
 # Less than this is parsed before other processes would have started.
 _PARALLEL_BYTES = 4 * PART_BYTES
 _MOST_PROCESSES = 6
+# A fork saves each process its imports, but is safe only on Linux.
+_START = "fork" if sys.platform == "linux" else "spawn"
 
 
 class Part(NamedTuple):
@@ -34,7 +37,7 @@ def start_parsing(parts: list[Part]) -> list[Future[Batch] | None]:
     """None for a part that the caller is to parse itself. The processes end with the last part."""
     if sum(each.stop - each.start for each in parts) < _PARALLEL_BYTES:
         return [None] * len(parts)
-    count, context = min(os.cpu_count() or 1, _MOST_PROCESSES), multiprocessing.get_context("spawn")
+    count, context = min(os.cpu_count() or 1, _MOST_PROCESSES), multiprocessing.get_context(_START)
     pool = ProcessPoolExecutor(count, context, initializer=_prepare_process)
     futures: list[Future[Batch] | None] = [pool.submit(each.parse) for each in parts]
     pool.shutdown(wait=False)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from itertools import count
 from typing import Any, NamedTuple
+from struct import Struct
 from zlib import crc32
 
 import numpy as np
@@ -27,6 +28,8 @@ ANSWER = np.dtype(
 FOLLOW_UP = np.dtype(
     [("offset", "i8"), ("size", "i4"), ("id", "u4"), ("kind", "u1"), ("amount", "i8")]
 )
+# The same rows as bytes. Each starts with its record's number, until its offset is known.
+_pack_answer, _pack_follow_up = Struct("=q4xqIiiqidd?").pack, Struct("=q4xIBq").pack
 
 
 class FollowUpKind(IntEnum):
@@ -90,10 +93,9 @@ class _Builder:
     paths: defaultdict[str, int] = field(default_factory=_numbering)
     has_earlier: bool = False
 
-    def rows_of(self, records: list[Record]) -> tuple[list[float], list[float]]:
-        """Flat lists, since this loop is most of what a large log costs beyond its JSON."""
-        answers: list[float] = []
-        follow_ups: list[float] = []
+    def rows_of(self, records: list[Record]) -> tuple[bytearray, bytearray]:
+        """This loop is most of what a large log costs beyond its JSON, so it is kept flat."""
+        answers, follow_ups = bytearray(), bytearray()
         since_ms, user, labels, paths = self.since_ms, self.user, self.labels, self.paths
         for number, record in enumerate(records):
             if user is not None and record.user != user:
@@ -109,7 +111,7 @@ class _Builder:
                 source = (answer.source or None) if is_edit else None
                 reason = None if (source if is_edit else length) else answer.silence or "unknown"
                 gate, place = answer.gate, answer.segments
-                answers += (
+                answers += _pack_answer(
                     number,
                     record.ts,
                     crc32(answer.completion_id.encode()),
@@ -121,16 +123,15 @@ class _Builder:
                     answer.timings_ms.total or -1,
                     answer.tokens.rejected,
                 )
-            elif event.view:
-                follow_ups += (number, crc32(event.view.completion_id.encode()), _VIEW, -1)
+            elif each := event.view or event.outcome:
+                kind, hashed = _VIEW if event.view else _WRITTEN, crc32(each.completion_id.encode())
+                follow_ups += _pack_follow_up(number, hashed, kind, each.right_words)
             else:
-                follow_ups += _follow_up(number, event)
+                follow_ups += _feedback(number, event)
         return answers, follow_ups
 
 
-def _follow_up(number: int, event: Event) -> tuple[int, ...]:
-    if each := event.outcome:
-        return number, crc32(each.completion_id.encode()), _WRITTEN, each.right_words
+def _feedback(number: int, event: Event) -> bytes:
     if each := event.dismiss:
         kind = _OUTCOMES["dismissed"]
     elif each := event.select:
@@ -142,9 +143,9 @@ def _follow_up(number: int, event: Event) -> tuple[int, ...]:
     elif (each := event.next_edit_outcome) and each.kind in _OUTCOMES:
         kind = _OUTCOMES[each.kind]
     else:
-        return ()
+        return b""
     amount = -1 if each.characters is None else each.characters
-    return number, crc32(each.completion_id.encode()), kind, amount
+    return _pack_follow_up(number, crc32(each.completion_id.encode()), kind, amount)
 
 
 def batch_of(
@@ -171,13 +172,9 @@ def joined(tables: list[Table]) -> Table:
 
 
 def _table(
-    flat: list[float], kind: np.dtype[np.void], starts: NDArray[np.intp], ends: NDArray[np.intp]
+    rows: bytearray, kind: np.dtype[np.void], starts: NDArray[np.intp], ends: NDArray[np.intp]
 ) -> Table:
-    """Each row starts with its record's number, in place of its offset and size."""
-    names = (kind.names or ())[2:]
-    numbers, *columns = np.fromiter(flat, np.float64, len(flat)).reshape(-1, len(names) + 1).T
-    table, lines = np.empty(len(numbers), kind), numbers.astype(np.intp)
-    table["offset"], table["size"] = starts[lines], (ends - starts)[lines]
-    for name, column in zip(names, columns, strict=True):
-        table[name] = column
+    table = np.frombuffer(rows, kind)
+    numbers = table["offset"].copy()
+    table["offset"], table["size"] = starts[numbers], (ends - starts)[numbers]
     return table

@@ -4,11 +4,12 @@ import random
 
 import pytest
 
-from benchmarks.accepts import daemon, neovim
+from benchmarks.accepts import daemon, neovim, shapes
 from benchmarks.accepts.__main__ import is_fault, retype
 from benchmarks.accepts.blocks import block_of
 from benchmarks.accepts.judge import fault_in, is_no_worse, parses
 from benchmarks.accepts.lexing import Pair, lex, lexer_for
+from tests.support.clients import CLIENTS
 
 FILES = {
     "a.py": '''def show(items):
@@ -88,6 +89,17 @@ def test_what_the_author_has_yet_to_close_is_no_fault():
 
 def test_a_languages_own_parser_sees_wrong_indentation():
     assert [parses("a.py", f"if a:\n{each}b\n") for each in ("", " ")] == [False, True]
+
+
+def test_no_accept_breaks_the_text_in_any_clients_way():
+    with daemon.running(daemon.HERE, is_real=False) as setup:
+        for client in CLIENTS:
+            chance, verdicts = random.Random(client), []
+            with shapes.running(setup, client) as editor:
+                for seed, name in enumerate(FILES):
+                    verdicts += retype(editor, setup, block_of(name, FILES[name], chance), seed)
+            assert [each for each in verdicts if is_fault(each)] == [], client
+            assert any(each[:2] == ("accept", "right") for each in verdicts)
 
 
 def test_no_accept_breaks_the_text(installed):

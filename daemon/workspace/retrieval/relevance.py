@@ -67,10 +67,10 @@ class Relevance:
     def __init__(self, lines: CandidateLines, here: Surroundings) -> None:
         self._lines = lines
         self._counts = lines.sum_by_word(lines.novelty)
-        self._rarity = np.maximum(
+        self.rarity = np.maximum(
             np.log((len(lines) / REPEAT_LINES + 1) / (self._counts + 0.5)), 0.1
         )
-        self._weights = self._rarity[lines.words] * lines.novelty
+        self._weights = self.rarity[lines.words] * lines.novelty
         self._line_weights = lines.sum_by_line(self._weights)
         self._unused = lines.marking(here.unused_imports)
         self.near, wide = self._nearness(_NEAR_LINES), self._nearness(_WIDE_LINES)

@@ -15,6 +15,7 @@ from ghostfill.daemon.workspace.members import Member, MemberSearch
 from ghostfill.daemon.workspace.retrieval.candidates import CandidateLines, Values
 from ghostfill.daemon.workspace.retrieval.excerpts import snippets_of
 from ghostfill.daemon.workspace.retrieval.packing import pack
+from ghostfill.daemon.workspace.retrieval.precedents import precedents
 from ghostfill.daemon.workspace.retrieval.related_files import related_files
 from ghostfill.daemon.workspace.retrieval.related_text import related_text
 from ghostfill.daemon.workspace.retrieval.relevance import Relevance
@@ -29,6 +30,7 @@ _SAME_PLACE_LINES = 60
 _TIGHT_TOKENS = 200
 # What a line is worth besides its words, in words that are sure to be needed.
 _SIMILAR, _DEFINITION, _HEADER, _SIGNATURE = 0.003, 0.01, 0.06, 0.5
+_PRECEDENT, _TOKENS_PER_PRECEDENT = 0.4, 700
 # Single lines show the most names. In a larger room, longer runs help the model more.
 _TOKENS_PER_RUN_LINE = 800
 
@@ -104,7 +106,8 @@ class Retriever:
         for window in windows:
             shown, room = lines.shown_in(window), window.snippet_tokens
             missing = lines.without_shown(chances, shown)
-            runs = pack(lines, missing, bonus, shown, room, run_lines(room))
+            worth = bonus + precedent_bonus(lines, relevance, room)
+            runs = pack(lines, missing, worth, shown, room, run_lines(room))
             snippets += snippets_of(lines, runs, room)
         later = partial(related_text, lines, relevance.wide_match)
         return _Retrieval(circumstances, here.row, tuple(snippets), later, lines.paths)
@@ -118,6 +121,13 @@ def _members_at_cursor(indexer: Indexer, here: Surroundings) -> list[Member]:
 
 def run_lines(room: int) -> int:
     return room // _TOKENS_PER_RUN_LINE + 1
+
+
+def precedent_bonus(lines: CandidateLines, relevance: Relevance, room: int) -> Values:
+    """In a tight room, one would leave no space for names."""
+    if room < _TIGHT_TOKENS:
+        return np.zeros(len(lines))
+    return _PRECEDENT * precedents(lines, relevance.rarity, room // _TOKENS_PER_PRECEDENT + 1)
 
 
 def line_bonus(lines: CandidateLines, relevance: Relevance, here: Surroundings) -> Values:

@@ -16,6 +16,7 @@ from tests.support.dashboard import completion, feedback
 def test_parts_and_a_growing_last_line(tmp_path, monkeypatch, parallel_bytes):
     monkeypatch.setattr(index, "PART_BYTES", 777)
     monkeypatch.setattr(parsers, "_PARALLEL_BYTES", parallel_bytes)
+    monkeypatch.setattr(parsers, "_START", "spawn")
     chance, events, accepted = random.Random(1), [], set()
     for number in range(200):
         events += [completion(str(number), "x" * 9), feedback("view", str(number))]

@@ -36,6 +36,15 @@ def related_text(indexer, marked):
     return retriever.new_related_text(at(marked))
 
 
+def test_a_place_that_matches_line_for_line_is_shown_whole(tmp_path):
+    lead = "def check(scope, node):\n    target = scope.resolve(node.target)\n"
+    # It has no word that the window lacks, and other lines have many.
+    use = "    scope.check(target.resolve(node), [node.target, scope.target], check=(target, 2))\n"
+    others = "".join(f"scope.check(node.first{n}, last{n})\n" for n in range(200))
+    files = {"others.py": others, "rule.py": lead + use}
+    assert use.strip() in chosen(indexer_for(tmp_path, files), "m.py", f"{lead}    █", 320)
+
+
 @pytest.mark.parametrize("room", [96, 320, 1536])
 def test_the_room_is_filled(tmp_path, real_vocabulary, room):
     files = {

@@ -1,0 +1,48 @@
+"""Places where the lines around the cursor have been written before, line for line.
+
+Words alone would take the shortest line that has a name. The model copies better from a whole use.
+"""
+
+import numpy as np
+
+from ghostfill.daemon.workspace.lines import LineKind
+from ghostfill.daemon.workspace.retrieval.candidates import CandidateLines, Indices, Values
+
+# How much each line counts, by its distance from the cursor's. Blank lines are skipped.
+_WEIGHTS = {-4: 0.4, -3: 0.6, -2: 0.8, -1: 1.0, 0: 1.5, 1: 0.7, 2: 0.4}
+_ABOVE, _BELOW = 2, 2
+# A few common words match anywhere, so they count as if this much more were missing.
+_DOUBT = 6.0
+_LEAST_MATCH = 0.2
+
+
+def precedents(lines: CandidateLines, rarity: Values, count: int) -> Values:
+    """For each line of the best `count` places, how well that place matches, up to 1."""
+    is_text = (lines.kinds & LineKind.BLANK) == 0
+    is_text[lines.cursor] = True
+    rows = np.flatnonzero(is_text)
+    cursor, sizes = int(rows.searchsorted(lines.cursor)), lines.sum_by_line(rarity[lines.words])
+    shared, whole = np.zeros(len(rows)), np.full(len(rows), _DOUBT)
+    for distance, weight in _WEIGHTS.items():
+        if not 0 <= cursor + distance < rows.searchsorted(lines.starts[1]):
+            continue
+        own, query = rows[cursor + distance], np.zeros(lines.word_count)
+        words = lines.words[slice(*lines.rows.searchsorted([own, own + 1]))]
+        query[words] = rarity[words]
+        shared += weight * np.roll(lines.sum_by_line(query[lines.words])[rows], -distance)
+        # The cursor's own line is unfinished, so a longer one is no worse.
+        other = np.roll(sizes[rows], -distance) if distance else 0
+        whole += weight * np.maximum(sizes[own], other)
+    match, found = shared / whole, np.zeros(len(lines))
+    best, files = cursor, lines.files[rows]
+
+    def around(above: int, below: int) -> Indices:
+        near = np.arange(max(best - above, 0), min(best + below + 1, len(rows)))
+        return near[files[near] == files[best]]
+
+    for _ in range(count):
+        match[around(_ABOVE + _BELOW, _ABOVE + _BELOW)] = 0
+        if match[best := int(match.argmax())] < _LEAST_MATCH:
+            break
+        found[rows[around(_ABOVE, _BELOW)]] = match[best]
+    return found
