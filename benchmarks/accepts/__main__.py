@@ -10,15 +10,15 @@ import sys
 import tempfile
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 from benchmarks import corpus
 from benchmarks.accepts import daemon, shapes
-from tests.support.clients import CLIENTS
-from functools import partial
 from benchmarks.accepts.author import Author, Verdict
 from benchmarks.accepts.blocks import Block, block_of
 from benchmarks.accepts.editor import Editor
+from tests.support.clients import CLIENTS
 
 _LARGEST_BYTES = 12_000
 _REAL_EDITORS = ("neovim", "vscode", "emacs", "copilot_lua")
@@ -68,7 +68,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("languages", nargs="*", default=[*corpus.SOURCES, *corpus.WITHOUT_GRAMMAR])
     parser.add_argument("--accepts", type=int, default=30, help="at least, for each language")
-    parser.add_argument("--editor", choices=[*_REAL_EDITORS, *CLIENTS], default="neovim", help="or a client's shape")
+    parser.add_argument(
+        "--editor", choices=[*_REAL_EDITORS, *CLIENTS], default="neovim", help="or a client's shape"
+    )
     parser.add_argument("--real-model", action="store_true")
     parser.add_argument("--checkout", type=Path, default=daemon.HERE, help="another, set up")
     parser.add_argument("--half", type=int, default=1, help="of the files; 0 is for tuning")

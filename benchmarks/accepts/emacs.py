@@ -80,7 +80,19 @@ def running(setup: Setup, *, has_next_edits: bool = False) -> Iterator[Emacs]:
         lines += b"(remove-hook 'prog-mode-hook #'copilot-nes-mode)"
     (init := setup.home / "init.el").write_bytes(lines)
     own = Path(__file__).with_suffix(".el")
-    command = ["setsid", "--ctty", PROGRAMS / "emacs", "-nw", "-Q", "-L", PLUGIN, "-l", init, "-l", own]
+    command = [
+        "setsid",
+        "--ctty",
+        PROGRAMS / "emacs",
+        "-nw",
+        "-Q",
+        "-L",
+        PLUGIN,
+        "-l",
+        init,
+        "-l",
+        own,
+    ]
     terminal, its_end = os.openpty()
     with subprocess.Popen(
         command, env=variables, stdin=its_end, stdout=its_end, stderr=its_end

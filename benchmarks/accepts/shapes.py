@@ -34,7 +34,9 @@ class Shape:
             client.cursor += 1
             return
         is_apostrophe = character in "'\"`" and (before.isalnum() or before == "\\")
-        client.insert(character, closer=_PAIRS.get(character, "") * (self._has_pairs > is_apostrophe))
+        client.insert(
+            character, closer=_PAIRS.get(character, "") * (self._has_pairs > is_apostrophe)
+        )
 
     def press(self, key: Key) -> None:
         client = self._client

@@ -30,6 +30,7 @@ class Tally:
         return {
             "Keys left to type": f"{share('keys', 'keys unaided'):.1%}",
             "Characters for each accept": f"{share('accepted', 'accepts'):.1f}",
+            "Characters in a suggestion": f"{share('offered', 'shown'):.0f}",
             "Accepted text that came in blocks": f"{share('in blocks', 'accepted'):.0%}",
             "Suggestions whose first word is wrong": f"{share('useless', 'shown'):.0%}",
             "Suggestions with a made-up member": f"{share('invented', 'shown'):.1%}",
@@ -67,6 +68,7 @@ def write(
             tally.waits_ms.append(waited_ms)
             members = _MEMBER.finditer(block[:cursor] + ghost)
             counts["shown"] += bool(ghost.strip())
+            counts["offered"] += len(ghost) * bool(ghost.strip())
             counts["useless"] += bool(ghost.strip()) and not take(ghost, block[cursor:])[0]
             counts["invented"] += any(e.end(1) > cursor and e[1] not in names for e in members)
         entered, keys = take(ghost, block[cursor:])

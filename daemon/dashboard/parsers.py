@@ -12,9 +12,9 @@ from typing import NamedTuple
 from ghostfill.daemon.events.columns import Batch, batch_of
 from ghostfill.daemon.events.reader import read_chunks
 
-PART_BYTES = 16 * 2**20
+PART_BYTES = 24 * 2**20
 # Less than this is parsed before other processes would have started.
-_PARALLEL_BYTES = 4 * PART_BYTES
+_PARALLEL_BYTES = 2 * PART_BYTES
 _MOST_PROCESSES = 6
 # A fork saves each process its imports, but is safe only on Linux.
 _START = "fork" if sys.platform == "linux" else "spawn"

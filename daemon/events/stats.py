@@ -16,7 +16,7 @@ from ghostfill.daemon.events.schema import ABANDONED
 from ghostfill.daemon.events.tally import Tally, latency_buckets
 
 # Feedback follows its completion within minutes.
-_OPEN_COMPLETIONS = 30_000
+_OPEN_COMPLETIONS = 20_000
 _BATCH_CHUNKS = 32
 # Clients choose language and user names, so their number and length are capped.
 _MAX_NAMES, _LONGEST_NAME = 200, 80

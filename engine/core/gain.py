@@ -50,6 +50,8 @@ class ExpectedGainGate:
     caution: float = 1.0
     # It shows no text that is less likely than this to be all right.
     least_chance: float = 0.0
+    # If set, what is shown goes on for as long as it is this likely, whatever that saves.
+    reach: float | None = None
 
     def judge(self, text: bytes, signals: Signals) -> Decision:
         if not text.strip():
@@ -63,6 +65,7 @@ class ExpectedGainGate:
             is_unsure = not steps or any(each.can_end for each in steps)
             reason = "unsure" if is_unsure else None
             return Decision(False, acceptance or 0.0, 0, reason, acceptance)
+        last = last if self.reach is None else max(last, _last_end(steps, self.reach))
         end, chance = steps[last].word.end, steps[last].chance
         if any(each.can_end for each in steps[last + 1 :]):
             return Decision(True, chance, end, "unsure", acceptance)
@@ -118,6 +121,11 @@ def _best_end(steps: list[_WordStep], given: float, worth: list[float]) -> tuple
                 best, is_stub = (gain, at), bool(kind & WordKind.OPENS) and typed <= _STUB_KEYS
     # A stub is hidden, and not cut shorter: that would make it no more whole.
     return (0.0, None) if is_stub else best
+
+
+def _last_end(steps: list[_WordStep], least: float) -> int:
+    ends = (at for at, each in enumerate(steps) if each.can_end and each.chance >= least)
+    return max((at for at in ends if not steps[at].word.kind & WordKind.OPENS), default=0)
 
 
 def _sure_end(text: bytes, steps: list[_WordStep]) -> int | None:

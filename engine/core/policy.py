@@ -27,9 +27,12 @@ class Length(StrEnum):
     LONG = "long"
 
 
-# Decoding and the gate act as if each chance were raised to this power.
-_CAUTION = {Length.SHORT: 1.5, Length.NORMAL: 1.0, Length.LONG: 0.5}
-_LEAST_CHANCE_IF_SHORT = 0.6
+# Each is the default gate with other settings. Decoding follows its caution too.
+_GATES = {
+    Length.SHORT: ExpectedGainGate(caution=1.5, least_chance=0.6),
+    Length.NORMAL: ExpectedGainGate(),
+    Length.LONG: ExpectedGainGate(caution=0.7, reach=0.12),
+}
 
 
 class WindowChoice(Enum):
@@ -92,9 +95,7 @@ def choose_policy(
 ) -> Policy:
     policy = Policy(max_lines=max_lines, is_constrained=is_constrained)
     if trigger is Trigger.AUTOMATIC:
-        caution = _CAUTION[length]
-        least = _LEAST_CHANCE_IF_SHORT * (length is Length.SHORT)
-        gain = ExpectedGainGate(Calibration.of(model), caution, least)
+        gain = replace(_GATES[length], calibration=Calibration.of(model))
         policy = Policy(
             trigger,
             follows_typing=True,
@@ -109,8 +110,10 @@ def choose_policy(
             is_constrained=is_constrained,
             must_parse=False,
             uses_ngram_cache=True,
-            stop_below=_STOP_BELOW ** (1 / caution) if min_confidence is None else min_confidence,
-            further_line=4.0 ** (1 / caution) if min_confidence is None else 1.0,
+            stop_below=_STOP_BELOW ** (1 / gain.caution)
+            if min_confidence is None
+            else min_confidence,
+            further_line=4.0 if min_confidence is None and not gain.reach else 1.0,
             gate=gain if min_confidence is None else ConfidenceGate(min_confidence),
             reranks=False,
             has_alternatives=False,
@@ -125,7 +128,7 @@ def choose_policy(
 def extension_policy(first: Policy, probability: float) -> Policy:
     """The policy for the lines after a shown first line of that probability."""
     # They must not spoil a good first line, so decoding stops sooner than usual.
-    discount = _EXTENSION_DISCOUNT ** (1 / _CAUTION[first.length])
+    discount = _EXTENSION_DISCOUNT * (first.length is not Length.LONG)
     stop_below = max(discount * probability, first.stop_below)
     return replace(
         first,

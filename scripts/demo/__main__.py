@@ -3,6 +3,7 @@
 It needs `scripts/programs`. The suggestions are real, and the pauses are set for reading.
 """
 
+import contextlib
 import os
 import subprocess
 import sys
@@ -26,6 +27,10 @@ def load_users(path):
     return [User(**row) for row in rows]
 
 
+def load_items(path):
+    rows = read_rows(path)
+    return [Item(**row) for row in rows]
+
 """,
     "prices.py": """\
 def fmt(cents):
@@ -36,8 +41,8 @@ from prices import fmt
 
 
 def show(cart):
-    print("Subtotal", fmt(cart.subtotal()))
-    print("Shipping", fmt(cart.shipping()))
+    subtotal = fmt(cart.get("subtotal"))
+    discount = fmt(cart.get("discount"))
 """,
 }
 _SET_UP = """
@@ -46,10 +51,13 @@ vim.opt.runtimepath:prepend(root)
 vim.cmd('set number noshowmode noruler noshowcmd laststatus=2 statusline=%t fillchars=eob:\\\\ ')
 vim.cmd('set shortmess+=F cmdheight=0 | highlight ComplHint guifg=#8a8fa3 gui=italic')
 vim.keymap.set('i', '(', '()<C-g>U<Left>')
-vim.keymap.set('i', ')', "getline('.')[col('.') - 1] == ')' ? '<C-g>U<Right>' : ')'", { expr = true })
+vim.keymap.set('i', ')', function()
+  local column = vim.fn.col('.')
+  return vim.fn.getline('.'):sub(column, column) == ')' and '<C-g>U<Right>' or ')'
+end, { expr = true })
 require('ghostfill').setup({ cmd = { program, 'lsp' } })
 """
-_PATIENCE_S = 120
+_PATIENCE_S = 40
 
 
 class Recorder:
@@ -99,15 +107,15 @@ class Recorder:
 
 
 def play(recorder: Recorder) -> None:
-    recorder.begin("A block", "store.py", "Go")
+    recorder.begin("A block", "store.py", "Go<CR>")
     recorder.type("def load_orders(path):\r")
     recorder.tab_at("Order(**row) for row in rows]", 1.8)
     recorder.hold(1.2)
 
     recorder.begin("A closer that is not doubled", "cart.py", "Go")
-    recorder.type('print("Total", ')
-    recorder.tab_at("fmt(cart.total()))", 1.8)
-    recorder.until(lambda: recorder.nvim.current.line.endswith('"Total", fmt(cart.total()))'))
+    recorder.type("shipping = fmt(")
+    recorder.tab_at('cart.get("shipping"))', 1.8)
+    recorder.until(lambda: recorder.nvim.current.buffer[6].endswith('(cart.get("shipping"))'))
     recorder.hold(1.4)
 
     recorder.begin("A rename, across files", "prices.py", "ggw")
@@ -135,7 +143,8 @@ def main() -> None:
             nvim.exec_lua(_SET_UP, str(ROOT), str(_PROGRAM))
             play(recorder := Recorder(nvim))
         finally:
-            nvim.quit()
+            with contextlib.suppress(EOFError):
+                nvim.quit()
             subprocess.run([_PROGRAM, "stop"], check=False)
     (ROOT / "docs/demo.svg").write_text(animation(recorder.frames), "utf-8")
 

@@ -5,7 +5,7 @@ from html import escape
 from itertools import groupby
 from typing import Any, NamedTuple
 
-COLUMNS, ROWS = 78, 13
+COLUMNS, ROWS = 78, 14
 _CELL_WIDTH, _CELL_HEIGHT, _MARGIN = 9, 20, 14
 _TEXT, _BACKGROUND = "#e0e2ea", "#14161b"
 
@@ -99,7 +99,8 @@ def _drawn(frame: Frame, numbers: dict[str, int]) -> str:
         if line
     )
     place = f'x="{column * _CELL_WIDTH}" y="{(row + 1) * _CELL_HEIGHT + 6}"'
-    key = f'<text x="{COLUMNS * _CELL_WIDTH}" y="14" text-anchor="end" fill="#fce094">{frame.key}</text>'
+    corner = f'x="{COLUMNS * _CELL_WIDTH}" y="14" text-anchor="end"'
+    key = f'<text {corner} fill="#fce094">{frame.key}</text>'
     return (
         f'<text y="14" fill="#c3b8ff" font-weight="bold">{escape(frame.caption)}</text>'
         f'{key * bool(frame.key)}{"".join(used)}<rect {place} width="2" height="{_CELL_HEIGHT}"/>'

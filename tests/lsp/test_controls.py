@@ -117,9 +117,9 @@ async def test_closers_count_as_lines(set_in, plugin):
 )
 async def test_shorter_or_longer(set_in, place, length, expected):
     others = [(f"subtotal_price + {each}", 11) for each in "abcd"]
-    others += [(f"subtotal_price + shipping + {each}", 7) for each in "abdef"]
+    others += [(f"subtotal_price + shipping + {each}", 6) for each in "abdef"]
     async with set_in(**{place: {"length": length}}) as client:
-        text = await client.suggest("x = █\n", ("subtotal_price + shipping + customs", 17), *others)
+        text = await client.suggest("x = █\n", ("subtotal_price + shipping + customs", 24), *others)
         assert text == expected
 
 

@@ -38,7 +38,7 @@ def precedents(lines: CandidateLines, rarity: Values, count: int) -> Values:
 
     def around(above: int, below: int) -> Indices:
         near = np.arange(max(best - above, 0), min(best + below + 1, len(rows)))
-        return near[files[near] == files[best]]
+        return np.compress(files[near] == files[best], near)
 
     for _ in range(count):
         match[around(_ABOVE + _BELOW, _ABOVE + _BELOW)] = 0

@@ -1,9 +1,7 @@
 """The page, in Chromium, on logs that the tests write."""
 
 import json
-import time
 import urllib.error
-from datetime import UTC, datetime
 
 import pytest
 from playwright.sync_api import expect

@@ -153,7 +153,9 @@ def test_a_refused_request_shows_the_error_that_its_client_got(page, monkeypatch
 def test_a_share_is_rounded_once_and_alike_in_stats(page, log):
     for language, accepted, seen in (("python", 81, 167), ("go", 1, 8)):
         for name, is_accepted in ((f"{language}{n}", n < accepted) for n in range(seen)):
-            log(completion(name, language=language), feedback(("view", "select")[is_accepted], name))
+            log(
+                completion(name, language=language), feedback(("view", "select")[is_accepted], name)
+            )
     page.goto(address())
     printed = " ".join(run("stats").stdout.split())
     for language, seen, share in (("python", 167, "49%"), ("go", 8, "13%")):
@@ -253,7 +255,10 @@ def test_a_charts_values_need_no_pointer(page, log):
 
 
 def test_a_charts_long_label_is_whole(page, log):
-    log(completion("slow", timings_ms={"total": 9000}), completion("a", timings_ms={"total": 90_000}))
+    log(
+        completion("slow", timings_ms={"total": 9000}),
+        completion("a", timings_ms={"total": 90_000}),
+    )
     page.goto(address())
     label, chart = page.get_by_text("100,000"), page.locator("#latency svg")
     assert label.bounding_box()["x"] >= chart.bounding_box()["x"]
