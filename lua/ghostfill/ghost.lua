@@ -5,6 +5,7 @@
 -- after each keystroke gives Neovim only what is left of the suggestion.
 local closers = require('ghostfill.closers')
 local cursor = require('ghostfill.cursor')
+local look = require('ghostfill.look')
 local members = require('ghostfill.members')
 local menus = require('ghostfill.menus')
 local suggestions = require('ghostfill.suggestion')
@@ -35,6 +36,14 @@ local function place()
   return { row = row - 1, column = column, tick = vim.b.changedtick }
 end
 
+local function correct_look(state)
+  local suggestion = state == current() and is_inserting() and state.suggestions[state.index]
+  local edit = suggestion and remainder(suggestion)
+  if api.nvim_buf_is_valid(state.buffer) then
+    look.correct(state.buffer, edit and edit.replaces)
+  end
+end
+
 local function draw(state)
   local here, line = place(), api.nvim_get_current_line()
   local function position(column)
@@ -54,6 +63,7 @@ local function draw(state)
   else
     state.index = 1
   end
+  correct_look(state)
 end
 
 local function receive(state, items)
@@ -125,6 +135,7 @@ function M.hold()
   local state = current()
   if state then
     state.suggestions, state.held = {}, place()
+    correct_look(state)
   end
 end
 
@@ -135,11 +146,16 @@ local function drop(state)
   state.suggestions, state.asked = {}, nil
   -- This is how Neovim lets its ghost text be cleared in any mode.
   vim.lsp.inline_completion.get({ bufnr = state.buffer, on_accept = function() end })
+  correct_look(state)
 end
 
 local function update(state)
   if state.draw and #state.suggestions > 0 then
     draw(state)
+    -- Neovim draws it again after this event.
+    vim.schedule(function()
+      correct_look(state)
+    end)
   end
   vim.defer_fn(function()
     ask(state, AUTOMATIC)
@@ -209,6 +225,7 @@ function M.attach(client, buffer)
   on('LspDetach', function(event)
     if event.data.client_id == client.id then
       states[buffer] = nil
+      correct_look(state)
       api.nvim_del_augroup_by_id(group)
     end
   end)

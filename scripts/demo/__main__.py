@@ -114,7 +114,7 @@ def play(recorder: Recorder) -> None:
 
     recorder.begin("A closer that is not doubled", "cart.py", "Go")
     recorder.type("shipping = fmt(")
-    recorder.tab_at('cart.get("shipping"))', 1.8)
+    recorder.tab_at('cart.get("shipping")) ', 1.8)
     recorder.until(lambda: recorder.nvim.current.buffer[6].endswith('(cart.get("shipping"))'))
     recorder.hold(1.4)
 

@@ -54,6 +54,11 @@ class Neovim:
             )
         return None
 
+    def line_on_screen(self):
+        self.nvim.command("redraw")
+        cells = "map(range(1, &columns), 'screenstring(winline(), v:val)')"
+        return "".join(self.nvim.eval(cells)).rstrip()
+
     def next_edit(self):
         """The new text that the plug-in draws, with its line from 1."""
         return self._drawn("GhostfillAdd")

@@ -20,9 +20,16 @@ def test_inside_an_auto_closed_bracket(neovim):
     neovim.open(cases.AREAS)
     neovim.press(cases.CALL_TYPED)
     wait_for(neovim.ghost, cases.CALL_REST + ")")
+    # The closer shows once, in the suggestion and after it.
+    line = f"{cases.CALL_TYPED}{cases.CALL_REST})"
+    wait_for(neovim.line_on_screen, line)
     neovim.press("<Tab>")
-    wait_for(neovim.saved, f"{cases.AREAS}{cases.CALL_TYPED}{cases.CALL_REST})")
+    wait_for(neovim.saved, cases.AREAS + line)
     wait_for(lambda: accepts_in(neovim.home), ["whole"])
+    neovim.press("<CR>fourth = area(")
+    wait_for(neovim.line_on_screen, "fourth = area(fourth_width, fourth_height)")
+    neovim.press("<C-]>")
+    wait_for(neovim.line_on_screen, "fourth = area()")
 
 
 @pytest.mark.parametrize("config", [PLUGIN, BARE], ids=["plugin", "bare"])
