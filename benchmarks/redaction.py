@@ -12,8 +12,8 @@ from pathlib import Path
 
 from benchmarks.author.cases import git
 from ghostfill.daemon.events.scrub import Scrubber
+from ghostfill.daemon.link.secret_files import is_secret_file
 from ghostfill.daemon.privacy.redaction import REDACTED
-from ghostfill.daemon.privacy.secret_files import is_secret_file
 
 # As much as one record holds around a cursor.
 _LINES_AT_ONCE = 250

@@ -23,6 +23,8 @@ from ghostfill.daemon.link.messages import (
 if TYPE_CHECKING:
     from aiohttp import ClientWebSocketResponse
 
+    from ghostfill.daemon.link.remote import Remote
+
 _RETRY_S = 5.0
 # This many disconnects within the window are a crash loop: wait one window before retrying.
 _CRASHES = 4
@@ -38,6 +40,8 @@ class Connection:
         `on_notice` gets every message that is no reply.
         """
         self.ids = itertools.count()
+        # The daemon that was last connected to, if it is on another machine.
+        self.remote: Remote | None = None
         self._snapshot = snapshot
         self._on_notice = on_notice
         self._task: asyncio.Task[None] | None = None
@@ -100,6 +104,7 @@ class Connection:
         try:
             async with aiohttp.ClientSession() as http:
                 local, remote = DaemonClient(http), find_remote()
+                self.remote = remote
                 socket = await (remote.connect(http) if remote else local.connect())
                 await self._exchange_messages(socket)
             if remote:

@@ -53,14 +53,12 @@ class Core:
             is_neovim=name == "Neovim",
             wants_status=options.get("status") is True,
         )
-        self._projects = Projects(
-            lambda all_: self.configure(projects=all_), self.notices.warn_once
-        )
+        projects = Projects(lambda all_: self.configure(projects=all_), self.notices.warn_once)
         encoding = ServerCapabilitiesBuilder.choose_position_encoding(abilities)
         self.documents = Documents(
             self.connection,
             getattr(encoding, "value", encoding),
-            self._projects,
+            projects,
             reports_accepts=speaks_copilot,
         )
         # Called with the document in which a longer suggestion is ready.
@@ -92,8 +90,8 @@ class Core:
         ask = messages.Ask(next(self.connection.ids), uri, offset, is_invoked, selected)
         self.documents.buffers[uri].cursor = offset
         self.documents.follow_projects(uri)
-        if self._projects.excludes(uri):
-            reply = messages.Reply(ask.id, silence="excluded")
+        if private := self.documents.why_private(uri):
+            reply = messages.Reply(ask.id, silence=private)
         elif uri in self.documents.mirrored:
             reply = await self.connection.ask(ask)
         else:

@@ -6,6 +6,7 @@ from lsprotocol import types
 
 from ghostfill.daemon.link import messages
 from ghostfill.daemon.link.messages import Cells, Change, Close, Indentation, Message, Open
+from ghostfill.daemon.link.uris import name_of
 from ghostfill.lsp.buffer import EditorBuffer
 from ghostfill.lsp.connection import Connection
 from ghostfill.lsp.projects import Projects
@@ -16,7 +17,7 @@ class Documents:
         self, connection: Connection, encoding: str, projects: Projects, *, reports_accepts: bool
     ) -> None:
         self.buffers: dict[str, EditorBuffer] = {}
-        # The URIs that the daemon has. The other buffers are too large, or excluded.
+        # The URIs that the daemon has. The other buffers are too large, or private.
         self.mirrored: set[str] = set()
         self._notebooks: dict[str, list[str]] = {}
         self._indentations: dict[str, Indentation] = {}
@@ -26,6 +27,8 @@ class Documents:
         self._reports_accepts = reports_accepts
 
     def snapshot(self) -> Iterator[Message]:
+        # Only now is it known whether the daemon is a remote one.
+        self.mirrored = {uri for uri in self.mirrored if not self.why_private(uri)}
         for uri, buffer in self.buffers.items():
             if uri in self.mirrored:
                 yield Open(uri, buffer.language, buffer.text.string)
@@ -38,6 +41,13 @@ class Documents:
         self.buffers[item.uri] = EditorBuffer(language, item.text, self._encoding, item.version)
         self._projects.read([item.uri])
         self._send_whole(item.uri)
+
+    def why_private(self, uri: str) -> str | None:
+        """Why the daemon is not sent this open document, if that is for privacy."""
+        remote, language = self._connection.remote, self.buffers[uri].language
+        if remote and not remote.may_have(name_of(uri), language):
+            return "secret_file"
+        return "excluded" if self._projects.excludes(uri) else None
 
     def follow_projects(self, uri: str) -> None:
         """A project's file may have changed since this document was last used."""
@@ -123,7 +133,7 @@ class Documents:
     def _may_send(self, uri: str) -> bool:
         total = sum(len(self.buffers[each].text.string) for each in self.mirrored | {uri})
         is_small = len(self.buffers[uri].text.string) <= messages.LARGEST_DOCUMENT
-        return is_small and total <= messages.ALL_DOCUMENTS and not self._projects.excludes(uri)
+        return is_small and total <= messages.ALL_DOCUMENTS and not self.why_private(uri)
 
     def _set_cells(self, notebook: str, cells: list[str]) -> None:
         self._notebooks[notebook] = cells

@@ -4,7 +4,7 @@ import re
 import time
 from collections.abc import Callable, Collection, Iterable
 
-from ghostfill.daemon.link.preferences import NO_PROJECT, Project
+from ghostfill.daemon.link.preferences import NO_PROJECT, ProjectRules
 from ghostfill.daemon.link.projects import project_of
 from ghostfill.daemon.link.uris import path_of
 
@@ -14,11 +14,13 @@ _OTHERS_S = 2.0
 
 class Projects:
     def __init__(
-        self, on_change: Callable[[dict[str, Project]], None], on_problem: Callable[[str], None]
+        self,
+        on_change: Callable[[dict[str, ProjectRules]], None],
+        on_problem: Callable[[str], None],
     ) -> None:
         self._on_change = on_change
         self._on_problem = on_problem
-        self._by_uri: dict[str, Project] = {}
+        self._by_uri: dict[str, ProjectRules] = {}
         self._refreshed_at = 0.0
 
     def excludes(self, uri: str) -> bool:
@@ -48,7 +50,7 @@ class Projects:
         self._by_uri.pop(uri, None)
 
 
-def _project_at(uri: str) -> Project:
+def _project_at(uri: str) -> ProjectRules:
     # A notebook's cell has a scheme of its own, and the notebook's path.
     path = path_of(re.sub("^vscode-notebook-cell:(?://[^/]*)?", "file://", uri))
     return project_of(str(path)) if path else NO_PROJECT

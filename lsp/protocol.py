@@ -9,7 +9,7 @@ from pygls.protocol import LanguageServerProtocol
 COMMAND_NOTIFICATION = "ghostfill/command"
 
 
-class Protocol(LanguageServerProtocol):
+class TolerantProtocol(LanguageServerProtocol):
     speaks_copilot = False
 
     def get_message_type(self, method: str) -> type[Any] | None:

@@ -11,7 +11,7 @@ from pygls.lsp.server import LanguageServer
 
 from ghostfill.lsp.core import Core
 from ghostfill.lsp.dialects import copilot, copilot_completions, next_edits, plugin, standard
-from ghostfill.lsp.protocol import Protocol
+from ghostfill.lsp.protocol import TolerantProtocol
 
 _USUAL = (standard, next_edits, plugin)
 _COPILOT = (copilot, copilot_completions, next_edits)
@@ -36,10 +36,10 @@ def run(*, speaks_copilot: bool) -> None:
         "ghostfill",
         version("ghostfill"),
         notebook_document_sync=_ALL_NOTEBOOKS,
-        protocol_cls=Protocol,
+        protocol_cls=TolerantProtocol,
     )
     protocol = server.protocol
-    assert isinstance(protocol, Protocol)
+    assert isinstance(protocol, TolerantProtocol)
     protocol.speaks_copilot = speaks_copilot
 
     @server.feature(types.INITIALIZE)

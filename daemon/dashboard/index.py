@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ghostfill.daemon.dashboard.parsers import PART_BYTES, Part, start_parsing
-from ghostfill.daemon.events.columns import Batch, FollowUpKind, Label, Table, hash_of, joined
+from ghostfill.daemon.events.columns import FollowUpKind, Label, RecordBatch, Table, hash_of, joined
 from ghostfill.daemon.events.files import day_of, log_files
 from ghostfill.daemon.events.reader import find_files
 from ghostfill.daemon.events.stats import Stats
@@ -70,7 +70,7 @@ class LogIndex:
         # By day and inode, since a full file gets a new name.
         self._files: dict[tuple[str, int], _LogFile] = {}
         self._numbers = count()
-        self._parts: deque[tuple[_LogFile, Part, Future[Batch] | None]] = deque()
+        self._parts: deque[tuple[_LogFile, Part, Future[RecordBatch] | None]] = deque()
         self._new: list[tuple[Table, Table]] = []
 
     @property
@@ -138,7 +138,7 @@ class LogIndex:
         self.has_earlier |= self._user is None and len(log_files(self._folder)) > len(paths)
         return is_renamed
 
-    def _add(self, file: _LogFile, batch: Batch) -> None:
+    def _add(self, file: _LogFile, batch: RecordBatch) -> None:
         file.read_bytes = max(batch.end, file.read_bytes)
         self.has_earlier |= batch.has_earlier
         owners, answers = self.stats.add(batch), batch.answers

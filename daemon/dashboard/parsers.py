@@ -9,7 +9,7 @@ from concurrent.futures import Future, ProcessPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from ghostfill.daemon.events.columns import Batch, batch_of
+from ghostfill.daemon.events.columns import RecordBatch, batch_of
 from ghostfill.daemon.events.reader import read_chunks
 
 PART_BYTES = 24 * 2**20
@@ -29,17 +29,17 @@ class Part(NamedTuple):
     since_ms: int
     user: str | None
 
-    def parse(self) -> Batch:
+    def parse(self) -> RecordBatch:
         return batch_of(read_chunks(self.path, self.start, self.stop), self.since_ms, self.user)
 
 
-def start_parsing(parts: list[Part]) -> list[Future[Batch] | None]:
+def start_parsing(parts: list[Part]) -> list[Future[RecordBatch] | None]:
     """None for a part that the caller is to parse itself. The processes end with the last part."""
     if sum(each.stop - each.start for each in parts) < _PARALLEL_BYTES:
         return [None] * len(parts)
     count, context = min(os.cpu_count() or 1, _MOST_PROCESSES), multiprocessing.get_context(_START)
     pool = ProcessPoolExecutor(count, context, initializer=_prepare_process)
-    futures: list[Future[Batch] | None] = [pool.submit(each.parse) for each in parts]
+    futures: list[Future[RecordBatch] | None] = [pool.submit(each.parse) for each in parts]
     pool.shutdown(wait=False)
     return futures
 

@@ -5,14 +5,14 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from enum import IntEnum
 from itertools import count
-from typing import Any, NamedTuple
 from struct import Struct
+from typing import Any, NamedTuple
 from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ghostfill.daemon.events.reader import Chunk, decode_chunk
+from ghostfill.daemon.events.reader import LogChunk, decode_chunk
 from ghostfill.daemon.events.schema import OWN_PROBES, Event, Record
 
 Table = NDArray[np.void]
@@ -60,7 +60,7 @@ class Label(NamedTuple):
 
 
 @dataclass
-class Batch:
+class RecordBatch:
     """Some records of one file, in order. An answer's label and path are indices."""
 
     answers: Table
@@ -149,11 +149,11 @@ def _feedback(number: int, event: Event) -> bytes:
 
 
 def batch_of(
-    chunks: Iterable[Chunk],
+    chunks: Iterable[LogChunk],
     since_ms: int = 0,
     user: str | None = None,
     on_fault: Callable[[int, Exception], None] = lambda *_: None,
-) -> Batch:
+) -> RecordBatch:
     """With a `user`, only that user's records. `on_fault` gets a bad line's number."""
     builder, end = _Builder(since_ms, user), 0
     answers, follow_ups = [np.empty(0, ANSWER)], [np.empty(0, FOLLOW_UP)]
@@ -163,7 +163,7 @@ def batch_of(
         answers.append(_table(flat_answers, ANSWER, starts, ends))
         follow_ups.append(_table(flat_follow_ups, FOLLOW_UP, starts, ends))
     labels, paths = [Label(*each) for each in builder.labels], list(builder.paths)
-    return Batch(joined(answers), joined(follow_ups), labels, paths, end, builder.has_earlier)
+    return RecordBatch(joined(answers), joined(follow_ups), labels, paths, end, builder.has_earlier)
 
 
 def joined(tables: list[Table]) -> Table:

@@ -31,7 +31,7 @@ _Offsets = NDArray[np.intp]
 _log = logging.getLogger(__name__)
 
 
-class Chunk(NamedTuple):
+class LogChunk(NamedTuple):
     """Whole lines. Only a file's last line, or an overlong one that was cut, lacks its end."""
 
     offset: int
@@ -75,7 +75,7 @@ def warnings_about(path: Path) -> Iterator[Callable[[int, Exception], None]]:
         _log.warning("Skipped %d lines of %s in all.", skipped, path)
 
 
-def read_chunks(path: Path, start: int = 0, stop: int = sys.maxsize) -> Iterator[Chunk]:
+def read_chunks(path: Path, start: int = 0, stop: int = sys.maxsize) -> Iterator[LogChunk]:
     """The lines that begin between these offsets. They are numbered from 1."""
     try:
         with path.open("rb") as file:
@@ -89,7 +89,7 @@ def read_chunks(path: Path, start: int = 0, stop: int = sys.maxsize) -> Iterator
                 is_cut = len(rest) == _LONGEST_LINE_BYTES and not rest.endswith(b"\n")
                 ends = np.flatnonzero(np.frombuffer(data, np.uint8) == ord("\n")) + 1
                 ends = ends if data.endswith(b"\n") else np.append(ends, len(data))
-                yield Chunk(offset, data, ends, line)
+                yield LogChunk(offset, data, ends, line)
                 offset += len(data) + (_skip_line(file) if is_cut else 0)
                 line += len(ends)
     except FileNotFoundError:
@@ -99,7 +99,7 @@ def read_chunks(path: Path, start: int = 0, stop: int = sys.maxsize) -> Iterator
 
 
 def decode_chunk(
-    chunk: Chunk, kind: type[_Kind], on_fault: Callable[[int, Exception], None]
+    chunk: LogChunk, kind: type[_Kind], on_fault: Callable[[int, Exception], None]
 ) -> tuple[list[_Kind], _Offsets, _Offsets, int]:
     """Its records, where each starts and ends in the file, and where reading should go on."""
     (offset, data, ends, first_line), decoder = chunk, decoder_of(kind)

@@ -12,8 +12,8 @@ from ghostfill.daemon.events.cursor_text import CursorText
 from ghostfill.daemon.events.filters import TextFilter
 from ghostfill.daemon.events.masked import MaskedText
 from ghostfill.daemon.events.redacted import RedactedText
+from ghostfill.daemon.link.secret_files import is_secret_file
 from ghostfill.daemon.privacy.redaction import redact
-from ghostfill.daemon.privacy.secret_files import is_secret_file
 from ghostfill.daemon.privacy.unquoted import UnquotedWords
 from ghostfill.engine.documents.identity import FileIdentity
 from ghostfill.engine.documents.windows import Snippet

@@ -10,7 +10,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ghostfill.daemon.events.columns import Batch, FollowUpKind, Label, Table, batch_of, joined
+from ghostfill.daemon.events.columns import (
+    FollowUpKind,
+    Label,
+    RecordBatch,
+    Table,
+    batch_of,
+    joined,
+)
 from ghostfill.daemon.events.reader import read_chunks, warnings_about
 from ghostfill.daemon.events.schema import ABANDONED
 from ghostfill.daemon.events.tally import Tally, latency_buckets
@@ -112,7 +119,7 @@ class Stats:
                 while (batch := batch_of(islice(chunks, _BATCH_CHUNKS), since_ms, None, warn)).end:
                     self.add(batch)
 
-    def add(self, batch: Batch) -> _Numbers:
+    def add(self, batch: RecordBatch) -> _Numbers:
         """Returns each follow-up's answer, counted through all batches, or else -1."""
         earlier, known = len(self._open), joined([self._open, self._add_answers(batch)])
         owners = _owners(known["id"], batch)
@@ -144,7 +151,7 @@ class Stats:
             groups[key[field]].append(self._tallies[number])
         return {name: Tally.sum(each) for name, each in groups.items()}
 
-    def _add_answers(self, batch: Batch) -> Table:
+    def _add_answers(self, batch: RecordBatch) -> Table:
         answers, periods = batch.answers, len(self._starts) + 1
         in_period = np.searchsorted(np.array(self._starts, np.int64), answers["ts"], "right")
         groups = answers["label"] * periods + in_period
@@ -225,7 +232,7 @@ class Stats:
             setattr(tally, name, getattr(tally, name) + int(sums[number]))
 
 
-def _owners(ids: _Numbers, batch: Batch) -> _Numbers:
+def _owners(ids: _Numbers, batch: RecordBatch) -> _Numbers:
     """For each follow-up, the last answer before it with its id, or -1. The batch's come last."""
     follow_ups = batch.follow_ups
     if len(ids) == 0:

@@ -13,7 +13,7 @@ from typing import Any
 
 import msgspec
 
-from ghostfill.daemon.link.preferences import Controls, Project
+from ghostfill.daemon.link.preferences import Controls, ProjectRules
 from ghostfill.grammars.text.edit import Edit
 
 # Raise this with any change to a message, but for a new field that has a default. The runtime file
@@ -56,7 +56,7 @@ class Configure(_Tagged):
     client: str = ""
     controls: Controls = Controls()
     # By URI, for each open document that has one. A remote daemon cannot read their files.
-    projects: dict[str, Project] = msgspec.field(default_factory=dict)
+    projects: dict[str, ProjectRules] = msgspec.field(default_factory=dict)
 
 
 class Roots(_Tagged):

@@ -33,7 +33,7 @@ class Controls(Struct, frozen=True):
         return structs.replace(general, **given)
 
 
-class Project(Struct, frozen=True):
+class ProjectRules(Struct, frozen=True):
     """What the `.ghostfill.toml` files above one file say of it."""
 
     is_excluded: bool = False
@@ -48,4 +48,4 @@ class Project(Struct, frozen=True):
     problems: tuple[str, ...] = ()
 
 
-NO_PROJECT = Project()
+NO_PROJECT = ProjectRules()

@@ -11,7 +11,7 @@ from typing import Any
 
 from ghostfill.daemon.link import globs
 from ghostfill.daemon.link.errors import UserError
-from ghostfill.daemon.link.preferences import NO_PROJECT, Controls, Project
+from ghostfill.daemon.link.preferences import NO_PROJECT, Controls, ProjectRules
 from ghostfill.daemon.link.setting_names import flattened, setting_near, split_names
 from ghostfill.daemon.link.text_files import read_toml
 
@@ -39,7 +39,7 @@ class _ProjectFile:
     problems: list[str] = field(default_factory=list)
 
 
-def project_of(path: str | None) -> Project:
+def project_of(path: str | None) -> ProjectRules:
     """For a file on this machine, which need not exist. A link's target counts too."""
     if not (path and os.path.isabs(path) and path.isprintable()):
         return NO_PROJECT
@@ -62,7 +62,7 @@ def _files_above(path: str) -> list[_ProjectFile]:
 
 
 @lru_cache(maxsize=1024)
-def _merged(files: tuple[tuple[_ProjectFile, str], ...]) -> Project:
+def _merged(files: tuple[tuple[_ProjectFile, str], ...]) -> ProjectRules:
     """Each comes with the path that it is asked about."""
     switches: dict[str, Any] = {}
     controls, is_excluded = Controls(), False
@@ -70,7 +70,7 @@ def _merged(files: tuple[tuple[_ProjectFile, str], ...]) -> Project:
         switches |= each.switches
         controls, parts = each.controls.over(controls), Path(path).relative_to(each.path.parent)
         is_excluded |= any(globs.matches(pattern, parts.parts) for pattern in each.patterns)
-    return Project(
+    return ProjectRules(
         is_excluded,
         disabled_languages=tuple(name for each, _ in files for name in each.languages),
         controls=controls,

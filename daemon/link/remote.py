@@ -11,6 +11,8 @@ from ghostfill.daemon.link import messages
 from ghostfill.daemon.link.client import open_link
 from ghostfill.daemon.link.errors import UserError
 from ghostfill.daemon.link.runtime import config_file, is_loopback
+from ghostfill.daemon.link.secret_files import is_secret_file, leads_to_secret_file
+from ghostfill.daemon.link.setting_names import flattened, setting_near, split_names
 from ghostfill.daemon.link.text_files import read_toml
 
 _CONNECT_S = 10
@@ -26,6 +28,13 @@ _REFUSALS = {
 class Remote:
     url: str
     key: str = field(repr=False)
+    # This machine's own patterns.
+    secret_files: frozenset[str] = frozenset()
+
+    def may_have(self, path: str, language: str) -> bool:
+        """A secret file stays on this machine."""
+        more = self.secret_files
+        return not (is_secret_file(path, language, more) or leads_to_secret_file(path, more))
 
     async def connect(self, http: aiohttp.ClientSession) -> aiohttp.ClientWebSocketResponse:
         try:
@@ -64,7 +73,10 @@ def find_remote() -> Remote | None:
             "The remote setting must be https://HOST, with the key in remote_key. Plain http would "
             "send your code and key in the clear, so it is only for this machine."
         )
-    return Remote(address.rstrip("/"), key)
+    own = (value for name, value in flattened(stored) if setting_near(name, ["secret_files"]))
+    lists = map(split_names, (*own, os.environ.get("GHOSTFILL_SECRET_FILES")))
+    patterns = (str(each) for listed in lists if isinstance(listed, list) for each in listed)
+    return Remote(address.rstrip("/"), key, frozenset(patterns))
 
 
 def _is_private(address: str) -> bool:

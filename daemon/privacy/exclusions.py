@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import PureWindowsPath
 
 from ghostfill.daemon.link.projects import project_of
-from ghostfill.daemon.privacy.secret_files import is_secret_file
+from ghostfill.daemon.link.secret_files import is_secret_file
 from ghostfill.grammars.language import detect_language
 
 

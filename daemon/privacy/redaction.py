@@ -6,8 +6,8 @@ from functools import lru_cache
 from itertools import accumulate
 from pathlib import PureWindowsPath
 
+from ghostfill.daemon.link.secret_files import is_secret_file
 from ghostfill.daemon.privacy.named_values import Span, names_in, value_after
-from ghostfill.daemon.privacy.secret_files import is_secret_file
 
 REDACTED = "[REDACTED]"
 # Digits in three places, which names of things rarely have.

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 
-from ghostfill.daemon.privacy.secret_files import is_secret_file
+from ghostfill.daemon.link.secret_files import is_secret_file
 from ghostfill.daemon.protocols.twinny import find_header
 from ghostfill.engine.documents.windows import Snippet
 from ghostfill.engine.model.fim import FAMILIES

@@ -15,9 +15,9 @@ from ghostfill.daemon.events.metrics import Metrics
 from ghostfill.daemon.events.outcomes import Outcomes
 from ghostfill.daemon.events.records import Origin, completion_record, next_edit_record
 from ghostfill.daemon.link.messages import Configure, State, Status
+from ghostfill.daemon.link.secret_files import is_on_this_machine
 from ghostfill.daemon.models.catalogue import CATALOGUE
 from ghostfill.daemon.models.host import Loader, ModelHost
-from ghostfill.daemon.privacy.secret_files import is_on_this_machine
 from ghostfill.daemon.service.client_context import ClientContext
 from ghostfill.daemon.service.next_edits import NextEditPredictor
 from ghostfill.daemon.service.overload import refuse_overload

@@ -5,14 +5,14 @@ from enum import StrEnum
 
 from ghostfill.daemon.config.settings import Settings
 from ghostfill.daemon.link.messages import Configure
-from ghostfill.daemon.link.preferences import NO_PROJECT, Project
+from ghostfill.daemon.link.preferences import NO_PROJECT, ProjectRules
 from ghostfill.daemon.link.projects import project_of
-from ghostfill.daemon.privacy.exclusions import Exclusions
-from ghostfill.daemon.privacy.secret_files import (
+from ghostfill.daemon.link.secret_files import (
     is_on_this_machine,
     is_secret_file,
     leads_to_secret_file,
 )
+from ghostfill.daemon.privacy.exclusions import Exclusions
 from ghostfill.engine.core.next_edit import NextEditRequest
 from ghostfill.engine.core.request import (
     CompletionRequest,
@@ -41,7 +41,7 @@ class Declined(StrEnum):
     OVERLOADED = "overloaded"
 
 
-def project_for(file: FileIdentity, editor: Configure | None) -> Project:
+def project_for(file: FileIdentity, editor: Configure | None) -> ProjectRules:
     """An editor's own account comes first, since its files may be on another machine."""
     if editor and (sent := editor.projects.get(file.path or "")):
         return sent

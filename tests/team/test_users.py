@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 
 import aiohttp
 import pytest
@@ -9,6 +10,7 @@ from pydantic import SecretStr
 
 from ghostfill.daemon.config.folders import find_folders
 from ghostfill.daemon.http.keys import KeyStore
+from ghostfill.daemon.link import messages
 from ghostfill.daemon.link.runtime import RuntimeFiles
 from tests.support.editor import editor
 from tests.support.process import run
@@ -93,6 +95,21 @@ async def test_a_remote_editor_gets_no_workspace_no_say_and_nothing_once_revoked
     assert "refused the key" in client.heard("window/showMessage")[0]["message"]
     assert completions_in(home / "events")[0]["context"] == []
     assert not (home / "config.toml").exists()
+
+
+async def test_secret_files_never_reach_a_remote_daemon(keys, model, tmp_path, monkeypatch):
+    received, decode = [], messages.decode
+    monkeypatch.setattr(messages, "decode", lambda text: received.append(text) or decode(text))
+    (laptop := tmp_path / "laptop").mkdir()
+    (laptop / "config.toml").write_text('secret_files = ["*.mine"]')
+    remote = {"GHOSTFILL_REMOTE": RuntimeFiles().read().url, "GHOSTFILL_REMOTE_KEY": keys["first"]}
+    async with editor(GHOSTFILL_HOME=str(laptop), **remote) as client:
+        for name in (".env", "a.mine", "main.py"):
+            client.open("python", f"text_of_{name} = █", (laptop / name).as_uri())
+            await client.suggestions()
+            client.insert(f"typed_in_{name}")
+            await client.suggestions()
+    assert set(re.findall(r"(?:text_of|typed_in)_([\w.]+)", str(received))) == {"main.py"}
 
 
 async def test_code_is_not_sent_to_another_machine_in_the_clear(home):

@@ -2,8 +2,8 @@ import os
 
 import pytest
 
+from ghostfill.daemon.link.secret_files import is_secret_file
 from ghostfill.daemon.privacy.redaction import redact
-from ghostfill.daemon.privacy.secret_files import is_secret_file
 from tests.support.editor import editor
 from tests.support.model import ScriptedModel
 from tests.support.process import run

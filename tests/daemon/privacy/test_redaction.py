@@ -6,8 +6,8 @@ import string
 
 import pytest
 
+from ghostfill.daemon.link.secret_files import is_secret_file
 from ghostfill.daemon.privacy.redaction import redact
-from ghostfill.daemon.privacy.secret_files import is_secret_file
 from tests.support.model import ScriptedModel
 from tests.support.serving import ask, complete, records_in, serving
 
