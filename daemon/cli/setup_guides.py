@@ -46,11 +46,15 @@ def _copilot_lua(own: Installation) -> str:
     return f"""\
 -- In init.lua, with zbirenbaum/copilot.lua installed. Alt+L accepts.
 -- Leave accept_word and accept_line unbound: they drop text that is right of the cursor.
-require('copilot').setup({{
-  server = {{ type = 'binary', custom_server_filepath = {own.quoted} }},
-  suggestion = {{ auto_trigger = true }},
-  panel = {{ enabled = false }},
-}})"""
+local program = {own.quoted}
+-- Without that file, it may start GitHub's server.
+if vim.fn.executable(program) == 1 then
+  require('copilot').setup({{
+    server = {{ type = 'binary', custom_server_filepath = program }},
+    suggestion = {{ auto_trigger = true }},
+    panel = {{ enabled = false }},
+  }})
+end"""
 
 
 def _emacs(own: Installation) -> str:
