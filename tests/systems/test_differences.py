@@ -11,8 +11,7 @@ from types import SimpleNamespace
 import machineid
 import pytest
 
-from ghostfill.daemon.link import runtime
-from ghostfill.daemon.workspace import uris
+from ghostfill.daemon.link import runtime, uris
 from ghostfill.engine.model import native
 from scripts.bundle import release
 
