@@ -120,7 +120,8 @@ def edits(data: atheris.FuzzedDataProvider) -> None:
         change = types.TextDocumentContentChangePartial(
             types.Range(start, end), _pieces(data, _TEXT, 4)
         )
-        copy = buffer.apply([change])[0].apply(copy)
+        for edit in buffer.apply([change]):
+            copy = edit.apply(copy)
         assert buffer.text.string == copy
         assert buffer.offset(buffer.position(len(copy))) == len(copy)
 

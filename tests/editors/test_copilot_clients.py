@@ -31,6 +31,7 @@ def test_nested_brackets_on_a_line_outside_ascii(installed, setup, tmp_path, dri
     need(driver.PLUGIN, emacs.PROGRAMS if driver is emacs else installed("nvim"))
     earlier = len(accepts_in(setup.home))
     (path := tmp_path / "main.py").write_text(NESTED + "\n")
+    (tmp_path / ".ghostfill.toml").write_text("max_lines = 1")
     with driver.running(setup) as editor:
         editor.open(path, len(NESTED), has_pairs=True)
         for character in TYPED:

@@ -50,7 +50,7 @@ def test_a_healthy_model_gets_no_diagnosis_and_the_report_names_nobody(granite, 
     (home / "config.toml").write_text(f"model = '{granite}'\nport = 0\napi_key = 'canary'\n")
     (home / "config.toml").chmod(0o600)
     ran = run("doctor", HOME=str(home.parent), USERPROFILE=str(home.parent))
-    subjects = ["install", "config", "log", "port", "backend", "model"]
+    subjects = ["install", "config", "log", "port", "editors", "backend", "model"]
     subjects += ["speed", "profile", "latency", "completion"]
     assert [line.split()[:2] for line in ran.stdout.splitlines()] == [["ok", e] for e in subjects]
     assert (ran.returncode, ran.stderr) == (0, "")

@@ -41,10 +41,17 @@ def test_random_edits_keep_all_copies_equal(encoding, seed):
         ends = [position_at(text, each, encoding) for each in (start, end)]
         assert buffer.offset(ends[0]) == len(normalised_file(text[:start]))
         assert start == 0 or buffer.position(buffer.offset(ends[0])) == ends[0]
-        (edit,) = buffer.apply([change(*ends, inserted)])
-        assert mirror[edit.start : edit.end] == edit.old
-        mirror, text = edit.apply(mirror), text[:start] + inserted + text[end:]
+        for edit in buffer.apply([change(*ends, inserted)]):
+            assert mirror[edit.start : edit.end] == edit.old
+            mirror = edit.apply(mirror)
+        text = text[:start] + inserted + text[end:]
         assert buffer.text.string == mirror == normalised_file(text)
+
+
+def test_a_resent_file_gives_the_edit_at_the_cursor_or_none():
+    buffer, resent = EditorBuffer("", "  a\n  b\n", "utf-16"), "  a\n  \n  b\n"
+    buffer.cursor, whole = 3, types.TextDocumentContentChangeWholeDocument(resent)
+    assert [buffer.apply([whole]) for _ in range(2)] == [(Edit(3, "", "\n  "),), ()]
 
 
 def test_the_early_edits_of_a_long_change_are_sent_as_one():

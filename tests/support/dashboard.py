@@ -1,6 +1,9 @@
 """Records for the dashboard, and parts of its page."""
 
-from tests.support.process import run
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+
+from ghostfill.daemon.cli import control
 
 HOUR_MS = 3_600_000
 
@@ -16,7 +19,19 @@ def feedback(event, name, **fields):
 
 
 def address():
-    return run("dashboard", "--no-browser").stdout.strip()
+    """As `ghostfill dashboard` prints it, without that command's second of imports."""
+    found = _beside_the_browser(control._find_or_start())
+    return f"{found.url}/dashboard/#{found.viewer_token}"
+
+
+def stop():
+    _beside_the_browser(control._stop())
+
+
+def _beside_the_browser(work):
+    """Playwright has this thread's event loop."""
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(asyncio.run, work).result()
 
 
 def suggestions(page):

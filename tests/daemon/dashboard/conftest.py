@@ -6,8 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.editors.vscode import browser_page
-from tests.support.dashboard import HOUR_MS
-from tests.support.process import run
+from tests.support.dashboard import HOUR_MS, stop
 
 expect.set_options(timeout=60_000)
 
@@ -26,7 +25,7 @@ def page(browser, home):
         errors = []
         context.on("weberror", lambda each: errors.append(each.error))
         yield context.new_page()
-    run("stop")
+    stop()
     assert errors == []
 
 

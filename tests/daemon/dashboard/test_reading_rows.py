@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from ghostfill.daemon.link.runtime import RuntimeFiles
-from tests.support.dashboard import address, completion, feedback, part, suggestions
+from tests.support.dashboard import address, completion, feedback, part, stop, suggestions
 from tests.support.process import call, run
 
 
@@ -33,7 +33,7 @@ def is_focus_in_view(page):
 
 def restart(monkeypatch):
     monkeypatch.setenv("GHOSTFILL_PORT", RuntimeFiles().read().url.rpartition(":")[2])
-    run("stop")
+    stop()
     return address()
 
 
