@@ -66,7 +66,8 @@ async def _type(client, site: Site, uri: str) -> list[float]:
 
 
 def _workers(server: servers.Server) -> list[psutil.Process]:
-    return psutil.Process(server.pid).children()
+    children = psutil.Process(server.pid).children()
+    return [each for each in children if "ghostfill.daemon.workers" in each.cmdline()]
 
 
 def _peak_megabytes(process: psutil.Process) -> float:
