@@ -1,10 +1,17 @@
 """Retrieval fills its room with what the window lacks, and then holds still."""
 
+from dataclasses import replace
+
 import pytest
 
+from ghostfill.daemon.events.cursor_text import CursorText
+from ghostfill.daemon.events.scrub import Scrubber
 from ghostfill.daemon.workspace import index
+from ghostfill.daemon.workspace.retrieval import excerpts
 from ghostfill.daemon.workspace.retrieval.retriever import Retriever
 from ghostfill.daemon.workspace.surroundings import Surroundings
+from ghostfill.engine.core.related import RelatedText
+from ghostfill.engine.documents.identity import FileIdentity
 from ghostfill.engine.documents.windows import WindowSize
 from ghostfill.grammars.language import detect_language
 from tests.daemon.workspace.test_choice import DECOYS, caught_up, chosen, indexer_for, write
@@ -155,6 +162,21 @@ def test_lines_past_the_memory_cap_are_read_again(tmp_path, monkeypatch):
     indexer.index._lines.pop("shop.py", None)
     assert "net_price" in chosen(indexer, "m.py", "from shop import tax\n█")
     assert len(indexer.index._lines) < 5
+
+
+def test_a_line_is_redacted_by_the_one_above_it_which_is_not_shown():
+    lines = [b"API_TOKEN = ", b"    'fake-canary-123' + tax_suffix"]
+    assert excerpts._excerpt(lines, [1]) == "'[REDACTED]' + tax_suffix"
+
+
+def test_the_log_masks_a_name_that_only_the_related_text_has():
+    def logged(related):
+        source = CursorText(FileIdentity.of("python"), "total = ", "\n", is_whole_file=True)
+        record = {"event": {"completion": {"choices": [{"text": "qwzrtplk"}]}}}
+        return str(Scrubber().scrub(record, "masked", replace(source, related=related)))
+
+    assert "qwzrtplk" in logged(RelatedText())
+    assert "qwzrtplk" not in logged(RelatedText(other=b"f('qwzrtplk')"))
 
 
 @pytest.mark.parametrize(
