@@ -12,18 +12,24 @@ from concurrent.futures import Future
 from dataclasses import dataclass
 from itertools import count, groupby
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ghostfill.daemon.dashboard.parsers import PART_BYTES, Part, start_parsing
-from ghostfill.daemon.events.columns import FollowUpKind, Label, RecordBatch, Table, hash_of, joined
+from ghostfill.daemon.events.columns import (
+    FollowUpKind,
+    Label,
+    Numbers,
+    RecordBatch,
+    Table,
+    hash_of,
+    joined,
+)
 from ghostfill.daemon.events.files import day_of, log_files
 from ghostfill.daemon.events.reader import find_files
 from ghostfill.daemon.events.stats import Stats
 
-Numbers = NDArray[np.integer[Any]]
 _Key = TypeVar("_Key")
 
 _PLACE = [("file", "i4"), ("offset", "i8"), ("size", "i4")]

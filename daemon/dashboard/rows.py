@@ -7,11 +7,11 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from ghostfill.daemon.dashboard.index import LogIndex, Numbers
+from ghostfill.daemon.dashboard.index import LogIndex
 from ghostfill.daemon.dashboard.query import Query
 from ghostfill.daemon.dashboard.search import Search
 from ghostfill.daemon.dashboard.texts import RowText, text_of
-from ghostfill.daemon.events.columns import FollowUpKind, Label
+from ghostfill.daemon.events.columns import FollowUpKind, Label, Numbers
 from ghostfill.daemon.events.reader import UNREADABLE
 from ghostfill.daemon.events.schema import ABANDONED
 from ghostfill.daemon.link.reasons import explain

@@ -5,8 +5,9 @@ import time
 
 import numpy as np
 
-from ghostfill.daemon.dashboard.index import LogIndex, Numbers
+from ghostfill.daemon.dashboard.index import LogIndex
 from ghostfill.daemon.dashboard.texts import text_of
+from ghostfill.daemon.events.columns import Numbers
 from ghostfill.daemon.events.schema import ABANDONED
 
 _BLOCK_ROWS = 2000

@@ -138,21 +138,19 @@ class Offers:
             self._advance(offer, text, may_be_keys or all(map(_is_one_key, edits)))
         return closers
 
-    def note_accept(self, offer_id: str) -> None:
+    def note_accept(self, offer_id: str, is_whole: bool) -> None:
+        """Unless it is known to be whole, the next edit shows how much was taken."""
         offer = self.ghost_text
         if self._typed_through and self._typed_through[0].id == offer_id:
             self._log_typed_through(was_accepted=True)
         # The editor's command may also arrive before its edit.
         elif offer and (chosen := [each for each in offer.choices if each.id == offer_id]):
+            if not is_whole:
+                offer.is_being_accepted = True
+                return
             edit, entered, offer.choices = chosen[0].edit, offer.entered, chosen
             self.end(offer, Outcome.ACCEPTED, len(edit.new) - entered)
             self._add_imports(offer.key, edit.apply(offer.original), edit.start, edit.new_end)
-
-    def expect_accept(self, offer_id: str) -> None:
-        if self._typed_through and self._typed_through[0].id == offer_id:
-            self._log_typed_through(was_accepted=True)
-        elif (offer := self.ghost_text) and any(each.id == offer_id for each in offer.choices):
-            offer.is_being_accepted = True
 
     def end(self, offer: Offer | None, outcome: Outcome, characters: int | None = None) -> None:
         if offer is None:

@@ -97,7 +97,7 @@ class Session:
             case messages.Cancel(number):
                 self._replies.cancel(FinishReason.CANCELLED, lambda ask: ask.id == number)
             case messages.Accepted(offer_id, is_whole):
-                (offers.note_accept if is_whole else offers.expect_accept)(offer_id)
+                offers.note_accept(offer_id, is_whole)
             case messages.ChooseModel(name) if editor.rights.choose_model:
                 editor.rights.choose_model(name)
             case messages.Download(is_paused) if editor.rights.choose_model:

@@ -16,6 +16,7 @@ from ghostfill.daemon.events.reader import LogChunk, decode_chunk
 from ghostfill.daemon.events.schema import OWN_PROBES, Event, Record
 
 Table = NDArray[np.void]
+Numbers = NDArray[np.integer[Any]]
 
 # A completion or a next edit. `id` is a hash, and a number that is not logged is negative.
 ANSWER = np.dtype(

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from ghostfill.daemon.events.columns import (
     FollowUpKind,
     Label,
+    Numbers,
     RecordBatch,
     Table,
     batch_of,
@@ -40,7 +41,6 @@ _OPEN = np.dtype(
         *[("predicted", "f8"), ("is_viewed", "?"), ("saved", "i8")],
     ]
 )
-_Numbers = NDArray[np.integer[Any]]
 
 
 class _Names(dict[str, str]):
@@ -84,7 +84,7 @@ class _NextEditCounts:
         self._by_source[name := self._sources[label.source]]["proposed"] += times
         return list(self._by_source).index(name)
 
-    def add_outcomes(self, sources: _Numbers, kinds: _Numbers) -> None:
+    def add_outcomes(self, sources: Numbers, kinds: Numbers) -> None:
         counts = list(self._by_source.values())
         for source, kind, times in _pairs(sources, kinds):
             counts[source][FollowUpKind(kind).name.lower()] += times
@@ -119,7 +119,7 @@ class Stats:
                 while (batch := batch_of(islice(chunks, _BATCH_CHUNKS), since_ms, None, warn)).end:
                     self.add(batch)
 
-    def add(self, batch: RecordBatch) -> _Numbers:
+    def add(self, batch: RecordBatch) -> Numbers:
         """Returns each follow-up's answer, counted through all batches, or else -1."""
         earlier, known = len(self._open), joined([self._open, self._add_answers(batch)])
         owners = _owners(known["id"], batch)
@@ -187,7 +187,7 @@ class Stats:
         return self._numbers[key]
 
     def _add_feedback(
-        self, known: Table, owners: _Numbers, kinds: _Numbers, amounts: _Numbers
+        self, known: Table, owners: Numbers, kinds: Numbers, amounts: Numbers
     ) -> None:
         tallies, sources = known["tally"], known["source"][owners]
         is_outcome = (sources >= 0) & (kinds >= FollowUpKind.IGNORED)
@@ -205,7 +205,7 @@ class Stats:
         self._add_to_bands(known["predicted"][owners[is_judged]], amounts[is_judged] > 0)
 
     def _add_accepts(
-        self, known: Table, owners: _Numbers, is_part: NDArray[np.bool_], amounts: _Numbers
+        self, known: Table, owners: Numbers, is_part: NDArray[np.bool_], amounts: Numbers
     ) -> None:
         """Tabby's clients send no length, so the line or the whole text is assumed."""
         assumed = np.where(is_part, known["first_line"][owners], known["length"][owners])
@@ -225,14 +225,14 @@ class Stats:
             band.predicted += float(predicted[is_inside].sum())
             band.wanted += int(is_wanted[is_inside].sum())
 
-    def _count(self, name: str, tallies: _Numbers, amounts: _Numbers | None = None) -> None:
+    def _count(self, name: str, tallies: Numbers, amounts: Numbers | None = None) -> None:
         sums = np.bincount(tallies, amounts)
         for number in np.flatnonzero(sums).tolist():
             tally = self._tallies[number]
             setattr(tally, name, getattr(tally, name) + int(sums[number]))
 
 
-def _owners(ids: _Numbers, batch: RecordBatch) -> _Numbers:
+def _owners(ids: Numbers, batch: RecordBatch) -> Numbers:
     """For each follow-up, the last answer before it with its id, or -1. The batch's come last."""
     follow_ups = batch.follow_ups
     if len(ids) == 0:
@@ -247,7 +247,7 @@ def _owners(ids: _Numbers, batch: RecordBatch) -> _Numbers:
     return np.where((found >> 31 == wanted >> 31) & (found < wanted), found & 2**31 - 1, -1)
 
 
-def _pairs(first: _Numbers, second: _Numbers) -> Iterator[tuple[int, int, int]]:
+def _pairs(first: Numbers, second: Numbers) -> Iterator[tuple[int, int, int]]:
     """Each different pair, with its count. The second number must fit 16 bits."""
     keys = first.astype(np.int64) << 16 | second.astype(np.int64) + 2**15
     for key, times in zip(*(e.tolist() for e in np.unique(keys, return_counts=True)), strict=True):

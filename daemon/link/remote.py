@@ -11,7 +11,7 @@ from ghostfill.daemon.link import messages
 from ghostfill.daemon.link.client import open_link
 from ghostfill.daemon.link.errors import UserError
 from ghostfill.daemon.link.runtime import config_file, is_loopback
-from ghostfill.daemon.link.secret_files import is_secret_file, leads_to_secret_file
+from ghostfill.daemon.link.secret_files import is_or_leads_to_secret_file
 from ghostfill.daemon.link.setting_names import flattened, setting_near, split_names
 from ghostfill.daemon.link.text_files import read_toml
 
@@ -33,8 +33,7 @@ class Remote:
 
     def may_have(self, path: str, language: str) -> bool:
         """A secret file stays on this machine."""
-        more = self.secret_files
-        return not (is_secret_file(path, language, more) or leads_to_secret_file(path, more))
+        return not is_or_leads_to_secret_file(path, language, self.secret_files)
 
     async def connect(self, http: aiohttp.ClientSession) -> aiohttp.ClientWebSocketResponse:
         try:

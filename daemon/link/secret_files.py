@@ -71,6 +71,12 @@ def leads_to_secret_file(path: str | None, more: frozenset[str]) -> bool:
     return any(is_secret_file(each, None, more) for each in names)
 
 
+def is_or_leads_to_secret_file(
+    path: str | None, language: str | None, more: frozenset[str]
+) -> bool:
+    return is_secret_file(path, language, more) or leads_to_secret_file(path, more)
+
+
 def _originals(name: str) -> set[str]:
     """The name, and those that it may be a copy of."""
     names = {name}

@@ -7,11 +7,7 @@ from ghostfill.daemon.config.settings import Settings
 from ghostfill.daemon.link.messages import Configure
 from ghostfill.daemon.link.preferences import NO_PROJECT, ProjectRules
 from ghostfill.daemon.link.projects import project_of
-from ghostfill.daemon.link.secret_files import (
-    is_on_this_machine,
-    is_secret_file,
-    leads_to_secret_file,
-)
+from ghostfill.daemon.link.secret_files import is_on_this_machine, is_or_leads_to_secret_file
 from ghostfill.daemon.privacy.exclusions import Exclusions
 from ghostfill.engine.core.next_edit import NextEditRequest
 from ghostfill.engine.core.request import (
@@ -53,8 +49,8 @@ def switched_off(
 ) -> Declined | None:
     if isinstance(request, Continuation):
         return Declined.PAUSED if settings.paused else None
-    file = request.file
-    layers = settings, editor or settings, project_for(file, editor)
+    file, project = request.file, project_for(request.file, editor)
+    layers = settings, editor or settings, project
     if isinstance(request, NextEditRequest):
         follows_typing = request.follows_typing
         # A proposal's record would hold the diff below a commit message, secret files and all.
@@ -65,17 +61,23 @@ def switched_off(
         if file.is_commit_message and SCISSORS in request.prefix:
             return Declined.OUTSIDE_MESSAGE
     is_unwanted = follows_typing and any(each.manual_only for each in layers)
-    return why_private(file, settings, editor) or (Declined.MANUAL_ONLY if is_unwanted else None)
+    private = _why_private(file, settings, editor, project)
+    return private or (Declined.MANUAL_ONLY if is_unwanted else None)
 
 
 def why_private(
     file: FileIdentity, settings: Settings, editor: Configure | None
 ) -> Declined | None:
     """Why this file's text must stay out of the log, workspace context and edit history, if so."""
-    path, patterns = file.path, settings.secret_files
-    if is_secret_file(path, file.language_id, patterns) or leads_to_secret_file(path, patterns):
+    return _why_private(file, settings, editor, project_for(file, editor))
+
+
+def _why_private(
+    file: FileIdentity, settings: Settings, editor: Configure | None, project: ProjectRules
+) -> Declined | None:
+    if is_or_leads_to_secret_file(file.path, file.language_id, settings.secret_files):
         return Declined.SECRET_FILE
-    if (project := project_for(file, editor)).is_excluded:
+    if project.is_excluded:
         return Declined.EXCLUDED
     if settings.paused or project.paused or (editor and editor.paused):
         return Declined.PAUSED

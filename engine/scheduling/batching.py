@@ -75,9 +75,10 @@ def run_batch(jobs: list[Job], kv: KvState, profile: DeviceProfile, costs: Costs
         for job in shares:
             job.fail(error)
         return
+    all_tokens = max(sum(shares.values()), 1)
     for job, tokens in shares.items():
         # One request may have several jobs here, and adds their times up.
-        job.model_s += batch.model_s * tokens / max(sum(shares.values()), 1)
+        job.model_s += batch.model_s * tokens / all_tokens
         job.evaluated_tokens += tokens * has_run
         job.was_interrupted |= not has_run
 
