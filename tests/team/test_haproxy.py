@@ -21,6 +21,7 @@ from tests.editors.cases import wait_for
 from tests.editors.neovim import running_neovim
 from tests.editors.vscode import running_vscode
 from tests.support.editor import editor
+from tests.support.ports import unused_port
 from tests.support.process import daemon
 from tests.support.serving import body, records_in, until
 
@@ -35,8 +36,7 @@ def team(installed, granite, tmp_path, home):
     names = ("-subj", "/CN=team", "-addext", "subjectAltName=IP:127.0.0.1")
     files = ("-newkey", "rsa:2048", "-nodes", "-keyout", pem, "-out", pem)
     subprocess.run([installed("openssl"), "req", "-x509", *files, *names], capture_output=True)
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    address = f"127.0.0.1:{unused_port()}"
     with ExitStack() as stack:
         replicas, variables = {}, {}
         for name in ("one", "two"):

@@ -3,7 +3,6 @@
 import ast
 import asyncio
 import os
-import socket
 import subprocess
 import urllib.error
 from contextlib import suppress
@@ -14,6 +13,7 @@ from aiohttp.test_utils import RawTestServer
 
 from tests.daemon.cli.test_commands import BUBBLE_SORT
 from tests.editors.cases import wait_for
+from tests.support.ports import unused_port
 from tests.support.process import call, daemon, run
 from tests.support.serving import completions_in, serving
 
@@ -23,8 +23,7 @@ MEAN = "def mean(values):\n    return sum(█)\n"
 @pytest.fixture(scope="module")
 def ollama(installed, granite, tmp_path_factory):
     folder, program = tmp_path_factory.mktemp("ollama"), installed("ollama")
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        url = f"http://127.0.0.1:{probe.getsockname()[1]}"
+    url = f"http://127.0.0.1:{unused_port()}"
     own = {"HOME": str(folder), "OLLAMA_MODELS": str(folder), "OLLAMA_HOST": url}
     quiet = {"env": os.environ | own | {"OLLAMA_NO_CLOUD": "1"}, "stderr": subprocess.DEVNULL}
     (folder / "Modelfile").write_text(f"FROM {granite}\nPARAMETER num_thread 1\n")

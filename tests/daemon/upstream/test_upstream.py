@@ -1,6 +1,5 @@
 import ast
 import random
-import socket
 import subprocess
 from contextlib import AsyncExitStack, contextmanager, suppress
 
@@ -8,6 +7,7 @@ import pytest
 
 from tests.daemon.cli.test_commands import BUBBLE_SORT
 from tests.editors.cases import wait_for
+from tests.support.ports import unused_port
 from tests.support.process import DIRECT, daemon
 from tests.support.serving import body, complete, serving
 from tests.support.upstream import Upstream, running
@@ -77,7 +77,7 @@ async def test_a_fault_is_logged_and_the_next_request_works(tmp_path, fault, sta
 async def test_after_a_restart_the_new_models_markers_are_used(tmp_path):
     upstream = Upstream("a = 1")
     async with AsyncExitStack() as first_life:
-        url = await first_life.enter_async_context(running(upstream))
+        url = await first_life.enter_async_context(running(upstream, unused_port()))
         async with serving(None, tmp_path, upstream=str(url)) as client:
             await first_life.aclose()
             assert "cannot connect" in await refusal(client, "/v1/completions", 502, prompt="Hi")
@@ -107,8 +107,7 @@ async def test_what_cannot_be_found_out_is_asked_for(tmp_path, change, cause, se
 
 @contextmanager
 def llama_server(program, model):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = unused_port()
     command = [program, "-m", model, "--host", "127.0.0.1", "--port", str(port), "-c", "4096"]
 
     def is_ready():

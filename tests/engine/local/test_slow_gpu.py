@@ -25,7 +25,7 @@ def tiny(tmp_path):
 
 
 async def longest_batch_s(gpu, tiny, tmp_path, monkeypatch):
-    """While one user types with pauses, and another has long prompts read."""
+    """While one user types with pauses and another has long prompts read, and then a third."""
     gpu.install(monkeypatch.setattr)
     monkeypatch.setattr(support, "loader_of", lambda _: make_loader(find_folders()))
     evaluate, lengths = llama.LlamaBackend.evaluate, []
@@ -45,7 +45,11 @@ async def longest_batch_s(gpu, tiny, tmp_path, monkeypatch):
             other = {"prompt": typed + CODE[:900], "max_tokens": 4, "user": "other"}
             await asyncio.gather(*(client.post("/v1/completions", json=e) for e in (key, other)))
             await asyncio.sleep(0.2)
-    assert sum(gpu.batches) > 2700
+        assert sum(gpu.batches) > 2700
+        # How those two shared batches depends on timing. The third has them to itself.
+        gpu.batches.clear()
+        alone = {"prompt": f"x{CODE[:900]}", "max_tokens": 4, "user": "third"}
+        await client.post("/v1/completions", json=alone)
     return max(lengths)
 
 
@@ -59,7 +63,7 @@ async def test_at_150_tokens_a_second_no_batch_lasts_over_60_ms(
 
 async def test_a_quick_gpu_keeps_its_large_batches(tiny, tmp_path, monkeypatch):
     await longest_batch_s(gpu := FakeGpu(), tiny, tmp_path, monkeypatch)
-    assert gpu.batches.count(448) > 2
+    assert max(gpu.batches) == 448
 
 
 @pytest.mark.parametrize(
