@@ -147,8 +147,9 @@ class Index:
         """A row for each key, and a column for each file."""
         rows, bits = np.divmod(np.array([*map(_bit_positions, keys)], np.intp).reshape(-1, 2), 8)
         filters, masks = self._filters[:, : len(self.files)], (1 << bits).astype(np.uint8)
-        first, second = (filters[rows[:, at]] & masks[:, at, None] for at in (0, 1))
-        return np.asarray((first > 0) & (second > 0))
+        found = filters[rows]
+        found &= masks[:, :, None]
+        return np.asarray(np.logical_and(found[:, 0], found[:, 1]))
 
     def _new_slot(self) -> int:
         if self._free_slots:

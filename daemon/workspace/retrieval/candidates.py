@@ -68,11 +68,14 @@ class CandidateLines:
     def text_of(self, file: int) -> bytes:
         return (self._indexer.source_of(self.paths[file]) or b"") if file else self._own_text
 
+    def words_in(self, rows: slice) -> Indices:
+        first, last = self.rows.searchsorted([rows.start, rows.stop])
+        return self.words[first:last]
+
     def without_shown(self, of_words: Values, shown: slice) -> Values:
         """A copy, with 0 for each word in these lines."""
-        first, last = self.rows.searchsorted([shown.start, shown.stop])
         left = of_words.copy()
-        left[self.words[first:last]] = 0
+        left[self.words_in(shown)] = 0
         return left
 
     def marking(self, words: Iterable[str]) -> Values:

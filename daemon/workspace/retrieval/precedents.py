@@ -22,16 +22,20 @@ def precedents(lines: CandidateLines, rarity: Values, count: int) -> Values:
     is_text[lines.cursor] = True
     rows = np.flatnonzero(is_text)
     cursor, sizes = int(rows.searchsorted(lines.cursor)), lines.sum_by_line(rarity[lines.words])
-    shared, whole = np.zeros(len(rows)), np.full(len(rows), _DOUBT)
-    for distance, weight in _WEIGHTS.items():
-        if not 0 <= cursor + distance < rows.searchsorted(lines.starts[1]):
-            continue
-        own, query = rows[cursor + distance], np.zeros(lines.word_count)
-        words = lines.words[slice(*lines.rows.searchsorted([own, own + 1]))]
-        query[words] = rarity[words]
-        shared += weight * np.roll(lines.sum_by_line(query[lines.words])[rows], -distance)
+    places = rows.searchsorted(lines.starts[1])
+    near = {each: rows[cursor + each] for each in _WEIGHTS if 0 <= cursor + each < places}
+    # Few words stand in those lines, so only their occurrences are searched.
+    is_near = np.zeros(lines.word_count, np.bool_)
+    is_near[lines.words_in(slice(min(near.values()), max(near.values()) + 1))] = True
+    some = np.flatnonzero(is_near[lines.words])
+    words, at = lines.words[some], rows.searchsorted(lines.rows[some])
+    shared, whole, text_sizes = np.zeros(len(rows)), np.full(len(rows), _DOUBT), sizes[rows]
+    for distance, own in near.items():
+        query, asked = np.zeros(lines.word_count), lines.words_in(slice(own, own + 1))
+        query[asked], weight = rarity[asked], _WEIGHTS[distance]
+        shared += weight * np.bincount((at - distance) % len(rows), query[words], len(rows))
         # The cursor's own line is unfinished, so a longer one is no worse.
-        other = np.roll(sizes[rows], -distance) if distance else 0
+        other = np.roll(text_sizes, -distance) if distance else 0
         whole += weight * np.maximum(sizes[own], other)
     match, found = shared / whole, np.zeros(len(lines))
     best, files = cursor, lines.files[rows]
