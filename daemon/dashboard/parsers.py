@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from ghostfill.daemon.events.columns import RecordBatch, batch_of
 from ghostfill.daemon.events.reader import read_chunks
+from ghostfill.engine.model.threads import usable_threads
 
 PART_BYTES = 24 * 2**20
 # Less than this is parsed before other processes would have started.
@@ -37,7 +38,7 @@ def start_parsing(parts: list[Part]) -> list[Future[RecordBatch] | None]:
     """None for a part that the caller is to parse itself. The processes end with the last part."""
     if sum(each.stop - each.start for each in parts) < _PARALLEL_BYTES:
         return [None] * len(parts)
-    count, context = min(os.cpu_count() or 1, _MOST_PROCESSES), multiprocessing.get_context(_START)
+    count, context = min(usable_threads(), _MOST_PROCESSES), multiprocessing.get_context(_START)
     pool = ProcessPoolExecutor(count, context, initializer=_prepare_process)
     futures: list[Future[RecordBatch] | None] = [pool.submit(each.parse) for each in parts]
     pool.shutdown(wait=False)
