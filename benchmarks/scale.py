@@ -154,6 +154,9 @@ async def _time_retrieval(root: Path) -> None:
     )
     workspace, rng, gpu = Workspace(root, Exclusions()), random.Random(1), profile_of("cuda")
     await workspace.until_indexed()
+    # A second after the watcher has started, every folder is listed once more.
+    await asyncio.sleep(3)
+    await workspace.until_indexed()
     devices = {"CPU": usual_windows(), "A fast GPU": gpu.windows[3:6]}
     policy = choose_policy(Trigger.AUTOMATIC)
     for device, windows in devices.items():

@@ -14,6 +14,7 @@ from ghostfill.engine.documents.windows import WindowSize
 
 Values = NDArray[np.floating[Any]]
 Indices = NDArray[np.intp]
+Marks = NDArray[np.bool_]
 
 # These bound the time that a search takes.
 _MOST_WORDS, _MOST_FILES = 32_000, 80
@@ -40,7 +41,10 @@ class CandidateLines:
         self.starts: Indices = np.cumsum([0, *lengths])
         self.files: Indices = np.repeat(np.arange(len(parts)), lengths)
         self.tokens = np.concatenate([each.tokens for each in parts]).astype(np.float64)
-        self.kinds = np.concatenate([each.kinds for each in parts])
+        kinds = np.concatenate([each.kinds for each in parts])
+        self.is_text: Marks = kinds & LineKind.BLANK.value == 0
+        self.is_comment: Marks = kinds & LineKind.COMMENT.value > 0
+        self.is_open: Marks = kinds & LineKind.OPEN.value > 0
         hashed = np.concatenate([each.words for each in parts])
         is_used = np.zeros(HASHES, np.bool_)
         is_used[hashed] = True
@@ -94,12 +98,12 @@ class CandidateLines:
     def shown_in(self, window: WindowSize) -> slice:
         """About the lines that such a prompt shows."""
         own = slice(self.starts[1])
-        ends = np.cumsum(self.tokens[own] * ((self.kinds[own] & LineKind.BLANK) == 0))
+        ends = np.cumsum(self.tokens[own] * self.is_text[own])
         limits = ends[self.cursor] - window.prefix_tokens, ends[self.cursor] + window.suffix_tokens
         top, bottom = ends.searchsorted(limits).tolist()
         return slice(min(top + (top > 0), self.cursor), max(bottom, self.cursor + 1))
 
-    def _edited_lines(self) -> NDArray[np.bool_]:
+    def _edited_lines(self) -> Marks:
         edits, is_new = self._indexer.edits, np.zeros(len(self), np.bool_)
         edited = set(edits.paths)
         for file, path in enumerate(self.paths):

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ghostfill.daemon.workspace.lines import LineKind
 from ghostfill.daemon.workspace.retrieval.candidates import CandidateLines, Indices, Values
 
 # A file's heading, and the mark that makes a line a comment.
@@ -23,9 +22,8 @@ def pack(
     """Runs of lines, best first. One is worth its new words' `chances` and its lines' `bonus`."""
     starts = _run_starts(lines, shown, run_lines)
     ends = np.append(starts[1:], len(lines))
-    is_text = (lines.kinds & LineKind.BLANK) == 0
-    costs = np.add.reduceat((lines.tokens + _MARK_TOKENS) * is_text, starts) + 1e-3
-    bonuses = np.add.reduceat(bonus * is_text, starts)
+    costs = np.add.reduceat((lines.tokens + _MARK_TOKENS) * lines.is_text, starts) + 1e-3
+    bonuses = np.add.reduceat(bonus * lines.is_text, starts)
     values = np.add.reduceat(lines.sum_by_line(chances[lines.words]), starts) + bonuses
     densities = values / costs * (costs < room) * ((starts < shown.start) | (starts >= shown.stop))
     # Most runs repeat the same few likely words. Those that have a rarer one are tried too.
@@ -61,11 +59,13 @@ def pack(
 def _run_starts(lines: CandidateLines, shown: slice, run_lines: int) -> Indices:
     """A run ends at a blank line, a signature or `run_lines`, but not inside an expression."""
     rows, is_start = np.arange(len(lines)), np.zeros(len(lines) + 1, np.bool_)
-    is_open = np.append(False, (lines.kinds & LineKind.OPEN) > 0)
-    is_start[1:] = lines.kinds & LineKind.BLANK
+    is_open = np.append(False, lines.is_open)
+    is_start[1:] = ~lines.is_text
     is_start[lines.defining_rows] = True
     closed = np.append(np.flatnonzero(~is_open), len(lines))
     is_start[closed[closed.searchsorted(lines.defining_rows + 1)]] = True
     is_start[[*lines.starts, shown.start, shown.stop]] = True
     since = rows - np.maximum.accumulate(rows * is_start[:-1])
-    return np.flatnonzero((since % run_lines == 0) & ~is_open[:-1] | (since % _LONGEST_RUN == 0))
+    # NumPy divides by a constant several times faster than it takes a remainder.
+    is_full, is_longest = (since // each * each == since for each in (run_lines, _LONGEST_RUN))
+    return np.flatnonzero(is_full & ~is_open[:-1] | is_longest)

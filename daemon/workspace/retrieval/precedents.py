@@ -5,7 +5,6 @@ Words alone would take the shortest line that has a name. The model copies bette
 
 import numpy as np
 
-from ghostfill.daemon.workspace.lines import LineKind
 from ghostfill.daemon.workspace.retrieval.candidates import CandidateLines, Indices, Values
 
 # How much each line counts, by its distance from the cursor's. Blank lines are skipped.
@@ -18,7 +17,7 @@ _LEAST_MATCH = 0.2
 
 def precedents(lines: CandidateLines, rarity: Values, count: int) -> Values:
     """For each line of the best `count` places, how well that place matches, up to 1."""
-    is_text = (lines.kinds & LineKind.BLANK) == 0
+    is_text = lines.is_text.copy()
     is_text[lines.cursor] = True
     rows = np.flatnonzero(is_text)
     cursor, sizes = int(rows.searchsorted(lines.cursor)), lines.sum_by_line(rarity[lines.words])

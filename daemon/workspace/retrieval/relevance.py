@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ghostfill.daemon.workspace.lines import REPEAT_LINES, LineKind
+from ghostfill.daemon.workspace.lines import REPEAT_LINES
 from ghostfill.daemon.workspace.retrieval.candidates import CandidateLines, Values
 from ghostfill.daemon.workspace.surroundings import Surroundings
 
@@ -111,7 +111,7 @@ class Relevance:
             own_nearness=self._greatest(nearness),
             own_size=float(np.log(len(own_rows) + 5)),
             total_count=np.log(self._counts + 0.5),
-            code_count=np.log1p(count(1.0 * ((lines.kinds & LineKind.COMMENT) == 0))),
+            code_count=np.log1p(count(1.0 * ~lines.is_comment)),
             edited_count=np.log1p(edited) / (1 + np.log1p(lines.is_edited.sum() / 20)),
             is_edited=1.0 * (edited > 0),
             is_unused_import=self._unused,
@@ -157,7 +157,7 @@ class Relevance:
     def _evidence_of_files(self, query: Values) -> dict[str, Values]:
         lines = self._lines
         has = np.zeros((len(lines.paths), lines.word_count), np.bool_)
-        has[lines.files[lines.rows], lines.words] = True
+        has.ravel()[(lines.files * lines.word_count)[lines.rows] + lines.words] = True
         files, words = np.divmod(np.flatnonzero(has), lines.word_count)
         counts = np.bincount(words, minlength=lines.word_count) + 0.5
         rarity = np.log((len(has) + 1) / counts)
