@@ -123,13 +123,11 @@ async def measure(options: argparse.Namespace) -> None:
             request = CompletionRequest("", cursor.prefix, cursor.suffix, file, client=client)
             # A stop at the line's end, with a limit, leaves one greedy try at the line.
             request = replace(request, stop=("\n",), max_tokens=_LINE_TOKENS)
-            context = await workspace.context(
-                workspace.path_of(cursor.path), request, source.generator.windows
-            )
-            for name, snippets in (("without", ()), ("with", context.snippets)):
-                completion = await pipeline.complete(
-                    replace(request, context=RepositoryContext(snippets))
-                )
+            place = workspace.path_of(cursor.path), request
+            found = await workspace.context(*place, source.generator.windows)
+            found = await workspace.with_steering(*place, found)
+            for name, context in (("without", RepositoryContext()), ("with", found)):
+                completion = await pipeline.complete(replace(request, context=context))
                 counts[name] += completion.text.strip() == cursor.wanted.strip()
                 if options.verbose:
                     is_shown = cursor.wanted.strip() in completion.prompt

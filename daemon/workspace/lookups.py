@@ -99,10 +99,9 @@ class Lookups:
         found = await workspace.context(path, request, self._windows())
         if forgotten == self._forgotten:
             self._known[key] = found
-        if request.policy.follows_typing:
-            found = await workspace.with_steering(path, request, found)
-            if forgotten == self._forgotten:
-                self._known[key] = found
+        found = await workspace.with_steering(path, request, found)
+        if forgotten == self._forgotten:
+            self._known[key] = found
 
 
 def _line_of(key: str, request: CompletionRequest) -> tuple[str, int]:

@@ -64,7 +64,7 @@ class Policy:
     is_constrained: bool = True
     # Whether the file must parse afterwards, rather than merely be no worse.
     must_parse: bool = True
-    uses_ngram_cache: bool = False
+    uses_ngram_cache: bool = True
     # Decoding stops once the text is this unlikely. What is shown is the gate's decision.
     stop_below: float = 0.0
     # From mid-line, decoding starts another line only if the text is this many times likelier.
@@ -109,7 +109,6 @@ def choose_policy(
             length=length,
             is_constrained=is_constrained,
             must_parse=False,
-            uses_ngram_cache=True,
             stop_below=_STOP_BELOW ** (1 / gain.caution)
             if min_confidence is None
             else min_confidence,

@@ -24,6 +24,8 @@ class ScriptedModel:
     sequences = 24
     is_recurrent = False
     works_when_idle = True
+    # With this set, its wishes need not repeat what the prompt has up to there, such as snippets.
+    reads_after = None
 
     def __init__(self, *wishes, vocabulary=None):
         self.vocabulary = vocabulary or small_vocabulary()
@@ -98,6 +100,8 @@ class ScriptedModel:
 
     def logits(self):
         written = self._written()
+        if self.reads_after:
+            written = written.rpartition(self.reads_after)[2]
         chances = np.full(len(self.vocabulary), 1e-15)
         for rank, wish in enumerate(self.wishes):
             text, weight = wish if isinstance(wish, tuple) else (wish, 0.1**rank)

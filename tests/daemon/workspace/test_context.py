@@ -79,12 +79,27 @@ async def test_new_context_never_makes_a_key_cold_and_arrives_in_a_pause(tmp_pat
     assert max(each["tokens"]["evaluated"] for each in (changed, settled)) <= 4
 
 
-def test_a_name_from_beyond_the_window_comes_from_the_ngram_cache():
+@pytest.mark.parametrize("trigger", ["automatic", "invoked"])
+def test_a_name_from_beyond_the_window_comes_from_the_ngram_cache(trigger):
     far = "rates.lookup(7)\n" * 3 + "".join(f"v{n} = {n}\n" for n in range(300))
     wishes = [("lookup(5)", 0.6), ("lookup(7)", 0.4)]
-    assert (
-        ask("python", far + "rates.█\n", model_says=wishes, trigger="automatic").text == "lookup(7)"
-    )
+    assert ask("python", far + "rates.█\n", model_says=wishes, trigger=trigger).text == "lookup(7)"
+
+
+async def test_an_invoked_request_is_steered_by_other_files_without_any_typing(
+    service, model, root
+):
+    (root / "shop.py").write_text("def quota(): ...\n")
+    model.wishes = [("total = zenith()", 0.55), ("total = quota()", 0.45)]
+    model.reads_after = b"import shop\n"
+    async with editor(root=root) as client:
+        client.open("python", "import shop\ntotal = █\n", (root / "main.py").as_uri())
+        workspace, _ = await until(lambda: service.workspaces.holding("shop.py"))
+        await workspace.until_indexed()
+        # A lookup that takes too long is left out, so a slow machine may need another try.
+        async with asyncio.timeout(30):
+            while (await client.suggestions(invoked=True))[0] != "quota()":
+                pass
 
 
 @pytest.mark.usefixtures("whole_log")
