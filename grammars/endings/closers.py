@@ -20,6 +20,13 @@ _NO_STATEMENT = re.compile(rb"""[\s}]*(?:(?:if|else|for|foreach|while|switch|mat
 _CLOSER = re.compile(rb"</[^>]*>|/>|%\}|\"{3}|'{3}|.")
 _TAG_END = re.compile(rb"(?<!=)>")
 _DECLARATION = re.compile(rb"\s*+(?!(?:return|throw|new|await|yield|echo)\b)[^\s(]++\s++[\w*&]")
+# These take a body even inside a function, although a parser lets a `;` stand for it.
+_HEADER = re.compile(
+    rb"^\s*+(?:await |unsafe |pub\S* )?(?:(?:impl|fn|extern)\b|(?:using|lock|fixed|with)\s*+\()"
+    rb"|\b(?:class|struct|enum|trait|mod|interface|record) \w++\Z"
+)
+# It may be a return type, or a macro that takes a block.
+_LONE_NAME = re.compile(rb"\s*+(?!(?:break|continue|return|throw)\b)[\w:]++\Z")
 # A capital may start a constructor.
 _INDENTED_NAME = re.compile(rb"\s++[a-z_$]")
 _ASSIGNMENT = re.compile(rb"[^(]*? = ")
@@ -241,13 +248,16 @@ def _above(gap: Gap, text: bytes, line: bytes) -> bytes:
 
 def _may_be_header(gap: Gap, first_line: bytes, closers: bytes) -> bool:
     """Such a line parses with a `;` too, but its body may be still to come."""
-    if b"}" in closers or _ASSIGNMENT.match(first_line):
+    if b"}" in closers:
         return False
-    is_outside = gap.function_indent is None
+    if _HEADER.search(first_line) or _LONE_NAME.match(first_line):
+        return True
+    if _ASSIGNMENT.match(first_line):
+        return False
+    is_outside, has_parentheses = gap.function_indent is None, b"(" in first_line
     if _DECLARATION.match(first_line):
-        return is_outside or bool(closers)
-    # A lone word may be a return type, with the function's name on the next line.
-    may_go_on = bool(closers) or first_line.isalnum()
+        return is_outside or bool(closers) or has_parentheses
+    may_go_on = bool(closers) or has_parentheses
     return is_outside and may_go_on and not _INDENTED_NAME.match(first_line)
 
 

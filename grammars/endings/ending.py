@@ -1,5 +1,6 @@
 """Choosing how generated text ends: the first proposal that leaves the file no worse."""
 
+import re
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
@@ -18,6 +19,7 @@ from ghostfill.grammars.text.utf8 import indent_of
 
 # How many proposals of one source are parsed. Each takes a millisecond or two.
 _TRIES, _TRIES_IF_MUST_PARSE = 8, 48
+_HALF_A_FENCE = re.compile(rb"(?m)^[ \t]*+[`~]++\Z")
 
 
 class Refusal(StrEnum):
@@ -130,6 +132,9 @@ def _whole_line(gap: Gap, generated: GeneratedText, options: EndingOptions) -> E
 def is_balanced(gap: Gap, proposal: CandidateEnding, *, is_whole: bool = False) -> bool:
     """The one check of a first answer, a longer one, and each part that may be accepted alone."""
     text, replaces = proposal.text, proposal.replaces
+    # Many tokenizers split a fence in two, so a model that turns unsure may stop in its middle.
+    if gap.region_end and not is_whole and _HALF_A_FENCE.search(gap.line + text):
+        return False
     # Prose may hold `:-(`, and HTML an `<li>` with no end tag, but not because we cut the text.
     is_loose = gap.strictness is Strictness.LOOSE
     if is_loose and not is_whole and gap.balance.left_open(text, replaces):

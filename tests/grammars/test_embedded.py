@@ -49,6 +49,15 @@ def test_a_suggestion_stays_inside_its_region(language, marked, says, trigger):
     assert suggest(language, marked, says, trigger=trigger) == marked.replace("█", "start();█")
 
 
+@pytest.mark.parametrize("half", ["`", "``"])
+@pytest.mark.parametrize("language", ["", "python", "js", "sh"])
+def test_half_of_the_closing_fence_is_not_offered(language, half):
+    marked = FENCE.format(language)
+    assert suggest("markdown", marked, f"start()\n{half}{UNSURE}") == marked.replace(
+        "█", "start()█"
+    )
+
+
 @pytest.mark.parametrize(
     ("language", "marked", "says"),
     [

@@ -5,6 +5,7 @@ import pytest
 from tests.support.accepting import UNSURE, suggest
 
 COMPONENT = "function A() {{\n  return (\n    {}\n  );\n}}\n"
+METHOD = "class A {\n  void F() {\n    █\n  }\n}\n"
 VUE = "<script setup>\nconst count = ref(0);\nfunction inc() {{\n  {}\n}}\n</script>\n"
 
 
@@ -161,6 +162,19 @@ def test_an_invoked_answer_needs_no_body_for_a_header_that_is_there():
         ("javascript", "f({\n  a: {\n    █\n  }\n  b: 1,\n});\n", '"first ', "█"),
         ("csharp", "class A {\n    █\n}\n", "public int Count ", "public int Count█"),
         ("c", "void f() {\n    █\n}\n", "return count(", "return count(█);"),
+        ("rust", "fn f() {\n    █\n}\n", "impl<T> Drop ", "impl<T> Drop█"),
+        ("rust", "fn f() {\n    █\n}\n", "fn inner(a: u8) ", "fn inner(a: u8)█"),
+        ("rust", "use a::b;\n█\n", 'extern "C" ', 'extern "C"█'),
+        ("rust", "use a::b;\n█\n", "impl<T: A<B = u8>> C ", "impl<T: A<B = u8>> C█"),
+        ("csharp", METHOD, "class Inner ", "class Inner█"),
+        ("c", "void f() {\n    █\n}\n", "struct item *first ", "struct item *first█;"),
+        ("cpp", "class A {\n  █\n};\n", "int32_t ", "int32_t█"),
+        ("cpp", "█\n", "A::~A() ", "A::~A()█"),
+        ("c", "void f() {\n    for (;;) {\n        █\n    }\n}\n", "break ", "break█;"),
+        ("csharp", METHOD, "void Inner(int a) ", "void Inner(int a)█"),
+        ("csharp", METHOD, "using (var a = b()) ", "using (var a = b())█"),
+        ("csharp", METHOD, "lock (gate) ", "lock (gate)█"),
+        ("csharp", METHOD, "var first = count ", "var first = count█;"),
         ("javascript", "g();\nx = {\n  a: 1,\n  b: █\n", "first(\n    ", "first(\n    █\n  )"),
     ],
 )
