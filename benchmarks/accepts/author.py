@@ -183,17 +183,17 @@ class Author:
         self._read()
 
     def _type_character(self, at: int) -> None:
-        shown, right, pairs = self._shown(), squashed(self._right), self._block.lexed.pairs
+        shown, right, pairs = self._shown(), self._right, self._block.lexed.pairs
         self._editor.type(self._block.text[at])
         self._read()
         opens = {each for each in pairs if each.start == at + 1}
-        if len(squashed(self._right)) > len(right):
-            added = squashed(self._right).removesuffix(right)
+        if len(squashed(self._right)) > len(squashed(right)):
+            added = squashed(self._right).removesuffix(squashed(right))
             if {each.closer for each in opens} == {added}:
                 self._auto_closed |= opens
                 return
-            # Auto-pairs also close what is no pair, such as an apostrophe.
-            for _ in added:
+            # Auto-pairs also close what is no pair, such as an apostrophe, and may add a space.
+            for _ in range(max(len(self._right) - len(right), len(added))):
                 self._press("delete")
         self._owed |= {each for each in opens if not self._has_end_tag(each)}
         needed = "".join(each.closer for each in self._opened if each not in self._owed)
