@@ -3,7 +3,6 @@
 import http.client
 import json
 import os
-import socket
 import subprocess
 import sys
 import tarfile
@@ -20,6 +19,7 @@ from typing import Any
 import psutil
 
 from benchmarks.corpus import CACHE
+from tests.support.ports import unused_port
 
 GHOSTFILL = str(Path(sys.executable).with_name("ghostfill"))
 MODEL = "granite-4.0-350m"
@@ -123,8 +123,7 @@ def until_idle() -> None:
 def _running(
     command: list[str], health: str, variables: dict[str, str]
 ) -> Iterator[tuple[int, int]]:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
+    port = unused_port()
     command = [*command, "--host", "127.0.0.1", "--port", str(port)]
     quiet = subprocess.DEVNULL
     with subprocess.Popen(command, env=variables, stdout=quiet, stderr=quiet) as process:

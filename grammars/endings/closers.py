@@ -254,10 +254,9 @@ def _may_be_header(gap: Gap, first_line: bytes, closers: bytes) -> bool:
         return True
     if _ASSIGNMENT.match(first_line):
         return False
-    is_outside, has_parentheses = gap.function_indent is None, b"(" in first_line
+    is_outside, may_go_on = gap.function_indent is None, bool(closers) or b"(" in first_line
     if _DECLARATION.match(first_line):
-        return is_outside or bool(closers) or has_parentheses
-    may_go_on = bool(closers) or has_parentheses
+        return is_outside or may_go_on
     return is_outside and may_go_on and not _INDENTED_NAME.match(first_line)
 
 

@@ -157,6 +157,7 @@ class Relevance:
     def _evidence_of_files(self, query: Values) -> dict[str, Values]:
         lines = self._lines
         has = np.zeros((len(lines.paths), lines.word_count), np.bool_)
+        # One flat index is quicker than a row and a column.
         has.ravel()[(lines.files * lines.word_count)[lines.rows] + lines.words] = True
         files, words = np.divmod(np.flatnonzero(has), lines.word_count)
         counts = np.bincount(words, minlength=lines.word_count) + 0.5
